@@ -1,0 +1,1 @@
+"""Checked counts and labels, fixed-shape layouts, and file readers."""

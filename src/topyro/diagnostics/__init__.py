@@ -1,0 +1,1 @@
+"""Topic quality, calibration error and the ArviZ export."""

@@ -1,0 +1,1 @@
+"""The inference methods: loops, convergence, chains and devices."""

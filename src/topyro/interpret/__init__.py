@@ -1,0 +1,1 @@
+"""Tables, explanations, plots and the report."""

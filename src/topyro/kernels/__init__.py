@@ -1,0 +1,1 @@
+"""Pure JAX functions on arrays: one for each equation."""

@@ -1,0 +1,1 @@
+"""NumPyro programs and guides, heads, transforms and simulation."""
