@@ -49,6 +49,8 @@ _QUOTINGS = (
 
 
 def read_delimited(text: str, request: Request, separator: str | None) -> Grid:
+    if text.startswith("```") and text.rstrip().endswith("\n```"):
+        text = text[text.index("\n") : text.rindex("```")]  # pasted with its Markdown fence
     if declared := _SEPARATOR_LINE.match(text):
         text, separator = text[declared.end() :], separator or declared[1]
     with _long_fields():
@@ -93,7 +95,7 @@ def _detect_separator(text: str, request: Request) -> str:
     for separator, rows in samples.items():
         split = [row for row in rows if len(row) > 1]
         width = usual_width(split)
-        if width < max(2, request.fewest_columns):
+        if not split:
             continue
         regularity = _regularity(rows, width)
         is_punctuation = separator != "\t" and _is_punctuation(text, separator)
@@ -102,7 +104,8 @@ def _detect_separator(text: str, request: Request) -> str:
             doubtful = regularity < 1 or len(split) < max(2, 0.9 * len(rows))
             if doubtful if is_punctuation else len(split) <= len(rows) / 2:
                 continue
-        scores[separator] = (len(split) > len(rows) / 2, regularity, not is_punctuation)
+        splits_most, is_wide_enough = len(split) > len(rows) / 2, width >= request.fewest_columns
+        scores[separator] = (splits_most, is_wide_enough, regularity, not is_punctuation)
     best = [separator for separator, score in scores.items() if score == max(scores.values())]
     if len(best) > 1 and "\t" not in best:
         raise DataFileError(
@@ -123,8 +126,6 @@ def _sample(text: str, separator: str) -> list[Row]:
     except _BrokenQuoteError:
         # The separator may still be right, and then the full reading reports the quote.
         rows = _split(text, separator, _UNQUOTED, _SAMPLE_ROWS)
-        if _regularity(list(rows.values())) == 1 and len(rows) > 1:
-            return []
     return [row for row in rows.values() if any(row)]
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from topyro.corpus.readers.columns import Request
 from topyro.corpus.readers.header import ROWS_SEARCHED, Row, find_header
@@ -32,7 +33,7 @@ def grid_to_table(grid: Grid, request: Request, header: bool | None) -> Table:
     places = [f"{grid.unit} {number}" for number in numbers[:ROWS_SEARCHED]]
     header_index = find_header(rows, places, request, header)
     names = None if header_index is None else rows[header_index]
-    n_titles = _count_bare_titles(rows) if header_index is None else header_index
+    n_titles = _count_titles(grid, request) if header_index is None else header_index
     _note_skipped("a title above the table", numbers[:n_titles], grid.unit)
 
     first = n_titles + (names is not None)
@@ -65,12 +66,19 @@ def grid_to_table(grid: Grid, request: Request, header: bool | None) -> Table:
     return Table(names and (names + [""] * width)[:width], width, cells, list(data), grid.unit)
 
 
-def _count_bare_titles(rows: list[Row]) -> int:
-    """Count the leading lines that have no separator, in a file without a header."""
-    if usual_width(rows) == 1:
-        return 0
-    first_cells = {row[0] for row in rows if len(row) > 1}
-    return next(i for i, row in enumerate(rows) if len(row) > 1 or row[0] in first_cells)
+def _count_titles(grid: Grid, request: Request) -> int:
+    """Count the leading lone cells that are unlike documents, in a table without a header."""
+    filled = {number: row for number, row in grid.rows.items() if any(row)}
+    first_cells = {row[0] for row in filled.values() if any(row[1:])}
+    n_titles = 0
+    for index, (number, row) in enumerate(islice(filled.items(), ROWS_SEARCHED), start=1):
+        if not first_cells or any(row[1:]) or row[0] in first_cells:
+            break
+        is_set_apart = not any(grid.rows.get(number + 1, ["?"]))
+        is_label_without_text = request.label == 1 and 1 not in request.text
+        if len(row) == 1 or is_set_apart or is_label_without_text:
+            n_titles = index
+    return n_titles
 
 
 def _checked_width(data: dict[int, Row], names: Row | None, unit: str) -> int:

@@ -38,7 +38,7 @@ def find_header(
         for index, row in enumerate(leading):
             if request.is_named_by(row):
                 return index
-    below_titles = next((i for i, row in enumerate(leading) if _n_filled(row) > 1), 0)
+    below_titles = _count_lone_cells(leading)
     if request.names:
         # The names are not there; the nearest row gives the most useful list for the error.
         shared = [len(request.names.intersection(map(name_key, row))) for row in leading]
@@ -48,9 +48,12 @@ def find_header(
     verdicts = []
     for index, row in enumerate(leading):
         verdict = _judge(row, rows[index + 1 :], text_index)
-        is_widest_yet = all(_n_filled(above) < _n_filled(row) for above in rows[:index])
+        follows_titles = all(
+            _n_filled(above) < _n_filled(row) and not (above[0] and above[0] == row[0])
+            for above in rows[:index]
+        )
         is_title = index < below_titles
-        if verdict is _Verdict.HEADER and not is_title and (is_widest_yet or _all_usual(row)):
+        if verdict is _Verdict.HEADER and not is_title and (follows_titles or _all_usual(row)):
             return index
         verdicts.append(verdict)
         if verdict is _Verdict.DATA and not is_title:
@@ -68,7 +71,9 @@ def find_header(
 
 def _judge(row: Row, below: Sequence[Row], text_index: int) -> _Verdict:
     """Weigh whether `row` is unlike the rows below it in the ways that names are."""
-    if _all_usual(row) or (len(row) > 1 and row == [str(i) for i in range(len(row))]):
+    text = row[text_index] if text_index < len(row) else ""
+    is_numbered = len(row) > 1 and row == [str(i) for i in range(len(row))]  # as pandas writes
+    if is_numbered or (text and _all_usual(row)):
         return _Verdict.HEADER
     if any(len(cell) > _LONGEST_NAME for cell in row):
         return _Verdict.DATA
@@ -79,7 +84,6 @@ def _judge(row: Row, below: Sequence[Row], text_index: int) -> _Verdict:
     ]
     if any(cell in values for cell, values in columns):
         return _Verdict.DATA
-    text = row[text_index] if text_index < len(row) else ""
     if not text:
         return _Verdict.PROBABLY_DATA
     is_short = len(text.split()) <= 3 and len(text) <= 30 and text[-1] not in ".!"
@@ -115,4 +119,15 @@ def _n_filled(row: Row) -> int:
 
 
 def _all_usual(row: Row) -> bool:
-    return all(_USUAL_NAME.fullmatch(name_key(cell)) for cell in row if cell)
+    """Whether one cell is a usual name, and the rest at least end in one, as "Free text" does."""
+    words = [cell.split() for cell in row if cell]
+    return any(_USUAL_NAME.fullmatch(name_key(cell)) for cell in row) and all(
+        len(cell) <= 2 and _USUAL_NAME.fullmatch(name_key(cell[-1])) for cell in words
+    )
+
+
+def _count_lone_cells(rows: Sequence[Row]) -> int:
+    """Count the leading rows that, like titles, fill one cell at the table's left edge."""
+    edges = [next(i for i, cell in enumerate(row) if cell) for row in rows]
+    full = next((i for i, row in enumerate(rows) if _n_filled(row) > 1), 0)
+    return next((i for i in range(full) if edges[i] > edges[full]), full)

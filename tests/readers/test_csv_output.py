@@ -1,0 +1,47 @@
+import io
+import os
+
+import pandas as pd
+import pytest
+
+from topyro.corpus.readers import write_csv
+
+
+def as_text(frame):
+    write_csv(frame, stream := io.StringIO())
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("dtype", [object, "str", "category"])
+@pytest.mark.parametrize("cell", ["=1+1", "+A1", "-1+2", "@SUM(A1)", " =1", "\t1", "-inf"])
+def test_a_formula_stays_text(cell, dtype):
+    frame = pd.DataFrame({cell: [cell]}, dtype=dtype)
+    assert as_text(frame) == f"'{cell}\n'{cell}\n"
+    assert frame.iloc[0, 0] == frame.columns[0] == cell
+
+
+def test_numbers_and_ordinary_text_are_left_alone():
+    frame = pd.DataFrame({"-1": ["-1", "+2.5e-3", "a=b", None], "p": [-0.5, 1, 0, None]})
+    assert as_text(frame) == "-1,p\n-1,-0.5\n+2.5e-3,1.0\na=b,0.0\n,\n"
+
+
+def test_a_carriage_return_cannot_start_a_row():
+    assert as_text(pd.DataFrame({"a": ["x\r=1"]})) == 'a\n"x\n=1"\n'
+
+
+def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
+    write_csv(pd.DataFrame({"old": ["é"]}), path := tmp_path / "out.csv")
+
+    def interrupt(descriptor):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        write_csv(pd.DataFrame({"new": [1]}), path)
+    assert path.read_text(encoding="utf-8") == "old\né\n"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_an_unwritable_path_is_named(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"out\.csv"):
+        write_csv(pd.DataFrame({"a": [1]}), tmp_path / "absent" / "out.csv")
