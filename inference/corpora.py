@@ -1,0 +1,62 @@
+"""The papers' corpora in their standard preparation, for the studies in this folder.
+
+The files are looked for in the folder that TOPYRO_CORPORA names. docs/results.md says where to
+get them.
+"""
+
+import gzip
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import train_test_split
+
+STEMMED = ("20ng", "webkb", "r8", "r52")
+RELIGION_PAIR = ("alt.atheism", "talk.religion.misc")
+
+
+class Split(NamedTuple):
+    X_train: sparse.csr_matrix
+    y_train: np.ndarray
+    X_test: sparse.csr_matrix
+    y_test: np.ndarray
+    vocabulary: np.ndarray
+
+
+def read_texts(name: str, part: str) -> tuple[list[str], np.ndarray]:
+    """The texts and labels of the "train" or "test" part."""
+    if "TOPYRO_CORPORA" not in os.environ:
+        raise SystemExit("Set TOPYRO_CORPORA to the folder of the corpora: see docs/results.md.")
+    file = f"{name}-{part}-stemmed.txt.gz" if name in STEMMED else f"20news-raw-{part}.tsv.gz"
+    path = Path(os.environ["TOPYRO_CORPORA"], file)
+    with gzip.open(path, "rt", encoding="utf-8", newline="\n") as lines:
+        rows = [line.rstrip("\n").split("\t") for line in lines]
+    if name == "religion":
+        rows = [row for row in rows if row[0] in RELIGION_PAIR]
+    return [" ".join(row[1:]) for row in rows], np.array([row[0] for row in rows])
+
+
+def load(name: str, validation: bool = False) -> Split:
+    """One of `STEMMED`, "raw" or "religion".
+
+    With `validation`, a quarter of the training part stands in for the test part, which is not
+    read. Settings are chosen that way.
+    """
+    texts, labels = read_texts(name, "train")
+    if validation:
+        texts, test_texts, labels, test_labels = train_test_split(
+            texts, labels, test_size=0.25, random_state=0
+        )
+    else:
+        test_texts, test_labels = read_texts(name, "test")
+    if name in STEMMED:
+        vectoriser = CountVectorizer(analyzer=str.split, min_df=2)
+    else:
+        pattern = r"(?u)\b[a-zA-Z]{2,}\b"
+        vectoriser = CountVectorizer(stop_words="english", min_df=3, token_pattern=pattern)
+    X_train = vectoriser.fit_transform(texts)
+    X_test = vectoriser.transform(test_texts)
+    return Split(X_train, labels, X_test, test_labels, vectoriser.get_feature_names_out())

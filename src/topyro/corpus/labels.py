@@ -1,0 +1,113 @@
+"""The one validator of labels and of document weights."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import column_or_1d
+
+UNLABELLED = -1
+
+
+def encode_labels(
+    y: Any, n_documents: int, unlabelled: Any = None, classes: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted classes, and each document's index into them or `UNLABELLED`."""
+    values = _as_vector(y)
+    if len(values) != n_documents:
+        raise ValueError(f"X has {n_documents} rows but y has {len(values)} labels.")
+    missing = _missing(values, unlabelled)
+    known = _typed(values[~missing])
+    found = np.unique(known if classes is None else _typed(_as_vector(classes)))
+    if classes is not None and unlabelled is not None:
+        found = found[~_missing(found, unlabelled)]
+    if len(found) < 2:
+        raise ValueError(
+            f"y has {'only one class' if len(found) else 'no labelled document'}, and a "
+            "classifier needs two classes or more. For topics without labels use topyro.LDA."
+        )
+    strangers = known[~np.isin(known, found)]
+    if len(strangers):
+        raise ValueError(
+            f"y has the label {strangers.tolist()[0]!r}, which is not among the classes "
+            f"{found.tolist()}."
+        )
+    codes = np.full(n_documents, UNLABELLED, np.int32)
+    codes[~missing] = np.searchsorted(found, known)
+    return found, codes
+
+
+def check_weights(sample_weight: Any, n_documents: int) -> np.ndarray:
+    """Return one non-negative float32 weight for each document."""
+    if sample_weight is None:
+        return np.ones(n_documents, np.float32)
+    weights = np.array(np.asarray(sample_weight), dtype=np.float32)
+    if weights.ndim == 0:
+        weights = np.full(n_documents, weights)
+    if weights.shape != (n_documents,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but X has {n_documents} rows. "
+            "Give one weight for each document."
+        )
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise ValueError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero. At least one weight must be positive.")
+    return weights
+
+
+def _as_vector(y: Any) -> np.ndarray:
+    if y is None:
+        raise ValueError(
+            "This model requires y to be passed, but the target y is None. "
+            "For topics without labels use topyro.LDA."
+        )
+    several = "y must hold one label for each document: multi-label targets are not supported."
+    if sparse.issparse(y):
+        raise ValueError(several)
+    # NumPy would turn a NaN or a number among strings into a string.
+    values = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = column_or_1d(values, warn=True)
+    if values.ndim != 1 or (
+        values.dtype == object and any(isinstance(v, list | tuple | set) for v in values)
+    ):
+        raise ValueError(f"{several} Fit one model for each label.")
+    return values
+
+
+def _missing(values: np.ndarray, marker: Any) -> np.ndarray:
+    """Where the declared marker stands, and None or NaN among strings."""
+    import pandas as pd
+
+    null = np.asarray(pd.isna(values))
+    marker_is_nan = isinstance(marker, Real) and marker != marker
+    if null.any() and not (marker_is_nan or all(isinstance(v, str) for v in values[~null])):
+        raise ValueError(
+            "y contains NaN or None among numbers. If those documents have no label, "
+            "say so with unlabelled=float('nan')."
+        )
+    missing = null.copy()
+    if marker is not None and not marker_is_nan:
+        missing[~null] = values[~null].astype(object) == marker
+    return missing
+
+
+def _typed(values: np.ndarray) -> np.ndarray:
+    """Check that the labels are all strings, or all whole numbers or booleans."""
+    if values.dtype == object:
+        is_text = [isinstance(v, str) for v in values]
+        if any(is_text) and not all(is_text):
+            raise ValueError("Unknown label type: y mixes strings with other values. Use one kind.")
+        values = np.array(values.tolist())
+    if values.dtype.kind == "f" and not (np.isfinite(values) & (values == np.round(values))).all():
+        raise ValueError(
+            "Unknown label type: y is continuous or infinite. Labels are strings, whole numbers "
+            "or booleans, so cut a measurement into classes first."
+        )
+    if values.dtype.kind not in "biufUST":
+        raise ValueError(
+            f"Unknown label type {values.dtype}. Labels are strings, whole numbers or booleans."
+        )
+    return values

@@ -1,0 +1,113 @@
+"""What the two supervised estimators share."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.class_weight import compute_class_weight
+
+from topyro.corpus.documents import Corpus
+from topyro.corpus.labels import check_weights, encode_labels
+from topyro.estimators.base import TopicEstimator
+from topyro.inference.prediction import predict
+from topyro.inference.results import Fit, Inference
+from topyro.models.specs import Model
+
+_DOCUMENTS_TO_PROBE = 200
+
+
+class TopicClassifier(ClassifierMixin, TopicEstimator):
+    """The base of `LogisticLDA` and `DiscLDA`."""
+
+    class_weight: Any
+    unlabelled: Any
+    classes_: np.ndarray
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        classes: Any = None,
+        vocabulary: Any = None,
+    ) -> Self:
+        """Learn topics that describe the documents and predict their labels.
+
+        Args:
+            X: Word counts, documents x words, sparse or dense.
+            y: One label for each document.
+            sample_weight: How many times each document counts.
+            classes: All the classes, where `y` may lack some.
+            vocabulary: The word of each column, for tables and plots.
+        """
+        return self._fit(X, y, sample_weight, classes, vocabulary)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each document."""
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """log p(y | w), documents x classes."""
+        return self._predict(X).log_probabilities
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """p(y | w), documents x classes."""
+        return np.exp(self.predict_log_proba(X))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The log-odds of the second class where there are two, and otherwise log p(y | w)."""
+        scores = self.predict_log_proba(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    @property
+    def class_prior_(self) -> np.ndarray:
+        """Each class's weighted share of the training documents."""
+        return np.asarray(self._result().class_prior)
+
+    def _read_corpus(
+        self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
+    ) -> tuple[Corpus, dict[str, Any]]:
+        classes, labels = encode_labels(y, counts.shape[0], self.unlabelled, classes)
+        weights = check_weights(sample_weight, counts.shape[0])
+        known = labels >= 0
+        if self.class_weight is not None:
+            present = np.unique(labels[known & (weights > 0)])
+            rows = np.isin(labels, present)
+            by_class = np.ones(len(classes), np.float32)
+            by_class[present] = compute_class_weight(
+                self.class_weight,
+                classes=classes[present],
+                y=classes[labels[rows]],
+                sample_weight=weights[rows],
+            )
+            weights = check_weights(weights * np.where(known, by_class[labels], 1), len(weights))
+        return Corpus(counts, labels, weights, len(classes)), {"classes_": classes}
+
+    def _warn_about(self, model: Model, result: Fit, corpus: Corpus, method: Inference) -> None:
+        super()._warn_about(model, result, corpus, method)
+        rows = np.flatnonzero(corpus.labelled)
+        rows = rows[np.argsort(corpus.labels[rows], kind="stable")]
+        probe = corpus.take(rows[:: max(len(rows) // _DOCUMENTS_TO_PROBE, 1)])
+        if len(np.unique(probe.labels)) < 2:
+            return
+        predicted = predict(model, result, probe.counts, method).log_probabilities.argmax(axis=1)
+        if len(np.unique(predicted)) == 1:
+            warnings.warn(
+                "The fit collapsed: it predicts one class for all the training documents tried. "
+                "Use more topics or class_weight='balanced', and check that the words bear on "
+                "the labels.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # The checks' Gaussian blobs are not counts, as for scikit-learn's own MultinomialNB.
+        tags.classifier_tags.poor_score = True
+        return tags

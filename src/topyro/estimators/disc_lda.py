@@ -1,0 +1,124 @@
+"""DiscLDA (Lacoste-Julien et al. 2008)."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from topyro.corpus.documents import Corpus
+from topyro.estimators.base import is_auto
+from topyro.estimators.classifier import TopicClassifier
+from topyro.inference.defaults import choose_blocks
+from topyro.inference.results import Inference
+from topyro.inference.starts import topic_usage
+from topyro.inference.variational_em import VariationalEM
+from topyro.models.specs import DiscModel, Model
+from topyro.models.transforms import BlockTransform, FixedTransform, LearnedTransform
+
+# A topic belongs to a class that accounts for at least this share of its use under T.
+_OWNED = 0.75
+
+
+class DiscLDA(TopicClassifier):
+    """Topics that each class owns, beside topics that all classes share."""
+
+    model_: DiscModel
+
+    def __init__(
+        self,
+        n_class_topics: int | str = "auto",
+        n_shared_topics: int | str = "auto",
+        *,
+        topic_transform: Any = None,
+        inference: Inference | None = None,
+        evidence: str = "left_to_right",
+        label_weight: float | str = "auto",
+        doc_topic_prior: float | str = "auto",
+        topic_word_prior: float | str = "auto",
+        damping: float | str = "auto",
+        calibrate: bool | str = "auto",
+        class_weight: Any = None,
+        unlabelled: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        checkpoint: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_class_topics = n_class_topics
+        self.n_shared_topics = n_shared_topics
+        self.topic_transform = topic_transform
+        self.inference = inference
+        self.evidence = evidence
+        self.label_weight = label_weight
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.damping = damping
+        self.calibrate = calibrate
+        self.class_weight = class_weight
+        self.unlabelled = unlabelled
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.checkpoint = checkpoint
+        self.random_state = random_state
+
+    @classmethod
+    def as_published(
+        cls, n_class_topics: int | str = 5, n_shared_topics: int | str = 10, **params: Any
+    ) -> Self:
+        """The paper's section 4.1, or with `topic_transform=LearnedTransform()` its section 4.2.
+
+        `params` override the settings. The paper gives no priors, so these are our choice.
+        """
+        from topyro import Gibbs, MonteCarloEM
+
+        learned = isinstance(params.get("topic_transform"), LearnedTransform)
+        published = {
+            "inference": MonteCarloEM(cross_fit=False) if learned else Gibbs(),
+            "evidence": "harmonic_mean",
+            "doc_topic_prior": 1.0,
+            "topic_word_prior": 0.05,
+            "damping": 0.0,
+            "calibrate": False,
+        }
+        return cls(n_class_topics, n_shared_topics, **(published | params))
+
+    @property
+    def transform_matrix_(self) -> np.ndarray:
+        """T: classes x word topics x source topics. Each column sums to 1."""
+        return self._result().topic_map(self.model_).dense()
+
+    @property
+    def topic_classes_(self) -> np.ndarray:
+        """For each topic the class that it belongs to, or None where it is shared."""
+        usage = topic_usage(self._result().topic_map(self.model_))
+        owners = self.classes_.astype(object)[usage.argmax(axis=0)]
+        owners[usage.max(axis=0) <= _OWNED * usage.sum(axis=0)] = None
+        return owners
+
+    def _build_model(self, corpus: Corpus) -> Model:
+        n_class_topics, n_shared_topics = choose_blocks(corpus)
+        transform = BlockTransform() if self.topic_transform is None else self.topic_transform
+        if isinstance(transform, type) or not callable(transform):
+            transform = FixedTransform(transform)
+        model = DiscModel(
+            n_words=corpus.n_words,
+            n_classes=corpus.n_classes,
+            topic_transform=transform,
+            evidence=self.evidence,
+            **self._resolve(
+                n_class_topics=n_class_topics,
+                n_shared_topics=n_shared_topics,
+                doc_topic_prior=1.0,
+                topic_word_prior=0.05,
+                damping=0.0,
+            ),
+        )
+        sized = not (is_auto(self.n_class_topics) and is_auto(self.n_shared_topics))
+        if sized and model.initial_map.shape != model.blocks.shape:
+            raise ValueError(
+                f"T has shape {model.initial_map.shape}, but n_class_topics and n_shared_topics "
+                f"call for the shape {model.blocks.shape}. Leave them out to take T's own sizes."
+            )
+        return model
+
+    def _default_inference(self, model: Model) -> Inference:
+        return VariationalEM(n_steps=10)

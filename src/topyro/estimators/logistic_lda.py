@@ -1,0 +1,87 @@
+"""LogisticLDA (Guo et al. 2009)."""
+
+from typing import Any, Self
+
+from topyro.corpus.documents import Corpus
+from topyro.estimators.classifier import TopicClassifier
+from topyro.inference.defaults import choose_n_topics
+from topyro.inference.results import Inference
+from topyro.inference.variational_em import VariationalEM
+from topyro.models.head_function import Params
+from topyro.models.heads import Head, SoftmaxHead, UnitSphereHead
+from topyro.models.specs import LogisticModel, Model
+
+
+class LogisticLDA(TopicClassifier):
+    """Topics whose proportions predict the label through a head."""
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        *,
+        head: Head | None = None,
+        inference: Inference | None = None,
+        label_weight: float | str = "auto",
+        doc_topic_prior: float | str = "auto",
+        topic_word_prior: float | str = "auto",
+        damping: float | str = "auto",
+        calibrate: bool | str = "auto",
+        class_weight: Any = None,
+        unlabelled: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        checkpoint: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.head = head
+        self.inference = inference
+        self.label_weight = label_weight
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.damping = damping
+        self.calibrate = calibrate
+        self.class_weight = class_weight
+        self.unlabelled = unlabelled
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.checkpoint = checkpoint
+        self.random_state = random_state
+
+    @classmethod
+    def as_published(cls, n_components: int | str = 60, **params: Any) -> Self:
+        """The paper's algorithm, eqs. 7 to 15, with nothing added. `params` override its settings."""
+        published = {
+            "head": UnitSphereHead(),
+            "inference": VariationalEM(learn_prior=True),
+            "label_weight": "length",
+            "doc_topic_prior": 0.1,
+            "topic_word_prior": 0.1,
+            "damping": 0.0,
+            "calibrate": False,
+        }
+        return cls(n_components, **(published | params))
+
+    @property
+    def head_params_(self) -> Params:
+        """The value of each of the head's sites, by name."""
+        return self._result().head_params
+
+    def _build_model(self, corpus: Corpus) -> Model:
+        settings = self._resolve(
+            n_components=choose_n_topics(corpus),
+            label_weight=1.0,
+            doc_topic_prior=0.1,
+            topic_word_prior=0.05,
+            damping=0.0,
+        )
+        return LogisticModel(
+            n_words=corpus.n_words,
+            n_topics=settings.pop("n_components"),
+            n_classes=corpus.n_classes,
+            head=SoftmaxHead() if self.head is None else self.head,
+            **settings,
+        )
+
+    def _default_inference(self, model: Model) -> Inference:
+        return VariationalEM()

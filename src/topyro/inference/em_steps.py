@@ -1,0 +1,150 @@
+"""One iteration of variational EM for each model: a pass over the documents, then the M-step."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from topyro.corpus.documents import Corpus
+from topyro.inference.head_fitting import fit_head, update_centres
+from topyro.inference.passes import DiscPass, Expectation, LDAPass, assignments
+from topyro.inference.prediction import predict
+from topyro.inference.results import Fit
+from topyro.inference.summary import class_prior, tokens_by_class
+from topyro.inference.workers import Workers
+from topyro.kernels.labels import AllowedTopics
+from topyro.kernels.m_step import update_prior, update_topics
+from topyro.models.head_function import Params
+from topyro.models.heads import UnitSphereHead
+from topyro.models.specs import DiscModel, LogisticModel, Model
+
+_HEAD_ITERATIONS = 10
+
+Record = dict[str, float]
+
+
+class EMState(NamedTuple):
+    """The global parameters. No local ones are kept: each pass starts every document afresh."""
+
+    word_topics: Any
+    penalty: Any
+    prior: Any
+    head_params: Params
+    class_topics: np.ndarray
+
+
+class _Steps:
+    def __init__(
+        self, model: Model, corpus: Corpus, workers: Workers, n_steps: int, learn_prior: bool
+    ) -> None:
+        self.model, self.corpus, self.workers, self.n_steps = model, corpus, workers, n_steps
+        self._learn_prior = learn_prior
+        self._smoothing = np.float32(model.topic_word_prior)
+        self._n_tokens = float(workers.total(corpus.weights.astype(float) @ corpus.lengths))
+        sizes = workers.total(corpus.class_sizes()) if model.n_classes else None
+        self._class_prior = None if sizes is None else class_prior(sizes)
+
+    def start(self, word_counts: np.ndarray) -> EMState:
+        """The state that these word counts imply."""
+        word_topics, penalty = update_topics(word_counts, self._smoothing)
+        prior = np.full(self.model.n_source_topics, self.model.doc_topic_prior, np.float32)
+        class_topics = np.zeros((max(self.model.n_classes, 1), self.model.n_topics))
+        return EMState(word_topics, penalty, prior, {}, class_topics)
+
+    def as_fit(self, state: EMState, **fields: Any) -> Fit:
+        """The result that `state` stands for."""
+        return Fit(
+            topics=np.array(state.word_topics).T,
+            doc_topic_prior=state.prior,
+            head_params=state.head_params,
+            class_prior=self._class_prior,
+            class_topics=state.class_topics,
+            n_steps=self.n_steps,
+            **fields,
+        )
+
+    def _maximise(
+        self, state: EMState, found: Expectation, class_topics: np.ndarray, learn_prior: bool = True
+    ) -> tuple[EMState, Record]:
+        word_topics, penalty = update_topics(found.word_counts, self._smoothing)
+        prior = state.prior
+        if learn_prior and self._learn_prior and len(prior) > 1:
+            prior = update_prior(prior, found.mean_log_proportions)
+        class_topics = self.workers.total(class_topics)
+        record = {
+            "objective": (found.bound + float(state.penalty)) / self._n_tokens,
+            "bound": found.bound / self._n_tokens,
+        }
+        return EMState(word_topics, penalty, prior, state.head_params, class_topics), record
+
+
+class LogisticSteps(_Steps):
+    """Eqs. 7 to 14 of Guo et al. (2009), and plain LDA."""
+
+    model: LogisticModel
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._pass = LDAPass(self.workers, self.corpus, self.n_steps)
+
+    def confined(self, state: EMState, allowed: np.ndarray) -> tuple[EMState, Record]:
+        """An iteration in which each class uses only the topics that `allowed` gives it."""
+        allowed = np.vstack([allowed, np.ones_like(allowed[:1])])
+        found = self._pass(state.word_topics, state.prior, AllowedTopics(allowed))
+        class_topics = tokens_by_class(self.corpus, found.topic_counts)
+        return self._maximise(state, found, class_topics, learn_prior=False)
+
+    def with_head(self, state: EMState, topic_counts: np.ndarray, rng: Any) -> EMState:
+        """`state` with a first head, fitted to these documents x topics."""
+        known, assignment = self.corpus.labelled, assignments(topic_counts)
+        params = self.model.head_function.initial(rng, assignment[known], self.corpus.labels[known])
+        return state._replace(head_params=self._update_head(self.workers.first(params), assignment))
+
+    def __call__(self, state: EMState) -> tuple[EMState, Record]:
+        labels = None if self.model.head is None else self.model.labels(state.head_params)
+        found = self._pass(state.word_topics, state.prior, labels)
+        state, record = self._maximise(
+            state, found, tokens_by_class(self.corpus, found.topic_counts)
+        )
+        if self.model.head is not None:
+            params = self._update_head(state.head_params, assignments(found.topic_counts))
+            state = state._replace(head_params=params)
+        return state, record
+
+    def _update_head(self, params: Params, assignment: np.ndarray) -> Params:
+        corpus, total = self.corpus, self.workers.total
+        weights = corpus.weights * (corpus.lengths > 0)
+        if isinstance(self.model.head, UnitSphereHead):
+            return update_centres(params, assignment, corpus.labels, weights, total)
+        function = self.model.head_function
+        return fit_head(
+            function, params, assignment, corpus.labels, weights, _HEAD_ITERATIONS, total
+        )
+
+
+class DiscSteps(_Steps):
+    """Coordinate ascent for DiscLDA with a fixed T."""
+
+    model: DiscModel
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._unlabelled = ~self.corpus.labelled
+        guessing = self.workers.total(self._unlabelled.sum()) > 0
+        self._pass = None if guessing else DiscPass(self.workers, self.corpus, self.n_steps)
+
+    def __call__(self, state: EMState) -> tuple[EMState, Record]:
+        corpus = self.corpus if self._pass else self.with_guessed_labels(state)
+        run = self._pass or DiscPass(self.workers, corpus, self.n_steps)
+        topic_map = self.model.initial_map
+        found = run(state.word_topics, state.prior, topic_map)
+        return self._maximise(state, found, tokens_by_class(corpus, found.topic_counts, topic_map))
+
+    def with_guessed_labels(self, state: EMState) -> Corpus:
+        """The corpus with each missing label set to its most probable class."""
+        labels = self.corpus.labels.copy()
+        if self._unlabelled.any():
+            model = replace(self.model, evidence="left_to_right")
+            found = predict(model, self.as_fit(state), self.corpus.take(self._unlabelled).counts)
+            labels[self._unlabelled] = found.log_probabilities.argmax(axis=1)
+        return replace(self.corpus, labels=labels)

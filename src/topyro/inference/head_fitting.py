@@ -1,0 +1,112 @@
+"""Fitting and applying a head on documents whose mean topic assignments are given."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from jax.flatten_util import ravel_pytree
+from scipy.optimize import minimize
+
+from topyro.kernels import unit_centres
+from topyro.kernels.labels import label_log_likelihood
+from topyro.models.head_function import HeadFunction, Params
+
+# Documents go through the head this many at a time, so that their number compiles nothing new.
+_BLOCK = 1024
+
+Total = Callable[[Any], Any]
+
+
+def _blocks(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+    """Blocks of rows. The last is filled up with zeros, but its assignments with a real row."""
+    for start in range(0, len(arrays[0]), _BLOCK):
+        block = [array[start : start + _BLOCK] for array in arrays]
+        pad = (0, _BLOCK - len(block[0]))
+        yield (np.pad(block[0], (pad, (0, 0)), "edge"), *(np.pad(a, pad) for a in block[1:]))
+
+
+def head_logits(function: HeadFunction, params: Params, assignment: np.ndarray) -> np.ndarray:
+    """The head's logits, documents x classes."""
+    blocks = [_logits(function, params, block) for (block,) in _blocks(assignment)]
+    return np.concatenate(jax.device_get(blocks))[: len(assignment)]
+
+
+def update_centres(
+    params: Params, assignment: np.ndarray, labels: np.ndarray, weights: np.ndarray, total: Total
+) -> Params:
+    """Eqs. 13 and 14 over all the labelled documents."""
+    centres = params["class_centres"]
+    directions = sum(
+        np.asarray(unit_centres.centre_directions(centres, *block), np.float64)
+        for block in _blocks(assignment, labels, weights * (labels >= 0))
+    )
+    directions = total(directions).astype(np.float32)
+    return {"class_centres": np.asarray(unit_centres.onto_sphere(directions))}
+
+
+def fit_head(
+    function: HeadFunction,
+    params: Params,
+    assignment: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    max_iter: int = 100,
+    total: Total = lambda values: values,
+) -> Params:
+    """Raise the weighted label likelihood plus the head's log prior by L-BFGS, from `params`.
+
+    `total` sums over processes that each hold a share of the documents.
+    """
+    if not params:
+        return params
+    rows = labels >= 0
+    blocks = jax.device_put(list(_blocks(assignment[rows], labels[rows], weights[rows])))
+    scale = max(float(total(weights[rows].sum(dtype=np.float64))), 1e-30)
+
+    def loss(free: np.ndarray) -> tuple[float, np.ndarray]:
+        free = free.astype(np.float32)
+        parts = [_label_loss(function, params, free, *block) for block in blocks]
+        summed = total(np.sum([np.zeros(len(free) + 1), *jax.device_get(parts)], axis=0))
+        summed = (summed + np.asarray(_prior_loss(function, params, free))) / scale
+        return summed[0], summed[1:]
+
+    start = np.asarray(_flatten(function, params), np.float64)
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": max_iter})
+    return jax.device_get(_unflatten(function, params, found.x.astype(np.float32)))
+
+
+@partial(jax.jit, static_argnums=0)
+def _logits(function: HeadFunction, params: Params, assignment: Array) -> Array:
+    return function(params, assignment)
+
+
+@partial(jax.jit, static_argnums=0)
+def _flatten(function: HeadFunction, params: Params) -> Array:
+    return ravel_pytree(function.unconstrain(params))[0]
+
+
+@partial(jax.jit, static_argnums=0)
+def _unflatten(function: HeadFunction, like: Params, free: Array) -> Params:
+    return function.constrain(ravel_pytree(function.unconstrain(like))[1](free))
+
+
+@partial(jax.jit, static_argnums=0)
+def _label_loss(
+    function: HeadFunction, like: Params, free: Array, assignment: Array, y: Array, weights: Array
+) -> Array:
+    def loss(free: Array) -> Array:
+        logits = function(_unflatten(function, like, free), assignment)
+        return -(weights * label_log_likelihood(logits, y)).sum()
+
+    return ravel_pytree(jax.value_and_grad(loss)(free))[0]
+
+
+@partial(jax.jit, static_argnums=0)
+def _prior_loss(function: HeadFunction, like: Params, free: Array) -> Array:
+    def loss(free: Array) -> Array:
+        return -function.log_prior(_unflatten(function, like, free))
+
+    return ravel_pytree(jax.value_and_grad(loss)(free))[0]

@@ -1,0 +1,96 @@
+"""What an inference method is, and what it returns."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from jax import Array
+
+from topyro.corpus.documents import Corpus
+from topyro.kernels.topic_maps import DenseMap, TopicMap
+from topyro.models.specs import DiscModel, Model
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Draws of a model's global variables.
+
+    Attributes:
+        draws: Arrays of chains x draws x ..., numbered as the topics of the `Fit` are: "topics"
+            (topics x `words`), "transform" (the shape of T), and the head's sites by name.
+        words: The words for which "topics" was kept: all, or the most frequent that fit in memory.
+        stats: Sample statistics, chains x draws.
+        source: "mcmc", or "guide" for draws from a variational posterior.
+    """
+
+    draws: dict[str, np.ndarray]
+    words: np.ndarray
+    stats: dict[str, np.ndarray]
+    source: str
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Turns a document's class scores into logits: `scale * length ** length_power * scores`."""
+
+    scale: float = 1.0
+    length_power: float = 0.0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit:
+    """The result of inference, in NumPy arrays.
+
+    Attributes:
+        topics: Topics x words; rows sum to 1.
+        doc_topic_prior: alpha, for each entry of theta.
+        head_params: The value of each of the head's sites.
+        transform: DiscLDA's T, or None when it is the model's own fixed one.
+        class_prior: p(y). The estimator counts it where a method leaves it out.
+        class_topics: Expected tokens of the training set, classes (or 1) x topics. Likewise.
+        damping: The damping of repeated words that prediction applies.
+        n_steps: The mean-field iterations that prediction runs for each document.
+        calibration: How class scores become probabilities.
+        history: One record of plain numbers or strings for each iteration.
+        converged: False makes the estimator warn.
+        chosen: The settings that the method chose, as plain numbers or strings.
+        posterior: Draws, where the method gives a posterior.
+        extras: Further arrays that the method needs for predicting or for going on.
+    """
+
+    topics: np.ndarray
+    doc_topic_prior: np.ndarray
+    head_params: dict[str, np.ndarray] = field(default_factory=dict)
+    transform: np.ndarray | None = None
+    class_prior: np.ndarray | None = None
+    class_topics: np.ndarray | None = None
+    damping: float = 0.0
+    n_steps: int = 20
+    calibration: Calibration = field(default_factory=Calibration)
+    history: list[dict[str, Any]] = field(default_factory=list)
+    converged: bool = True
+    chosen: dict[str, Any] = field(default_factory=dict)
+    posterior: Posterior | None = None
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # Kernels read the transpose, which this order makes contiguous.
+        object.__setattr__(self, "topics", np.asfortranarray(self.topics, np.float32))
+        object.__setattr__(self, "doc_topic_prior", np.asarray(self.doc_topic_prior, np.float32))
+
+    def topic_map(self, model: DiscModel) -> TopicMap:
+        """T, in the form that kernels take."""
+        return model.initial_map if self.transform is None else DenseMap(self.transform)
+
+
+class Inference(Protocol):
+    """An inference method: a frozen dataclass that holds its own options.
+
+    It may also have `check(model)`, which refuses a model that it cannot fit before anything
+    compiles, and `topic_counts(model, fit, corpus)`, which stands in for the mean-field step
+    when LogisticLDA or LDA meets new documents, and returns documents x topics.
+    """
+
+    def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
+        """Fit `model` to `corpus`, whose counts are not yet damped."""
+        ...

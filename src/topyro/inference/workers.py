@@ -1,0 +1,153 @@
+"""Who runs a pass over the slabs: threads on one device, or every device of every process."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from topyro.corpus.documents import Corpus
+from topyro.corpus.tiles import Slab, TiledCorpus, tile_corpus
+from topyro.inference import runtime
+
+_AXIS = "documents"
+_SPLIT = PartitionSpec(_AXIS)
+_WHOLE = PartitionSpec()
+
+SlabKernel = Callable[..., tuple[Any, Any]]
+
+
+class Threads:
+    """`n_jobs` threads, each summing its own share of the slabs."""
+
+    def __init__(self) -> None:
+        self._n_shards = runtime.current().n_jobs if jax.default_backend() == "cpu" else 1
+
+    def place(self, corpus: Corpus) -> tuple[TiledCorpus, Any]:
+        """Tile `corpus`, and put its slabs where the kernel runs."""
+        tiled = tile_corpus(corpus, self._n_shards)
+        return tiled, jax.device_put(tiled.slabs)
+
+    def sweep(self, kernel: SlabKernel, slabs: Any, shapes: Any, *args: Any) -> tuple[Any, list]:
+        """Run `kernel(slab, totals, *args) -> (totals, result)`, from zeros of these shapes."""
+        args = jax.device_put(args)
+        results: list[Any] = [None] * len(slabs)
+
+        def run(shard: int) -> Any:
+            totals = _zeros(shapes)
+            for index in range(shard, len(slabs), self._n_shards):
+                totals, results[index] = kernel(slabs[index], totals, *args)
+            return totals
+
+        totals = runtime.thread_map(run, range(min(self._n_shards, len(slabs))))
+        return (totals[0] if len(totals) == 1 else _add(totals)), results
+
+    def total(self, values: Any) -> Any:
+        """The sum of `values` over the processes, of which there is one."""
+        return values
+
+    def first(self, values: Any) -> Any:
+        """The first process's `values`."""
+        return values
+
+
+class Devices:
+    """Documents sharded over all devices by `shard_map`, and their statistics summed by `psum`."""
+
+    def __init__(self) -> None:
+        self._mesh = Mesh(np.array(jax.devices()), (_AXIS,))
+        self._n_local = jax.local_device_count()
+
+    def place(self, corpus: Corpus) -> tuple[TiledCorpus, Any]:
+        """Tile this process's documents, and deal the slabs in rounds of one for each device."""
+        tiled = tile_corpus(corpus, self._n_local)
+        sizes = [len(tiled.slabs), max(len(slab.spans) for slab in tiled.slabs)]
+        n_slabs, n_tiles = multihost_utils.process_allgather(np.array(sizes)).reshape(-1, 2).max(0)
+        slabs = [_lengthened(slab, n_tiles) for slab in tiled.slabs]
+        n_slabs += -n_slabs % self._n_local
+        slabs += [slabs[0]._replace(n_used=np.int32(0))] * (n_slabs - len(slabs))
+        rounds = [
+            jax.tree.map(self._split, *slabs[first : first + self._n_local])
+            for first in range(0, n_slabs, self._n_local)
+        ]
+        return tiled, (rounds, len(tiled.slabs))
+
+    def sweep(self, kernel: SlabKernel, slabs: Any, shapes: Any, *args: Any) -> tuple[Any, list]:
+        """As `Threads.sweep`. The results are those of this process's slabs."""
+        rounds, n_slabs = slabs
+        run, add_up = _sharded(kernel, self._mesh)
+        args = jax.tree.map(lambda array: self._placed(np.asarray(array), _WHOLE), args)
+        totals = jax.tree.map(
+            lambda zeros: self._split(*[zeros] * self._n_local), jax.device_get(_zeros(shapes))
+        )
+        results = []
+        for slab in rounds:
+            totals, result = run(slab, totals, args)
+            local = jax.tree.map(_local_rows, result)
+            results += [jax.tree.map(lambda a, i=i: a[i], local) for i in range(self._n_local)]
+        return jax.device_get(add_up(totals)), results[:n_slabs]
+
+    def total(self, values: Any) -> Any:
+        """The sum of `values` over the processes."""
+        if jax.process_count() == 1:
+            return values
+        gathered = multihost_utils.process_allgather(jax.tree.map(np.asarray, values))
+        return jax.tree.map(lambda array: array.sum(axis=0), gathered)
+
+    def first(self, values: Any) -> Any:
+        """The first process's `values`."""
+        return jax.device_get(multihost_utils.broadcast_one_to_all(values))
+
+    def _split(self, *arrays: np.ndarray) -> jax.Array:
+        return self._placed(np.stack(arrays), _SPLIT)
+
+    def _placed(self, local: np.ndarray, spec: PartitionSpec) -> jax.Array:
+        return jax.make_array_from_process_local_data(NamedSharding(self._mesh, spec), local)
+
+
+Workers = Threads | Devices
+
+
+@cache
+def _sharded(kernel: SlabKernel, mesh: Mesh) -> tuple[Callable, Callable]:
+    def on_device(slab: Any, totals: Any, args: Any) -> Any:
+        slab, totals = jax.tree.map(lambda array: array[0], (slab, totals))
+        return jax.tree.map(lambda array: array[None], kernel(slab, totals, *args))
+
+    def add_up(totals: Any) -> Any:
+        return jax.tree.map(lambda array: jax.lax.psum(array[0], _AXIS), totals)
+
+    run = jax.shard_map(
+        on_device, mesh=mesh, in_specs=(_SPLIT, _SPLIT, _WHOLE), out_specs=_SPLIT, check_vma=False
+    )
+    summed = jax.shard_map(add_up, mesh=mesh, in_specs=_SPLIT, out_specs=_WHOLE)
+    return jax.jit(run, donate_argnums=1), jax.jit(summed)
+
+
+def _local_rows(array: jax.Array) -> np.ndarray:
+    shards = sorted(array.addressable_shards, key=lambda shard: shard.index[0].start or 0)
+    return np.concatenate([np.asarray(shard.data) for shard in shards])
+
+
+def _lengthened(slab: Slab, n_tiles: int) -> Slab:
+    def pad(array: np.ndarray) -> np.ndarray:
+        return np.pad(array, [(0, n_tiles - len(array))] + [(0, 0)] * (array.ndim - 1))
+
+    return Slab(jax.tree.map(pad, slab.tiles), pad(slab.spans), slab.n_used)
+
+
+def _zeros(shapes: Any) -> Any:
+    return _zeros_kernel(shapes)()
+
+
+@cache
+def _zeros_kernel(shapes: Any) -> Callable[[], Any]:
+    return jax.jit(lambda: jax.tree.map(lambda s: jax.numpy.zeros(s.shape, s.dtype), shapes))
+
+
+@jax.jit
+def _add(totals: list[Any]) -> Any:
+    return jax.tree.map(lambda *arrays: sum(arrays[1:], arrays[0]), *totals)

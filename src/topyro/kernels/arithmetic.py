@@ -1,0 +1,32 @@
+"""Float32 arithmetic that the other kernels share."""
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+
+def contract(subscripts: str, *operands: Array) -> Array:
+    """`einsum` at full precision, where a TPU or a recent GPU would round its inputs."""
+    return jnp.einsum(subscripts, *operands, precision=lax.Precision.HIGHEST)
+
+
+def digamma(x: Array) -> Array:
+    """The digamma function for x > 0, to float32 accuracy.
+
+    Three steps of the recurrence, then the asymptotic series. The library's version also handles
+    negative x, at several times the cost.
+    """
+    shifted = x + 3
+    inverse = 1 / shifted
+    square = inverse * inverse
+    series = inverse / 2 + square * (1 / 12 - square * (1 / 120 - square / 252))
+    return jnp.log(shifted) - series - 1 / x - 1 / (x + 1) - 1 / (x + 2)
+
+
+def log_gamma(x: Array) -> Array:
+    """The log of the gamma function for x > 0: Stirling's series, after the same three steps."""
+    shifted = x + 3
+    inverse = 1 / shifted
+    square = inverse * inverse
+    series = inverse * (1 / 12 - square * (1 / 360 - square / 1260))
+    steps = jnp.log((x * inverse) * ((x + 1) * inverse) * ((x + 2) * inverse))
+    return (x - 0.5) * jnp.log(shifted) - shifted + 0.5 * jnp.log(2 * jnp.pi) + series - steps

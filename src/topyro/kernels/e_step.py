@@ -1,0 +1,124 @@
+"""The E-step over a slab: the mean-field updates, tile by tile, and what the M-step needs."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from topyro.corpus.tiles import Slab
+from topyro.kernels import mean_field
+from topyro.kernels.labels import Labels
+from topyro.kernels.mean_field import LocalState
+
+Carry = TypeVar("Carry")
+
+
+class Totals(NamedTuple):
+    """Weighted sums over documents.
+
+    Attributes:
+        word_counts: The sum of phi for each word and topic (eq. 11).
+        log_proportions: The sum of E[log theta] (eq. 12), over documents that have words.
+        n_documents: The weight of those documents.
+    """
+
+    word_counts: Any
+    log_proportions: Any
+    n_documents: Any
+
+
+def over_documents(slab: Slab, visit: Callable[[Array, Carry], Carry], carry: Carry) -> Carry:
+    """Call `visit(tile index, carry)` at each tile in which documents start."""
+
+    def advance(state: tuple[Array, Carry]) -> tuple[Array, Carry]:
+        index, carry = state
+        return index + slab.spans[index], visit(index, carry)
+
+    return lax.while_loop(lambda state: state[0] < slab.n_used, advance, (jnp.int32(0), carry))[1]
+
+
+def _fit_locals(
+    slab: Slab,
+    index: Array,
+    word_topics: Array,
+    prior: Array,
+    n_steps: Array,
+    labels: Labels | None,
+) -> LocalState:
+    first = slab.tile(index)
+    entry_topics = word_topics[first.words]
+
+    def count(log_factor: Array) -> Array:
+        def add_tile(later: Array, total: Array) -> Array:
+            tile = slab.tile(later)
+            return total + mean_field.count_topics(tile, word_topics[tile.words], log_factor)
+
+        # Only a long document enters this loop. The others keep their topics in the cache.
+        total = mean_field.count_topics(first, entry_topics, log_factor)
+        return lax.fori_loop(index + 1, index + slab.spans[index], add_tile, total)
+
+    term = None if labels is None else partial(labels.term, first)
+    return mean_field.coordinate_ascent(count, prior, first.lengths, n_steps, term)
+
+
+@jax.jit
+def infer_slab(slab: Slab, word_topics: Array, prior: Array, n_steps: Array) -> Array:
+    """Section 3.3: topic counts without the label, tiles x slots x topics."""
+
+    def visit(index: Array, counts: Array) -> Array:
+        state = _fit_locals(slab, index, word_topics, prior, n_steps, None)
+        return counts.at[index].set(state.topic_counts)
+
+    return over_documents(slab, visit, jnp.zeros((*slab.tiles.labels.shape, len(prior)), "float32"))
+
+
+@partial(jax.jit, donate_argnums=1)
+def expect_slab(
+    slab: Slab,
+    totals: Totals,
+    word_topics: Array,
+    prior: Array,
+    n_steps: Array,
+    labels: Labels | None,
+) -> tuple[Totals, tuple[Array, Array]]:
+    """Add a slab to `totals`. Also return each slot's topic counts and its bound (eq. 3)."""
+
+    def visit(index: Array, carry: tuple[Totals, Array, Array]) -> tuple[Totals, Array, Array]:
+        totals, counts, bounds = carry
+        first = slab.tile(index)
+        state = _fit_locals(slab, index, word_topics, prior, n_steps, labels)
+
+        def add_tile(later: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
+            tile = slab.tile(later)
+            entry_topics = word_topics[tile.words]
+            phi = mean_field.responsibilities(tile, entry_topics, state.log_factor)
+            tokens = tile.counts * first.weights[tile.owner, None]
+            return (
+                sums[0].at[tile.words].add(tokens[..., None] * phi),
+                sums[1] + mean_field.word_bound(tile, entry_topics, state.log_factor),
+            )
+
+        bound = mean_field.proportion_bound(prior, state)
+        if labels is not None:
+            bound += labels.log_likelihood(first, mean_field.mean_assignment(state.topic_counts))
+        word_counts, bound = lax.fori_loop(
+            index, index + slab.spans[index], add_tile, (totals.word_counts, bound)
+        )
+        weights = first.weights * (first.lengths > 0)
+        log_proportions = mean_field.expected_log_proportions(
+            mean_field.update_concentration(prior, state.topic_counts)
+        )
+        totals = Totals(
+            word_counts,
+            totals.log_proportions + (weights[:, None] * log_proportions).sum(axis=0),
+            totals.n_documents + weights.sum(),
+        )
+        return totals, counts.at[index].set(state.topic_counts), bounds.at[index].set(bound)
+
+    slots = slab.tiles.labels.shape
+    empty = (totals, jnp.zeros((*slots, len(prior)), "float32"), jnp.zeros(slots, "float32"))
+    totals, counts, bounds = over_documents(slab, visit, empty)
+    return totals, (counts, bounds)

@@ -1,0 +1,80 @@
+"""How a label, or the topics that its class may use, enters the mean-field step."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from topyro.corpus.batches import Batch
+from topyro.kernels import unit_centres
+
+
+def label_log_likelihood(logits: Array, labels: Array) -> Array:
+    """log p(y | logits) for each document, and 0 where there is no label."""
+    return (jax.nn.one_hot(labels, logits.shape[-1]) * jax.nn.log_softmax(logits)).sum(axis=-1)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class HeadLabels:
+    """Labels scored by any differentiable head, `logits(params, assignment)`.
+
+    A label counts `per_document + per_token * length` times. The paper's N copies are (0, 1).
+    """
+
+    params: Any
+    per_document: Any
+    per_token: Any
+    logits: Callable[[Any, Array], Array] = field(metadata={"static": True})
+
+    def weights(self, batch: Batch) -> Array:
+        """The number of copies of each document's label."""
+        return (self.per_document + self.per_token * batch.lengths) * (batch.labels >= 0)
+
+    def log_likelihood(self, batch: Batch, assignment: Array) -> Array:
+        """Eq. 6 at its optimum, for all the copies of each label."""
+        logits = self.logits(self.params, assignment)
+        return self.weights(batch) * label_log_likelihood(logits, batch.labels)
+
+    def term(self, batch: Batch, assignment: Array) -> Array:
+        """The label's term of eq. 10: one token moves z-bar by 1 / length."""
+        gradient = jax.grad(lambda m: self.log_likelihood(batch, m).sum())(assignment)
+        return gradient / jnp.maximum(batch.lengths, 1e-6)[:, None]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class UnitCentreLabels(HeadLabels):
+    """The paper's head, whose term is written out as eqs. 8 to 10."""
+
+    def term(self, batch: Batch, assignment: Array) -> Array:
+        """The label's term of eq. 10."""
+        centres = unit_centres.onto_sphere(self.params["class_centres"])
+        own = jax.nn.one_hot(batch.labels, len(centres))
+        copies = self.weights(batch) / jnp.maximum(batch.lengths, 1e-6)
+        return copies[:, None] * unit_centres.label_term(centres, assignment, own)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class AllowedTopics:
+    """Confines each document to the topics of its class: `allowed` is classes + 1 x topics.
+
+    The last row, which the label -1 picks, is for documents without a label.
+    """
+
+    allowed: Any
+
+    def log_likelihood(self, batch: Batch, assignment: Array) -> Array:
+        """A constraint adds nothing to the objective."""
+        return jnp.zeros_like(batch.lengths)
+
+    def term(self, batch: Batch, assignment: Array) -> Array:
+        """Low enough to outweigh any digamma that a valid prior gives."""
+        return jnp.where(self.allowed[batch.labels], 0.0, -1e9)
+
+
+Labels = HeadLabels | AllowedTopics
