@@ -1,0 +1,24 @@
+"""Topics have no order of their own, so two fits or chains must be matched before comparing."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from topyro.diagnostics.topic_arrays import FittedTopics, as_topics
+
+
+def match_topics(reference: FittedTopics | Any, topics: FittedTopics | Any) -> np.ndarray:
+    """The permutation for which `topics[permutation]` lines up with `reference`.
+
+    It minimises the total squared Hellinger distance. Each argument is a fitted model or an
+    array of topics x words. If `topics` has more rows, those that match nothing come last.
+    """
+    reference, topics = as_topics(reference), as_topics(topics)
+    if reference.shape[1] != topics.shape[1] or len(topics) < len(reference):
+        raise ValueError(
+            f"The reference has shape {reference.shape} and the topics {topics.shape}. They need "
+            "the same vocabulary, and the reference must not have more topics."
+        )
+    matched = linear_sum_assignment(np.sqrt(reference) @ np.sqrt(topics).T, maximize=True)[1]
+    return np.concatenate([matched, np.setdiff1d(np.arange(len(topics)), matched)])

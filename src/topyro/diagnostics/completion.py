@@ -1,0 +1,81 @@
+"""Perplexity by document completion: infer from half of a document, and score the other half."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse, stats
+
+from topyro.corpus.counts import check_counts
+from topyro.diagnostics.topic_arrays import FittedTopics, as_topics
+
+# Bounds the memory of non-zero counts x topics.
+_CELLS_AT_ONCE = 1 << 21
+
+
+def perplexity(model: FittedTopics, X: Any) -> float:
+    """exp(-mean log p(word)) over half of each document's tokens, given the other half.
+
+    This is an estimate and not a bound, so it compares across methods and libraries. Lower is
+    better, and guessing uniformly gives the size of the vocabulary. No label is used.
+
+    Args:
+        model: Any fitted model with `transform` and `components_`.
+        X: Documents that the model was not fitted to, documents x words.
+    """
+    if not hasattr(model, "transform"):
+        raise TypeError("perplexity infers each document's topics, so it needs a fitted model.")
+    topics = as_topics(model)
+    observed, held_out = split_documents(check_counts(X, topics.shape[1]))
+    if held_out.nnz == 0:
+        raise ValueError("X has too few tokens to hold any out. Pass more or longer documents.")
+    proportions = np.asarray(model.transform(_with_columns_of(X, observed)), np.float64)
+    proportions = proportions / proportions.sum(axis=1, keepdims=True)
+    entries, by_word = held_out.tocoo(), np.ascontiguousarray(topics.T)
+    log_likelihood, size = 0.0, max(_CELLS_AT_ONCE // len(topics), 1)
+    for start in range(0, entries.nnz, size):
+        part = slice(start, start + size)
+        chances = np.einsum("nk,nk->n", proportions[entries.row[part]], by_word[entries.col[part]])
+        log_likelihood += entries.data[part] @ np.log(chances)
+    return float(np.exp(-log_likelihood / entries.data.sum(dtype=np.float64)))
+
+
+def split_documents(X: Any) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """The observed and the held-out half of `X`, which add up to it.
+
+    Each token goes to either half by a fair coin, and so does a count's fractional part. The
+    coins follow from the document's content alone, and not from its row or its neighbours.
+    """
+    counts = check_counts(X)
+    entries = _scrambled(counts.indices.astype(np.uint64) << 32 | counts.data.view(np.uint32))
+    # Sums wrap round, so differences of the running sum are each document's own sum.
+    running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(entries)])
+    documents = _scrambled(np.diff(running[counts.indptr]))
+    bits = _scrambled(entries ^ np.repeat(documents, np.diff(counts.indptr)))
+    uniform = ((bits >> 12) + 0.5) / 2.0**52
+    fraction, whole = np.modf(counts.data)
+    # Halving each count would put every repeated word on both sides, and flatter the model.
+    tokens = whole * (uniform > 0.5)
+    tokens[whole > 1] = stats.binom.ppf(uniform[whole > 1], whole[whole > 1].astype(int), 0.5)
+    observed = counts.copy()
+    observed.data = tokens + fraction * (bits & 1).astype(np.float32)
+    observed.eliminate_zeros()
+    return observed, counts - observed
+
+
+def _scrambled(bits: np.ndarray) -> np.ndarray:
+    """SplitMix64's output function, a hash of 64-bit integers."""
+    bits = bits + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> 31
+
+
+def _with_columns_of(X: Any, counts: sparse.csr_array) -> Any:
+    """A DataFrame's column names go along, so that the model can check their order."""
+    if not hasattr(X, "columns"):
+        return counts
+    import pandas as pd
+
+    frame = pd.DataFrame.sparse.from_spmatrix(counts, columns=X.columns)
+    # pandas takes the gaps of a float matrix for NaN.
+    return frame.fillna(0)
