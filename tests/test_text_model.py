@@ -1,0 +1,89 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+
+from topyro import LDA, LogisticLDA, TextModel, Tokeniser, VariationalEM
+from toy_texts import labelled_texts
+
+TEXTS, LABELS = labelled_texts()
+QUICK = {"inference": VariationalEM(max_iter=5, tol=0), "random_state": 0}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return TextModel(LogisticLDA(6, **QUICK)).fit(iter(TEXTS), LABELS)
+
+
+@pytest.mark.parametrize(
+    "method", ["predict", "predict_proba", "predict_log_proba", "decision_function", "transform"]
+)
+def test_each_method_is_the_inner_models_on_the_counts(model, method):
+    expected = getattr(model.estimator_, method)(model.count(TEXTS))
+    np.testing.assert_array_equal(getattr(model, method)(pd.Series(TEXTS)), expected)
+
+
+def test_it_learns_the_labels_and_names_the_words(model):
+    assert model.score(*labelled_texts(seed=1)) > 0.8
+    assert model.classes_.tolist() == ["art", "law", "sea"]
+    assert model.vocabulary_.tolist() == sorted(set(" ".join(TEXTS).split()))
+    assert not hasattr(model.estimator, "result_")
+
+
+def test_a_text_without_known_words_gets_the_prior(model):
+    probabilities = model.predict_proba(["", "zebra", None])
+    np.testing.assert_allclose(probabilities, [model.estimator_.class_prior_] * 3)
+
+
+def test_pickle_keeps_the_fit_and_clone_drops_it(model):
+    copy = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(copy.predict_proba(TEXTS), model.predict_proba(TEXTS))
+    with pytest.raises(NotFittedError):
+        clone(model).predict(TEXTS)
+
+
+def test_grid_search_reaches_the_estimator_and_the_tokeniser():
+    grid = {"estimator__n_components": [6], "tokeniser__lowercase": [False]}
+    search = GridSearchCV(TextModel(LogisticLDA(**QUICK)), grid, cv=2).fit(TEXTS, LABELS)
+    assert search.best_estimator_.tokeniser_ == Tokeniser(lowercase=False)
+    assert len(search.best_estimator_.estimator_.components_) == 6
+    assert search.best_score_ > 0.7
+
+
+def test_nested_parameters_can_be_set_on_the_defaults():
+    assert TextModel().set_params(estimator__n_components=3).estimator.n_components == 3
+    with pytest.raises(ValueError, match="tokeniser__colour"):
+        TextModel().set_params(tokeniser__colour=1)
+
+
+def test_plain_lda_transforms_but_does_not_classify():
+    model = TextModel(LDA(6, **QUICK)).set_output(transform="pandas")
+    assert is_classifier(TextModel())
+    assert not is_classifier(model)
+    assert not hasattr(model, "predict")
+    assert model.fit_transform(iter(TEXTS)).shape == (len(TEXTS), 6)
+    assert not hasattr(model, "classes_")
+
+
+def test_a_new_fit_forgets_what_was_noted_about_the_old(model):
+    copy = pickle.loads(pickle.dumps(model))
+    copy.held_out_ = "stale"
+    assert not hasattr(copy.fit(TEXTS, LABELS), "held_out_")
+
+
+@pytest.mark.parametrize(
+    ("model", "texts", "message"),
+    [
+        (TextModel(LogisticLDA), TEXTS, "an instance"),
+        (TextModel(tokeniser=str.split), TEXTS, "topyro.Tokeniser"),
+        (TextModel(), "one text", "not a single string"),
+        (TextModel(), np.ones((120, 3)), "not a single string or a table"),
+    ],
+)
+def test_mistakes_are_named(model, texts, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        model.fit(texts, LABELS)
