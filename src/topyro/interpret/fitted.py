@@ -1,0 +1,177 @@
+"""One view of a fitted model, whether or not it is wrapped in a `TextModel`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from topyro.corpus.counts import check_counts
+from topyro.corpus.tokeniser import Tokeniser
+from topyro.inference.prediction import Prediction, predict
+from topyro.inference.results import Fit, Inference
+from topyro.models.specs import DiscModel, Model
+
+Vocabulary = Sequence[str] | np.ndarray | None
+
+
+class Estimator(Protocol):
+    """A fitted `LDA`, `LogisticLDA` or `DiscLDA`."""
+
+    model_: Model
+    inference_: Inference
+    result_: Fit
+    vocabulary_: np.ndarray | None
+
+
+class TextEstimator(Protocol):
+    """A fitted `TextModel`."""
+
+    estimator_: Any
+    tokeniser_: Tokeniser
+
+
+AnyModel = Estimator | TextEstimator
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """What interpretation needs to know of a model.
+
+    Attributes:
+        estimator: The model that takes counts.
+        words: The word of each column, or its number where the words are not known.
+        tokeniser: How texts become counts, if the model knows.
+    """
+
+    estimator: Any
+    words: np.ndarray
+    tokeniser: Tokeniser | None
+
+    @property
+    def result(self) -> Fit:
+        """The fitted arrays."""
+        return self.estimator.result_
+
+    @property
+    def name(self) -> str:
+        """The estimator's class name."""
+        return type(self.estimator).__name__
+
+    @property
+    def is_disc(self) -> bool:
+        """Whether the model is DiscLDA."""
+        return isinstance(self.estimator.model_, DiscModel)
+
+    @property
+    def n_topics(self) -> int:
+        """The number of rows of `components_`."""
+        return len(self.result.topics)
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The classes. Plain LDA has none."""
+        return getattr(self.estimator, "classes_", np.array([], dtype=object))
+
+    @cached_property
+    def topic_shares(self) -> np.ndarray:
+        """Each topic's share of the training tokens."""
+        return normalised(np.asarray(self.result.class_topics).sum(axis=0))
+
+    @cached_property
+    def class_weights(self) -> np.ndarray:
+        """Each topic's share of each class's training tokens, classes x topics."""
+        return normalised(np.asarray(self.result.class_topics))[: len(self.classes)]
+
+    @cached_property
+    def word_shares(self) -> np.ndarray:
+        """p(word) under the model, over all topics."""
+        return self.topic_shares.astype(np.float32) @ self.result.topics
+
+    def require_classes(self, what: str) -> None:
+        """Refuse a model that has no classes."""
+        if len(self.classes) == 0:
+            raise ValueError(f"{what} needs classes: fit a LogisticLDA or a DiscLDA, not an LDA.")
+
+    def class_number(self, label: Any) -> int:
+        """The position of `label` among the classes."""
+        classes = self.classes.tolist()
+        if label not in classes:
+            raise ValueError(f"{label!r} is not one of the model's classes, {classes}.")
+        return classes.index(label)
+
+    def topic_numbers(self, topics: int | Sequence[int] | None) -> np.ndarray:
+        """The checked numbers of `topics`, or of them all."""
+        numbers = np.arange(self.n_topics) if topics is None else np.atleast_1d(topics)
+        if numbers.dtype.kind not in "iu" or ((numbers < 0) | (numbers >= self.n_topics)).any():
+            raise ValueError(f"Topics are numbered from 0 to {self.n_topics - 1}; got {topics!r}.")
+        return numbers
+
+    def read(self, documents: Any) -> tuple[sparse.csr_array, list[str] | None]:
+        """The counts of `documents`, and their texts if they were given as texts."""
+        if self.tokeniser is None or sparse.issparse(documents) or _is_table(documents):
+            return check_counts(documents, len(self.words)), None
+        documents = documents if isinstance(documents, str) else list(documents)
+        counts = self.tokeniser.count(documents, self.estimator.vocabulary_)
+        texts = [text if isinstance(text, str) else "" for text in documents]
+        return check_counts(counts), texts
+
+    def predict(self, counts: sparse.csr_array) -> Prediction:
+        """Proportions and class probabilities from one pass over checked `counts`."""
+        return predict(self.estimator.model_, self.result, counts, self.estimator.inference_)
+
+    def draws(self, name: str) -> np.ndarray | None:
+        """A variable's draws in the first chain, the one that numbers topics as the fit does."""
+        posterior = self.result.posterior
+        return (
+            None if posterior is None or name not in posterior.draws else posterior.draws[name][0]
+        )
+
+
+def unwrap(model: AnyModel | Fitted, vocabulary: Vocabulary = None) -> Fitted:
+    """The view of `model`. `vocabulary` takes the place of the words that it knows."""
+    if isinstance(model, Fitted):
+        return model
+    check_is_fitted(model)
+    estimator: Any = getattr(model, "estimator_", model)
+    if not hasattr(estimator, "result_"):
+        raise TypeError(
+            f"Expected a topyro model, not a {type(model).__name__}. From a Pipeline, pass "
+            "pipeline[-1] with vocabulary=pipeline[0].get_feature_names_out()."
+        )
+    n_words = estimator.result_.topics.shape[1]
+    words = estimator.vocabulary_ if vocabulary is None else vocabulary
+    words = range(n_words) if words is None else words
+    if len(words) != n_words or isinstance(words, dict):
+        raise ValueError(
+            f"vocabulary must list the word of each of the model's {n_words} columns, in order."
+        )
+    tokeniser = getattr(model, "tokeniser_", None)
+    return Fitted(estimator, np.array(list(map(str, words)), dtype=object), tokeniser)
+
+
+def normalised(values: np.ndarray) -> np.ndarray:
+    """`values` scaled so that the last axis sums to 1. A row of zeros stays as it is."""
+    totals = values.sum(axis=-1, keepdims=True, dtype=float)
+    return values / np.where(totals > 0, totals, 1)
+
+
+def largest(values: np.ndarray, n: int) -> np.ndarray:
+    """The positions of the `n` largest values, largest first, and earliest first among equals."""
+    cutoff = np.partition(values, -n)[-n] if n < len(values) else -np.inf
+    candidates = np.flatnonzero(values >= cutoff)
+    return candidates[np.argsort(-values[candidates], kind="stable")[:n]]
+
+
+def credible_interval(draws: np.ndarray) -> np.ndarray:
+    """The ends of the central 95% interval, over the first axis."""
+    return np.quantile(draws, [0.025, 0.975], axis=0)
+
+
+def _is_table(documents: Any) -> bool:
+    if isinstance(documents, list | tuple):
+        return len(documents) > 0 and np.ndim(documents[0]) == 1
+    return getattr(documents, "ndim", 1) == 2
