@@ -1,0 +1,42 @@
+"""The two levels of a batch as NumPyro plates, which programs and guides share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jax.numpy as jnp
+import numpyro
+from numpyro import handlers
+
+from topyro.corpus.batches import Batch
+
+
+@contextmanager
+def weighted(weights: Any) -> Iterator[None]:
+    """Count each site `weights` times. `scale` refuses zeros, so those are masked."""
+    present = jnp.asarray(weights) > 0
+    with handlers.mask(mask=present), handlers.scale(scale=jnp.where(present, weights, 1)):
+        yield
+
+
+@contextmanager
+def each_document(batch: Batch) -> Iterator[None]:
+    """The plate of the batch's slots. A site counts as often as its document's weight."""
+    with numpyro.plate("documents", len(batch.labels)), weighted(batch.weights):
+        yield
+
+
+@contextmanager
+def each_token(batch: Batch) -> Iterator[None]:
+    """The plates of rows x width. The tokens of one entry share their sites, counted that often."""
+    n_rows, width = batch.words.shape
+    tokens = batch.counts * jnp.asarray(batch.weights)[batch.owner, None]
+    with numpyro.plate("rows", n_rows, dim=-2), numpyro.plate("entries", width), weighted(tokens):
+        yield
+
+
+def labelled_only(batch: Batch) -> Batch:
+    """`batch` with weight 0, and the first class, for each document without a label."""
+    return batch._replace(
+        weights=batch.weights * (batch.labels >= 0), labels=jnp.maximum(batch.labels, 0)
+    )
