@@ -20,5 +20,18 @@ def match_topics(reference: FittedTopics | Any, topics: FittedTopics | Any) -> n
             f"The reference has shape {reference.shape} and the topics {topics.shape}. They need "
             "the same vocabulary, and the reference must not have more topics."
         )
-    matched = linear_sum_assignment(np.sqrt(reference) @ np.sqrt(topics).T, maximize=True)[1]
+    matched = closest_rows(reference, topics)
     return np.concatenate([matched, np.setdiff1d(np.arange(len(topics)), matched)])
+
+
+def closest_rows(reference: np.ndarray, rows: np.ndarray, allowed: Any = True) -> np.ndarray:
+    """A different one of `rows` for each row of `reference`, among the `allowed` pairs."""
+    affinity = np.sqrt(reference) @ np.sqrt(rows).T
+    return linear_sum_assignment(np.where(allowed, affinity, -np.inf), maximize=True)[1]
+
+
+def equal_rows(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Whether `first[i]` equals `second[j]`, for each i and j."""
+    rows = np.concatenate([first, second]).reshape(len(first) + len(second), -1)
+    kinds = np.unique(rows, axis=0, return_inverse=True)[1].ravel()
+    return kinds[: len(first), None] == kinds[len(first) :]
