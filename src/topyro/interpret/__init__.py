@@ -7,25 +7,61 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from topyro.interpret.classes import class_topics, topic_table
+    from topyro.interpret.classes import class_topics, class_words, topic_table
+    from topyro.interpret.documents import document_map, typical_documents
     from topyro.interpret.evaluation import HeldOut, evaluate
+    from topyro.interpret.explanation import explain
+    from topyro.interpret.plots import (
+        plot_calibration,
+        plot_class_topics,
+        plot_confusion,
+        plot_convergence,
+        plot_document_map,
+        plot_topic_words,
+        plot_transform,
+    )
+    from topyro.interpret.report import write_report
     from topyro.interpret.words import top_words
 
 __all__ = [
     "HeldOut",
     "class_topics",
+    "class_words",
+    "document_map",
     "evaluate",
+    "explain",
+    "plot_calibration",
+    "plot_class_topics",
+    "plot_confusion",
+    "plot_convergence",
+    "plot_document_map",
+    "plot_topic_words",
+    "plot_transform",
     "top_words",
     "topic_table",
+    "typical_documents",
+    "write_report",
 ]
 
 # Each module loads on first use, and pandas, matplotlib or jinja2 with it.
 _MODULES = {
     "HeldOut": "evaluation",
     "class_topics": "classes",
+    "class_words": "classes",
+    "document_map": "documents",
     "evaluate": "evaluation",
+    "explain": "explanation",
+    "plot_calibration": "plots",
+    "plot_class_topics": "plots",
+    "plot_confusion": "plots",
+    "plot_convergence": "plots",
+    "plot_document_map": "plots",
+    "plot_topic_words": "plots",
+    "plot_transform": "plots",
     "top_words": "words",
     "topic_table": "classes",
+    "typical_documents": "documents",
+    "write_report": "report",
 }
 
 

@@ -6,10 +6,12 @@ import pandas as pd
 from topyro.inference.head_fitting import head_logits
 from topyro.inference.prediction import word_topic_shares
 from topyro.interpret.fitted import (
+    TINY,
     AnyModel,
     Fitted,
     Vocabulary,
     credible_interval,
+    largest,
     normalised,
     unwrap,
 )
@@ -84,6 +86,30 @@ def class_topics(
         table["coefficient_low"], table["coefficient_high"] = ends
     table["words"] = np.array(topic_labels(fitted, n_words), dtype=object)[topic]
     return table if n is None else table[table["weight"] > 0].reset_index(drop=True)
+
+
+def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) -> pd.DataFrame:
+    """The words that set each class apart, according to the topics that it uses.
+
+    Returns:
+        Columns `class`, `rank`, `word`, `probability` (p, in the class) and
+        `probability_elsewhere` (q, in the other classes), in falling order of p log(p / q).
+    """
+    fitted = unwrap(model, vocabulary)
+    fitted.require_classes("class_words")
+    check_whole("n", n)
+    inside, outside = (
+        np.maximum(weights.astype(np.float32) @ fitted.result.topics, TINY)
+        for weights in (fitted.class_weights, weights_elsewhere(fitted))
+    )
+    rows = [
+        (label, rank, fitted.words[column], float(p[column]), float(q[column]))
+        for label, p, q in zip(fitted.classes, inside, outside, strict=True)
+        for rank, column in enumerate(largest(p * (np.log(p) - np.log(q)), n))
+    ]
+    return pd.DataFrame(
+        rows, columns=["class", "rank", "word", "probability", "probability_elsewhere"]
+    )
 
 
 def topic_owners(fitted: Fitted) -> np.ndarray:

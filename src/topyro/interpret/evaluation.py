@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.stats import binomtest
 from sklearn.exceptions import ConvergenceWarning
@@ -12,24 +13,21 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
+from topyro.diagnostics import calibration_table
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 
-_N_BINS = 10
-_NO_LABEL, _OTHER_LABEL = -1, -2
+NO_LABEL, _OTHER_LABEL = -1, -2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class HeldOut:
-    """A model's results on documents that it was not fitted on.
+class Agreement:
+    """How predictions compare with labels, on any documents.
 
     Attributes:
-        n_documents: The number of held-out documents that have a label.
+        n_documents: The number of documents that have a label.
         accuracy: The share that the model labels rightly.
         accuracy_low: The lower end of Wilson's 95% interval for it.
         accuracy_high: The upper end.
-        baseline_accuracy: That of a linear SVM on sublinear tf-idf, trained on the same documents.
-        majority_accuracy: That of always giving the most common training label.
-        classes: The classes, as strings.
         confusion: Counts, true x predicted class, of the documents whose class the model knows.
         bin_confidence: The mean probability of the predicted class, in each bin that has documents.
         bin_accuracy: The share of right predictions in each bin.
@@ -40,13 +38,35 @@ class HeldOut:
     accuracy: float
     accuracy_low: float
     accuracy_high: float
-    baseline_accuracy: float
-    majority_accuracy: float
-    classes: np.ndarray
     confusion: np.ndarray
     bin_confidence: np.ndarray
     bin_accuracy: np.ndarray
     bin_sizes: np.ndarray
+
+    @property
+    def source(self) -> str:
+        """What the documents are, for a caption."""
+        return f"{self.n_documents:,} documents given"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeldOut(Agreement):
+    """The `Agreement` on documents that the model was not fitted on, beside two baselines.
+
+    Attributes:
+        baseline_accuracy: That of a linear SVM on sublinear tf-idf, trained on the same documents.
+        majority_accuracy: That of always giving the most common training label.
+        classes: The classes of `confusion`, as strings.
+    """
+
+    baseline_accuracy: float
+    majority_accuracy: float
+    classes: np.ndarray
+
+    @property
+    def source(self) -> str:
+        """What the documents are, for a caption."""
+        return f"{self.n_documents:,} held-out documents"
 
 
 def evaluate(model: AnyModel, X_train: Any, y_train: Any, X_test: Any, y_test: Any) -> HeldOut:
@@ -60,24 +80,38 @@ def evaluate(model: AnyModel, X_train: Any, y_train: Any, X_test: Any, y_test: A
     fitted.require_classes("evaluate")
     train, train_labels = labelled_counts(fitted, X_train, y_train)
     test, labels = labelled_counts(fitted, X_test, y_test)
-    probabilities = np.exp(fitted.predict(test).log_probabilities)
-    n_right = int((probabilities.argmax(axis=1) == labels).sum())
-    interval = binomtest(n_right, len(labels)).proportion_ci(method="wilson")
-    confidence, accuracy, sizes = calibration_bins(labels, probabilities)
     majority = np.bincount(train_labels[train_labels >= 0]).argmax()
     return HeldOut(
-        n_documents=len(labels),
-        accuracy=n_right / len(labels),
-        accuracy_low=float(interval.low),
-        accuracy_high=float(interval.high),
+        **vars(agreement(labels, np.exp(fitted.predict(test).log_probabilities))),
         baseline_accuracy=float(np.mean(_baseline(train, train_labels, test) == labels)),
         majority_accuracy=float(np.mean(labels == majority)),
         classes=fitted.classes.astype(str),
-        confusion=confusion_counts(labels, probabilities),
-        bin_confidence=confidence,
-        bin_accuracy=accuracy,
-        bin_sizes=sizes,
     )
+
+
+def agreement(labels: np.ndarray, probabilities: np.ndarray) -> Agreement:
+    """Compare `label_numbers` with documents x classes. A negative one counts as a mistake."""
+    n_documents, n_classes = probabilities.shape
+    confusion = np.zeros((n_classes, n_classes), np.int64)
+    np.add.at(confusion, (labels[labels >= 0], probabilities[labels >= 0].argmax(axis=1)), 1)
+    n_right = int(confusion.trace())
+    interval = binomtest(n_right, n_documents).proportion_ci(method="wilson")
+    bins = calibration_table(labels, probabilities, np.arange(n_classes))
+    return Agreement(
+        n_documents=n_documents,
+        accuracy=n_right / n_documents,
+        accuracy_low=float(interval.low),
+        accuracy_high=float(interval.high),
+        confusion=confusion,
+        bin_confidence=bins.confidence,
+        bin_accuracy=bins.accuracy,
+        bin_sizes=bins.n_documents,
+    )
+
+
+def stored_held_out(model: AnyModel) -> HeldOut | None:
+    """The `held_out_` attribute of `model` or of the estimator inside it."""
+    return getattr(model, "held_out_", None) or getattr(unwrap(model).estimator, "held_out_", None)
 
 
 def label_numbers(fitted: Fitted, labels: Any, n_documents: int) -> np.ndarray:
@@ -88,15 +122,13 @@ def label_numbers(fitted: Fitted, labels: Any, n_documents: int) -> np.ndarray:
     numbers = {label: number for number, label in enumerate(fitted.classes.tolist())}
     # A file's labels are strings, even where the model was fitted on numbers.
     numbers |= {str(label): number for label, number in numbers.items()}
-    missing = unlabelled(fitted, values)
+    missing = _unlabelled(fitted, values)
     found = (numbers.get(value, numbers.get(str(value), _OTHER_LABEL)) for value in values)
-    return np.where(missing, _NO_LABEL, list(found))
+    return np.where(missing, NO_LABEL, list(found))
 
 
-def unlabelled(fitted: Fitted, values: np.ndarray) -> np.ndarray:
+def _unlabelled(fitted: Fitted, values: np.ndarray) -> np.ndarray:
     """Where `values` holds None, NaN or the model's own marker for a missing label."""
-    import pandas as pd
-
     marker = getattr(fitted.estimator, "unlabelled", None)
     return np.array([pd.isna(value) or value == marker for value in values], dtype=bool)
 
@@ -109,26 +141,7 @@ def labelled_counts(
     numbers = label_numbers(fitted, labels, counts.shape[0])
     if not (numbers >= 0).any():
         raise ValueError(f"No label is among the model's classes, {fitted.classes.tolist()}.")
-    return counts[numbers != _NO_LABEL], numbers[numbers != _NO_LABEL]
-
-
-def confusion_counts(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """True x predicted class, over the documents of known classes."""
-    counts = np.zeros((probabilities.shape[1],) * 2, np.int64)
-    np.add.at(counts, (labels[labels >= 0], probabilities[labels >= 0].argmax(axis=1)), 1)
-    return counts
-
-
-def calibration_bins(
-    labels: np.ndarray, probabilities: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean confidence, the accuracy and the size of each bin that has documents."""
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == labels
-    bins = np.minimum((confidence * _N_BINS).astype(int), _N_BINS - 1)
-    sizes = np.bincount(bins)
-    used = sizes > 0
-    means = (np.bincount(bins, values)[used] / sizes[used] for values in (confidence, right))
-    return next(means), next(means), sizes[used]
+    return counts[numbers != NO_LABEL], numbers[numbers != NO_LABEL]
 
 
 def _baseline(train: sparse.csr_array, labels: np.ndarray, test: sparse.csr_array) -> np.ndarray:

@@ -17,6 +17,8 @@ from topyro.models.specs import DiscModel, Model
 
 Vocabulary = Sequence[str] | np.ndarray | None
 
+TINY = np.finfo(np.float32).tiny
+
 
 class Estimator(Protocol):
     """A fitted `LDA`, `LogisticLDA` or `DiscLDA`."""
@@ -60,6 +62,11 @@ class Fitted:
     def name(self) -> str:
         """The estimator's class name."""
         return type(self.estimator).__name__
+
+    @property
+    def method_name(self) -> str:
+        """The inference method's class name."""
+        return type(self.estimator.inference_).__name__
 
     @property
     def is_disc(self) -> bool:
@@ -112,7 +119,7 @@ class Fitted:
 
     def read(self, documents: Any) -> tuple[sparse.csr_array, list[str] | None]:
         """The counts of `documents`, and their texts if they were given as texts."""
-        if self.tokeniser is None or sparse.issparse(documents) or _is_table(documents):
+        if self.tokeniser is None or _is_table(documents):
             return check_counts(documents, len(self.words)), None
         documents = documents if isinstance(documents, str) else list(documents)
         counts = self.tokeniser.count(documents, self.estimator.vocabulary_)

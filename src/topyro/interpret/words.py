@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from topyro.interpret.fitted import (
+    TINY,
     AnyModel,
     Fitted,
     Vocabulary,
@@ -17,7 +18,6 @@ from topyro.interpret.fitted import (
 from topyro.models.options import check_choice, check_number, check_whole
 
 DEFAULT_WEIGHTS = {"probability": 1.0, "relevance": 0.6, "frex": 0.5}
-_TINY = np.finfo(np.float32).tiny
 
 
 def top_words(
@@ -76,7 +76,7 @@ def ranked_words(
     weight = DEFAULT_WEIGHTS[by] if weight is None else weight
     check_number("weight", weight, high=1.0, allow_low=True)
     matrix = fitted.result.topics
-    background = np.maximum(matrix.sum(axis=0) if by == "frex" else fitted.word_shares, _TINY)
+    background = np.maximum(matrix.sum(axis=0) if by == "frex" else fitted.word_shares, TINY)
     columns, scores = [], []
     for topic in range(fitted.n_topics) if topics is None else topics:
         score = _score(matrix[topic].astype(float), background, by, weight)
@@ -94,6 +94,6 @@ def _score(probability: np.ndarray, background: np.ndarray, by: str, weight: flo
     if by == "probability":
         return probability
     if by == "relevance":
-        return np.log(np.maximum(probability, _TINY)) - (1 - weight) * np.log(background)
+        return np.log(np.maximum(probability, TINY)) - (1 - weight) * np.log(background)
     frequency, exclusivity = rankdata([probability, probability / background], "max", axis=1)
     return 1 / (weight / frequency + (1 - weight) / exclusivity) / len(probability)

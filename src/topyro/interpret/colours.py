@@ -1,0 +1,21 @@
+"""One colour for each class, the same in plots, notebooks and the report."""
+
+from colorsys import hls_to_rgb
+
+GREY = "#8b93a1"
+_FIRST = (
+    *("#3b7dd8", "#e8833a", "#2fa172", "#d6495f", "#8d62c9"),
+    *("#1fa5b8", "#c9a11c", "#d967b0", "#8c6a4f", "#7fa82e"),
+)
+_GOLDEN_TURN = 0.381966
+_LIGHTNESSES = (0.36, 0.62, 0.48)
+
+
+def palette(n: int) -> list[str]:
+    """`n` colours, of which neighbours differ clearly."""
+    return [_FIRST[i] if i < len(_FIRST) else _further(i) for i in range(n)]
+
+
+def _further(i: int) -> str:
+    channels = hls_to_rgb(i * _GOLDEN_TURN % 1, _LIGHTNESSES[i % len(_LIGHTNESSES)], 0.58)
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)

@@ -1,0 +1,110 @@
+"""Why one document got its prediction."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import logsumexp
+
+from topyro.interpret.documents import main_topics
+from topyro.interpret.fitted import TINY, AnyModel, Fitted, Vocabulary, largest, unwrap
+from topyro.models.options import check_whole
+
+# Each word tried costs a prediction of the whole document, so the work would grow as its square.
+_MOST_WORDS_TRIED = 300
+_WORDS_IN_A_NAME = 5
+
+
+def explain(
+    model: AnyModel,
+    document: Any,
+    n: int | None = 10,
+    *,
+    label: Any = None,
+    vocabulary: Vocabulary = None,
+) -> pd.DataFrame:
+    """The topics and words that moved one prediction, found by predicting again without each.
+
+    A word is taken out wherever it stands. A topic is taken out by removing the words for which,
+    in this document, it is the most probable topic. Effects do not add up, since the model is
+    not linear in the counts. Of a very long document, the 300 most telling words are tried.
+
+    Args:
+        model: A fitted model with classes.
+        document: One row of counts, or one text for a `TextModel`.
+        n: The most topics, and the most words, to list. None lists all that were tried.
+        label: The class to explain. By default, the predicted one.
+        vocabulary: The word of each column, for a model that does not know them.
+
+    Returns:
+        Topics and then words, each in falling order of the size of the effect. The columns are
+        `class`, `kind` ("topic" or "word"), `topic`, `words`, `tokens` (how many were removed),
+        `effect` (the log-odds of the class with them, less that without), `probability` and
+        `probability_without`. A document with no known word gives no rows.
+    """
+    fitted = unwrap(model, vocabulary)
+    fitted.require_classes("explain")
+    if n is not None:
+        check_whole("n", n)
+    counts = _one_document(fitted, document)
+    whole = fitted.predict(counts)
+    before = whole.log_probabilities
+    target = int(before.argmax()) if label is None else fitted.class_number(label)
+
+    word_topics = main_topics(fitted, whole.proportions[0], counts.indices)
+    topics, telling = np.unique(word_topics), _by_telling(fitted, counts)
+    tried = telling[:_MOST_WORDS_TRIED]
+    removals = [telling[word_topics[telling] == topic] for topic in topics] + list(tried[:, None])
+    after = fitted.predict(_without(counts, removals)).log_probabilities if removals else before[:0]
+
+    words = fitted.words[counts.indices]
+    table = pd.DataFrame(
+        {
+            "class": fitted.classes[np.full(len(removals), target)],
+            "kind": np.repeat(["topic", "word"], [len(topics), len(tried)]),
+            "topic": np.concatenate([topics, word_topics[tried]]),
+            "words": [", ".join(words[entries[:_WORDS_IN_A_NAME]]) for entries in removals],
+            "tokens": [float(counts.data[entries].sum()) for entries in removals],
+            "effect": _log_odds(before, target) - _log_odds(after, target),
+            "probability": np.exp(before[0, target]),
+            "probability_without": np.exp(after[:, target]),
+        }
+    )
+    table = table.iloc[np.lexsort((-table["effect"].abs(), table["kind"] == "word"))]
+    return table.groupby("kind").head(n or len(table)).reset_index(drop=True)
+
+
+def _one_document(fitted: Fitted, document: Any) -> sparse.csr_array:
+    if isinstance(document, str):
+        document = [document]
+    elif sparse.issparse(document) and document.ndim == 1:
+        document = document.reshape(1, -1)
+    elif np.ndim(document) == 1 and np.asarray(document).dtype.kind in "biuf":
+        document = np.asarray(document)[None]
+    counts, _ = fitted.read(document)
+    if counts.shape[0] != 1:
+        raise ValueError(f"explain takes one document, not {counts.shape[0]}. Call it for each.")
+    return counts
+
+
+def _by_telling(fitted: Fitted, counts: sparse.csr_array) -> np.ndarray:
+    """The document's entries, from the word that most favours some topic to the one that least."""
+    best = fitted.result.topics[:, counts.indices].max(axis=0)
+    lift = np.maximum(best, TINY) / np.maximum(fitted.word_shares[counts.indices], TINY)
+    return largest(counts.data * np.log(lift), counts.nnz)
+
+
+def _without(counts: sparse.csr_array, removals: list[np.ndarray]) -> sparse.csr_array:
+    """One copy of the document for each set of stored entries, lacking those."""
+    copies = counts[np.zeros(len(removals), int)]
+    for start, entries in zip(copies.indptr[:-1], removals, strict=True):
+        copies.data[start + entries] = 0
+    copies.eliminate_zeros()
+    return copies
+
+
+def _log_odds(log_probabilities: np.ndarray, target: int) -> np.ndarray:
+    """Unlike the log-probability, these still move when the model is all but certain."""
+    others = np.delete(log_probabilities, target, axis=1)
+    return log_probabilities[:, target] - logsumexp(others, axis=1)

@@ -1,0 +1,37 @@
+"""How a fitted model shows in a notebook."""
+
+import numpy as np
+
+from topyro.interpret.classes import SHARED, topic_owners
+from topyro.interpret.colours import GREY, palette
+from topyro.interpret.evaluation import stored_held_out
+from topyro.interpret.fitted import AnyModel, unwrap
+from topyro.interpret.templates import render
+from topyro.interpret.words import topic_labels
+
+_OPEN_ROWS = 12
+
+
+def summary_html(model: AnyModel) -> str:
+    """A fragment of HTML, with no script: the model's size and its topics, largest first."""
+    fitted = unwrap(model)
+    owners, words, shares = topic_owners(fitted), topic_labels(fitted, 8), fitted.topic_shares
+    colours = palette(len(fitted.classes))
+    rows = [
+        {
+            "topic": topic,
+            "share": shares[topic],
+            "width": round(60 * shares[topic] / shares.max()),
+            "owner": "shared" if owners[topic] == SHARED else fitted.classes[owners[topic]],
+            "colour": GREY if owners[topic] == SHARED else colours[owners[topic]],
+            "words": words[topic],
+        }
+        for topic in np.argsort(-shares, kind="stable")
+    ]
+    return render(
+        "notebook.html",
+        fitted=fitted,
+        held_out=stored_held_out(model),
+        first=rows[:_OPEN_ROWS],
+        rest=rows[_OPEN_ROWS:],
+    )

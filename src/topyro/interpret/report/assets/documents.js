@@ -1,0 +1,37 @@
+// A document, with its words coloured by topic.
+
+// Colours are given afresh in each document, as no palette could tell 200 topics apart.
+function documentCard(key, firstTopic) {
+  const item = data.documents[key];
+  const shown = item.topics.filter(([topic, share], rank) => !rank || share >= 0.03 || topic === firstTopic);
+  shown.sort(([a], [b]) => (b === firstTopic) - (a === firstTopic));
+  const colours = new Map(shown.map(([topic], rank) => [topic, data.palette[rank]]));
+  const piece = (part) => {
+    if (typeof part === "string") return part;
+    const [word, topic] = part;
+    const title = `Topic ${topic}: ${topicWords(data.topics[topic], 4)}`;
+    return colours.has(topic)
+      ? make("mark", { title, style: tint(colours.get(topic)) }, word)
+      : make("span", { title }, word);
+  };
+  return make("article", { class: "document" },
+    make("div", { class: "note" }, documentCaption(item)),
+    make("div", { class: "legend" }, shown.map(([topic, share]) =>
+      chip(colours.get(topic), [topicName(data.topics[topic], 2), ` · ${percent(share)}`], () => openTopic(topic)))),
+    make("div", { class: "text", dir: "auto" }, item.pieces.length ? item.pieces.map(piece) : note("This document is empty.")));
+}
+
+function documentCaption(item) {
+  return [
+    `Document ${item.row}`,
+    ...(item.label === null ? [] : [`labelled ${item.label}`]),
+    ...item.prediction.map(([number, sure]) => `predicted ${data.classes[number].name} (${percent(sure)})`),
+  ].join(" · ");
+}
+
+function examples(keys, firstTopic) {
+  return [
+    make("h4", {}, "Typical documents"),
+    keys.length ? keys.map((key) => documentCard(key, firstTopic)) : note("None among the documents read."),
+  ];
+}

@@ -1,0 +1,4 @@
+if (data.classes.length) startClasses();
+startTopics();
+startMap();
+startDiagnostics();

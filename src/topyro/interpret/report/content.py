@@ -1,0 +1,155 @@
+"""The data that the page's scripts draw, as plain lists and dictionaries."""
+
+from typing import Any
+
+import numpy as np
+
+from topyro.diagnostics import coherence
+from topyro.interpret.classes import class_topics, class_words, topic_owners
+from topyro.interpret.colours import palette
+from topyro.interpret.documents import MAP_SIZE, embed, main_topics, most_typical
+from topyro.interpret.evaluation import Agreement
+from topyro.interpret.fitted import Fitted, largest
+from topyro.interpret.history import curves
+from topyro.interpret.report.excerpts import excerpts
+from topyro.interpret.report.sample import Sample
+from topyro.interpret.words import DEFAULT_WEIGHTS, ranked_words
+
+Record = dict[str, Any]
+
+_WORDS_OF_A_TOPIC = 15
+_WORDS_OF_A_CLASS = 12
+_TOPICS_OF_A_CLASS = 8
+_TOPICS_OF_A_DOCUMENT = 5
+_EXAMPLES = 3
+_SEARCHABLE_WORDS = 30_000
+_POINTS_OF_A_CURVE = 200
+_FAINTEST_WEIGHT = 0.002
+
+
+def page_data(fitted: Fitted, sample: Sample, scores: Agreement | None) -> Record:
+    """Everything, with documents named by their position in the sample."""
+    topics, classes = _topics(fitted, sample), _classes(fitted, sample)
+    places = embed(sample.proportions[:MAP_SIZE])
+    examples = [row for item in topics + classes for row in item["examples"]]
+    rows = np.union1d(np.arange(len(places)), np.array(examples, int))
+    labels = sorted({name for name in sample.label_names if name is not None})
+    return {
+        "topics": topics,
+        "classes": classes,
+        "documents": _documents(fitted, sample, rows),
+        "places": np.round(places, 3).tolist(),
+        "labels": labels,
+        "palette": palette(max(len(classes) + len(labels), len(topics), _TOPICS_OF_A_DOCUMENT + 1)),
+        "wordTopics": _word_topics(fitted),
+        "curves": _curves(fitted),
+        "scores": scores and _scores(scores),
+    }
+
+
+def _topics(fitted: Fitted, sample: Sample) -> list[Record]:
+    rankings = {by: ranked_words(fitted, _WORDS_OF_A_TOPIC, by)[0] for by in DEFAULT_WEIGHTS}
+    owners, lengths = topic_owners(fitted), sample.counts.sum(axis=1)
+    coherences = coherence(fitted.result.topics, sample.counts) if _has_pairs(sample) else None
+
+    def described(topic: int, column: int) -> list[Any]:
+        within = fitted.topic_shares[topic] * fitted.result.topics[topic, column]
+        return [fitted.words[column], _short(within), _short(fitted.word_shares[column])]
+
+    return [
+        {
+            "number": topic,
+            "share": _short(fitted.topic_shares[topic]),
+            "owner": int(owners[topic]),
+            "coherence": None if coherences is None else _short(coherences[topic]),
+            "words": {
+                by: [described(topic, column) for column in columns[topic]]
+                for by, columns in rankings.items()
+            },
+            "classes": _pairs(fitted.class_weights[:, topic], len(fitted.classes)),
+            "examples": most_typical(sample.proportions[:, topic], lengths, _EXAMPLES).tolist(),
+        }
+        for topic in range(fitted.n_topics)
+    ]
+
+
+def _has_pairs(sample: Sample) -> bool:
+    return sample.counts.nnz > 0 and min(sample.counts.shape) > 1
+
+
+def _classes(fitted: Fitted, sample: Sample) -> list[Record]:
+    if len(fitted.classes) == 0:
+        return []
+    words = class_words(fitted, _WORDS_OF_A_CLASS)
+    topics = class_topics(fitted, _TOPICS_OF_A_CLASS, n_words=1)
+    topics = topics[topics["weight"] >= _FAINTEST_WEIGHT].drop(columns="words")
+    return [
+        {
+            "number": number,
+            "name": str(label),
+            "share": _short(np.asarray(fitted.result.class_prior)[number]),
+            "words": words[words["class"] == label].drop(columns="class").to_dict("records"),
+            "topics": topics[topics["class"] == label].drop(columns="class").to_dict("records"),
+            "examples": _class_examples(fitted, sample, number),
+        }
+        for number, label in enumerate(fitted.classes)
+    ]
+
+
+def _class_examples(fitted: Fitted, sample: Sample, number: int) -> list[int]:
+    """Members whose topics are most like the class's. Without labels, the predicted members."""
+    members = np.flatnonzero(sample.labels == number)
+    if not any(sample.label_names):
+        members = np.flatnonzero(sample.probabilities.argmax(axis=1) == number)
+    likeness = np.sqrt(sample.proportions[members]) @ np.sqrt(fitted.class_weights[number])
+    return members[most_typical(likeness, sample.counts.sum(axis=1)[members], _EXAMPLES)].tolist()
+
+
+def _documents(fitted: Fitted, sample: Sample, rows: np.ndarray) -> dict[int, Record]:
+    return {
+        int(row): {
+            "row": int(sample.rows[row]),
+            "label": sample.label_names[row],
+            "prediction": _pairs(sample.probabilities[row], 1),
+            "topics": _pairs(sample.proportions[row], _TOPICS_OF_A_DOCUMENT),
+            "pieces": pieces,
+        }
+        for row, pieces in zip(rows, excerpts(fitted, sample, rows), strict=True)
+    }
+
+
+def _word_topics(fitted: Fitted) -> list[list[str]]:
+    """The words that each topic uses more than any other does, for the search to find."""
+    columns = largest(fitted.word_shares, _SEARCHABLE_WORDS)
+    homes = main_topics(fitted, fitted.topic_shares, columns)
+    return [fitted.words[columns[homes == topic]].tolist() for topic in range(fitted.n_topics)]
+
+
+def _curves(fitted: Fitted) -> list[Record]:
+    def thinned(values: list[Any]) -> list[Any]:
+        return values[:: -(1 + len(values) // _POINTS_OF_A_CURVE)][::-1]
+
+    return [
+        {
+            "name": name.replace("_", " "),
+            "runs": [[stage, thinned(steps), thinned(values)] for stage, steps, values in runs],
+        }
+        for name, runs in curves(fitted.result.history).items()
+    ]
+
+
+def _scores(scores: Agreement) -> Record:
+    bins = np.column_stack([scores.bin_confidence, scores.bin_accuracy, scores.bin_sizes])
+    return {"confusion": scores.confusion.tolist(), "bins": bins.tolist()}
+
+
+def _pairs(weights: np.ndarray, n: int) -> list[tuple[int, float]]:
+    """The positions and values of the largest weights, without the faint ones after the first."""
+    best = enumerate(largest(weights, n).tolist())
+    return [
+        (i, _short(weights[i])) for rank, i in best if not rank or weights[i] > _FAINTEST_WEIGHT
+    ]
+
+
+def _short(value: Any) -> float:
+    return float(f"{value:.3g}")
