@@ -1,0 +1,64 @@
+"""`topyro demo`."""
+
+from pathlib import Path
+
+import click
+from sklearn.naive_bayes import MultinomialNB
+
+from topyro import datasets
+from topyro.cli import options
+from topyro.cli.files import check_output
+from topyro.cli.holding_out import DEFAULT_SHARE, accuracy_lines, stratified_split
+from topyro.cli.messages import printable, progress
+from topyro.cli.topics import print_topics, topics_as_words
+from topyro.cli.training import count_words, fit_counts
+from topyro.corpus.readers import Documents
+from topyro.corpus.tokeniser import Tokeniser
+from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.estimators.text import TextModel
+from topyro.interpret.evaluation import evaluate
+
+_WORDS_ON_A_LINE = 8
+
+
+@click.command()
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=options.PATH,
+    default="topyro-demo.html",
+    show_default=True,
+    help="The report to write.",
+)
+@options.seed_option
+@options.quiet_option
+def demo(output: Path, seed: int) -> None:
+    """Learn which SciPy subpackage a docstring is from, and write a report.
+
+    The documents come from the installed SciPy, so nothing is downloaded.
+
+    \b
+    Example:
+      topyro demo -o demo.html
+    """
+    from topyro.interpret import write_report
+
+    check_output(output)
+    progress("Collecting SciPy's docstrings, labelled by subpackage")
+    corpus, tokeniser = datasets.load_scipy_docstrings(), Tokeniser()
+    counts, vocabulary = count_words(Documents(corpus.names, corpus.texts), tokeniser)
+    train, test = (
+        (counts[rows], corpus.labels[rows])
+        for rows in stratified_split(corpus.labels, DEFAULT_SHARE, seed)
+    )
+    estimator = fit_counts(LogisticLDA(random_state=seed), *train, vocabulary)
+    held_out = evaluate(estimator, *train, *test)
+    click.echo(accuracy_lines(held_out, {"naive Bayes": MultinomialNB().fit(*train).score(*test)}))
+    click.echo("\nEach class's topics: number, share of the tokens, and words")
+    print_topics(topics_as_words(estimator, _WORDS_ON_A_LINE, "relevance"))
+
+    model = TextModel.from_fitted(estimator, tokeniser)
+    title = "What sets SciPy's subpackages apart"
+    write_report(model, corpus.texts, corpus.labels, output, held_out=held_out, title=title)
+    click.echo(f"\nThe report is in {printable(output)}")

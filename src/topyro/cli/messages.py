@@ -1,0 +1,104 @@
+"""Progress, warnings and errors, each as one plain line on stderr."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+from click.exceptions import NoArgsIsHelpError
+
+_INTERRUPTED = 130  # as a shell reports SIGINT
+_QUIET = "topyro.quiet"
+
+# The library's advice names Python arguments, for which the command line has flags.
+_AS_FLAGS = {
+    "Tokeniser(char_ngrams=(1, 2))": "--char-ngrams 1 2",
+    "lower min_df or raise max_df": "lower --min-df or raise --max-df",
+    "class_weight='balanced'": "--balanced",
+    " Look at history_, and give it more iterations.": "",
+}
+
+
+def printable(value: object) -> str:
+    """One line, without the control characters by which a file could drive the terminal."""
+    text = " ".join(str(value).splitlines())
+    return "".join(repr(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
+
+
+def set_quiet(context: click.Context, option: click.Parameter, quiet: bool) -> None:
+    """The callback of --quiet."""
+    context.meta[_QUIET] = quiet
+
+
+def progress(message: str) -> None:
+    """Say what is being done, unless --quiet."""
+    if not click.get_current_context().meta.get(_QUIET):
+        click.echo(printable(message), err=True)
+
+
+def shows_bars() -> bool:
+    """Whether a fit should draw progress bars, which would only clutter a log."""
+    return sys.stderr.isatty() and not click.get_current_context().meta.get(_QUIET)
+
+
+class PlainGroup(click.Group):
+    """Commands that end a user's mistake with one line, and not with a traceback."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _plain_errors():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _plain_warnings(), _plain_errors():
+            super().invoke(ctx)
+            sys.stdout.flush()  # so that a closed pipe or a full disk shows here, not at exit
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *details: Any, **more: Any) -> None:
+        if (line := _in_flags(message)) not in shown:
+            shown.add(line)
+            click.echo(f"Warning: {line}", err=True)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (NoArgsIsHelpError, BrokenPipeError):
+        raise  # click prints the help, and ends quietly when the reader of a pipe has gone
+    except click.UsageError as error:
+        hint = f" See '{error.ctx.command_path} --help'." if error.ctx else ""
+        raise click.UsageError(printable(error.format_message()) + hint) from None
+    except KeyboardInterrupt:
+        click.echo("\nInterrupted.", err=True)
+        raise click.exceptions.Exit(_INTERRUPTED) from None
+    except (ValueError, OSError, FloatingPointError, MemoryError) as error:
+        if os.environ.get("TOPYRO_TRACEBACK"):
+            raise
+        raise click.ClickException(_in_flags(_cause(error))) from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer topics, words or documents."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
+
+
+def _in_flags(message: object) -> str:
+    line = printable(message)
+    for argument, flag in _AS_FLAGS.items():
+        line = line.replace(argument, flag)
+    return line

@@ -1,0 +1,57 @@
+"""The arguments and flags that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from topyro.cli.messages import set_quiet
+from topyro.corpus.readers import FORMATS
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+# Whoever opens the file says what is wrong with it, so click checks nothing.
+PATH = click.Path(path_type=Path, readable=False)
+
+model_argument = click.argument("model_file", metavar="MODEL", type=PATH)
+data_argument = click.argument("data", type=PATH)
+quiet_option = click.option(
+    "-q", "--quiet", is_flag=True, expose_value=False, callback=set_quiet, help="Show no progress."
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="Seeds the fit and the choice of held-out rows.",
+)
+
+_READER_OPTIONS = [
+    click.option(
+        "--text",
+        metavar="COL",
+        help="The column of texts: a name, or a position counted from 1. 2,3 joins two columns.",
+    ),
+    click.option(
+        "--label", metavar="COL", help="The column of labels; for LDA-C, the file of labels."
+    ),
+    click.option(
+        "--format", type=click.Choice(FORMATS), help="DATA's format, where detection is wrong."
+    ),
+    click.option(
+        "--separator",
+        metavar="CHAR",
+        help="One character, tab, space, or none for one document on each line.",
+    ),
+    click.option("--encoding", metavar="NAME", help="Such as utf-8, utf-16 or cp1250."),
+    click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
+    click.option("--sheet", metavar="SHEET", help="A workbook's sheet: a name or a position."),
+]
+
+
+def reader_options(command: Command) -> Command:
+    """Add the flags that go to `read_documents` under the same names."""
+    for option in reversed(_READER_OPTIONS):
+        command = option(command)
+    return command

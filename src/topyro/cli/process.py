@@ -1,0 +1,46 @@
+"""Settings of the whole process, which the command line may make and the library may not."""
+
+import io
+import os
+import sys
+import warnings
+from pathlib import Path
+
+import jax
+
+# Without it, JAX before 0.11 leaves a sampler's loop over tokens uncompiled, and is far slower.
+_WHOLE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000000"
+
+
+def configure_process() -> None:
+    """Call before JAX computes anything. What the user has set in the environment stays."""
+    flags = os.environ.get("XLA_FLAGS", "")
+    if jax.__version_info__ < (0, 11) and "xla_backend_extra_options" not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} {_WHOLE_LOOPS}".strip()
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and (folder := writable_cache_folder()):
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+        # A full disk or a damaged entry costs only the time to compile.
+        warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A file or pipe gets UTF-8 whatever the locale; a terminal keeps its own encoding.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+
+
+def writable_cache_folder() -> Path | None:
+    """The folder for compiled kernels, or None if there is nowhere to keep them."""
+    try:
+        folder = _user_cache() / "topyro"
+        # The entries are machine code, so nobody else may write them.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError):  # Path.home() raises RuntimeError for a user without one
+        return None
+    return folder if os.access(folder, os.W_OK | os.X_OK) else None
+
+
+def _user_cache() -> Path:
+    chosen = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    if chosen.is_absolute():
+        return chosen
+    usual = {"darwin": "Library/Caches", "win32": "AppData/Local"}.get(sys.platform, ".cache")
+    return Path.home() / usual

@@ -1,0 +1,75 @@
+"""`topyro topics`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from topyro.cli import options
+from topyro.cli.messages import printable
+from topyro.corpus.readers import write_csv
+from topyro.estimators.loading import load
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@click.command()
+@options.model_argument
+@click.option(
+    "-n",
+    "--words",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    help="The number of words for each topic.",
+)
+@click.option(
+    "--by",
+    type=click.Choice(["relevance", "probability", "frex"]),
+    default="relevance",
+    show_default=True,
+    help="How words are ranked. Relevance and FREX favour words that are rare elsewhere.",
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with one row for each topic.")
+def topics(model_file: Path, words: int, by: str, as_csv: bool) -> None:
+    """Print each topic's number, share of the tokens and words, under the class that owns it.
+
+    \b
+    Examples:
+      topyro topics reviews.topyro
+      topyro topics reviews.topyro --words 20 --by frex --csv > topics.csv
+    """
+    table = topics_as_words(load(model_file), words, by)
+    if as_csv:
+        write_csv(table.round({"share": 6}), sys.stdout)
+    else:
+        print_topics(table)
+
+
+def topics_as_words(model: Any, n_words: int, by: str) -> "pd.DataFrame":
+    """`interpret.topic_table`, with its words ranked `by` this measure."""
+    from topyro.interpret import top_words, topic_table
+
+    words = top_words(model, n_words, by).groupby("topic")["word"].agg(", ".join)
+    return topic_table(model, 1).assign(words=words)
+
+
+def print_topics(table: "pd.DataFrame") -> None:
+    """Print the topics of each class, largest first, and then those that no class owns."""
+    if "class" not in table:
+        _print_rows(table)
+        return
+    table = table.sort_values("share", ascending=False, kind="stable")
+    for label, owned in table.groupby("class"):
+        click.secho(printable(label), bold=True)
+        _print_rows(owned)
+    if len(shared := table[table["class"].isna()]):
+        click.secho("(shared by classes)", bold=True)
+        _print_rows(shared)
+
+
+def _print_rows(table: "pd.DataFrame") -> None:
+    for row in table.itertuples():
+        click.echo(f"{row.topic:5d} {row.share:6.1%}  {printable(row.words)}")

@@ -1,0 +1,44 @@
+"""Reading a saved model."""
+
+import os
+from typing import Any
+
+from topyro.estimators.disc_lda import DiscLDA
+from topyro.estimators.lda import LDA
+from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.estimators.text import TextModel
+from topyro.inference.results import Inference
+from topyro.models.heads import Head
+from topyro.models.transforms import Transform
+from topyro.storage import read
+
+_ESTIMATORS = {kind.__name__: kind for kind in (DiscLDA, LDA, LogisticLDA, TextModel)}
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    head: Head | None = None,
+    topic_transform: Transform | None = None,
+    inference: Inference | None = None,
+    **parts: Any,
+) -> Any:
+    """Return the fitted `LogisticLDA`, `DiscLDA`, `LDA` or `TextModel` that `save` wrote.
+
+    A model file holds no code, so what you wrote yourself is handed in again, under the name of
+    the argument that it was given as. A part that only fitting uses may be left out.
+
+    Args:
+        path: The file.
+        head: Your own head, if the model had one.
+        topic_transform: Your own transform, likewise.
+        inference: Your own inference method, likewise.
+        **parts: Your own options of a built-in method, such as SVI's `program` and `guide`.
+
+    Raises:
+        ModelFileError: A `ValueError`, if the file is damaged, foreign or from a newer topyro, or
+            if a part that prediction needs is missing or is not the one that was fitted.
+        OSError: If the file cannot be opened.
+    """
+    parts |= {"head": head, "topic_transform": topic_transform, "inference": inference}
+    return read(path, _ESTIMATORS, {role: part for role, part in parts.items() if part is not None})

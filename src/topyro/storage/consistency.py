@@ -1,0 +1,130 @@
+"""Checks that the parts of a loaded model fit one another, so that predicting cannot misread."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import jax
+import numpy as np
+from numpyro import handlers
+
+from topyro.corpus.tokeniser import Tokeniser
+from topyro.inference.results import Calibration, Fit, Posterior
+from topyro.kernels.topic_maps import BlockMap
+from topyro.models.head_function import parameter_values
+from topyro.models.options import check_number, check_whole
+from topyro.models.specs import DiscModel, LogisticModel, Model
+from topyro.models.transforms import BlockTransform
+from topyro.storage.problems import require
+
+# A user's T may be smaller than the blocks, so this many cells need no counterpart in the file.
+_SPARE_BLOCK_CELLS = 2**25
+_MOST_THREADS = 4096
+_MOST_STEPS = 100_000
+_ROUNDING = 1e-2
+
+
+def check_blocks(fields: dict[str, Any], file_size: int) -> None:
+    """Refuse sizes for which `DiscModel` would build a T that is far larger than the file."""
+    if not isinstance(fields.get("topic_transform", BlockTransform()), BlockTransform):
+        names = ("n_classes", "n_class_topics", "n_shared_topics")
+        shape = BlockMap(*(int(fields[name]) for name in names)).shape
+        require(math.prod(shape) <= _SPARE_BLOCK_CELLS + file_size, "T is larger than the file")
+
+
+def check_estimator(estimator: Any) -> None:
+    """Raise a ValueError that names the first part of a fitted estimator that is out of line."""
+    if "tokeniser" in estimator.get_params(deep=False):
+        require(isinstance(estimator.tokeniser_, Tokeniser), "it has no tokeniser")
+        words = estimator.estimator_.vocabulary_
+        require(words is not None and len(set(words)) == len(words), "its words are not distinct")
+        return
+    model, fit = estimator.model_, estimator.result_
+    require(isinstance(model, Model) and isinstance(fit, Fit), "it has no fit")
+    require(hasattr(estimator.inference_, "fit"), "it has no inference method")
+    is_disc = hasattr(estimator, "topic_transform")
+    require(isinstance(model, DiscModel) == is_disc, "its model is of another estimator")
+    n_jobs = 1 if estimator.n_jobs is None else estimator.n_jobs
+    require(isinstance(n_jobs, Integral) and 0 < abs(n_jobs) <= _MOST_THREADS, "n_jobs is invalid")
+    _check_columns(estimator, model)
+    _check_fit(model, fit)
+    if hasattr(estimator, "predict"):
+        _check_classes(estimator.classes_, model, fit)
+    else:
+        require(model.n_classes == 0 and model.head is None, "plain LDA has classes")
+    if fit.posterior is not None:
+        _check_posterior(fit.posterior, model)
+
+
+def _check_columns(estimator: Any, model: Model) -> None:
+    require(estimator.n_features_in_ == model.n_words, "n_features_in_ is not the number of words")
+    for words in (estimator.vocabulary_, getattr(estimator, "feature_names_in_", None)):
+        if words is not None:
+            _check_shape("the vocabulary", words, (model.n_words,))
+            require(all(isinstance(word, str) for word in words), "a word is not a string")
+
+
+def _check_fit(model: Model, fit: Fit) -> None:
+    _check_distributions("topics", fit.topics, (model.n_topics, model.n_words), axis=1)
+    _check_numbers("doc_topic_prior", fit.doc_topic_prior, (model.n_source_topics,))
+    require((fit.doc_topic_prior > 0).all(), "doc_topic_prior is not positive")
+    _check_numbers("class_topics", fit.class_topics, (max(model.n_classes, 1), model.n_topics))
+    if isinstance(model, DiscModel) and fit.transform is not None:
+        _check_distributions("T", fit.transform, model.initial_map.shape, axis=1)
+    check_number("damping", fit.damping, high=1.0, allow_low=True)
+    check_whole("n_steps", fit.n_steps, 0)
+    require(fit.n_steps <= _MOST_STEPS, f"n_steps is past the limit of {_MOST_STEPS:,}")
+    require(isinstance(fit.calibration, Calibration), "it has no calibration")
+    check_number("the calibration's scale", fit.calibration.scale, -1e30, 1e30)
+    check_number("the calibration's length_power", fit.calibration.length_power, -10, 10)
+    require(isinstance(fit.history, list), "its history is not a list")
+    tables = (fit.head_params, fit.chosen, fit.extras, *fit.history)
+    require(all(isinstance(table, dict) for table in tables), "a table of its fit is not a dict")
+
+
+def _check_classes(classes: Any, model: Model, fit: Fit) -> None:
+    _check_shape("classes_", classes, (model.n_classes,))
+    require(len(set(classes.tolist())) == len(classes), "its classes are not distinct")
+    _check_distributions("class_prior", fit.class_prior, (model.n_classes,), axis=0)
+    require(np.all(fit.class_prior), "class_prior is not positive")
+    if isinstance(model, LogisticModel):
+        for name, wanted in _head_sites(model).items():
+            require(name in fit.head_params, f"it has no value for the head's site {name!r}")
+            saved = fit.head_params[name]
+            for value, site in zip(*map(jax.tree.leaves, (saved, wanted)), strict=True):
+                _check_numbers(f"the head's site {name!r}", np.asarray(value), site.shape)
+
+
+def _head_sites(model: LogisticModel) -> dict[str, Any]:
+    def sites(assignment: jax.Array) -> dict[str, Any]:
+        head = handlers.seed(model.head_function.head, 0)
+        return parameter_values(handlers.trace(head).get_trace(assignment, model.n_classes))
+
+    return jax.eval_shape(sites, jax.ShapeDtypeStruct((2, model.n_topics), np.float32))
+
+
+def _check_posterior(posterior: Any, model: Model) -> None:
+    require(isinstance(posterior, Posterior), "its posterior holds no draws")
+    words, arrays = posterior.words, [*posterior.draws.values(), *posterior.stats.values()]
+    are_ids = words.ndim == 1 and words.dtype.kind in "iu"
+    require(are_ids and ((words >= 0) & (words < model.n_words)).all(), "its draws' words are off")
+    require(all(array.ndim >= 2 for array in arrays), "its draws are not chains x draws")
+    if "topics" in posterior.draws:
+        topics = posterior.draws["topics"]
+        _check_shape("the draws of topics", topics, (*topics.shape[:2], model.n_topics, len(words)))
+
+
+def _check_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:
+    require(isinstance(array, np.ndarray), f"{name} is not an array")
+    require(array.shape == shape, f"{name} has shape {array.shape}, where {shape} is expected")
+
+
+def _check_numbers(name: str, array: Any, shape: tuple[int, ...]) -> None:
+    _check_shape(name, array, shape)
+    require(array.dtype.kind in "biuf" and np.isfinite(array).all(), f"{name} is not finite")
+
+
+def _check_distributions(name: str, array: Any, shape: tuple[int, ...], axis: int) -> None:
+    _check_numbers(name, array, shape)
+    error = np.abs(array.sum(axis=axis, dtype=np.float64) - 1).max()
+    require(array.min() >= 0 and error <= _ROUNDING, f"{name} does not hold probabilities")
