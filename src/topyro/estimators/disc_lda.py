@@ -107,6 +107,7 @@ class DiscLDA(TopicClassifier):
             **self._resolve(
                 n_class_topics=n_class_topics,
                 n_shared_topics=n_shared_topics,
+                label_weight="length",
                 doc_topic_prior=1.0,
                 topic_word_prior=0.05,
                 damping=0.0,

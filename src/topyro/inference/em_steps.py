@@ -89,8 +89,7 @@ class LogisticSteps(_Steps):
 
     def confined(self, state: EMState, allowed: np.ndarray) -> tuple[EMState, Record]:
         """An iteration in which each class uses only the topics that `allowed` gives it."""
-        allowed = np.vstack([allowed, np.ones_like(allowed[:1])])
-        found = self._pass(state.word_topics, state.prior, AllowedTopics(allowed))
+        found = self._pass(state.word_topics, state.prior, AllowedTopics.for_classes(allowed))
         class_topics = tokens_by_class(self.corpus, found.topic_counts)
         return self._maximise(state, found, class_topics, learn_prior=False)
 

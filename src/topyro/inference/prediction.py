@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 from scipy.special import log_softmax
 
-from topyro.corpus.counts import damp
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tiles import tile_corpus
 from topyro.inference import runtime
@@ -53,7 +52,7 @@ def predict(model: Model, fit: Fit, counts: sparse.csr_array, method: Any = None
 def infer_topic_counts(fit: Fit, counts: sparse.csr_array) -> np.ndarray:
     """The label-free mean-field step of LDA and LogisticLDA: expected tokens of each topic."""
     args = (fit.topics.T, fit.doc_topic_prior, np.int32(fit.n_steps))
-    return _map_slabs(infer_slab, damp(counts, fit.damping), args)
+    return _map_slabs(infer_slab, fit.weigh(counts), args)
 
 
 def infer_evidence(
@@ -64,7 +63,7 @@ def infer_evidence(
         from topyro.inference.harmonic_mean import harmonic_mean_evidence
 
         return harmonic_mean_evidence(model, fit, counts)
-    counts = damp(counts, fit.damping)
+    counts = fit.weigh(counts)
     args = (fit.topics.T, fit.topic_map(model), fit.doc_topic_prior, np.int32(fit.n_steps))
     return _map_slabs(lambda *a: evidence_slab(*a, estimator=model.evidence), counts, args)
 
@@ -72,13 +71,14 @@ def infer_evidence(
 def calibrated(
     model: Model, fit: Fit, calibration: Calibration, scores: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:
-    """log p(y | w) from class scores. A document without words gets the class prior."""
-    assert fit.class_prior is not None
-    log_prior = np.log(fit.class_prior.astype(np.float64))
+    """log p(y | w) from class scores and weighted lengths. An empty document gets the prior."""
+    log_prior = np.log(np.asarray(fit.class_prior, np.float64))
     lengths = lengths.astype(np.float64)[:, None]
-    logits = calibration.scale * np.maximum(lengths, 1) ** calibration.length_power * scores
+    logits = calibration.scale * (1 + lengths) ** calibration.length_power * scores
     if isinstance(model, DiscModel):
         logits += log_prior
+    if calibration.offsets is not None:
+        logits += calibration.offsets
     return log_softmax(np.where(lengths > 0, logits, log_prior), axis=1)
 
 
@@ -102,13 +102,14 @@ def _predict_logistic(
     if model.head is None:
         return Prediction(proportions, proportions[:, :0], proportions[:, :0])
     scores = head_logits(model.head_function, fit.head_params, assignments(topic_counts))
-    lengths = counts.sum(axis=1)
+    lengths = fit.weigh(counts).sum(axis=1)
     return Prediction(proportions, calibrated(model, fit, fit.calibration, scores, lengths), scores)
 
 
 def _predict_disc(model: DiscModel, fit: Fit, counts: sparse.csr_array) -> Prediction:
     scores, source_counts = infer_evidence(model, fit, counts)
-    log_probabilities = calibrated(model, fit, fit.calibration, scores, counts.sum(axis=1))
+    lengths = fit.weigh(counts).sum(axis=1)
+    log_probabilities = calibrated(model, fit, fit.calibration, scores, lengths)
     # Section 3.1: the sum over y of p(y | w) E[T^y theta | y, w].
     concentration = source_counts + fit.doc_topic_prior[:, None]
     concentration *= (np.exp(log_probabilities) / concentration.sum(axis=1))[:, None]

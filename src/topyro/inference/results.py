@@ -5,7 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 from jax import Array
+from scipy import sparse
 
+from topyro.corpus.counts import damp
 from topyro.corpus.documents import Corpus
 from topyro.kernels.topic_maps import DenseMap, TopicMap
 from topyro.models.specs import DiscModel, Model
@@ -31,10 +33,14 @@ class Posterior:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Turns a document's class scores into logits: `scale * length ** length_power * scores`."""
+    """Turns class scores into logits: `scale * (1 + length) ** length_power * scores + offsets`.
+
+    DiscLDA adds the log class prior too, and it alone has offsets.
+    """
 
     scale: float = 1.0
     length_power: float = 0.0
+    offsets: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,6 +55,7 @@ class Fit:
         class_prior: p(y). The estimator counts it where a method leaves it out.
         class_topics: Expected tokens of the training set, classes (or 1) x topics. Likewise.
         damping: The damping of repeated words that prediction applies.
+        word_weights: How much each word counts in prediction, or None where all count alike.
         n_steps: The mean-field iterations that prediction runs for each document.
         calibration: How class scores become probabilities.
         history: One record of plain numbers or strings for each iteration.
@@ -65,6 +72,7 @@ class Fit:
     class_prior: np.ndarray | None = None
     class_topics: np.ndarray | None = None
     damping: float = 0.0
+    word_weights: np.ndarray | None = None
     n_steps: int = 20
     calibration: Calibration = field(default_factory=Calibration)
     history: list[dict[str, Any]] = field(default_factory=list)
@@ -77,6 +85,14 @@ class Fit:
         # Kernels read the transpose, which this order makes contiguous.
         object.__setattr__(self, "topics", np.asfortranarray(self.topics, np.float32))
         object.__setattr__(self, "doc_topic_prior", np.asarray(self.doc_topic_prior, np.float32))
+
+    def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """`counts` as prediction reads them: damped, and then weighted word by word."""
+        counts = damp(counts, self.damping)
+        if self.word_weights is None:
+            return counts
+        values = counts.data * self.word_weights[counts.indices]
+        return sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
 
     def topic_map(self, model: DiscModel) -> TopicMap:
         """T, in the form that kernels take."""

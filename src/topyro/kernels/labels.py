@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from topyro.corpus.batches import Batch
@@ -67,6 +68,11 @@ class AllowedTopics:
     """
 
     allowed: Any
+
+    @classmethod
+    def for_classes(cls, allowed: np.ndarray) -> Self:
+        """From classes x topics. A document without a label may use every topic."""
+        return cls(np.vstack([allowed, np.ones_like(allowed[:1])]))
 
     def log_likelihood(self, batch: Batch, assignment: Array) -> Array:
         """A constraint adds nothing to the objective."""

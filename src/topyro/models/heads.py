@@ -21,6 +21,8 @@ Head = Callable[[Array, int], Array]
 
 # Keeps the slope of assignment ** power finite at 0.
 _OFFSET = 1e-3
+# The starting weight of a topic that one class alone uses.
+_FULL_SUPPORT = 5.0
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,10 @@ class SoftmaxHead:
     def initial_values(
         self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int
     ) -> dict[str, np.ndarray]:
-        """Zeros, which favour no class."""
+        """Each topic speaks for a class as far as that class's documents are the ones to use it."""
+        means = np.zeros((n_classes, assignment.shape[-1]))
+        np.add.at(means, labels, assignment / np.bincount(labels)[labels, None])
         return {
-            "class_weights": np.zeros((n_classes, assignment.shape[-1])),
+            "class_weights": _FULL_SUPPORT * means / (means.sum(axis=0) + 1e-12),
             "class_intercepts": np.zeros(n_classes),
         }

@@ -27,6 +27,7 @@ class _TopicModel:
     doc_topic_prior: float = 0.1
     topic_word_prior: float = 0.1
     damping: float = 0.0
+    label_weight: float | str = "length"
     tunable: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -34,6 +35,8 @@ class _TopicModel:
         check_number("doc_topic_prior", self.doc_topic_prior, 1e-6, 1e6, allow_low=True)
         check_number("topic_word_prior", self.topic_word_prior, 1e-8, 1e6, allow_low=True)
         check_number("damping", self.damping, high=1.0, allow_low=True)
+        if self.label_weight != "length":
+            check_number('label_weight, unless it is "length",', self.label_weight, allow_low=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,14 +58,11 @@ class LogisticModel(_TopicModel):
     n_topics: int
     n_classes: int = 0
     head: Head | None = None
-    label_weight: float | str = "length"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_whole("n_components", self.n_topics)
         check_size("The table of topics", (self.n_topics, self.n_words), _FEWER, _COPIES)
-        if self.label_weight != "length":
-            check_number('label_weight, unless it is "length",', self.label_weight, allow_low=True)
         if self.head is not None:
             check_whole("n_classes", self.n_classes, 2)
             self.head_function.check()
@@ -99,6 +99,7 @@ class DiscModel(_TopicModel):
         n_shared_topics: The topics that all classes share in it, K1.
         topic_transform: The sub-program that returns T.
         evidence: How p(w | y) is estimated: "left_to_right", "bound" or "harmonic_mean".
+        label_weight: What log p(y | w) weighs against the words, under `PredictionConstrained`.
         doc_topic_prior: alpha, the symmetric Dirichlet prior on a document's proportions.
         topic_word_prior: beta, the symmetric Dirichlet prior on a topic's words.
         damping: Counts above 1 are raised to the power `1 - damping`.
