@@ -2,6 +2,10 @@
 
 from colorsys import hls_to_rgb
 
+import numpy as np
+
+from topyro.interpret.fitted import Fitted
+
 GREY = "#8b93a1"
 _FIRST = (
     *("#3b7dd8", "#e8833a", "#2fa172", "#d6495f", "#8d62c9"),
@@ -14,6 +18,15 @@ _LIGHTNESSES = (0.36, 0.62, 0.48)
 def palette(n: int) -> list[str]:
     """`n` colours, of which neighbours differ clearly."""
     return [_FIRST[i] if i < len(_FIRST) else _further(i) for i in range(n)]
+
+
+def class_colours(fitted: Fitted) -> list[str]:
+    """A colour for each class. The largest classes get the first ones, which differ most."""
+    if fitted.result.class_prior is None:
+        return []
+    colours = palette(len(fitted.classes))
+    ranks = np.argsort(np.argsort(-fitted.result.class_prior, kind="stable"))
+    return [colours[rank] for rank in ranks]
 
 
 def _further(i: int) -> str:

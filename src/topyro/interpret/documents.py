@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from topyro.interpret.fitted import AnyModel, Fitted, Vocabulary, largest, unwrap
 from topyro.models.options import check_whole
@@ -89,5 +90,7 @@ def embed(proportions: np.ndarray, seed: int = 0) -> np.ndarray:
     points = np.sqrt(proportions) + rng.normal(0, 1e-4, proportions.shape)
     perplexity = min(_PERPLEXITY, (len(points) - 1) / 3)
     tsne = TSNE(perplexity=perplexity, max_iter=450, angle=0.7, random_state=seed)
-    places = tsne.fit_transform(points).astype(float)
+    # Its threads spin while they wait for each other, which is slow on a busy machine.
+    with threadpool_limits(1):
+        places = tsne.fit_transform(points).astype(float)
     return (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-12)

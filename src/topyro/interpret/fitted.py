@@ -138,10 +138,8 @@ class Fitted:
         )
 
 
-def unwrap(model: AnyModel | Fitted, vocabulary: Vocabulary = None) -> Fitted:
+def unwrap(model: AnyModel, vocabulary: Vocabulary = None) -> Fitted:
     """The view of `model`. `vocabulary` takes the place of the words that it knows."""
-    if isinstance(model, Fitted):
-        return model
     check_is_fitted(model)
     estimator: Any = getattr(model, "estimator_", model)
     if not hasattr(estimator, "result_"):

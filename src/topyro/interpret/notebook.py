@@ -3,7 +3,7 @@
 import numpy as np
 
 from topyro.interpret.classes import SHARED, topic_owners
-from topyro.interpret.colours import GREY, palette
+from topyro.interpret.colours import GREY, class_colours
 from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.fitted import AnyModel, unwrap
 from topyro.interpret.templates import render
@@ -16,7 +16,7 @@ def summary_html(model: AnyModel) -> str:
     """A fragment of HTML, with no script: the model's size and its topics, largest first."""
     fitted = unwrap(model)
     owners, words, shares = topic_owners(fitted), topic_labels(fitted, 8), fitted.topic_shares
-    colours = palette(len(fitted.classes))
+    colours = class_colours(fitted)
     rows = [
         {
             "topic": topic,

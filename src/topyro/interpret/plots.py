@@ -9,7 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 
-from topyro.interpret.colours import GREY, palette
+from topyro.interpret.colours import GREY, class_colours, palette
 from topyro.interpret.documents import MAP_SIZE, document_map
 from topyro.interpret.evaluation import Agreement, agreement, labelled_counts, stored_held_out
 from topyro.interpret.fitted import AnyModel, Vocabulary, normalised, unwrap
@@ -104,9 +104,10 @@ def plot_document_map(
     else:
         groups, title = places["topic"].to_numpy(), "Largest topic"
     groups = np.array(list(map(str, groups)), dtype=object)
-    known = fitted.classes if len(fitted.classes) else range(fitted.n_topics)
+    known = fitted.classes if len(fitted.classes) or labels is not None else range(fitted.n_topics)
     names = list(dict.fromkeys([*map(str, known), *sorted(set(groups))]))
     colours = dict(zip(names, palette(len(names)), strict=True))
+    colours.update(zip(names, class_colours(fitted), strict=False))
     names = [name for name in names if name in groups]
     n_columns = 1 + len(names) // 28
     ax = _axes(ax, 6 + 1.6 * n_columns, 6)

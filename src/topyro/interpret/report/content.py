@@ -6,7 +6,7 @@ import numpy as np
 
 from topyro.diagnostics import coherence
 from topyro.interpret.classes import class_topics, class_words, topic_owners
-from topyro.interpret.colours import palette
+from topyro.interpret.colours import class_colours, palette
 from topyro.interpret.documents import MAP_SIZE, embed, main_topics, most_typical
 from topyro.interpret.evaluation import Agreement
 from topyro.interpret.fitted import Fitted, largest
@@ -80,13 +80,15 @@ def _has_pairs(sample: Sample) -> bool:
 def _classes(fitted: Fitted, sample: Sample) -> list[Record]:
     if len(fitted.classes) == 0:
         return []
-    words = class_words(fitted, _WORDS_OF_A_CLASS)
-    topics = class_topics(fitted, _TOPICS_OF_A_CLASS, n_words=1)
+    colours = class_colours(fitted)
+    words = class_words(fitted.estimator, _WORDS_OF_A_CLASS, vocabulary=fitted.words)
+    topics = class_topics(fitted.estimator, _TOPICS_OF_A_CLASS, n_words=1)
     topics = topics[topics["weight"] >= _FAINTEST_WEIGHT].drop(columns="words")
     return [
         {
             "number": number,
             "name": str(label),
+            "colour": colours[number],
             "share": _short(np.asarray(fitted.result.class_prior)[number]),
             "words": words[words["class"] == label].drop(columns="class").to_dict("records"),
             "topics": topics[topics["class"] == label].drop(columns="class").to_dict("records"),

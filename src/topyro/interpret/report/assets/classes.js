@@ -25,11 +25,11 @@ function selectClass(number) {
     make("div", { class: "columns" },
       make("div", {},
         make("h4", {}, "Words that set it apart"),
-        note("How common here, and how many times more than in the other classes."),
+        note("How common here, and the ratio to other classes."),
         bars(item.words.map((word) => classWordRow(word, number)))),
       make("div", {},
         make("h4", {}, "Its topics"),
-        note("Each topic's share of this class's words. The thin line is its share in the other classes."),
+        note("Share of this class's words. The thin line is the share in other classes."),
         bars(item.topics.map(classTopicRow)))),
     examples(item.examples));
   byId("class-detail").scrollTop = 0;

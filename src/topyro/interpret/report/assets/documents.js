@@ -25,7 +25,7 @@ function documentCaption(item) {
   return [
     `Document ${item.row}`,
     ...(item.label === null ? [] : [`labelled ${item.label}`]),
-    ...item.prediction.map(([number, sure]) => `predicted ${data.classes[number].name} (${percent(sure)})`),
+    ...item.prediction.map(([number, sure]) => `predicted ${data.classes[number].name} (${sure > 0.99 ? "over 99%" : percent(sure)})`),
   ].join(" · ");
 }
 

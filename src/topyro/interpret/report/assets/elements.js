@@ -8,8 +8,8 @@ const byId = (id) => document.getElementById(id);
 const percent = (share) => `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
 const tint = (colour) => `--colour: ${colour}`;
 const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-const classColour = (number) => (number < 0 ? GREY : data.palette[number]);
-const topicColour = (topic) => data.palette[data.classes.length ? topic.owner : topic.number] ?? GREY;
+const classColour = (number) => data.classes[number]?.colour ?? GREY;
+const topicColour = (topic) => (data.classes.length ? classColour(topic.owner) : data.palette[topic.number]);
 const topicWords = (topic, n) => topic.words.relevance.slice(0, n).map(([word]) => word).join(", ");
 
 // Strings become text nodes, never markup. All that the user wrote reaches the page this way.
@@ -80,7 +80,7 @@ function classGrid(description, columnNames, cells, width, height) {
   const room = (names) => 14 + 6.8 * Math.max(...names.map((name) => name.length));
   const [left, top] = [room(rowNames), room(columnNames)];
   const [across, down] = [width * columnNames.length, height * rowNames.length];
-  const every = Math.ceil(12 / width);
+  const every = width < 14 ? 5 * Math.ceil(3 / width) : 1;
   return drawing(left + across, top + down, description,
     rowNames.map((name, row) => [
       make("text", { x: left - 8, y: top + (row + 0.5) * height + 4, "text-anchor": "end" }, name),

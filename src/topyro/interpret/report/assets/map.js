@@ -8,7 +8,7 @@ const mapPoints = data.places.map(([x, y], key) => ({
   y: MAP.margin + y * (MAP.height - 2 * MAP.margin),
 }));
 const labelNames = new Set([...data.classes.map((item) => item.name), ...data.labels]);
-const labelColours = new Map([...labelNames].map((name, i) => [name, data.palette[i]]));
+const labelColours = new Map([...labelNames].map((name, i) => [name, data.classes[i]?.colour ?? data.palette[i]]));
 
 // Each gives a document's group: its name and its colour.
 const labelGroup = (name) => [name ?? "no label", labelColours.get(name) ?? GREY];

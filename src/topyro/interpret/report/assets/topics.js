@@ -39,7 +39,7 @@ function listTopics() {
   const found = data.topics
     .filter((topic) => quality[topic.number])
     .sort((a, b) => quality[b.number] - quality[a.number] || order(a, b));
-  fill(byId("topic-count"), `${found.length} of ${data.topics.length} topics`);
+  fill(byId("topic-count"), `${found.length} of ${data.topics.length}`);
   fill(byId("topic-list"), found.length ? found.map(topicItem) : note("No topic matches."));
   byId("topic-list").scrollTop = 0;
   if (found.length) selectTopic(found[0].number);
@@ -75,10 +75,9 @@ function selectTopic(number) {
   fill(byId("topic-detail"),
     make("h3", { style: tint(topicColour(topic)) }, dot(), `Topic ${number}: ${topicWords(topic, 4)}`),
     make("div", { class: "note" }, facts.filter(Boolean).join(" · ")),
-    make("div", { class: "columns even" },
+    make("div", { class: "columns" },
       make("div", {}, make("h4", {}, "Words"), rankingSwitch(), make("div", { id: "topic-words" })),
-      data.classes.length > 0 && topicClasses(topic)),
-    examples(topic.examples, number));
+      make("div", {}, data.classes.length > 0 && topicClasses(topic), examples(topic.examples, number))));
   rankWords(browsing.ranking);
   byId("topic-detail").scrollTop = 0;
 }
@@ -107,9 +106,9 @@ function rankWords(ranking) {
 
 function topicClasses(topic) {
   return make("div", {},
-    make("h4", {}, "Classes that use it"),
+    make("h4", {}, "Classes that use it most"),
     note("The topic's share of each class's words."),
-    bars(topic.classes.slice(0, 15).map(([number, weight]) => ({
+    bars(topic.classes.slice(0, 8).map(([number, weight]) => ({
       name: data.classes[number].name,
       value: weight,
       colour: classColour(number),
