@@ -79,7 +79,7 @@ def test_searching_and_selecting(open_report, text_model, texts, train, unseen):
     expect(page.locator("#map-plot circle:not(.dimmed)")).to_have_count(
         list(train[1][:40]).count("law")
     )
-    expect(page.locator("#confusion .cell")).to_have_count(np.count_nonzero(held_out.confusion))
+    expect(page.locator("#confusion .cell")).to_have_count(int((held_out.confusion > 0).sum()))
 
 
 def test_markup_is_shown_as_text(open_report, marked_up, markup, texts, train):

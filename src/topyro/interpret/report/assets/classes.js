@@ -25,7 +25,7 @@ function selectClass(number) {
     make("div", { class: "columns" },
       make("div", {},
         make("h4", {}, "Words that set it apart"),
-        note("How common here, and the ratio to other classes."),
+        note("How common, and the ratio to the rest."),
         bars(item.words.map((word) => classWordRow(word, number)))),
       make("div", {},
         make("h4", {}, "Its topics"),
