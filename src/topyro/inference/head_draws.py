@@ -1,0 +1,125 @@
+"""Draws of a head's parameters given the tokens' topics, by Hamiltonian Monte Carlo.
+
+The trajectory runs on the host over blocks of documents, so their number compiles nothing new.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+from jax.flatten_util import ravel_pytree
+from numpyro.infer.util import potential_energy
+
+from topyro.corpus.batches import Batch
+from topyro.corpus.documents import Corpus
+from topyro.inference.head_fitting import fit_head
+from topyro.inference.passes import assignments
+from topyro.kernels.labels import HeadLabels
+from topyro.models.head_function import Params
+from topyro.models.specs import LogisticModel
+
+_BLOCK = 1024
+_LEAPFROG_STEPS = 12
+_TARGET_ACCEPTANCE = 0.8
+_START_ITERATIONS = 5
+
+
+class HeadState(NamedTuple):
+    """The parameters, the log of the leapfrog step, and the labels' share of the log joint."""
+
+    params: Params
+    log_step: float
+    log_density: float
+
+
+class HeadSampler:
+    """The conditional of `model`'s head on a corpus of unit weights."""
+
+    def __init__(self, model: LogisticModel, corpus: Corpus) -> None:
+        self._model = model
+        self._rows = np.flatnonzero(corpus.labelled & (corpus.lengths > 0))
+        self._labels, self._lengths = corpus.labels[self._rows], corpus.lengths[self._rows]
+
+    def start(self, rng: np.random.Generator, document_counts: np.ndarray) -> HeadState:
+        """A few steps of the optimiser from the head's own start."""
+        function, shares = self._model.head_function, assignments(document_counts[self._rows])
+        params = function.initial(rng, shares, self._labels)
+        weights = np.ones_like(self._lengths)
+        params = fit_head(function, params, shares, self._labels, weights, _START_ITERATIONS)
+        return HeadState(params, float(-0.5 * np.log(self._lengths.sum() + 1)), 0.0)
+
+    def __call__(
+        self, rng: np.random.Generator, state: HeadState, document_counts: np.ndarray, adapt: bool
+    ) -> HeadState:
+        """One trajectory and its Metropolis test. With `adapt`, the step size then moves."""
+        head = self._model.labels(state.params)
+        blocks = self._blocks(assignments(document_counts[self._rows]))
+
+        def energy(position: np.ndarray) -> tuple[float, np.ndarray]:
+            free = position.astype(np.float32)
+            parts = [_prior_energy(head, free), *(_label_energy(head, free, *b) for b in blocks)]
+            summed = np.sum(jax.device_get(parts), axis=0, dtype=np.float64)
+            return summed[0], summed[1:]
+
+        position = np.asarray(_free(head), np.float64)
+        momentum = rng.standard_normal(len(position))
+        step = np.exp(state.log_step) * rng.uniform(0.5, 1.5)
+        before, gradient = energy(position)
+        log_ratio, after = before + momentum @ momentum / 2, before
+        with np.errstate(all="ignore"):
+            for _ in range(_LEAPFROG_STEPS):
+                momentum = momentum - step / 2 * gradient
+                position = position + step * momentum
+                after, gradient = energy(position)
+                momentum = momentum - step / 2 * gradient
+            log_ratio -= after + momentum @ momentum / 2
+        acceptance = np.exp(min(log_ratio, 0)) if np.isfinite(log_ratio) else 0.0
+        log_step = float(state.log_step + adapt * 0.5 * (acceptance - _TARGET_ACCEPTANCE))
+        if rng.random() >= acceptance:
+            return HeadState(state.params, log_step, -float(before))
+        params = jax.device_get(_params(head, position.astype(np.float32)))
+        return HeadState(params, log_step, -float(after))
+
+    def _blocks(self, shares: np.ndarray) -> Any:
+        pad = (0, -len(shares) % _BLOCK)
+        arrays = (
+            np.pad(shares, (pad, (0, 0)), constant_values=1 / shares.shape[1]),
+            np.pad(self._labels, pad, constant_values=-1),
+            np.pad(self._lengths, pad),
+        )
+        starts = range(0, len(shares), _BLOCK)
+        return jax.device_put([[array[i : i + _BLOCK] for array in arrays] for i in starts])
+
+
+def _flat(head: Any) -> tuple[Array, Any]:
+    return ravel_pytree(head.logits.unconstrain(head.params))
+
+
+@jax.jit
+def _free(head: HeadLabels) -> Array:
+    return _flat(head)[0]
+
+
+@jax.jit
+def _params(head: Any, free: Array) -> Params:
+    return head.logits.constrain(_flat(head)[1](free))
+
+
+@jax.jit
+def _label_energy(head: HeadLabels, free: Array, shares: Array, y: Array, lengths: Array) -> Array:
+    def energy(free: Array) -> Array:
+        moved = HeadLabels(_params(head, free), head.per_document, head.per_token, head.logits)
+        return -moved.log_likelihood(Batch(None, None, None, y, None, lengths), shares).sum()
+
+    return ravel_pytree(jax.value_and_grad(energy)(free))[0]
+
+
+@jax.jit
+def _prior_energy(head: Any, free: Array) -> Array:
+    """With the Jacobian of any constraint, which the optimiser's prior rightly leaves out."""
+    function = head.logits
+    arguments = np.full((1, function.n_topics), 1 / function.n_topics, "f4"), function.n_classes
+    energy = partial(potential_energy, function.head, arguments, {})
+    return ravel_pytree(jax.value_and_grad(lambda x: 1.0 * energy(_flat(head)[1](x)))(free))[0]

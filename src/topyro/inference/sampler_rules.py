@@ -1,0 +1,56 @@
+"""What the samplers refuse, and which sweep they take."""
+
+import os
+import warnings
+from functools import cache
+
+import jax
+
+from topyro.corpus.documents import Corpus
+from topyro.models.specs import DiscModel, Model
+
+_LOOP_OPTION = "xla_cpu_small_while_loop_byte_threshold"
+XLA_FLAG = f"--xla_backend_extra_options={_LOOP_OPTION}=100000000000"
+_FIRST_FAST_JAX = (0, 12)
+
+
+def scan_is_fast() -> bool:
+    """Whether XLA compiles the token scan into one native loop here."""
+    has_flag = _LOOP_OPTION in os.environ.get("XLA_FLAGS", "")
+    return jax.default_backend() == "cpu" and (jax.__version_info__ >= _FIRST_FAST_JAX or has_flag)
+
+
+def choose_sweep(asked: str) -> str:
+    """The sweep that was asked for, or for "auto" the one that is fast on every backend."""
+    if asked == "tokens" and not scan_is_fast():
+        _warn_once_that_scan_crawls()
+    return "documents" if asked == "auto" else asked
+
+
+def check_undamped(method: object, model: Model) -> None:
+    """Refuse damping, which makes counts fractional."""
+    if model.damping != 0:
+        raise ValueError(
+            f"{type(method).__name__} samples whole tokens, so it cannot use "
+            f"damping={model.damping}. Set damping=0, or use inference=topyro.VariationalEM()."
+        )
+
+
+def check_labels(method: object, model: Model, corpus: Corpus) -> None:
+    """Refuse DiscLDA documents without a label, which decides the topics that they may use."""
+    if isinstance(model, DiscModel) and not corpus.labelled.all():
+        raise ValueError(
+            f"{type(method).__name__} needs a label for each of DiscLDA's documents, but "
+            f"{(~corpus.labelled).sum():,} have none. Leave them out, or with a fixed T use "
+            "inference=topyro.VariationalEM()."
+        )
+
+
+@cache
+def _warn_once_that_scan_crawls() -> None:
+    cure = f", upgrade JAX, or set XLA_FLAGS={XLA_FLAG} before Python starts"
+    warnings.warn(
+        f"The token scan is very slow on {jax.default_backend()} under JAX {jax.__version__}. Use "
+        f"Gibbs(sweep='documents'), which is exact too{cure * (jax.default_backend() == 'cpu')}.",
+        stacklevel=3,
+    )

@@ -1,0 +1,131 @@
+"""Gibbs sweeps with Phi and T given and theta integrated out, over many documents at once.
+
+Given Phi and T, documents are independent, so the lanes of a block are sampled side by side with
+no approximation. p(z | the rest) is proportional to (n[d, z] + alpha[z]) * (Phi T[y])[w, z].
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from topyro.corpus.tokens import TokenSlab
+from topyro.kernels.assignments import (
+    Assignments,
+    Counts,
+    block_columns,
+    block_topic,
+    label_factors,
+)
+from topyro.kernels.class_tables import stack_class_topics
+from topyro.kernels.draws import categorical, stream, uniform
+from topyro.kernels.labels import HeadLabels
+from topyro.kernels.topic_maps import BlockMap, TopicMap
+
+
+def rows_of(array: Array, index: Any) -> Array:
+    """`array[index]`, where an index of -1, as of padding, reads row 0."""
+    return jnp.take(array, index, axis=0, mode="clip")
+
+
+def token_chances(key: Any, slab: TokenSlab, block: Array) -> Array:
+    """A uniform for each token of a block, from its document's seed and its place there."""
+    positions = slab.offsets[block] + jnp.arange(slab.words.shape[1], dtype="int32")[:, None]
+    return uniform(stream(key, rows_of(slab.seeds, slab.owner[block])), positions)
+
+
+def redraw_rows(
+    counts: Array,
+    sources: Array,
+    words: Array,
+    chances: Array,
+    likelihood: Callable[[Array], Array],
+    prior: Array,
+    factors: Callable[[Array], Array] | None = None,
+) -> tuple[Array, tuple[Array, Array]]:
+    """Redraw z along the rows of one block. Return the new counts, and each token's z and p(w | z).
+
+    Args:
+        counts: Each lane's document counts, K x lanes.
+        sources: z, or -1 where there is none yet, width x lanes.
+        words: Width x lanes.
+        chances: Uniforms, width x lanes.
+        likelihood: p(w | z) for one word in each lane, K x lanes.
+        prior: alpha.
+        factors: The label's factor for each z, as a function of the other tokens' counts.
+    """
+    topics = jnp.arange(len(prior), dtype="int32")[:, None]
+
+    def redraw(counts: Array, token: tuple[Array, ...]) -> tuple[Array, tuple[Array, Array]]:
+        source, word, chance = token
+        counts -= topics == source
+        of_word = likelihood(word)
+        weights = (counts + prior[:, None]) * of_word
+        if factors is not None:
+            weights *= factors(counts)
+        # Without the barrier XLA repeats the search for each topic's count.
+        source = lax.optimization_barrier(jnp.where(word >= 0, categorical(weights, chance), -1))
+        chosen = jnp.take_along_axis(of_word, source[None], axis=0, mode="clip")[0]
+        return counts + (topics == source), (source, chosen)
+
+    return lax.scan(redraw, counts, (sources, words, chances))
+
+
+@partial(jax.jit, donate_argnums=(2, 3))
+def sweep_documents(
+    key: Array,
+    slab: TokenSlab,
+    state: Assignments,
+    counts: Counts,
+    prior: Array,
+    word_topics: Array,
+    topic_map: TopicMap,
+    head: HeadLabels | None,
+) -> tuple[Assignments, Counts]:
+    """Redraw each token of a slab under its document's label, and add the draws to `counts`."""
+    if isinstance(topic_map, BlockMap):
+        lookup = jax.vmap(partial(block_columns, topic_map, word_topics))
+    else:
+        by_class = stack_class_topics(word_topics, topic_map)
+        columns = topic_map.matrix.swapaxes(1, 2).reshape(-1, word_topics.shape[1])
+
+        def lookup(words: Array, classes: Array) -> Array:
+            return rows_of(by_class, classes * len(word_topics) + words)
+
+    def visit(block: Array, carry: tuple[Assignments, Counts]) -> tuple[Assignments, Counts]:
+        (sources, topics, documents), (by_word, transitions) = carry
+        words, slots = slab.words[block], slab.owner[block]
+        labels, present = rows_of(slab.labels, slots), words >= 0
+        classes = jnp.maximum(labels, 0)
+
+        def factors(own: Array) -> Array:
+            assert head is not None
+            return label_factors(head, own.T, labels, rows_of(slab.lengths, slots)).T
+
+        own, (drawn, _) = redraw_rows(
+            rows_of(documents, slots).T,
+            sources[block],
+            words,
+            token_chances(stream(key, 0), slab, block),
+            lambda word: lax.optimization_barrier(lookup(word, classes)).T,
+            prior,
+            None if head is None else factors,
+        )
+        if isinstance(topic_map, BlockMap):
+            topic = block_topic(topic_map, classes, drawn)
+        else:
+            joint = rows_of(word_topics, words) * rows_of(columns, classes * len(prior) + drawn)
+            chances = token_chances(stream(key, 1), slab, block)
+            topic = categorical(jnp.moveaxis(joint, -1, 0), chances)
+            topics = topics.at[block].set(topic)
+        added = present.astype("int32")
+        by_word = by_word.at[words, topic].add(added)
+        if transitions is not None:
+            transitions = transitions.at[labels, topic, drawn].add(added)
+        state = Assignments(sources.at[block].set(drawn), topics, documents.at[slots].set(own.T))
+        return state, Counts(by_word, transitions)
+
+    return lax.fori_loop(0, slab.n_used, visit, (state, counts))
