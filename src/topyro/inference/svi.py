@@ -33,9 +33,11 @@ from topyro.models.transforms import LearnedTransform
 _STEPS = 400
 _EPOCHS = (8, 100)
 _MIN_ROWS = 128
-# The tables forget what they have seen at this rate an epoch, first and last. In a large corpus
-# they remember as if an epoch had `_MAX_MEMORY` batches.
-_FORGETTING = (4.0, 0.5)
+# The tables forget what they have seen at this rate an epoch, first and last. A start from the
+# classes is worth keeping, and a random one is not. In a large corpus they remember as if an epoch
+# had `_MAX_MEMORY` batches.
+_FORGETTING_WITH_CLASSES = (1.5, 0.4)
+_FORGETTING_WITHOUT = (8.0, 0.5)
 _MAX_MEMORY = 100
 _LAST_LEARNING_RATE = 0.1
 _START_SHARE = 0.25
@@ -53,7 +55,7 @@ class SVI:
         n_epochs: Passes over the corpus. With None, a small corpus gets more than a large one. A
             model with a head first gets a quarter as many without the labels.
         batch_size: The distinct (document, word) pairs in a minibatch, padding included.
-        learning_rate: The default optimiser's first step, as a share of each parameter's size.
+        learning_rate: Adam's first step. For a parameter larger than 1, it is a share of its size.
         optimiser: Any optax optimiser, in place of Adam with a falling `learning_rate`.
         posterior: Fit distributions, not points, for topics, head and T, and keep draws of them.
         n_draws: How many draws to keep.
@@ -66,11 +68,11 @@ class SVI:
 
     n_epochs: int | None = None
     batch_size: int = 16384
-    learning_rate: float = 0.03
+    learning_rate: float = 0.05
     optimiser: optax.GradientTransformation | None = None
     posterior: bool = False
     n_draws: int = 200
-    n_steps: int = 20
+    n_steps: int = 10
     tol: float = 5e-3
     program: Callable[..., Any] | None = None
     guide: Callable[..., Any] | None = None
@@ -136,13 +138,12 @@ class _Run:
         self.raw_counts, self.corpus = corpus.counts, corpus.damped(self.model.damping)
         self.n_tokens = np.float32(self.corpus.weights.astype(float) @ self.corpus.lengths)
         needed = int(rows_needed(corpus.counts).sum())
-        # A power of two, so that small corpora share a few compiled steps.
-        enough = max(1 << (needed - 1).bit_length(), _MIN_ROWS)
-        self.n_rows = min(int(options.batch_size) // WIDTH, enough)
-        n_batches = -(-needed // self.n_rows)
+        n_rows = min(int(options.batch_size) // WIDTH, _rounded_up(needed))
+        n_batches = -(-needed // n_rows)
+        self.shape = n_rows, min(n_rows, _rounded_up(-(-len(corpus) // n_batches)))
         self.n_epochs = int(options.n_epochs or np.clip(_STEPS // n_batches, *_EPOCHS))
         first = corpus.take(np.arange(1))
-        self.example = next(minibatches(first, np.random.default_rng(0), self.n_rows))
+        self.example = next(minibatches(first, np.random.default_rng(0), *self.shape))
 
     def start(self) -> tuple[SVIState, History]:
         """Topics dealt from the classes' words. A head starts once they have taken shape."""
@@ -175,7 +176,7 @@ class _Run:
         if starting:
             corpus = replace(corpus, labels=np.full_like(corpus.labels, -1))
         seen, objectives, shares = 0.0, [], []
-        for batch in minibatches(corpus, rng, self.n_rows):
+        for batch in minibatches(corpus, rng, *self.shape):
             share = max(np.count_nonzero(batch.weights), 1) / len(corpus)
             sizes = self._sizes(0 if starting else (index + seen) / self.n_epochs, share)
             batch = batch._replace(weights=batch.weights / np.float32(share))
@@ -212,7 +213,7 @@ class _Run:
         return initial_state(self.problem, self.example, starts, np.uint32(self.seed))
 
     def _sizes(self, progress: float, share: float) -> StepSizes:
-        first, last = _FORGETTING
+        first, last = _FORGETTING_WITH_CLASSES if self.model.n_classes else _FORGETTING_WITHOUT
         rate = first * (last / first) ** progress * max(share, 1 / _MAX_MEMORY)
         default = self.options.learning_rate * _LAST_LEARNING_RATE**progress
         free = default if self.options.optimiser is None else 1
@@ -239,3 +240,8 @@ class _Run:
         found = predict(model, self.as_fit(state), self.raw_counts[missing])
         labels[missing] = found.log_probabilities.argmax(axis=1)
         return replace(self.corpus, labels=labels)
+
+
+def _rounded_up(size: int) -> int:
+    """A power of two, so that corpora of like sizes share a compiled step."""
+    return max(1 << (size - 1).bit_length(), _MIN_ROWS)

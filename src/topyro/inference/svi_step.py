@@ -29,9 +29,9 @@ from topyro.models.specs import Model
 
 Site = dict[str, Any]
 
-# Adam's steps are a share of each parameter's own size, as heads differ in scale a hundredfold.
+# Adam's steps grow with a parameter's size: one head's weights reach 1, and another's 30.
 _RELATIVE_ADAM = optax.chain(
-    optax.scale_by_adam(b2=0.99), optax.scale_by_param_block_rms(0.3), optax.scale(-1.0)
+    optax.scale_by_adam(b2=0.99), optax.scale_by_param_block_rms(1.0), optax.scale(-1.0)
 )
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpyro
+import numpyro.distributions as dist
 from jax import Array, lax
 
 from topyro.corpus.batches import Batch
@@ -55,6 +56,10 @@ def disc_guide(
     topics = guide_topics(model, posterior=posterior, simulate=simulate)
     transform = guide_transform(model, posterior=posterior, simulate=simulate)
     batch = labelled_only(batch)
+    if simulate:
+        # The factors below are conditional on the label, so the program must not draw another.
+        with each_document(batch):
+            numpyro.sample("y", dist.Delta(batch.labels))
     entry_topics = lax.stop_gradient(topics).T[batch.words]
     columns = lax.stop_gradient(transform).swapaxes(1, 2)[batch.labels[batch.owner]]
     entry_sources = jnp.maximum(contract("rwl,rkl->rwk", entry_topics, columns), FLOOR)
