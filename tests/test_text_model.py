@@ -6,9 +6,9 @@ import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
+from toy_texts import labelled_texts
 
 from topyro import LDA, LogisticLDA, TextModel, Tokeniser, VariationalEM
-from toy_texts import labelled_texts
 
 TEXTS, LABELS = labelled_texts()
 QUICK = {"inference": VariationalEM(max_iter=5, tol=0), "random_state": 0}

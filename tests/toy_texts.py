@@ -1,7 +1,6 @@
 """The corpus of `toy_data` as texts, whose counts have the same shapes."""
 
 import numpy as np
-
 from toy_data import N_WORDS, labelled_counts
 
 _THEMES = ("paint", "court", "wave", "day", "town", "food")

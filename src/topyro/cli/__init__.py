@@ -2,13 +2,9 @@
 
 import click
 
-from topyro.cli.demo import demo
-from topyro.cli.fit import fit
+from topyro.cli import demo, fit, predict, report, topics
 from topyro.cli.messages import PlainGroup
-from topyro.cli.predict import predict
 from topyro.cli.process import configure_process
-from topyro.cli.report import report
-from topyro.cli.topics import topics
 from topyro.version import __version__
 
 __all__ = ["commands", "main"]
@@ -17,7 +13,7 @@ __all__ = ["commands", "main"]
 @click.group(
     "topyro",
     cls=PlainGroup,
-    commands=[demo, fit, predict, topics, report],
+    commands=[demo.demo, fit.fit, predict.predict, topics.topics, report.report],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="topyro")

@@ -23,7 +23,8 @@ class Split(NamedTuple):
 
 def stratified_split(labels: np.ndarray, share: float, seed: int) -> Split:
     """Hold out about `share` of each class. A class keeps a row, and all unlabelled rows stay."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(np.not_equal(labels, None)))
+    labelled = np.flatnonzero([label is not None for label in labels])
+    rows = np.random.default_rng(seed).permutation(labelled)
     _, classes = np.unique(labels[rows], return_inverse=True)
     order = np.argsort(classes, kind="stable")
     # Even steps through the rows of all classes give small classes their share together.

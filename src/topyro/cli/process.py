@@ -8,15 +8,14 @@ from pathlib import Path
 
 import jax
 
-# Without it, JAX before 0.11 leaves a sampler's loop over tokens uncompiled, and is far slower.
-_WHOLE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000000"
+from topyro.inference.sampler_rules import XLA_FLAG
 
 
 def configure_process() -> None:
     """Call before JAX computes anything. What the user has set in the environment stays."""
     flags = os.environ.get("XLA_FLAGS", "")
-    if jax.__version_info__ < (0, 11) and "xla_backend_extra_options" not in flags:
-        os.environ["XLA_FLAGS"] = f"{flags} {_WHOLE_LOOPS}".strip()
+    if jax.__version_info__ < (0, 12) and "xla_backend_extra_options" not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} {XLA_FLAG}".strip()
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ and (folder := writable_cache_folder()):
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)

@@ -10,6 +10,7 @@ from numpyro import handlers
 
 from topyro.corpus.tokeniser import Tokeniser
 from topyro.inference.results import Calibration, Fit, Posterior
+from topyro.interpret.evaluation import HeldOut
 from topyro.kernels.topic_maps import BlockMap
 from topyro.models.head_function import parameter_values
 from topyro.models.options import check_number, check_whole
@@ -34,6 +35,9 @@ def check_blocks(fields: dict[str, Any], file_size: int) -> None:
 
 def check_estimator(estimator: Any) -> None:
     """Raise a ValueError that names the first part of a fitted estimator that is out of line."""
+    require(isinstance(getattr(estimator, "columns_", {}), dict), "columns_ is not a dict")
+    if getattr(estimator, "held_out_", None) is not None:
+        _check_held_out(estimator.held_out_)
     if "tokeniser" in estimator.get_params(deep=False):
         require(isinstance(estimator.tokeniser_, Tokeniser), "it has no tokeniser")
         words = estimator.estimator_.vocabulary_
@@ -45,7 +49,9 @@ def check_estimator(estimator: Any) -> None:
     is_disc = hasattr(estimator, "topic_transform")
     require(isinstance(model, DiscModel) == is_disc, "its model is of another estimator")
     n_jobs = 1 if estimator.n_jobs is None else estimator.n_jobs
-    require(isinstance(n_jobs, Integral) and 0 < abs(n_jobs) <= _MOST_THREADS, "n_jobs is invalid")
+    require(
+        isinstance(n_jobs, Integral) and 0 < abs(int(n_jobs)) <= _MOST_THREADS, "n_jobs is invalid"
+    )
     _check_columns(estimator, model)
     _check_fit(model, fit)
     if hasattr(estimator, "predict"):
@@ -72,11 +78,16 @@ def _check_fit(model: Model, fit: Fit) -> None:
     if isinstance(model, DiscModel) and fit.transform is not None:
         _check_distributions("T", fit.transform, model.initial_map.shape, axis=1)
     check_number("damping", fit.damping, high=1.0, allow_low=True)
+    if fit.word_weights is not None:
+        _check_numbers("word_weights", fit.word_weights, (model.n_words,))
+        require(fit.word_weights.min() >= 0, "word_weights is negative")
     check_whole("n_steps", fit.n_steps, 0)
     require(fit.n_steps <= _MOST_STEPS, f"n_steps is past the limit of {_MOST_STEPS:,}")
     require(isinstance(fit.calibration, Calibration), "it has no calibration")
     check_number("the calibration's scale", fit.calibration.scale, -1e30, 1e30)
     check_number("the calibration's length_power", fit.calibration.length_power, -10, 10)
+    if fit.calibration.offsets is not None:
+        _check_numbers("the calibration's offsets", fit.calibration.offsets, (model.n_classes,))
     require(isinstance(fit.history, list), "its history is not a list")
     tables = (fit.head_params, fit.chosen, fit.extras, *fit.history)
     require(all(isinstance(table, dict) for table in tables), "a table of its fit is not a dict")
@@ -112,6 +123,17 @@ def _check_posterior(posterior: Any, model: Model) -> None:
     if "topics" in posterior.draws:
         topics = posterior.draws["topics"]
         _check_shape("the draws of topics", topics, (*topics.shape[:2], model.n_topics, len(words)))
+
+
+def _check_held_out(held_out: HeldOut) -> None:
+    check_whole("the number of held-out documents", held_out.n_documents)
+    for name, value in vars(held_out).items():
+        if "accuracy" in name and not name.startswith("bin_"):
+            check_number(f"the held-out {name}", value, high=1.0 + _ROUNDING, allow_low=True)
+    _check_shape("the held-out classes", held_out.classes, (len(held_out.classes),))
+    _check_numbers("the held-out confusion", held_out.confusion, (len(held_out.classes),) * 2)
+    for values in (held_out.bin_confidence, held_out.bin_accuracy, held_out.bin_sizes):
+        _check_numbers("a held-out bin", values, (len(held_out.bin_sizes),))
 
 
 def _check_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:
