@@ -21,18 +21,19 @@ from topyro.inference import runtime
 from topyro.inference.loop import iterate
 from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
 from topyro.inference.results import Fit, Posterior
-from topyro.inference.starts import allot_topics, seeded_counts, topic_usage
 from topyro.inference.summary import class_prior
+from topyro.inference.variational_em import VariationalEM
 from topyro.models.head_function import Params
 from topyro.models.marginal import marginal_program
 from topyro.models.options import check_number, check_whole
 from topyro.models.specs import DiscModel, LogisticModel, Model
-from topyro.models.transforms import DirichletTransform
+from topyro.models.transforms import DirichletTransform, FixedTransform
 
 MAX_PARAMETERS = 20_000
 # Past this, float32 rounds the log density too coarsely for the test that accepts a step.
 MAX_TOKENS = 100_000
 
+_SEARCH = VariationalEM(n_init=4, max_iter=30, n_steps=10)
 _MAX_R_HAT = 1.1
 _MAX_DIVERGING = 0.01
 _TOO_LARGE = "Use inference=topyro.Gibbs(), or fewer documents, words or topics."
@@ -49,8 +50,9 @@ class NUTS:
     is that of LDA or DiscLDA. For LogisticLDA the head reads theta in place of the mean topic
     assignment, which is a variant of the paper's model.
 
-    The point estimates are the means of the first chain. A fit warns if over 1% of the draws
-    diverge, or if the R-hat of the log density is over 1.1. Priors well below 1 make both likelier.
+    Each chain starts from its own short run of `VariationalEM`. The point estimates are the means
+    of the first chain. A fit warns if over 1% of the draws diverge, or if the R-hat of the log
+    density is over 1.1. Priors well below 1 make both likelier.
 
     Attributes:
         n_chains: Independent chains, which run on `n_jobs` threads.
@@ -147,26 +149,22 @@ def _advance(method: NUTS, model: Model, data: tuple, state: HMCState) -> tuple[
 
 
 def _start(rng: np.random.Generator, model: Model, corpus: Corpus) -> Params:
-    """A noisy position near the topics that the labels suggest, different for each chain."""
-    usage = np.ones((1, model.n_topics))
-    if isinstance(model, DiscModel):
-        usage = topic_usage(model.initial_map)
-    elif model.n_classes:
-        usage = allot_topics(corpus.sum_by_class(corpus.lengths), model.n_topics)
-    weights = {
-        "topics": seeded_counts(rng, corpus, usage).T + 1,
-        "proportions": 0.5 + rng.random((len(corpus), model.n_source_topics)),
-    }
-    if isinstance(model, DiscModel) and isinstance(model.topic_transform, DirichletTransform):
-        weights["transform_columns"] = model.initial_map.dense().swapaxes(1, 2)
+    """The best of a few short runs of EM, as a chain cannot leave a poor mode by itself."""
+    simpler = replace(model, damping=0.0)
+    weights = {"proportions": 0.5 + rng.random((len(corpus), model.n_source_topics))}
+    if isinstance(simpler, DiscModel) and isinstance(simpler.topic_transform, DirichletTransform):
+        prior_mean = simpler.initial_map.dense()
+        weights["transform_columns"] = prior_mean.swapaxes(1, 2)
+        simpler = replace(simpler, topic_transform=FixedTransform(prior_mean))
+    with runtime.running(n_jobs=1):
+        rough = _SEARCH.fit(jax.random.key(rng.integers(2**31)), simpler, corpus)
+    weights["topics"] = rough.topics
     position = {
         f"{name}_logits": np.log(values / values.sum(axis=-1, keepdims=True), dtype=np.float32)
         for name, values in weights.items()
     }
     if isinstance(model, LogisticModel) and model.head is not None:
-        head, known = model.head_function, corpus.labelled
-        proportions = np.exp(position["proportions_logits"][known])
-        position |= head.unconstrain(head.initial(rng, proportions, corpus.labels[known]))
+        position |= model.head_function.unconstrain(rough.head_params)
     return position
 
 
