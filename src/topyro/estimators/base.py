@@ -18,13 +18,14 @@ from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
-from topyro.inference import runtime
+from topyro.inference import runtime, streaming
 from topyro.inference.checkpoints import Checkpoints
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference
 from topyro.inference.summary import completed
 from topyro.models.specs import Model
 
+_COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "vocabulary_")
 _SPLIT_UP = "Use fewer topics, or pass the documents in parts."
 
 
@@ -72,7 +73,10 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _infer(self, method: Inference, key: jax.Array, model: Model, corpus: Corpus) -> Fit:
         return completed(model, method.fit(key, model, corpus), corpus, method)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any) -> Self:
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any
+    ) -> tuple[Model, Corpus, dict[str, Any]]:
+        """The model and documents of a new fit, and the attributes that describe the input."""
         corpus, learned = self._read_corpus(check_counts(X), y, sample_weight, classes)
         learned |= _describe_columns(X, vocabulary, corpus.n_words)
         corpus = corpus if corpus.weights.all() else corpus.take(corpus.weights > 0)
@@ -80,6 +84,10 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             raise ValueError("Every document is empty, so there is nothing to learn topics from.")
         model = self._build_model(corpus)
         check_size("The table of documents x topics", (len(corpus), model.n_topics), _SPLIT_UP)
+        return model, corpus, learned
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any) -> Self:
+        model, corpus, learned = self._prepare(X, y, sample_weight, classes, vocabulary)
         method = self._default_inference(model) if self.inference is None else self.inference
         _check_method(method, model)
         seed = self._seed()
@@ -92,6 +100,25 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if result.posterior is not None:
             learned["training_corpus_"] = corpus
         return self._store(model_=model, inference_=method, result_=result, **learned)
+
+    def _partial_fit(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any
+    ) -> Self:
+        method = streaming.method_for(self.inference)
+        if self.__sklearn_is_fitted__():
+            model, fit = self.model_, self.result_
+            known = getattr(self, "classes_", None)
+            if classes is not None and not np.array_equal(np.unique(classes), known):
+                raise ValueError(f"classes differs from that of the first call, which was {known}.")
+            corpus, learned = self._read_corpus(self._check_new(X), y, sample_weight, known)
+            learned |= {name: vars(self)[name] for name in _COLUMN_ATTRIBUTES if name in vars(self)}
+        else:
+            model, corpus, learned = self._prepare(X, y, sample_weight, classes, vocabulary)
+            fit = None
+        streaming.check(model, fit)
+        with runtime.running(self.n_jobs):
+            fit = streaming.update(jax.random.key(self._seed()), model, fit, corpus, method.n_steps)
+        return self._store(model_=model, inference_=method, result_=fit, **learned)
 
     def _store(self, **learned: Any) -> Self:
         """Swap in a whole new fit, so that an error before this point leaves the old one."""

@@ -1,9 +1,11 @@
 """What the two supervised estimators share."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from jax import Array
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -12,9 +14,13 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights, encode_labels
-from topyro.estimators.base import TopicEstimator
+from topyro.estimators.base import TopicEstimator, is_auto
+from topyro.inference.calibration import fit_and_calibrate
 from topyro.inference.prediction import predict
-from topyro.inference.results import Fit, Inference
+from topyro.inference.prediction_constrained import PredictionConstrained
+from topyro.inference.results import Calibration, Fit, Inference
+from topyro.inference.summary import completed
+from topyro.models.options import check_choice
 from topyro.models.specs import Model
 
 _DOCUMENTS_TO_PROBE = 200
@@ -25,6 +31,7 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
 
     class_weight: Any
     unlabelled: Any
+    calibrate: bool | str
     classes_: np.ndarray
 
     def fit(
@@ -46,6 +53,27 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
             vocabulary: The word of each column, for tables and plots.
         """
         return self._fit(X, y, sample_weight, classes, vocabulary)
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        sample_weight: Any = None,
+        *,
+        vocabulary: Any = None,
+    ) -> Self:
+        """Learn from one more batch of a stream, by online variational EM.
+
+        The first call needs `classes`, which lists every label that the stream will hold.
+        """
+        if classes is None and not self.__sklearn_is_fitted__():
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        if isinstance(self.class_weight, str):
+            raise ValueError(
+                "One batch cannot tell which class_weight would balance a stream. Give a dict."
+            )
+        return self._partial_fit(X, y, sample_weight, classes, vocabulary)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each document."""
@@ -88,6 +116,16 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
             )
             weights = check_weights(weights * np.where(known, by_class[labels], 1), len(weights))
         return Corpus(counts, labels, weights, len(classes)), {"classes_": classes}
+
+    def _infer(self, method: Inference, key: Array, model: Model, corpus: Corpus) -> Fit:
+        check_choice("calibrate", self.calibrate, ("auto", True, False))
+        # PredictionConstrained holds documents out anyway, so its calibration costs no second fit.
+        built_in = isinstance(method, PredictionConstrained)
+        wanted = (built_in or self.inference is None) if is_auto(self.calibrate) else self.calibrate
+        if wanted and not built_in:
+            return completed(model, fit_and_calibrate(method, key, model, corpus), corpus, method)
+        fit = super()._infer(method, key, model, corpus)
+        return replace(fit, calibration=Calibration()) if built_in and not wanted else fit
 
     def _warn_about(self, model: Model, result: Fit, corpus: Corpus, method: Inference) -> None:
         super()._warn_about(model, result, corpus, method)

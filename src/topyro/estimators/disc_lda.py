@@ -8,11 +8,17 @@ from topyro.corpus.documents import Corpus
 from topyro.estimators.base import is_auto
 from topyro.estimators.classifier import TopicClassifier
 from topyro.inference.defaults import choose_blocks
+from topyro.inference.pairings import FIXED_TRANSFORMS
+from topyro.inference.prediction_constrained import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.inference.starts import topic_usage
-from topyro.inference.variational_em import VariationalEM
 from topyro.models.specs import DiscModel, Model
-from topyro.models.transforms import BlockTransform, FixedTransform, LearnedTransform
+from topyro.models.transforms import (
+    BlockTransform,
+    DirichletTransform,
+    FixedTransform,
+    LearnedTransform,
+)
 
 # A topic belongs to a class that accounts for at least this share of its use under T.
 _OWNED = 0.75
@@ -121,5 +127,16 @@ class DiscLDA(TopicClassifier):
             )
         return model
 
-    def _default_inference(self, model: Model) -> Inference:
-        return VariationalEM(n_steps=10)
+    def _default_inference(self, model: Any) -> Inference:
+        from topyro import SVI, Gibbs, MonteCarloEM
+
+        transform = model.topic_transform
+        if isinstance(transform, LearnedTransform):
+            return MonteCarloEM()
+        if not isinstance(transform, (*FIXED_TRANSFORMS, DirichletTransform)):
+            return SVI()
+        if isinstance(transform, DirichletTransform) or model.evidence == "harmonic_mean":
+            return Gibbs()
+        if is_auto(self.n_class_topics) or is_auto(self.n_shared_topics):
+            return PredictionConstrained()
+        return PredictionConstrained(n_start_passes=12, n_reading_rounds=0, max_topic_rounds=0)

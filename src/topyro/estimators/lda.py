@@ -40,6 +40,12 @@ class LDA(TopicEstimator):
         """Learn topics from word counts, documents x words. `y` is ignored."""
         return self._fit(X, None, sample_weight, None, vocabulary)
 
+    def partial_fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, vocabulary: Any = None
+    ) -> Self:
+        """Learn from one more batch of a stream, by online variational EM."""
+        return self._partial_fit(X, None, sample_weight, None, vocabulary)
+
     def _build_model(self, corpus: Corpus) -> Model:
         settings = self._resolve(
             n_components=choose_n_topics(corpus), doc_topic_prior=0.1, topic_word_prior=0.05

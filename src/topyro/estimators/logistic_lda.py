@@ -5,6 +5,7 @@ from typing import Any, Self
 from topyro.corpus.documents import Corpus
 from topyro.estimators.classifier import TopicClassifier
 from topyro.inference.defaults import choose_n_topics
+from topyro.inference.prediction_constrained import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.inference.variational_em import VariationalEM
 from topyro.models.head_function import Params
@@ -79,9 +80,9 @@ class LogisticLDA(TopicClassifier):
             n_words=corpus.n_words,
             n_topics=settings.pop("n_components"),
             n_classes=corpus.n_classes,
-            head=SoftmaxHead() if self.head is None else self.head,
+            head=SoftmaxHead(power=0.5) if self.head is None else self.head,
             **settings,
         )
 
     def _default_inference(self, model: Model) -> Inference:
-        return VariationalEM()
+        return PredictionConstrained()

@@ -11,19 +11,18 @@ import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import UNLABELLED
-from topyro.inference.em_steps import DiscSteps, LogisticSteps
+from topyro.inference.em_steps import DiscSteps, steps_for
 from topyro.inference.loop import History, iterate
-from topyro.inference.passes import DiscPass, LDAPass
 from topyro.inference.starts import seeded_counts, topic_usage
-from topyro.inference.summary import class_prior, tokens_by_class
+from topyro.inference.summary import class_prior
 from topyro.inference.workers import Threads
-from topyro.kernels.labels import AllowedTopics
 from topyro.models.specs import DiscModel, Model
 
 HELD_OUT = 0
 NO_FOLD = -1
 
 _N_STEPS = 10
+START_PRIOR = {"LogisticModel": 0.5, "DiscModel": 1.0}
 _GUESSING_PASSES = 12
 
 
@@ -69,31 +68,25 @@ def cross_fit(
     n_passes: int,
 ) -> CrossFit:
     """Run EM with each class confined to the topics that `usage` gives it, then count by fold."""
-    workers = Threads()
-    kind = DiscSteps if isinstance(model, DiscModel) else LogisticSteps
-    steps = kind(model, corpus, workers, _N_STEPS, False)
+    if "doc_topic_prior" in model.tunable:
+        model = replace(model, doc_topic_prior=START_PRIOR[type(model).__name__])
+    steps = steps_for(model, corpus, Threads(), _N_STEPS)
     state, history, _ = iterate(
-        lambda state, _: (
-            steps(state) if isinstance(steps, DiscSteps) else steps.confined(state, usage)
-        ),
-        steps.start(seeded_counts(rng, corpus, usage)),
+        lambda state, _: steps.confined(state, usage),
+        steps.start(seeded_counts(rng, steps.corpus, usage)),
         max_iter=n_passes,
         stage="start",
     )
-    counts = {}
+    counts, class_topics = {}, np.zeros(state.class_topics.shape)
     topic_counts = np.empty((len(corpus), model.n_source_topics), np.float32)
-    topic_map = model.initial_map if isinstance(model, DiscModel) else None
     for fold in np.unique(folds):
-        part = corpus.take(folds == fold)
-        if topic_map is None:
-            run = LDAPass(workers, part, _N_STEPS)
-            found = run(state.word_topics, state.prior, AllowedTopics.for_classes(usage))
-        else:
-            found = DiscPass(workers, part, _N_STEPS)(state.word_topics, state.prior, topic_map)
+        part = steps_for(model, corpus.take(folds == fold), Threads(), _N_STEPS)
+        found, tokens = part.expect(state.word_topics, state.prior, usage)
         counts[fold], topic_counts[folds == fold] = (
             np.asarray(found.word_counts),
             found.topic_counts,
         )
+        class_topics += tokens
     total = sum(counts.values(), np.zeros((), np.float32))
     return CrossFit(
         word_counts=total,
@@ -101,7 +94,7 @@ def cross_fit(
             np.maximum(total - counts.pop(f, 0), 0) for f in range(max(folds.max(), 0) + 1)
         ],
         topic_counts=topic_counts,
-        class_topics=tokens_by_class(corpus, topic_counts, topic_map),
+        class_topics=class_topics,
         class_prior=class_prior(corpus.take(folds != NO_FOLD).class_sizes()),
         history=history,
     )
@@ -130,5 +123,5 @@ def guess_labels(rng: np.random.Generator, corpus: Corpus, hidden: np.ndarray) -
         max_iter=_GUESSING_PASSES,
         stage="guessing labels",
     )
-    guesses = steps.with_guessed_labels(state).labels
+    guesses = steps.with_guessed_labels(state.word_topics, state.prior).labels
     return replace(corpus, labels=np.where(corpus.labelled, corpus.labels, guesses))

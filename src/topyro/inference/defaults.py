@@ -1,19 +1,31 @@
-"""The sizes that a model gets when the user leaves them open."""
+"""The sizes that a model gets when the user leaves them open.
+
+Each follows the square root of the number of tokens, in steps coarse enough that similar corpora
+share compiled kernels. The constants were chosen on validation splits.
+"""
 
 import numpy as np
 
 from topyro.corpus.documents import Corpus
 
+_FEWEST, _MOST = 20, 100
+_TOKENS_PER_SQUARED_TOPIC = 150
+
+
+def _topics_for_text(corpus: Corpus) -> int:
+    wanted = np.sqrt(corpus.counts.sum(dtype=np.float64) / _TOKENS_PER_SQUARED_TOPIC)
+    return int(np.clip(10 * round(wanted / 10), _FEWEST, _MOST))
+
 
 def choose_n_topics(corpus: Corpus) -> int:
-    """LogisticLDA's or LDA's number of topics."""
-    return (
-        20
-        if corpus.n_classes == 0
-        else int(np.clip(4 * corpus.n_classes + 20, 20, corpus.n_classes + 80))
-    )
+    """LogisticLDA's or LDA's number of topics: what the text bears, with room for every class."""
+    room = corpus.n_classes + min(1.5 * corpus.n_classes, _MOST)
+    return max(_topics_for_text(corpus), 10 * int(np.ceil(room / 10)))
 
 
 def choose_blocks(corpus: Corpus) -> tuple[int, int]:
     """DiscLDA's numbers of class topics and of shared topics."""
-    return int(np.clip(100 // corpus.n_classes, 2, 5)), 10
+    n_topics = _topics_for_text(corpus)
+    n_shared = min(n_topics // 4, 10)
+    fewest = 2 if corpus.n_classes <= _MOST else 1
+    return int(np.clip((n_topics - n_shared) // corpus.n_classes, fewest, 20)), n_shared

@@ -63,6 +63,20 @@ class _Steps:
             **fields,
         )
 
+    def expect(
+        self, word_topics: Any, prior: Any, usage: np.ndarray
+    ) -> tuple[Expectation, np.ndarray]:
+        """A pass in which each class uses only its topics, and the tokens by class and topic.
+
+        `usage` is classes x topics. DiscLDA's T says the same, so it does not read it.
+        """
+        raise NotImplementedError
+
+    def confined(self, state: EMState, usage: np.ndarray) -> tuple[EMState, Record]:
+        """An iteration built on `expect`, in which no head plays a part and alpha stays."""
+        found = self.expect(state.word_topics, state.prior, usage)
+        return self._maximise(state, *found, learn_prior=False)
+
     def _maximise(
         self, state: EMState, found: Expectation, class_topics: np.ndarray, learn_prior: bool = True
     ) -> tuple[EMState, Record]:
@@ -87,11 +101,12 @@ class LogisticSteps(_Steps):
         super().__init__(*args)
         self._pass = LDAPass(self.workers, self.corpus, self.n_steps)
 
-    def confined(self, state: EMState, allowed: np.ndarray) -> tuple[EMState, Record]:
-        """An iteration in which each class uses only the topics that `allowed` gives it."""
-        found = self._pass(state.word_topics, state.prior, AllowedTopics.for_classes(allowed))
-        class_topics = tokens_by_class(self.corpus, found.topic_counts)
-        return self._maximise(state, found, class_topics, learn_prior=False)
+    def expect(
+        self, word_topics: Any, prior: Any, usage: np.ndarray
+    ) -> tuple[Expectation, np.ndarray]:
+        labels = AllowedTopics.for_classes(usage) if self.model.n_classes else None
+        found = self._pass(word_topics, prior, labels)
+        return found, tokens_by_class(self.corpus, found.topic_counts)
 
     def with_head(self, state: EMState, topic_counts: np.ndarray, rng: Any) -> EMState:
         """`state` with a first head, fitted to these documents x topics."""
@@ -132,18 +147,32 @@ class DiscSteps(_Steps):
         guessing = self.workers.total(self._unlabelled.sum()) > 0
         self._pass = None if guessing else DiscPass(self.workers, self.corpus, self.n_steps)
 
-    def __call__(self, state: EMState) -> tuple[EMState, Record]:
-        corpus = self.corpus if self._pass else self.with_guessed_labels(state)
+    def expect(
+        self, word_topics: Any, prior: Any, usage: np.ndarray | None = None
+    ) -> tuple[Expectation, np.ndarray]:
+        corpus = self.corpus if self._pass else self.with_guessed_labels(word_topics, prior)
         run = self._pass or DiscPass(self.workers, corpus, self.n_steps)
-        topic_map = self.model.initial_map
-        found = run(state.word_topics, state.prior, topic_map)
-        return self._maximise(state, found, tokens_by_class(corpus, found.topic_counts, topic_map))
+        found = run(word_topics, prior, self.model.initial_map)
+        return found, tokens_by_class(corpus, found.topic_counts, self.model.initial_map)
 
-    def with_guessed_labels(self, state: EMState) -> Corpus:
+    def __call__(self, state: EMState) -> tuple[EMState, Record]:
+        return self._maximise(state, *self.expect(state.word_topics, state.prior))
+
+    def with_guessed_labels(self, word_topics: Any, prior: Any) -> Corpus:
         """The corpus with each missing label set to its most probable class."""
         labels = self.corpus.labels.copy()
         if self._unlabelled.any():
             model = replace(self.model, evidence="left_to_right")
-            found = predict(model, self.as_fit(state), self.corpus.take(self._unlabelled).counts)
+            topics = np.asarray(word_topics).T
+            fit = Fit(topics=topics, doc_topic_prior=prior, class_prior=self._class_prior)
+            found = predict(model, fit, self.corpus.take(self._unlabelled).counts)
             labels[self._unlabelled] = found.log_probabilities.argmax(axis=1)
         return replace(self.corpus, labels=labels)
+
+
+def steps_for(
+    model: Model, corpus: Corpus, workers: Workers, n_steps: int, learn_prior: bool = False
+) -> LogisticSteps | DiscSteps:
+    """The iteration that suits `model`, over `corpus` with the model's damping applied."""
+    kind = DiscSteps if isinstance(model, DiscModel) else LogisticSteps
+    return kind(model, corpus.damped(model.damping), workers, n_steps, learn_prior)

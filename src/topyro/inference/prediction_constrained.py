@@ -100,9 +100,7 @@ class PredictionConstrained:
         history: History = []
         best = None
         for name, documents, usage in self._starts(rng, model, corpus, folds):
-            start = cross_fit(
-                rng, model, documents.damped(model.damping), folds, usage, self.n_start_passes
-            )
+            start = cross_fit(rng, model, documents, folds, usage, self.n_start_passes)
             seed = int(rng.integers(2**31))
             refiner = Refiner(seed, model, documents, folds, start, self.n_steps)
             found = self._fit_reading(refiner, model)

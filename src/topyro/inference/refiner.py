@@ -21,8 +21,9 @@ from topyro.models.heads import SoftmaxHead
 from topyro.models.specs import DiscModel, Model
 
 ROWS = [512]
+DISC_PRIOR = [0.3]
 # Reading a document's words in a few steps, from a smoother prior, classifies it better.
-_READING_PRIOR = 0.3
+_READING_PRIOR = 0.08
 
 
 class Refiner:
@@ -56,8 +57,8 @@ class Refiner:
     def initial_values(self) -> Values:
         """The start: its topics read plainly, by a head that follows their use by each class."""
         model, prior = self._model, self._model.doc_topic_prior
-        if self._head is not None and "doc_topic_prior" in model.tunable:
-            prior = _READING_PRIOR
+        if "doc_topic_prior" in model.tunable:
+            prior = _READING_PRIOR if self._head else DISC_PRIOR[0]
         values = {
             "smoothing": np.log(model.topic_word_prior),
             "prior": np.full(model.n_source_topics, np.log(prior)),

@@ -8,7 +8,7 @@ from jax import Array
 
 from topyro.corpus.documents import Corpus
 from topyro.inference import runtime
-from topyro.inference.em_steps import DiscSteps, EMState, LogisticSteps
+from topyro.inference.em_steps import DiscSteps, EMState, LogisticSteps, steps_for
 from topyro.inference.loop import History, iterate
 from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
 from topyro.inference.prediction import infer_topic_counts
@@ -65,8 +65,7 @@ class VariationalEM:
         workers: Workers = Devices() if self.sharded else Threads()
         seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
         _check_agreement(workers, model)
-        kind = DiscSteps if isinstance(model, DiscModel) else LogisticSteps
-        steps = kind(model, corpus.damped(model.damping), workers, self.n_steps, self.learn_prior)
+        steps = steps_for(model, corpus, workers, self.n_steps, self.learn_prior)
         fits = (self._run(steps, np.random.default_rng([seed, i])) for i in range(self.n_init))
         best = max(fits, key=lambda fit: fit.history[-1]["objective"])
         return replace(best, damping=model.damping)
