@@ -152,7 +152,8 @@ def _groups(
         # A lane of its own: beside others, it would leave theirs idle for its whole length.
         n_blocks = slab_capacity(sizes[document], shape.n_blocks)
         yield document[None], TokenShape(n_blocks, shape.width, 1, 2)
-    order = order[n_long:]
+    # A single lane has nothing to balance, and in their given order documents share more words.
+    order = order[n_long:] if shape.n_lanes > 1 else np.sort(order[n_long:])
     ends = np.concatenate([[0], np.cumsum(sizes[order])])
     capacity = shape.n_blocks * shape.n_lanes
     n_slabs = n_shards * max(-(-ends[-1] // (capacity * n_shards)), 1)

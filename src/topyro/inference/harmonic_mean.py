@@ -4,7 +4,6 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from topyro.corpus.counts import damp
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import content_seeds, lay_out_tokens, lockstep_shape, whole_tokens
 from topyro.inference import runtime
@@ -20,7 +19,7 @@ def harmonic_mean_evidence(
     model: DiscModel, fit: Fit, counts: sparse.csr_array, n_burn_in: int = 4, n_draws: int = 12
 ) -> tuple[np.ndarray, np.ndarray]:
     """log p(w | y), documents x C, and the expected counts of z given y, documents x K x C."""
-    corpus = whole_tokens(Corpus.without_labels(damp(counts, fit.damping)))
+    corpus = whole_tokens(Corpus.without_labels(fit.weigh(counts)))
     shape, seeds = lockstep_shape(model.n_classes), content_seeds(corpus.counts)
     tokens = lay_out_tokens(corpus, shape, runtime.current().n_jobs, seeds)
     class_topics = topics_by_class(fit.topics.T, fit.topic_map(model))

@@ -144,7 +144,7 @@ class _Run:
         moved = softmax(state.best.logits, axis=1) - self.model.initial_map.dense()
         chosen = {
             "step_size": state.step_size,
-            "transform_moved": float(np.abs(moved).sum(axis=1).mean() / 2),
+            "transform_moved": round(float(np.abs(moved).sum(axis=1).mean() / 2), 5),
         }
         return self.last_refit(state.best, history + rounds, converged, chosen)
 

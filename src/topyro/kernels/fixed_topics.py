@@ -57,22 +57,21 @@ def fold_draws(
     _, width, n_lanes = slab.words.shape
 
     def side_by_side(values: Array) -> Array:
-        return values.swapaxes(0, 1).reshape(n_sources, -1)
-
-    def likelihood(words: Array) -> Array:
-        return lax.optimization_barrier(side_by_side(rows_of(class_topics, words[::n_classes])))
+        """From ... x lanes x K x C to ... x K x (lanes C)."""
+        return values.swapaxes(-3, -2).reshape(*values.shape[:-3], n_sources, -1)
 
     def sweep(number: Array, carry: tuple[Draw, Summary]) -> tuple[Draw, Summary]:
         def visit(block: Array, draw: Draw) -> Draw:
             slots = slab.owner[block]
-            counts, (sources, chosen) = redraw_rows(
+            likelihoods = side_by_side(rows_of(class_topics, slab.words[block]))
+            counts, sources = redraw_rows(
                 side_by_side(rows_of(draw.counts, slots)),
                 draw.sources[block].reshape(width, -1),
-                slab.words[block].repeat(n_classes, axis=1),
+                likelihoods,
                 token_chances(stream(key, number), slab, block).repeat(n_classes, axis=1),
-                likelihood,
                 prior,
             )
+            chosen = jnp.take_along_axis(likelihoods, sources[:, None], axis=1, mode="clip")[:, 0]
             log_words = jnp.where(sources >= 0, jnp.log(chosen), 0).sum(axis=0)
             return Draw(
                 draw.sources.at[block].set(sources.reshape(width, n_lanes, n_classes)),

@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from topyro.corpus.tokens import TokenSlab
@@ -32,46 +33,44 @@ def rows_of(array: Array, index: Any) -> Array:
 
 
 def token_chances(key: Any, slab: TokenSlab, block: Array) -> Array:
-    """A uniform for each token of a block, from its document's seed and its place there."""
+    """A uniform for each token of a block, from its document's seed and its place; else 0."""
     positions = slab.offsets[block] + jnp.arange(slab.words.shape[1], dtype="int32")[:, None]
-    return uniform(stream(key, rows_of(slab.seeds, slab.owner[block])), positions)
+    chances = uniform(stream(key, rows_of(slab.seeds, slab.owner[block])), positions)
+    return jnp.where(slab.words[block] >= 0, chances, 0)
 
 
 def redraw_rows(
     counts: Array,
     sources: Array,
-    words: Array,
+    likelihoods: Array,
     chances: Array,
-    likelihood: Callable[[Array], Array],
     prior: Array,
     factors: Callable[[Array], Array] | None = None,
-) -> tuple[Array, tuple[Array, Array]]:
-    """Redraw z along the rows of one block. Return the new counts, and each token's z and p(w | z).
+) -> tuple[Array, Array]:
+    """Redraw z along the rows of one block, and return the new `counts` and `sources`.
 
     Args:
         counts: Each lane's document counts, K x lanes.
         sources: z, or -1 where there is none yet, width x lanes.
-        words: Width x lanes.
-        chances: Uniforms, width x lanes.
-        likelihood: p(w | z) for one word in each lane, K x lanes.
+        likelihoods: p(w | z), width x K x lanes.
+        chances: Uniforms, and 0 for padding, width x lanes.
         prior: alpha.
         factors: The label's factor for each z, as a function of the other tokens' counts.
     """
-    topics = jnp.arange(len(prior), dtype="int32")[:, None]
+    topics = np.arange(len(prior), dtype=np.int32)[:, None]
 
-    def redraw(counts: Array, token: tuple[Array, ...]) -> tuple[Array, tuple[Array, Array]]:
-        source, word, chance = token
+    # The older JAX spreads a loop body of over eight operations across threads, at a great cost.
+    def redraw(counts: Array, token: tuple[Array, ...]) -> tuple[Array, Array]:
+        source, likelihood, chance = token
         counts -= topics == source
-        of_word = likelihood(word)
-        weights = (counts + prior[:, None]) * of_word
+        weights = (counts + prior[:, None]) * likelihood
         if factors is not None:
             weights *= factors(counts)
         # Without the barrier XLA repeats the search for each topic's count.
-        source = lax.optimization_barrier(jnp.where(word >= 0, categorical(weights, chance), -1))
-        chosen = jnp.take_along_axis(of_word, source[None], axis=0, mode="clip")[0]
-        return counts + (topics == source), (source, chosen)
+        source = lax.optimization_barrier(jnp.where(chance > 0, categorical(weights, chance), -1))
+        return counts + (topics == source), source
 
-    return lax.scan(redraw, counts, (sources, words, chances))
+    return lax.scan(redraw, counts, (sources, likelihoods, chances))
 
 
 @partial(jax.jit, donate_argnums=(2, 3))
@@ -87,7 +86,7 @@ def sweep_documents(
 ) -> tuple[Assignments, Counts]:
     """Redraw each token of a slab under its document's label, and add the draws to `counts`."""
     if isinstance(topic_map, BlockMap):
-        lookup = jax.vmap(partial(block_columns, topic_map, word_topics))
+        lookup = jax.vmap(jax.vmap(partial(block_columns, topic_map, word_topics)), (0, None))
     else:
         by_class = stack_class_topics(word_topics, topic_map)
         columns = topic_map.matrix.swapaxes(1, 2).reshape(-1, word_topics.shape[1])
@@ -105,12 +104,11 @@ def sweep_documents(
             assert head is not None
             return label_factors(head, own.T, labels, rows_of(slab.lengths, slots)).T
 
-        own, (drawn, _) = redraw_rows(
+        own, drawn = redraw_rows(
             rows_of(documents, slots).T,
             sources[block],
-            words,
+            lax.optimization_barrier(lookup(words, classes)).swapaxes(1, 2),
             token_chances(stream(key, 0), slab, block),
-            lambda word: lax.optimization_barrier(lookup(word, classes)).T,
             prior,
             None if head is None else factors,
         )
