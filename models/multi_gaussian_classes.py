@@ -1,7 +1,8 @@
 """Classes that no hyperplane separates: several Gaussians for each class.
 
 There are three topics. A "focused" document is about one of them and a "mixed" one about two, so
-the classes alternate around the triangle of topic proportions.
+the classes alternate around the triangle of topic proportions. With one centre the fit can do
+little better than guess, and may warn that it has collapsed.
 """
 
 import numpy as np

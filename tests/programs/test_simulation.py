@@ -15,6 +15,7 @@ import topyro
 from topyro import models
 from topyro.diagnostics import match_topics
 from topyro.inference.head_fitting import fit_head
+from topyro.models.distributions import Dirichlet
 
 SIZES = {"n_words": N_WORDS, "doc_topic_prior": 0.2, "topic_word_prior": 0.05}
 LOGISTIC = topyro.LogisticModel(
@@ -46,7 +47,7 @@ def test_variational_em_recovers_the_topics(simulated):
     model = topyro.LogisticLDA(
         N_TOPICS,
         head=topyro.UnitSphereHead(),
-        inference=topyro.VariationalEM(n_init=3),
+        inference=topyro.VariationalEM(start="random", n_init=3),
         label_weight=1.0,
         doc_topic_prior=0.2,
         topic_word_prior=0.05,
@@ -140,6 +141,15 @@ def test_the_mixture_head_is_the_log_density_of_its_gaussians():
     expected = (np.exp(params["centre_log_weights"]) * densities).sum(axis=-1)
     found = softmax(jax.jit(function)(params, points), axis=1)
     np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True), atol=1e-4)
+
+
+def test_dirichlet_draws_have_the_right_mean_and_gradient():
+    def first_share(concentration):
+        return Dirichlet(concentration).sample(jax.random.key(0), (20_000,))[:, 0].mean()
+
+    mean, slopes = jax.jit(jax.value_and_grad(first_share))(np.array([0.2, 0.5, 1.3], "f4"))
+    assert mean == pytest.approx(0.1, abs=4 * np.sqrt(0.1 * 0.9 / 3 / 20_000))
+    np.testing.assert_allclose(slopes, [0.45, -0.05, -0.05], rtol=0.05)
 
 
 @pytest.mark.parametrize("lengths", [50, [], [2.5], [-1]])

@@ -14,8 +14,12 @@ from jax import Array
 from jax.scipy.special import digamma
 from numpyro.distributions import constraints
 
+from topyro.kernels.draws import log_gamma_draws
+
 # The least probability. Its log is finite, and so is a count divided by it, in float32.
 FLOOR = 1e-20
+# The least that a Dirichlet draws.
+TINY = 1e-30
 
 
 def safe_log(probabilities: Any) -> Array:
@@ -141,12 +145,36 @@ class DirichletFactor(dist.Distribution):
         return self._rows().log_prob(value)
 
     def _rows(self) -> dist.Distribution:
-        return dirichlet(self.concentration).to_event()
+        return Dirichlet(self.concentration).to_event()
 
 
-def dirichlet(concentration: Any) -> dist.Dirichlet:
-    """A Dirichlet that does not check its value: a long row may miss 1 by rounding alone."""
-    return dist.Dirichlet(concentration, validate_args=False)
+class Dirichlet(dist.Dirichlet):
+    """NumPyro's Dirichlet, with draws that compile and run several times faster.
+
+    It does not check its value, as a long row may miss 1 by rounding alone.
+    """
+
+    def __init__(self, concentration: Any) -> None:
+        super().__init__(concentration, validate_args=False)
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
+        """A reparameterised draw, kept above 0 so that its log is finite."""
+        shapes = jnp.broadcast_to(self.concentration, self.shape(sample_shape)).astype("float32")
+        draw = jax.nn.softmax(_log_gamma(jax.random.bits(key, (2,), "uint32"), shapes))
+        return jnp.maximum(draw, TINY)
+
+
+_log_gamma = jax.custom_jvp(jax.jit(log_gamma_draws))
+
+
+@_log_gamma.defjvp
+def _log_gamma_jvp(
+    primals: tuple[Array, Array], tangents: tuple[Any, Array]
+) -> tuple[Array, Array]:
+    """The implicit gradient of Figurnov et al. (2018)."""
+    logs = _log_gamma(*primals)
+    draws = jnp.maximum(jnp.exp(logs), TINY)
+    return logs, tangents[1] * (jax.lax.random_gamma_grad(primals[1], draws) / draws)
 
 
 def dirichlet_concentration(distribution: Any) -> Array | None:

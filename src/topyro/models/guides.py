@@ -20,7 +20,7 @@ from topyro.corpus.batches import Batch
 from topyro.kernels import mean_field
 from topyro.kernels.arithmetic import contract
 from topyro.kernels.mean_field import LocalState
-from topyro.models.distributions import FLOOR, OneHot, dirichlet, safe_log
+from topyro.models.distributions import FLOOR, Dirichlet, OneHot, safe_log
 from topyro.models.global_factors import guide_head, guide_topics, guide_transform
 from topyro.models.head_function import Params
 from topyro.models.plates import each_document, each_token, labelled_only
@@ -110,7 +110,7 @@ def fit_documents(
 def guide_proportions(batch: Batch, concentration: Array) -> Any:
     """The factor of "theta": a Dirichlet with parameter gamma for each document."""
     with each_document(batch):
-        return numpyro.sample("theta", dirichlet(concentration))
+        return numpyro.sample("theta", Dirichlet(concentration))
 
 
 def guide_assignments(

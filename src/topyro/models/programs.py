@@ -14,7 +14,7 @@ from numpyro.primitives import Messenger
 
 from topyro.corpus.batches import Batch
 from topyro.kernels.arithmetic import contract
-from topyro.models.distributions import OneHot, Word, dirichlet, dirichlet_concentration
+from topyro.models.distributions import TINY, Dirichlet, OneHot, Word, dirichlet_concentration
 from topyro.models.plates import each_document, each_token, labelled_only, weighted
 from topyro.models.specs import DiscModel, LogisticModel, Model
 
@@ -66,13 +66,13 @@ def program_for(model: Model) -> Any:
 
 def sample_topics(model: Model) -> Any:
     """The site "topics": topics x words."""
-    prior = dirichlet(jnp.full(model.n_words, model.topic_word_prior, "float32"))
+    prior = Dirichlet(jnp.full(model.n_words, model.topic_word_prior, "float32"))
     return numpyro.sample("topics", prior.expand((model.n_topics,)).to_event(1))
 
 
 def sample_proportions(model: Model, batch: Batch) -> Any:
     """The site "theta": documents x source topics."""
-    prior = dirichlet(jnp.full(model.n_source_topics, model.doc_topic_prior, "float32"))
+    prior = Dirichlet(jnp.full(model.n_source_topics, model.doc_topic_prior, "float32"))
     with each_document(batch):
         return numpyro.sample("theta", prior)
 
@@ -81,7 +81,7 @@ def sample_assignments(batch: Batch, theta: Array) -> Any:
     """The site "z": a one-hot vector for each entry, rows x width x topics."""
     rows = jnp.asarray(theta)[batch.owner, None]
     # Not floored as other probabilities are: it must cancel the log in theta's own density.
-    log_rows = jnp.log(jnp.maximum(rows, jnp.finfo(rows.dtype).tiny))
+    log_rows = jnp.log(jnp.maximum(rows, TINY))
     shape = (*batch.words.shape, rows.shape[-1])
     with each_token(batch):
         return numpyro.sample("z", OneHot(jnp.broadcast_to(rows, shape), log_probs=log_rows))
@@ -113,5 +113,5 @@ class _UncheckedDirichlets(Messenger):
     def process_message(self, msg: dict[str, Any]) -> None:
         concentration = dirichlet_concentration(msg["fn"]) if msg["type"] == "sample" else None
         if concentration is not None:
-            rows = dirichlet(jnp.broadcast_to(concentration, msg["fn"].shape()))
+            rows = Dirichlet(jnp.broadcast_to(concentration, msg["fn"].shape()))
             msg["fn"] = rows.to_event(msg["fn"].event_dim - 1)
