@@ -21,7 +21,7 @@ from topyro.interpret.evaluation import evaluate
 _WORDS_ON_A_LINE = 8
 
 
-@click.command()
+@click.command(short_help="Try topyro on SciPy's docstrings.")
 @click.option(
     "-o",
     "--output",

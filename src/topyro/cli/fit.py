@@ -33,7 +33,7 @@ def _number_or_share(text: str) -> int | float:
         raise ValueError(f"{text!r} is not a number of documents or a share.") from None
 
 
-@click.command()
+@click.command(short_help="Fit a model, score it and save it.")
 @options.data_argument
 @options.reader_options
 @click.option(

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _DECIMALS = 6  # about what float32 inference supports
 
 
-@click.command()
+@click.command(short_help="Label documents, as CSV.")
 @options.model_argument
 @options.data_argument
 @options.reader_options

@@ -11,7 +11,7 @@ from topyro.cli.messages import progress
 from topyro.estimators.loading import load
 
 
-@click.command()
+@click.command(short_help="Write an HTML page on what a model finds.")
 @options.model_argument
 @options.data_argument
 @options.reader_options

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@click.command()
+@click.command(short_help="Print each topic's words.")
 @options.model_argument
 @click.option(
     "-n",
