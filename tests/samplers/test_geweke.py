@@ -98,7 +98,9 @@ def test_it_fails_when_the_scan_forgets_to_take_a_token_away(monkeypatch):
 
 def test_it_fails_when_a_token_stays_in_its_document_counts(monkeypatch):
     redraw = lockstep.redraw_rows
-    monkeypatch.setattr(
-        lockstep, "redraw_rows", lambda counts, old, *rest: redraw(counts, 0 * old - 1, *rest)
-    )
+
+    def without_removing(counts, sources, *rest, **options):
+        return redraw(counts, 0 * sources - 1, *rest, **options)
+
+    monkeypatch.setattr(lockstep, "redraw_rows", without_removing)
     assert largest_z_score(*PARALLEL) > 6

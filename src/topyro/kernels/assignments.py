@@ -4,7 +4,6 @@ Each token has a source topic z, one of theta's K, and a word topic u, one of Ph
 with block T, the class and z decide u, which is then not stored.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -59,11 +58,14 @@ def block_topic(blocks: BlockMap, labels: Any, sources: Any) -> Any:
 
 
 def block_columns(blocks: BlockMap, table: Array, row: Array, label: Array) -> Array:
-    """The K entries of a row of L that one class may use, read as two runs, not one by one."""
-    n_own = blocks.n_class_topics
-    runs = (label * n_own, n_own), (jnp.int32(blocks.n_classes * n_own), blocks.n_shared_topics)
-    cut = partial(lax.dynamic_slice, table, allow_negative_indices=False)
-    return jnp.concatenate([cut((row, start), (1, size))[0] for start, size in runs if size])
+    """The K entries of a row of L that one class may use."""
+    _, n_topics, n_sources = blocks.shape
+    # Two runs of K and a choice between them: XLA is slow to join a run of K0 to one of K1.
+    own, shared = (
+        lax.dynamic_slice(table, (row, start), (1, n_sources), allow_negative_indices=False)[0]
+        for start in (label * blocks.n_class_topics, jnp.int32(n_topics - n_sources))
+    )
+    return jnp.where(jnp.arange(n_sources) < blocks.n_class_topics, own, shared)
 
 
 def label_factors(head: HeadLabels, counts: Array, labels: Array, lengths: Array) -> Array:

@@ -46,6 +46,7 @@ def redraw_rows(
     chances: Array,
     prior: Array,
     factors: Callable[[Array], Array] | None = None,
+    lanes_first: bool = False,
 ) -> tuple[Array, Array]:
     """Redraw z along the rows of one block, and return the new `counts` and `sources`.
 
@@ -56,21 +57,23 @@ def redraw_rows(
         chances: Uniforms, and 0 for padding, width x lanes.
         prior: alpha.
         factors: The label's factor for each z, as a function of the other tokens' counts.
+        lanes_first: `likelihoods` is width x lanes x K, as a gather of rows leaves it.
     """
     topics = np.arange(len(prior), dtype=np.int32)[:, None]
 
-    # The older JAX spreads a loop body of over eight operations across threads, at a great cost.
-    def redraw(counts: Array, token: tuple[Array, ...]) -> tuple[Array, Array]:
-        source, likelihood, chance = token
-        counts -= topics == source
-        weights = (counts + prior[:, None]) * likelihood
+    # A draw enters the counts one step late. In the same step, XLA would fuse the two and repeat
+    # the search for each topic's count.
+    def redraw(carry: tuple[Array, Array], token: tuple[Array, ...]) -> tuple[Any, Array]:
+        (counts, previous), (source, likelihood, chance) = carry, token
+        counts = counts + (topics == previous) - (topics == source)
+        weights = (counts + prior[:, None]) * (likelihood.T if lanes_first else likelihood)
         if factors is not None:
             weights *= factors(counts)
-        # Without the barrier XLA repeats the search for each topic's count.
-        source = lax.optimization_barrier(jnp.where(chance > 0, categorical(weights, chance), -1))
-        return counts + (topics == source), source
+        return (counts, jnp.where(chance > 0, categorical(weights, chance), -1)), previous
 
-    return lax.scan(redraw, counts, (sources, likelihoods, chances))
+    start = counts, jnp.full_like(sources[0], -1)
+    (counts, last), earlier = lax.scan(redraw, start, (sources, likelihoods, chances))
+    return counts + (topics == last), jnp.concatenate([earlier[1:], last[None]])
 
 
 @partial(jax.jit, donate_argnums=(2, 3))
@@ -107,10 +110,11 @@ def sweep_documents(
         own, drawn = redraw_rows(
             rows_of(documents, slots).T,
             sources[block],
-            lax.optimization_barrier(lookup(words, classes)).swapaxes(1, 2),
+            lookup(words, classes),
             token_chances(stream(key, 0), slab, block),
             prior,
             None if head is None else factors,
+            lanes_first=True,
         )
         if isinstance(topic_map, BlockMap):
             topic = block_topic(topic_map, classes, drawn)

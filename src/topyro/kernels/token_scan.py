@@ -70,9 +70,11 @@ def scan_tokens(
     token_keys = stream(key, slab.seeds[owner])
     source_chances, topic_chances = (uniform(token_keys, 2 * offsets + i) for i in (0, 1))
 
-    def predictive(of_word: Array, of_all: Array, own: Array) -> Array:
-        """p(w | u) given the other tokens. `own` marks the topic that counts this one."""
-        return (of_word - own + priors.word) / (of_all - own + len(counts.words) * priors.word)
+    def predictive(of_word: Array, of_all: Array, own: Array, factor: Any = 1.0) -> Array:
+        """`factor` x p(w | u) given the other tokens. `own` marks this token's own count."""
+        # The division comes last: XLA never repeats one, so the tables are read once, up to here.
+        word_mass = len(counts.words) * priors.word
+        return factor * (of_word - own + priors.word) / (of_all - own + word_mass)
 
     def visit(token: Array, carry: tuple) -> tuple:
         sources, topics, documents, (by_word, transitions), totals = carry
@@ -87,7 +89,7 @@ def scan_tokens(
         if isinstance(topic_map, BlockMap):
             of_word = block_columns(topic_map, by_word, word, label)
             of_all = block_columns(topic_map, totals[None], jnp.int32(0), label)
-            weights *= predictive(*lax.optimization_barrier((of_word, of_all)), own_source)
+            weights = predictive(of_word, of_all, own_source, weights)
             source = categorical(lax.optimization_barrier(weights), _read(source_chances, token))
             topic, old_topic = (block_topic(topic_map, label, z) for z in (source, old_source))
         else:
@@ -100,8 +102,8 @@ def scan_tokens(
             joint = matrix * predictive(_read(by_word, word), totals, own_topic)[:, None]
             source = categorical(weights * joint.sum(axis=0), _read(source_chances, token))
             topic = categorical(_read(joint.T, source), _read(topic_chances, token))
-        # Every read must be done before the first write, or XLA copies whole tables for each token.
-        source, topic, others = lax.optimization_barrier((source, topic, others))
+        # Each write must follow from every read, or XLA copies whole tables for each token.
+        source, topic = lax.optimization_barrier((source, topic))
         if topics is not None:
             topics = _write(topics, topic, token)
         if transitions is not None:
@@ -109,7 +111,7 @@ def scan_tokens(
         return (
             _write(sources, source, token),
             topics,
-            _write(documents, others + (all_sources == source), slot),
+            _move(documents, (slot, old_source), (slot, source)),
             Counts(_move(by_word, (word, old_topic), (word, topic)), transitions),
             _move(totals, (old_topic,), (topic,)),
         )
