@@ -44,9 +44,10 @@ def test_documents_have_the_lengths_asked_for_and_words_that_follow_theta(simula
 
 
 def test_variational_em_recovers_the_topics(simulated):
+    """No class owns a topic here, so the start gives none any."""
     model = topyro.LogisticLDA(
         N_TOPICS,
-        head=topyro.UnitSphereHead(),
+        head=topyro.SoftmaxHead(),
         inference=topyro.VariationalEM(start="random", n_init=3),
         label_weight=1.0,
         doc_topic_prior=0.2,

@@ -177,7 +177,7 @@ class _Run:
             corpus = replace(corpus, labels=np.full_like(corpus.labels, -1))
         seen, objectives, shares = 0.0, [], []
         for batch in minibatches(corpus, rng, *self.shape):
-            share = max(np.count_nonzero(batch.weights), 1) / len(corpus)
+            share = max(int(np.count_nonzero(batch.weights)), 1) / len(corpus)
             sizes = self._sizes(0 if starting else (index + seen) / self.n_epochs, share)
             batch = batch._replace(weights=batch.weights / np.float32(share))
             seed = rng.integers(2**31, dtype=np.uint32)

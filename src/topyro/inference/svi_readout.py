@@ -115,7 +115,8 @@ def _centre(site: Site) -> Any:
     """A latent site's mean, taken before any change of variables."""
     if site["type"] != "sample" or site["value"] is not None:
         return None
-    distribution, transforms = site["fn"], []
+    distribution = site["fn"]
+    transforms: list[Any] = []
     while isinstance(distribution, dist.MaskedDistribution | dist.TransformedDistribution):
         transforms = getattr(distribution, "transforms", []) + transforms
         distribution = distribution.base_dist

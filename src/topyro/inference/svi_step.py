@@ -137,7 +137,7 @@ def svi_step(
     Also returns the ELBO per token, without the tables' own prior and entropy.
     """
 
-    def loss(gains: Params, free: Params) -> tuple[Array, Params]:
+    def loss(gains: Params, free: Params) -> tuple[Any, Params]:
         probe = _Probe(problem.program, gains)
         with at_state(state._replace(free=free)):
             terms: Any = Trace_ELBO(sum_sites=False).loss(
