@@ -16,7 +16,6 @@ import numpy as np
 import topyro
 from topyro.diagnostics import to_arviz
 
-N_DOCUMENTS, LENGTH = 40, 25
 MODEL = topyro.DiscModel(
     n_words=20,
     n_classes=2,
@@ -26,23 +25,30 @@ MODEL = topyro.DiscModel(
     doc_topic_prior=0.3,
     topic_word_prior=0.5,
 )
-# Each topic has five words of its own, so that the data identify it.
-SEPARATE_TOPICS = np.kron(np.eye(4), np.full(5, 0.197)) + 0.00075
 LEVELS = (0.5, 0.9)
 VARIABLES = ("topics", "transform")
 
 
-def simulate(seed, topics=None):
+def simulate(seed, topics=None, alpha=(MODEL.doc_topic_prior,) * 3, n_documents=40, length=25):
     """A corpus from the prior, drawn without topyro's samplers, with its true topics and T."""
     rng = np.random.default_rng(seed)
     if topics is None:
         topics = rng.dirichlet(np.full(MODEL.n_words, MODEL.topic_word_prior), MODEL.n_topics)
     prior = MODEL.topic_transform.pseudo_counts(MODEL.blocks.dense())
     transform = np.apply_along_axis(rng.dirichlet, 1, prior)
-    labels = np.arange(N_DOCUMENTS) % MODEL.n_classes
-    theta = rng.dirichlet(np.full(MODEL.n_source_topics, MODEL.doc_topic_prior), N_DOCUMENTS)
-    counts = rng.multinomial(LENGTH, np.einsum("dlk,dk,lw->dw", transform[labels], theta, topics))
+    labels = np.arange(n_documents) % MODEL.n_classes
+    theta = rng.dirichlet(alpha, n_documents)
+    counts = rng.multinomial(length, np.einsum("dlk,dk,lw->dw", transform[labels], theta, topics))
     return topyro.Corpus.from_counts(counts, labels), {"topics": topics, "transform": transform}
+
+
+def identifiable():
+    """Topics with five words each, in documents that lean on their class's topic.
+
+    With less data, a few chains settle where that topic has traded places with a shared one.
+    """
+    topics = np.kron(np.eye(4), np.full(5, 0.197)) + 0.00075
+    return simulate(0, topics, alpha=(1.0, 0.3, 0.3), n_documents=80, length=50)
 
 
 def posterior(fit, truth, **options):
@@ -88,7 +94,7 @@ def main():
     parser.add_argument("--data-sets", type=int, default=50)
     n_data_sets = parser.parse_args().data_sets
     chains = topyro.Gibbs(n_chains=4, n_burn_in=200, n_draws=500, thin=5)
-    corpus, truth = simulate(0, SEPARATE_TOPICS)
+    corpus, truth = identifiable()
     gibbs, nuts = (
         method.fit(jax.random.key(0), MODEL, corpus) for method in (chains, topyro.NUTS())
     )

@@ -19,7 +19,7 @@ from topyro.inference.results import Calibration, Posterior
 ROOT = Path(__file__).parents[2]
 STUDY = runpy.run_path(str(ROOT / "inference/transform_coverage.py"))
 MODEL = STUDY["MODEL"]
-CORPUS, TRUTH = STUDY["simulate"](0, STUDY["SEPARATE_TOPICS"])
+CORPUS, TRUTH = STUDY["identifiable"]()
 CLASSES = np.array(["law", "sea"])
 WORDS = [f"w{index}" for index in range(MODEL.n_words)]
 
@@ -42,7 +42,7 @@ def estimator(inference):
 
 @pytest.fixture(scope="module")
 def sampled():
-    return estimator(topyro.Gibbs(n_chains=4, n_burn_in=100, n_draws=300, thin=3))
+    return estimator(topyro.Gibbs(n_chains=4, n_burn_in=100, n_draws=300, thin=8))
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,7 @@ def test_dimensions_are_named_and_topics_numbered_as_in_the_model(sampled, data)
     assert data.posterior["topics"].dims == ("chain", "draw", "topic", "word")
     assert data.posterior["transform"].dims[2:] == ("class", "topic", "source_topic")
     assert data.posterior["class"].to_numpy().tolist() == ["law", "sea"]
-    assert data.log_likelihood["label"].shape == (4, 60, 42)
+    assert data.log_likelihood["label"].shape == (4, 60, 82)
     assert data.sample_stats["lp"].shape == (4, 60)
     assert data.posterior.attrs["source"] == "mcmc"
     means = data.posterior.mean("draw")
@@ -114,17 +114,17 @@ def test_replicated_labels_match_as_often_as_the_likelihood_says(data):
 
 
 def test_the_log_likelihood_is_a_plain_prediction_at_the_draw(sampled):
-    labels = np.where(np.arange(40) < 3, -1, CORPUS.labels)
-    weighted = replace(CORPUS, labels=labels, weights=np.full(40, 3, np.float32))
+    labels = np.where(np.arange(80) < 3, -1, CORPUS.labels)
+    weighted = replace(CORPUS, labels=labels, weights=np.full(80, 3, np.float32))
     fit = replace(sampled.result_, calibration=Calibration(0.1))
     slow = replace(MODEL, evidence="harmonic_mean")
     found = to_arviz(slow, fit, weighted, thin=75, align=False).log_likelihood
-    assert found["document"].to_numpy().tolist() == list(range(3, 40))
+    assert found["document"].to_numpy().tolist() == list(range(3, 80))
     assert "in place of" in found.attrs["evidence"]
     for chain in range(4):
         draw = {name: values[chain, 75] for name, values in fit.posterior.draws.items()}
         plain = topyro.Fit(doc_topic_prior=[0.3] * 3, class_prior=np.full(2, 0.5), **draw)
-        expected = predict(MODEL, plain, CORPUS.counts).log_probabilities[range(40), CORPUS.labels]
+        expected = predict(MODEL, plain, CORPUS.counts).log_probabilities[range(80), CORPUS.labels]
         np.testing.assert_allclose(found["label"][chain, 1], expected[3:], atol=1e-3)
 
 
@@ -167,7 +167,7 @@ def test_draws_from_a_guide_are_marked():
     assert data.posterior.attrs["source"] == "guide"
     assert "R-hat" in data.posterior.attrs["warning"]
     assert data.posterior["class_weights"].dims[2:] == ("class", "topic")
-    assert data.log_likelihood["label"].std("draw").min() > DITHER
+    assert data.log_likelihood["label"].std("draw").median() > 10 * DITHER
 
 
 def test_a_point_estimate_names_a_method_with_a_posterior(sampled):
