@@ -20,7 +20,7 @@ CORPUS = topyro.Corpus.from_counts([[4, 0, 0], [3, 0, 0]], [0, 1])
 def scan(key, slab, state, counts, word_topics):
     totals = counts.words.sum(axis=0)
     sweep = token_scan.scan_tokens.__wrapped__
-    return sweep(key, slab, state, counts, totals, PRIORS, BLOCKS, None)[0].sources
+    return sweep(key, slab, state, counts, totals, PRIORS, BLOCKS, None)[0]
 
 
 def in_parallel(key, slab, state, counts, word_topics):
@@ -28,7 +28,7 @@ def in_parallel(key, slab, state, counts, word_topics):
     sweep = lockstep.sweep_documents.__wrapped__
     return sweep(
         key, slab, state, counts, jax.numpy.asarray(PRIORS.document), word_topics, BLOCKS, None
-    )[0].sources
+    )[0]
 
 
 def largest_z_score(sweep, shape):
@@ -58,7 +58,8 @@ def largest_z_score(sweep, shape):
     def statistics(z, words):
         by_document, by_word = tables(z, words)
         squares = [(table**2).sum(axis=(1, 2)) for table in (by_document, by_word)]
-        return np.column_stack([*squares, by_word.sum(axis=1)])
+        first, second = np.triu_indices(z.shape[1], 1)
+        return np.column_stack([*squares, by_word.sum(axis=1), z[:, first] == z[:, second]])
 
     def placed(values):
         array = np.full((N_REPLICAS, *present.shape), -1, np.int32)
@@ -71,12 +72,13 @@ def largest_z_score(sweep, shape):
         return sweep(key, jax.tree.map(jax.numpy.asarray, slab._replace(words=words)), *rest)
 
     z = draw_sources()
+    # The document counts are the sweep's own from here on, so that a fault in them builds up.
+    state = Assignments(placed(z), None, tables(z, 0)[0])
     for _ in range(10):
         words, word_topics = draw_words(z)
-        by_document, by_word = tables(z, words)
         keys = rng.integers(2**32, size=(N_REPLICAS, 2), dtype=np.uint32)
-        state, counts = Assignments(placed(z), None, by_document), Counts(by_word, None)
-        z = np.asarray(step(keys, placed(words), state, counts, word_topics))[:, present]
+        state = step(keys, placed(words), state, Counts(tables(z, words)[1], None), word_topics)
+        z = np.asarray(state.sources)[:, present]
     fresh = draw_sources()
     chained, forward = statistics(z, words), statistics(fresh, draw_words(fresh)[0])
     errors = np.sqrt((chained.var(axis=0) + forward.var(axis=0)) / N_REPLICAS)

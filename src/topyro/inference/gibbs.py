@@ -71,9 +71,8 @@ class Gibbs:
         """Refuse damped counts, and a T that is neither fixed nor given a Dirichlet prior."""
         require_transform(self, model, (*FIXED_TRANSFORMS, DirichletTransform))
         check_undamped(self, model)
-        if model_priors(model).transition is not None:
-            shape = (self.n_chains, self.n_draws, model.n_classes)
-            shape += (model.n_topics, model.n_source_topics)
+        if (transition := model_priors(model).transition) is not None:
+            shape = (self.n_chains, self.n_draws, *transition.shape)
             check_size("The table of T's draws", shape, "Keep fewer draws.", copies=2)
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
