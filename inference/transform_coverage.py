@@ -93,10 +93,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data-sets", type=int, default=50)
     n_data_sets = parser.parse_args().data_sets
-    chains = topyro.Gibbs(n_chains=4, n_burn_in=200, n_draws=500, thin=5)
+    chains = topyro.Gibbs(n_chains=4, n_burn_in=200, n_draws=500, thin=6)
     corpus, truth = identifiable()
     gibbs, nuts = (
-        method.fit(jax.random.key(0), MODEL, corpus) for method in (chains, topyro.NUTS())
+        method.fit(jax.random.key(0), MODEL, corpus) for method in (chains, topyro.NUTS(n_chains=2))
     )
     for name, value in compare_with_nuts(gibbs, nuts, truth).items():
         print(f"{name}: {value:.3f}")

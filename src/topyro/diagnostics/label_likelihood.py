@@ -47,8 +47,9 @@ def score_labels(
 
 def with_deterministic_evidence(model: Model) -> Model:
     """The harmonic mean would run a sampler for each draw, and add its noise to the weights."""
-    sampled = isinstance(model, DiscModel) and model.evidence == "harmonic_mean"
-    return replace(model, evidence="left_to_right") if sampled else model
+    if isinstance(model, DiscModel) and model.evidence == "harmonic_mean":
+        return replace(model, evidence="left_to_right")
+    return model
 
 
 def fit_at(fit: Fit, posterior: Posterior, index: tuple[int, ...]) -> Fit:
