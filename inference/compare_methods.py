@@ -5,6 +5,9 @@
 Each fit runs in a fresh process, so its time includes compiling, and its peak memory is its own.
 "Agreement" is the mean Bhattacharyya coefficient between a fit's topics and the matching ones of
 the first method's fit: 1 for the same topics, and 0 for topics that share no word.
+
+Methods keep their defaults, but Gibbs gets only 20 sweeps for LogisticLDA, where the label's term
+makes a sweep slow.
 """
 
 import argparse
@@ -24,6 +27,7 @@ import topyro
 from topyro.diagnostics import match_topics, perplexity
 
 METHODS = ("VariationalEM", "Gibbs", "SVI")
+SHORT_CHAIN = topyro.Gibbs(n_burn_in=15, n_draws=5, thin=1)
 FIGURE = Path(__file__).parents[1] / "docs" / "images" / "compare_methods.png"
 
 
@@ -58,13 +62,15 @@ class Row(NamedTuple):
 
 
 def measure(case: Case, method: str, split: corpora.Split) -> Row:
-    """Fit one model by one method, with that method's defaults."""
+    """Fit one model by one method."""
     # A sampler needs whole counts, so no method gets damping.
     settings = {"topic_word_prior": 0.05, "damping": 0.0, "calibrate": False, "random_state": 0}
     if case.model == "LogisticLDA":
         settings |= {"head": topyro.SoftmaxHead(power=0.5), "label_weight": 1.0}
     settings["doc_topic_prior"] = 0.1 if case.model == "LogisticLDA" else 1.0
     inference = getattr(topyro, method)()
+    if (case.model, method) == ("LogisticLDA", "Gibbs"):
+        inference = SHORT_CHAIN
     model = getattr(topyro, case.model)(*case.sizes, inference=inference, **settings)
     began = time.perf_counter()
     model.fit(split.X_train, split.y_train)
