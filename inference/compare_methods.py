@@ -11,8 +11,6 @@ makes a sweep slow.
 """
 
 import argparse
-import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -22,13 +20,14 @@ from typing import NamedTuple
 import corpora
 import numpy as np
 from matplotlib.figure import Figure
+from measuring import IMAGES, peak_memory
 
 import topyro
 from topyro.diagnostics import match_topics, perplexity
 
 METHODS = ("VariationalEM", "Gibbs", "SVI")
 SHORT_CHAIN = topyro.Gibbs(n_burn_in=15, n_draws=5, thin=1)
-FIGURE = Path(__file__).parents[1] / "docs" / "images" / "compare_methods.png"
+FIGURE = IMAGES / "compare_methods.png"
 
 
 class Case(NamedTuple):
@@ -75,8 +74,7 @@ def measure(case: Case, method: str, split: corpora.Split) -> Row:
     began = time.perf_counter()
     model.fit(split.X_train, split.y_train)
     seconds = time.perf_counter() - began
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+    gigabytes = peak_memory()
     scores = model.score(split.X_test, split.y_test), perplexity(model, split.X_test)
     return Row(case, method, *scores, seconds, gigabytes, model.components_)
 

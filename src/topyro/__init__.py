@@ -1,13 +1,24 @@
 """Supervised topic models on JAX and NumPyro."""
 
+from topyro import datasets, diagnostics, interpret, models
 from topyro.corpus.batches import Batch, as_batch, minibatches
 from topyro.corpus.documents import Corpus
+from topyro.corpus.readers import DataFileError, DataFileWarning, read_documents
+from topyro.corpus.tokeniser import Tokeniser
 from topyro.estimators.disc_lda import DiscLDA
 from topyro.estimators.lda import LDA
+from topyro.estimators.loading import load
 from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.estimators.text import TextModel
+from topyro.inference.gibbs import Gibbs
+from topyro.inference.monte_carlo_em import MonteCarloEM
+from topyro.inference.nuts import NUTS
+from topyro.inference.prediction_constrained import PredictionConstrained
 from topyro.inference.results import Fit
+from topyro.inference.svi import SVI
 from topyro.inference.variational_em import VariationalEM
 from topyro.models.heads import SoftmaxHead, UnitSphereHead
+from topyro.models.mixture_head import GaussianMixtureHead
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (
     BlockTransform,
@@ -15,46 +26,43 @@ from topyro.models.transforms import (
     FixedTransform,
     LearnedTransform,
 )
+from topyro.storage import ModelFileError
 from topyro.version import __version__
 
 __all__ = [
     "LDA",
+    "NUTS",
+    "SVI",
     "Batch",
     "BlockTransform",
     "Corpus",
+    "DataFileError",
+    "DataFileWarning",
     "DirichletTransform",
     "DiscLDA",
     "DiscModel",
     "Fit",
     "FixedTransform",
+    "GaussianMixtureHead",
+    "Gibbs",
     "LearnedTransform",
     "LogisticLDA",
     "LogisticModel",
+    "ModelFileError",
+    "MonteCarloEM",
+    "PredictionConstrained",
     "SoftmaxHead",
+    "TextModel",
+    "Tokeniser",
     "UnitSphereHead",
     "VariationalEM",
     "__version__",
     "as_batch",
+    "datasets",
+    "diagnostics",
+    "interpret",
+    "load",
     "minibatches",
+    "models",
+    "read_documents",
 ]
-
-_LAZY = {
-    "Gibbs": "inference.gibbs",
-    "MonteCarloEM": "inference.monte_carlo_em",
-    "SVI": "inference.svi",
-    "NUTS": "inference.nuts",
-    "PredictionConstrained": "inference.prediction_constrained",
-    "GaussianMixtureHead": "models.mixture_head",
-    "TextModel": "estimators.text",
-    "load": "estimators.loading",
-    "Tokeniser": "corpus.tokeniser",
-    "read_documents": "corpus.readers",
-}
-
-
-def __getattr__(name: str) -> object:
-    from importlib import import_module
-
-    if name not in _LAZY:
-        raise AttributeError(f"module 'topyro' has no attribute {name!r}")
-    return getattr(import_module(f"topyro.{_LAZY[name]}"), name)

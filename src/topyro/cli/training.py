@@ -17,8 +17,7 @@ def count_words(documents: Documents, tokeniser: Tokeniser) -> tuple[Any, np.nda
     counts: Any = documents.counts
     vocabulary = documents.vocabulary
     if documents.texts is not None:
-        vocabulary = tokeniser.learn_vocabulary(documents.texts)
-        counts = tokeniser.count(documents.texts, vocabulary)
+        counts, vocabulary = tokeniser.learn_and_count(documents.texts)
     if counts.count_nonzero() == 0:
         raise ValueError("Every document is empty, so there is nothing to learn topics from.")
     progress(f"Read {len(documents):,} documents with {counts.shape[1]:,} different words")

@@ -28,8 +28,8 @@ def check_counts(X: Any, n_words: int | None = None) -> sparse.csr_array:
     _check_values(counts)
     if n_words is not None and counts.shape[1] != n_words:
         raise ValueError(
-            f"X has {counts.shape[1]} columns, but the model has {n_words} words. "
-            "Count the words with the vocabulary that the model was fitted on."
+            f"X has {counts.shape[1]} features, but topyro is expecting {n_words} features as "
+            "input. Count the words with the vocabulary that the model was fitted on."
         )
     counts = counts.astype(np.float32)
     counts.eliminate_zeros()

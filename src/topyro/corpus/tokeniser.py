@@ -113,6 +113,10 @@ class Tokeniser:
 
     def learn_vocabulary(self, texts: Iterable[str]) -> np.ndarray:
         """Return the sorted words of `texts` that pass `min_df`, `max_df` and `max_words`."""
+        return self.learn_and_count(texts)[1]
+
+    def learn_and_count(self, texts: Iterable[str]) -> tuple[csr_array, np.ndarray]:
+        """Return the counts of `texts` and their vocabulary, from one reading of them."""
         documents = _checked_texts(texts)
         if self.char_ngrams is None:
             _warn_if_unspaced(documents)
@@ -134,7 +138,7 @@ class Tokeniser:
         # CountVectorizer's max_features breaks ties by an unstable sort, which varies by machine.
         by_frequency = np.argsort(-counts.sum(axis=0).A1[kept], kind="stable")
         kept = np.sort(kept[by_frequency[: self.max_words]])
-        return vectoriser.get_feature_names_out()[kept].astype(str)
+        return csr_array(counts[:, kept]), vectoriser.get_feature_names_out()[kept].astype(str)
 
     def count(self, texts: Iterable[str], vocabulary: Sequence[str] | np.ndarray) -> csr_array:
         """Return documents x words counts. Words outside `vocabulary` are ignored."""

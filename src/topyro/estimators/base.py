@@ -18,12 +18,15 @@ from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
+from topyro.diagnostics.arviz_export import to_arviz
 from topyro.inference import runtime, streaming
 from topyro.inference.checkpoints import Checkpoints
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference
 from topyro.inference.summary import completed
+from topyro.interpret.notebook import summary_html
 from topyro.models.specs import Model
+from topyro.storage import save
 
 _COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "vocabulary_")
 _SPLIT_UP = "Use fewer topics, or pass the documents in parts."
@@ -32,6 +35,11 @@ _SPLIT_UP = "Use fewer topics, or pass the documents in parts."
 def is_auto(value: Any) -> bool:
     """Whether the user left this argument open."""
     return isinstance(value, str) and value == "auto"
+
+
+def can_stream(estimator: "TopicEstimator") -> bool:
+    """Whether `partial_fit` is available. Where it is not, the error says why."""
+    return streaming.method_for(estimator.inference) is not None
 
 
 class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -152,7 +160,8 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             )
 
     def _check_new(self, X: Any) -> sparse.csr_array:
-        counts = check_counts(X)
+        # For a DataFrame, scikit-learn's message is the better one: it names the columns.
+        counts = check_counts(X, None if hasattr(X, "columns") else self.n_features_in_)
         validate_data(
             self, X if hasattr(X, "columns") else counts, reset=False, skip_check_array=True
         )
@@ -171,8 +180,6 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file of arrays and JSON, which `topyro.load` reads."""
-        from topyro.storage import save
-
         check_is_fitted(self)
         save(self, path)
 
@@ -182,8 +189,6 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         `X` and `y` are the documents whose labels are scored: by default the training set, which
         a model keeps in memory but does not save.
         """
-        from topyro.diagnostics.arviz_export import to_arviz
-
         result, classes = self._result(), getattr(self, "classes_", None)
         corpus = getattr(self, "training_corpus_", None)
         if X is not None:
@@ -193,15 +198,10 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
                 self.model_, result, corpus, classes=classes, vocabulary=self.vocabulary_, **options
             )
 
-    def _html_repr_of_fit(self) -> str:
-        from topyro.interpret.notebook import summary_html
-
-        return summary_html(self)
-
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         bundle = super()._repr_mimebundle_(**kwargs)
         if self.__sklearn_is_fitted__():
-            bundle["text/html"] = self._html_repr_of_fit()
+            bundle["text/html"] = summary_html(self)
         return bundle
 
     @property

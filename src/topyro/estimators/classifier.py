@@ -11,10 +11,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights, encode_labels
-from topyro.estimators.base import TopicEstimator, is_auto
+from topyro.estimators.base import TopicEstimator, can_stream, is_auto
 from topyro.inference.calibration import fit_and_calibrate
 from topyro.inference.prediction import predict
 from topyro.inference.prediction_constrained import PredictionConstrained
@@ -54,6 +55,7 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         """
         return self._fit(X, y, sample_weight, classes, vocabulary)
 
+    @available_if(can_stream)
     def partial_fit(
         self,
         X: Any,

@@ -8,10 +8,13 @@ from topyro.corpus.documents import Corpus
 from topyro.estimators.base import is_auto
 from topyro.estimators.classifier import TopicClassifier
 from topyro.inference.defaults import choose_blocks
+from topyro.inference.gibbs import Gibbs
+from topyro.inference.monte_carlo_em import MonteCarloEM
 from topyro.inference.pairings import FIXED_TRANSFORMS
 from topyro.inference.prediction_constrained import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.inference.starts import topic_usage
+from topyro.inference.svi import SVI
 from topyro.models.specs import DiscModel, Model
 from topyro.models.transforms import (
     BlockTransform,
@@ -25,7 +28,31 @@ _OWNED = 0.75
 
 
 class DiscLDA(TopicClassifier):
-    """Topics that each class owns, beside topics that all classes share."""
+    """Topics that each class owns, beside topics that all classes share.
+
+    What is left at "auto" is chosen from the data, and can be read from `settings_`.
+
+    Args:
+        n_class_topics: The topics that each class owns, K0.
+        n_shared_topics: The topics that all classes share, K1.
+        topic_transform: The sub-program that returns T, or T as an array. None is the blocks.
+        inference: The method. None picks one that suits the transform. For a fixed T that is
+            `PredictionConstrained`: in full, or, when both numbers of topics are given, without
+            its gradient stages, which is several times as fast.
+        evidence: How p(w | y) is estimated: "left_to_right", "bound" or "harmonic_mean".
+        label_weight: How many words a label weighs under `PredictionConstrained`, or "length".
+        doc_topic_prior: alpha, the Dirichlet prior on a document's topic proportions.
+        topic_word_prior: The Dirichlet prior on a topic's words.
+        damping: From 0 to 1. A count above 1 is raised to the power `1 - damping`.
+        calibrate: Fit the probabilities on held-out documents. "auto" does so unless `inference`
+            names a method other than `PredictionConstrained`, for which it costs a second fit.
+        class_weight: As in scikit-learn: a dict, "balanced", or None.
+        unlabelled: The label that marks a document without one. Among strings, None and NaN do.
+        n_jobs: Threads. None is every core up to eight.
+        verbose: Show progress bars on stderr.
+        checkpoint: A folder in which a fit saves its state, and from which the same fit resumes.
+        random_state: The seed.
+    """
 
     model_: DiscModel
 
@@ -74,8 +101,6 @@ class DiscLDA(TopicClassifier):
 
         `params` override the settings. The paper gives no priors, so these are our choice.
         """
-        from topyro import Gibbs, MonteCarloEM
-
         learned = isinstance(params.get("topic_transform"), LearnedTransform)
         published = {
             "inference": MonteCarloEM(cross_fit=False) if learned else Gibbs(),
@@ -128,8 +153,6 @@ class DiscLDA(TopicClassifier):
         return model
 
     def _default_inference(self, model: Any) -> Inference:
-        from topyro import SVI, Gibbs, MonteCarloEM
-
         transform = model.topic_transform
         if isinstance(transform, LearnedTransform):
             return MonteCarloEM()

@@ -2,8 +2,10 @@
 
 from typing import Any, Self
 
+from sklearn.utils.metaestimators import available_if
+
 from topyro.corpus.documents import Corpus
-from topyro.estimators.base import TopicEstimator
+from topyro.estimators.base import TopicEstimator, can_stream
 from topyro.inference.defaults import choose_n_topics
 from topyro.inference.results import Inference
 from topyro.inference.variational_em import VariationalEM
@@ -11,7 +13,18 @@ from topyro.models.specs import LogisticModel, Model
 
 
 class LDA(TopicEstimator):
-    """Topics without labels: LogisticLDA's program with no head."""
+    """Topics without labels: LogisticLDA's program with no head.
+
+    Args:
+        n_components: The number of topics. "auto" follows the size of the corpus.
+        inference: The method. None is `VariationalEM()`.
+        doc_topic_prior: alpha, the Dirichlet prior on a document's topic proportions.
+        topic_word_prior: The Dirichlet prior on a topic's words.
+        n_jobs: Threads. None is every core up to eight.
+        verbose: Show progress bars on stderr.
+        checkpoint: A folder in which a fit saves its state, and from which the same fit resumes.
+        random_state: The seed.
+    """
 
     def __init__(
         self,
@@ -40,6 +53,7 @@ class LDA(TopicEstimator):
         """Learn topics from word counts, documents x words. `y` is ignored."""
         return self._fit(X, None, sample_weight, None, vocabulary)
 
+    @available_if(can_stream)
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, vocabulary: Any = None
     ) -> Self:

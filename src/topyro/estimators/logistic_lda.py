@@ -14,7 +14,27 @@ from topyro.models.specs import LogisticModel, Model
 
 
 class LogisticLDA(TopicClassifier):
-    """Topics whose proportions predict the label through a head."""
+    """Topics whose proportions predict the label through a head.
+
+    What is left at "auto" is chosen from the data, and can be read from `settings_`.
+
+    Args:
+        n_components: The number of topics.
+        head: The sub-program from topics to class logits. None is `SoftmaxHead(power=0.5)`.
+        inference: The method. None is `PredictionConstrained()`.
+        label_weight: How many words a label weighs, or "length" for the paper's N copies.
+        doc_topic_prior: alpha, the Dirichlet prior on a document's topic proportions.
+        topic_word_prior: The Dirichlet prior on a topic's words.
+        damping: From 0 to 1. A count above 1 is raised to the power `1 - damping`.
+        calibrate: Fit the probabilities on held-out documents. "auto" does so unless `inference`
+            names a method other than `PredictionConstrained`, for which it costs a second fit.
+        class_weight: As in scikit-learn: a dict, "balanced", or None.
+        unlabelled: The label that marks a document without one. Among strings, None and NaN do.
+        n_jobs: Threads. None is every core up to eight.
+        verbose: Show progress bars on stderr.
+        checkpoint: A folder in which a fit saves its state, and from which the same fit resumes.
+        random_state: The seed.
+    """
 
     def __init__(
         self,
@@ -51,10 +71,14 @@ class LogisticLDA(TopicClassifier):
 
     @classmethod
     def as_published(cls, n_components: int | str = 60, **params: Any) -> Self:
-        """The paper's algorithm, eqs. 7 to 15, with nothing added. `params` override its settings."""
+        """The paper's algorithm, eqs. 7 to 15, with nothing added. `params` override settings.
+
+        The paper gives no start or smoothing. Here each topic starts from one class's word
+        counts, alpha starts at 0.1, and eq. 11 adds 0.1 to each count.
+        """
         published = {
             "head": UnitSphereHead(),
-            "inference": VariationalEM(learn_prior=True),
+            "inference": VariationalEM(n_start_passes=0, learn_prior=True),
             "label_weight": "length",
             "doc_topic_prior": 0.1,
             "topic_word_prior": 0.1,

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from topyro.corpus.tokeniser import Tokeniser
 from topyro.estimators.base import TopicEstimator
 from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.interpret.notebook import summary_html
 
 Texts = Iterable[str]
 
@@ -64,9 +65,7 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, BaseEstimator):
             )
         if not isinstance(tokeniser, Tokeniser):
             raise TypeError(f"tokeniser must be a topyro.Tokeniser(), not {tokeniser!r}.")
-        texts = _reusable(X)
-        vocabulary = tokeniser.learn_vocabulary(texts)
-        counts = tokeniser.count(texts, vocabulary)
+        counts, vocabulary = tokeniser.learn_and_count(X)
         fitted = clone(estimator).fit(counts, y, sample_weight, vocabulary=vocabulary, **options)
         # What was noted about an earlier fit, such as its held-out score, does not hold for this.
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
@@ -165,7 +164,7 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, BaseEstimator):
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         if self.__sklearn_is_fitted__():
-            return self.estimator_._repr_mimebundle_(**kwargs) | {"text/plain": repr(self)}
+            return {"text/plain": repr(self), "text/html": summary_html(self)}
         return super()._repr_mimebundle_(**kwargs)
 
     def __sklearn_is_fitted__(self) -> bool:

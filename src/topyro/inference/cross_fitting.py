@@ -22,7 +22,8 @@ HELD_OUT = 0
 NO_FOLD = -1
 
 _N_STEPS = 10
-START_PRIOR = {"LogisticModel": 0.5, "DiscModel": 1.0}
+# So high a prior sends the words that all documents use to the shared topics, and off the others.
+_OPEN_PRIOR = 0.8
 _GUESSING_PASSES = 12
 
 
@@ -69,11 +70,12 @@ def cross_fit(
 ) -> CrossFit:
     """Run EM with each class confined to the topics that `usage` gives it, then count by fold."""
     if "doc_topic_prior" in model.tunable:
-        model = replace(model, doc_topic_prior=START_PRIOR[type(model).__name__])
+        model = replace(model, doc_topic_prior=_OPEN_PRIOR)
     steps = steps_for(model, corpus, Threads(), _N_STEPS)
+    state = steps.start(seeded_counts(rng, steps.corpus, usage))
     state, history, _ = iterate(
         lambda state, _: steps.confined(state, usage),
-        steps.start(seeded_counts(rng, steps.corpus, usage)),
+        state,
         max_iter=n_passes,
         stage="start",
     )

@@ -9,7 +9,7 @@ import numpy as np
 from topyro.corpus.documents import Corpus
 
 _FEWEST, _MOST = 20, 100
-_TOKENS_PER_SQUARED_TOPIC = 150
+_TOKENS_PER_SQUARED_TOPIC = 100
 
 
 def _topics_for_text(corpus: Corpus) -> int:
@@ -26,6 +26,7 @@ def choose_n_topics(corpus: Corpus) -> int:
 def choose_blocks(corpus: Corpus) -> tuple[int, int]:
     """DiscLDA's numbers of class topics and of shared topics."""
     n_topics = _topics_for_text(corpus)
-    n_shared = min(n_topics // 4, 10)
+    # Evidence costs classes x (class topics + shared topics) for each word.
+    n_shared = int(np.clip(min(n_topics // 4, 300 // corpus.n_classes), 3, 10))
     fewest = 2 if corpus.n_classes <= _MOST else 1
     return int(np.clip((n_topics - n_shared) // corpus.n_classes, fewest, 20)), n_shared

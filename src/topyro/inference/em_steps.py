@@ -1,6 +1,5 @@
 """One iteration of variational EM for each model: a pass over the documents, then the M-step."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from topyro.corpus.documents import Corpus
 from topyro.inference.head_fitting import fit_head, update_centres
 from topyro.inference.passes import DiscPass, Expectation, LDAPass, assignments
-from topyro.inference.prediction import predict
+from topyro.inference.prediction import with_guessed_labels
 from topyro.inference.results import Fit
 from topyro.inference.summary import class_prior, tokens_by_class
 from topyro.inference.workers import Workers
@@ -143,8 +142,7 @@ class DiscSteps(_Steps):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self._unlabelled = ~self.corpus.labelled
-        guessing = self.workers.total(self._unlabelled.sum()) > 0
+        guessing = self.workers.total((~self.corpus.labelled).sum()) > 0
         self._pass = None if guessing else DiscPass(self.workers, self.corpus, self.n_steps)
 
     def expect(
@@ -160,14 +158,10 @@ class DiscSteps(_Steps):
 
     def with_guessed_labels(self, word_topics: Any, prior: Any) -> Corpus:
         """The corpus with each missing label set to its most probable class."""
-        labels = self.corpus.labels.copy()
-        if self._unlabelled.any():
-            model = replace(self.model, evidence="left_to_right")
-            topics = np.asarray(word_topics).T
-            fit = Fit(topics=topics, doc_topic_prior=prior, class_prior=self._class_prior)
-            found = predict(model, fit, self.corpus.take(self._unlabelled).counts)
-            labels[self._unlabelled] = found.log_probabilities.argmax(axis=1)
-        return replace(self.corpus, labels=labels)
+        fit = Fit(
+            topics=np.asarray(word_topics).T, doc_topic_prior=prior, class_prior=self._class_prior
+        )
+        return with_guessed_labels(self.model, fit, self.corpus)
 
 
 def steps_for(

@@ -1,6 +1,7 @@
 """What a fit says about documents whose labels it does not see."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +12,7 @@ from scipy.special import log_softmax
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tiles import tile_corpus
 from topyro.inference import runtime
+from topyro.inference.harmonic_mean import harmonic_mean_evidence
 from topyro.inference.head_fitting import head_logits
 from topyro.inference.passes import assignments
 from topyro.inference.results import Calibration, Fit
@@ -49,6 +51,15 @@ def predict(model: Model, fit: Fit, counts: sparse.csr_array, method: Any = None
     return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def with_guessed_labels(model: DiscModel, fit: Fit, corpus: Corpus) -> Corpus:
+    """`corpus` with each missing label set to its most probable class."""
+    labels, missing = corpus.labels.copy(), ~corpus.labelled
+    if missing.any():
+        found = predict(replace(model, evidence="left_to_right"), fit, corpus.take(missing).counts)
+        labels[missing] = found.log_probabilities.argmax(axis=1)
+    return replace(corpus, labels=labels)
+
+
 def infer_topic_counts(fit: Fit, counts: sparse.csr_array) -> np.ndarray:
     """The label-free mean-field step of LDA and LogisticLDA: expected tokens of each topic."""
     args = (fit.topics.T, fit.doc_topic_prior, np.int32(fit.n_steps))
@@ -60,8 +71,6 @@ def infer_evidence(
 ) -> tuple[np.ndarray, np.ndarray]:
     """log p(w | y), documents x C, and the expected counts of z given y, documents x K x C."""
     if model.evidence == "harmonic_mean":
-        from topyro.inference.harmonic_mean import harmonic_mean_evidence
-
         return harmonic_mean_evidence(model, fit, counts)
     counts = fit.weigh(counts)
     args = (fit.topics.T, fit.topic_map(model), fit.doc_topic_prior, np.int32(fit.n_steps))

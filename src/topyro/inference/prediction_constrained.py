@@ -22,7 +22,13 @@ from topyro.models.specs import DiscModel, Model
 
 _N_FOLDS = 5
 # The label weights that are tried in turn, as multiples of the mean document length.
-_LABEL_WEIGHTS = (0.5, 1.0, 2.0, 4.0)
+_LABEL_WEIGHTS = (0.5, 1.0, 2.0)
+# The most that moving the topics may cost the words, in nats a token, unless label_weight is given.
+_MAX_WORD_LOSS = 0.03
+# What a hidden token weighs against a label in stage 2. DiscLDA's proportions, which one class
+# confines, need more to describe the text as well.
+_HEAD_COMPLETION, _EVIDENCE_COMPLETION = 0.06, 0.7
+_TOPIC_DROPOUT = 0.5
 # With no more topics than this for each class, classes may do better to share them all.
 _FEW_TOPICS = 2
 
@@ -54,16 +60,16 @@ class PredictionConstrained:
         max_topic_rounds: The most rounds of stage 3.
         round_size: The minibatches in a round.
         n_steps: The mean-field iterations with which LogisticLDA reads a document.
-        dropout: The share of a document's distinct words that a gradient step leaves out.
-        weigh_words: Learn a weight for each word. It says how much the word counts, not for what.
-        start: "classes" or "random", as in `VariationalEM`; "auto" tries both if topics are few.
+        dropout: The share of a document's distinct words that a step of stage 2 hides, and predicts.
+        weigh_words: Learn how much each word counts. A weight favours no class.
+        start: "classes" or "random", as in `VariationalEM`. "auto" tries both for few topics.
     """
 
     n_start_passes: int = 20
     n_reading_rounds: int = 4
-    max_topic_rounds: int = 4
+    max_topic_rounds: int = 3
     round_size: int = 50
-    n_steps: int = 3
+    n_steps: int = 4
     dropout: float = 0.3
     weigh_words: bool = True
     start: str = "auto"
@@ -129,7 +135,7 @@ class PredictionConstrained:
     def _starts(
         self, rng: np.random.Generator, model: Model, corpus: Corpus, folds: np.ndarray
     ) -> Iterator[tuple[str, Corpus, np.ndarray]]:
-        """The starts worth trying: a name, the documents, and the topics that each class may use."""
+        """The starts worth trying: a name, the documents, and each class's topics."""
         if isinstance(model, DiscModel):
             usage = topic_usage(model.initial_map)
         else:
@@ -178,7 +184,12 @@ class PredictionConstrained:
 
         def one_round(state: tuple, turn: int) -> tuple[tuple, dict[str, float]]:
             free, optimiser, loss = refiner.train(
-                *state, fixed, paces[turn], (0, turn), dropout=self.dropout
+                *state,
+                fixed,
+                paces[turn],
+                (0, turn),
+                dropout=self.dropout,
+                word_weight=_completion_weight(model),
             )
             return (free, optimiser), {"label_loss": loss} | refiner.judge(fixed | free).record()
 
@@ -194,14 +205,15 @@ class PredictionConstrained:
     ) -> _Candidate:
         unmoved = read._replace(history=[], chosen=read.chosen | {"label_weight": 0.0})
         if "label_weight" in model.tunable:
-            weights = mean_length * np.array(_LABEL_WEIGHTS)
+            weights, limit = mean_length * np.array(_LABEL_WEIGHTS), _MAX_WORD_LOSS
         else:
+            limit = np.inf
             weights = np.array(
                 [mean_length if model.label_weight == "length" else model.label_weight]
             )
         if self.max_topic_rounds == 0 or not weights.any() or not len(read.trial.losses):
             return unmoved
-        paces = np.ones(self.round_size)
+        paces = np.linspace(1, 0, self.round_size, endpoint=False)
 
         def one_round(state: tuple, turn: int) -> tuple[tuple, dict[str, float]]:
             before, optimiser, losses = state
@@ -212,12 +224,18 @@ class PredictionConstrained:
                 read.values,
                 paces,
                 (1, turn),
-                dropout=refinement.KNOBS["tiltdrop"],
+                dropout=_TOPIC_DROPOUT,
                 word_weight=mean_length / weight,
             )
             trial = refiner.judge(read.values | free)
-            better = advantage(trial.losses, losses) > 1
-            record = {"label_loss": loss, "label_weight": weight, "kept": better} | trial.record()
+            cost = refiner.word_loss(read.values | free)
+            better = advantage(trial.losses, losses) > 0 and cost <= limit
+            record = {
+                "label_loss": loss,
+                "word_loss": cost,
+                "label_weight": weight,
+                "kept": better,
+            } | trial.record()
             return (free, optimiser, trial.losses) if better else (
                 before,
                 optimiser,
@@ -245,7 +263,7 @@ class PredictionConstrained:
         if "tilt" in found.values:
             names, word_weight = ["tilt"], mean_length / found.chosen["label_weight"]
         elif found.chosen["reading_refined"]:
-            names, word_weight = self._reading_names(model), 0.0
+            names, word_weight = self._reading_names(model), _completion_weight(model)
         else:
             return found.values, []
         free, fixed = _split(found.values, names)
@@ -266,6 +284,10 @@ class PredictionConstrained:
 
         free, history, _ = iterate(one_round, free, max_iter=1, stage="all documents")
         return fixed | free, history
+
+
+def _completion_weight(model: Model) -> float:
+    return _EVIDENCE_COMPLETION if isinstance(model, DiscModel) else _HEAD_COMPLETION
 
 
 def _split(values: Values, names: list[str]) -> tuple[Values, Values]:

@@ -5,7 +5,7 @@
     smoothing, prior     the logs of the two Dirichlet priors
     damping              counts above 1 are raised to the power 1 - damping
     rarity, word         a word's log weight is `rarity` x its rarity + its own `word` term
-    scale, length_power  the calibration, pivoted on `_PIVOT` tokens
+    scale, length_power  the calibration, pivoted on `PIVOT` tokens
     head                 the head's unconstrained parameters, or DiscLDA's class offsets
     tilt                 words x topics, added to the log of the smoothed counts
 """
@@ -48,7 +48,10 @@ _RANGES = {
     "smoothing": (-6.0, 1.0),
     "prior": (-5.0, 4.0),
 }
-KNOBS = {"word": 1.3, "head": 0.3, "drop": 0.3, "tiltdrop": 0.5, "scale": 0.05}
+# Standard deviations of the priors. The head's is a share of the size of its start.
+_WORD_SCALE, _HEAD_SCALE, _CALIBRATION_SCALE = 1.3, 0.3, 0.05
+# Topics move until a document's class wins by this many nats more, as an SVM's margin would ask.
+_MARGIN = 3.0
 _ADAM = optax.scale_by_adam(b2=0.99)
 
 
@@ -79,10 +82,9 @@ class Setting(NamedTuple):
     rarity: Any
     head_start: Any
     n_documents: Any
-    knobs: Any
 
 
-def smoothed_topics(values: Values, word_counts: Array, words: Any) -> Array:
+def _smoothed_topics(values: Values, word_counts: Array, words: Any) -> Array:
     """The rows `words` of the table of topics, words x topics."""
     smoothing = jnp.exp(values["smoothing"])
     if "tilt" not in values:
@@ -92,19 +94,32 @@ def smoothed_topics(values: Values, word_counts: Array, words: Any) -> Array:
     return tilted[words] / tilted.sum(axis=0)
 
 
-def _logits(values: Values, setting: Setting, batch: Batch, entry_topics: Array) -> Array:
+def _read(
+    values: Values, setting: Setting, batch: Batch, entry_topics: Array
+) -> tuple[Array, Array]:
+    """Each document's logits and topic proportions, as `inference.prediction` finds them."""
     prior, head = jnp.exp(values["prior"]), setting.reader.head
     scale = jnp.exp(values["scale"]) * ((1 + batch.lengths) / PIVOT) ** values["length_power"]
     if head is not None:
         count = partial(mean_field.count_topics, batch, entry_topics)
         state = mean_field.coordinate_ascent(count, prior, batch.lengths, setting.reader.n_steps)
         assignment = mean_field.mean_assignment(state.topic_counts)
-        return scale[:, None] * head(head.constrain(values["head"]), assignment)
+        logits = scale[:, None] * head(head.constrain(values["head"]), assignment)
+        return logits, mean_field.mean_assignment(prior + state.topic_counts)
     assert setting.topic_map is not None
     start = evidence.no_evidence(batch, setting.topic_map)
-    scores, _ = evidence.left_to_right(batch, entry_topics, setting.topic_map, prior, start)
+    scores, counts = evidence.left_to_right(batch, entry_topics, setting.topic_map, prior, start)
     scores -= scores.mean(axis=-1, keepdims=True)
-    return scale[:, None] * scores + setting.log_class_prior + values["head"]["offsets"]
+    logits = scale[:, None] * scores + setting.log_class_prior + values["head"]["offsets"]
+    shares = (prior[:, None] + counts) * jax.nn.softmax(logits)[:, None]
+    return logits, mean_field.mean_assignment(setting.topic_map.to_topics(shares))
+
+
+def _completion_loss(batch: Batch, entry_topics: Array, proportions: Array, kept: Array) -> Array:
+    """Minus the log likelihood of a token that dropout hid from the proportions."""
+    hidden = batch.counts * (kept == 0) * batch.weights[batch.owner, None]
+    likelihoods = mean_field.normalisers(batch, entry_topics, proportions)
+    return -(hidden * jnp.log(likelihoods)).sum() / jnp.maximum(hidden.sum(), 1e-6)
 
 
 def _weighed(values: Values, setting: Setting, batch: Batch, kept: Array) -> Batch:
@@ -125,20 +140,21 @@ def _sizes(setting: Setting) -> Any:
 def _penalty(values: Values, setting: Setting) -> Array:
     """Minus the log prior, for each document."""
     moves = jax.tree.map(
-        lambda now, start, size: (now - start) / (setting.knobs["head"] * size),
+        lambda now, start, size: (now - start) / (_HEAD_SCALE * size),
         values["head"],
         setting.head_start,
         _sizes(setting),
     )
-    squares = [moves, values["word"] / setting.knobs["word"]]
+    squares = [moves, values["word"] / _WORD_SCALE]
     if setting.reader.head is not None:
-        squares.append(values["scale"] / setting.knobs["scale"])
+        squares.append(values["scale"] / _CALIBRATION_SCALE)
     penalty = optax.tree.norm(squares, squared=True) / 2
     if (head := setting.reader.head) is not None:
         penalty -= head.log_prior(head.constrain(values["head"]))
     return penalty / setting.n_documents
 
 
+@jax.jit
 def word_loss(values: Values, word_counts: Array) -> Array:
     """What the tilt costs each token in EM's bound on the word likelihood, smoothing included."""
     counts = word_counts + jnp.exp(values["smoothing"])
@@ -165,17 +181,25 @@ def step(
     pace: Array,
     word_weight: Array,
 ) -> tuple[Values, Any, Array]:
-    """One step of Adam on `free`. `word_counts` leave out the documents of `batch`."""
+    """One step of Adam on `free`. `word_counts` leave out the documents of `batch`.
+
+    `word_weight` is what the log likelihood of one token weighs against that of one label.
+    """
 
     def loss(free: Values) -> tuple[Array, Array]:
         values = fixed | free
-        entry_topics = smoothed_topics(values, word_counts, batch.words)
-        logits = _logits(values, setting, _weighed(values, setting, batch, kept), entry_topics)
+        entry_topics = _smoothed_topics(values, word_counts, batch.words)
+        logits, proportions = _read(
+            values, setting, _weighed(values, setting, batch, kept), entry_topics
+        )
+        if "tilt" in free:
+            logits -= _MARGIN * jax.nn.one_hot(batch.labels, logits.shape[-1])
         likelihoods = label_log_likelihood(logits, batch.labels)
         label_loss = -(batch.weights * likelihoods).sum() / batch.weights.sum()
         if "tilt" in free:
             return label_loss + word_weight * word_loss(values, word_counts), label_loss
-        return label_loss + _penalty(values, setting), label_loss
+        completion = _completion_loss(batch, entry_topics, proportions, kept)
+        return label_loss + word_weight * completion + _penalty(values, setting), label_loss
 
     gradient, label_loss = jax.grad(loss, has_aux=True)(free)
     moves, optimiser = _ADAM.update(gradient, optimiser)

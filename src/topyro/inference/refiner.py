@@ -20,10 +20,10 @@ from topyro.models.head_function import HeadFunction
 from topyro.models.heads import SoftmaxHead
 from topyro.models.specs import DiscModel, Model
 
-ROWS = [512]
-DISC_PRIOR = [0.3]
-# Reading a document's words in a few steps, from a smoother prior, classifies it better.
-_READING_PRIOR = 0.08
+# Rows in a minibatch. DiscLDA reads each row once for every class.
+_HEAD_ROWS, _EVIDENCE_ROWS = 512, 256
+# Where the document prior is open, reading starts from this many tokens spread over the topics.
+_PRIOR_TOKENS, _PRIOR_RANGE = 10.0, (0.02, 0.2)
 
 
 class Refiner:
@@ -51,14 +51,13 @@ class Refiner:
             rarity=(rarity - np.average(rarity, weights=frequency)).astype(np.float32),
             head_start=self._first_head(corpus, folds > HELD_OUT),
             n_documents=np.float32(max((folds != NO_FOLD).sum(), 1)),
-            knobs={k: np.float32(v) for k, v in refinement.KNOBS.items()},
         )
 
     def initial_values(self) -> Values:
         """The start: its topics read plainly, by a head that follows their use by each class."""
         model, prior = self._model, self._model.doc_topic_prior
         if "doc_topic_prior" in model.tunable:
-            prior = _READING_PRIOR if self._head else DISC_PRIOR[0]
+            prior = np.clip(_PRIOR_TOKENS / model.n_source_topics, *_PRIOR_RANGE)
         values = {
             "smoothing": np.log(model.topic_word_prior),
             "prior": np.full(model.n_source_topics, np.log(prior)),
@@ -80,7 +79,7 @@ class Refiner:
         turn: tuple[int, int],
         *,
         dropout: float,
-        word_weight: float = 0.0,
+        word_weight: float,
         with_held_out: bool = False,
     ) -> tuple[Values, Any, float]:
         """One step for each of `paces`. The batches follow from the seed and from `turn`."""
@@ -105,6 +104,10 @@ class Refiner:
             )
             losses.append(loss)
         return jax.device_get(free), optimiser, float(np.mean(jax.device_get(losses) or 0))
+
+    def word_loss(self, values: Values) -> float:
+        """What the moved topics cost the training set's words, in nats for each token."""
+        return float(refinement.word_loss(values, self._start.word_counts))
 
     def judge(self, values: Values) -> Trial:
         """Predict the held-out documents from topics that leave them out."""
@@ -143,10 +146,11 @@ class Refiner:
         passes: dict[int, Iterator[Batch]] = {
             fold: iter(()) for fold in range(first, len(self._folds)) if len(self._folds[fold])
         }
+        n_rows = _HEAD_ROWS if self._head else _EVIDENCE_ROWS
         while passes:
             for fold, batches in passes.items():
                 if (batch := next(batches, None)) is None:
-                    passes[fold] = minibatches(self._folds[fold], rng, ROWS[0])
+                    passes[fold] = minibatches(self._folds[fold], rng, n_rows)
                     batch = next(passes[fold])
                 yield fold, batch
 

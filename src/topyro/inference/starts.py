@@ -9,10 +9,10 @@ from topyro.corpus.documents import Corpus
 from topyro.kernels.topic_maps import BlockMap, TopicMap
 
 # The share of the topics, beyond one for each class, that no class owns at the start.
-_SHARED = 0.25
+_SHARED = 0.2
 
 
-def allot_topics(class_tokens: np.ndarray, n_topics: int) -> np.ndarray:
+def allot_topics(class_tokens: np.ndarray, n_topics: int, shared: bool = True) -> np.ndarray:
     """Which topics each class may use, classes x topics: its own, and the shared ones at the end.
 
     Each class owns one topic, and more in proportion to the square root of its tokens. With fewer
@@ -22,7 +22,7 @@ def allot_topics(class_tokens: np.ndarray, n_topics: int) -> np.ndarray:
     if n_topics < n_classes:
         return np.ones((n_classes, n_topics), bool)
     n_spare = n_topics - n_classes
-    n_extra = n_spare - int(np.ceil(_SHARED * n_spare))
+    n_extra = n_spare - int(np.ceil(shared * _SHARED * n_spare))
     shares = np.sqrt(class_tokens + 1e-9)
     quota = n_extra * shares / shares.sum()
     extra = np.floor(quota).astype(int)

@@ -39,7 +39,7 @@ _SEED_TOKENS = 1.0
 def method_for(inference: Any) -> VariationalEM:
     """The options that a stream takes from an estimator's `inference`."""
     if inference is not None and not isinstance(inference, VariationalEM):
-        raise ValueError(
+        raise AttributeError(
             f"partial_fit runs online variational EM, not {type(inference).__name__}. "
             "Leave inference out, or use inference=topyro.VariationalEM()."
         )

@@ -18,7 +18,7 @@ from topyro.inference.head_fitting import fit_head
 from topyro.inference.loop import History, iterate
 from topyro.inference.pairings import require_transform
 from topyro.inference.passes import assignments
-from topyro.inference.prediction import infer_topic_counts, predict
+from topyro.inference.prediction import infer_topic_counts, with_guessed_labels
 from topyro.inference.results import Fit
 from topyro.inference.starts import allot_topics, seeded_counts, topic_usage
 from topyro.inference.summary import class_prior
@@ -33,6 +33,8 @@ from topyro.models.transforms import LearnedTransform
 _STEPS = 400
 _EPOCHS = (8, 100)
 _MIN_ROWS = 128
+# A small corpus gets smaller batches: their noise keeps the topics from fitting single documents.
+_MIN_BATCHES = 32
 # The tables forget what they have seen at this rate an epoch, first and last. A start from the
 # classes is worth keeping, and a random one is not. In a large corpus they remember as if an epoch
 # had `_MAX_MEMORY` batches.
@@ -54,7 +56,7 @@ class SVI:
     Attributes:
         n_epochs: Passes over the corpus. With None, a small corpus gets more than a large one. A
             model with a head first gets a quarter as many without the labels.
-        batch_size: The distinct (document, word) pairs in a minibatch, padding included.
+        batch_size: The most distinct (document, word) pairs in a minibatch, padding included.
         learning_rate: Adam's first step. For a parameter larger than 1, it is a share of its size.
         optimiser: Any optax optimiser, in place of Adam with a falling `learning_rate`.
         posterior: Fit distributions, not points, for topics, head and T, and keep draws of them.
@@ -138,7 +140,9 @@ class _Run:
         self.raw_counts, self.corpus = corpus.counts, corpus.damped(self.model.damping)
         self.n_tokens = np.float32(self.corpus.weights.astype(float) @ self.corpus.lengths)
         needed = int(rows_needed(corpus.counts).sum())
-        n_rows = min(int(options.batch_size) // WIDTH, _rounded_up(needed))
+        longest = int(rows_needed(corpus.counts).max())
+        wanted = _rounded_up(max(needed // _MIN_BATCHES, longest))
+        n_rows = min(int(options.batch_size) // WIDTH, wanted)
         n_batches = -(-needed // n_rows)
         self.shape = n_rows, min(n_rows, _rounded_up(-(-len(corpus) // n_batches)))
         self.n_epochs = int(options.n_epochs or np.clip(_STEPS // n_batches, *_EPOCHS))
@@ -233,13 +237,11 @@ class _Run:
 
     def _with_guessed_labels(self, state: SVIState) -> Corpus:
         """DiscLDA's words depend on the label, so a missing one is set to the most probable."""
-        missing = np.flatnonzero(~self.corpus.labelled)
-        if not isinstance(self.model, DiscModel) or not len(missing):
+        if not isinstance(self.model, DiscModel) or self.corpus.labelled.all():
             return self.corpus
-        model, labels = replace(self.model, evidence="left_to_right"), self.corpus.labels.copy()
-        found = predict(model, self.as_fit(state), self.raw_counts[missing])
-        labels[missing] = found.log_probabilities.argmax(axis=1)
-        return replace(self.corpus, labels=labels)
+        return with_guessed_labels(
+            self.model, replace(self.as_fit(state), damping=0.0), self.corpus
+        )
 
 
 def _rounded_up(size: int) -> int:

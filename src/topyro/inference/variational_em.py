@@ -31,7 +31,8 @@ class VariationalEM:
         n_init: Restarts. The one with the highest final objective is kept.
         start: "classes" gives each class topics of its own to start from, and "random" does not.
         n_start_passes: LogisticLDA's first passes, in which the head plays no part and, from a
-            "classes" start, a document uses only its class's topics and the shared ones.
+            "classes" start, a document uses only its class's topics and some shared ones.
+            With 0, every topic starts as a noisy copy of one class's word counts.
         learn_prior: Learn alpha by Minka's fixed point (eq. 12).
         sharded: Spread the documents over all of `jax.devices()`. Under `jax.distributed`, each
             process passes its own share of the documents.
@@ -90,7 +91,8 @@ class VariationalEM:
         if self.start == "classes" and isinstance(model, DiscModel):
             usage = topic_usage(model.initial_map)
         elif self.start == "classes" and model.n_classes:
-            usage = allot_topics(total(corpus.sum_by_class(corpus.lengths)), model.n_topics)
+            tokens = total(corpus.sum_by_class(corpus.lengths))
+            usage = allot_topics(tokens, model.n_topics, shared=self.n_start_passes > 0)
         state = steps.start(seeded_counts(rng, corpus, usage, total))
         if isinstance(steps, DiscSteps) or steps.model.head is None:
             return state, []

@@ -10,8 +10,6 @@ from scipy import sparse
 from scipy.stats import binomtest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 
 from topyro.diagnostics import calibration_table
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
@@ -145,6 +143,10 @@ def labelled_counts(
 
 
 def _baseline(train: sparse.csr_array, labels: np.ndarray, test: sparse.csr_array) -> np.ndarray:
+    # Imported here, as they would add a good part to the time that importing topyro takes.
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import LinearSVC
+
     baseline = make_pipeline(TfidfTransformer(sublinear_tf=True), LinearSVC(random_state=0))
     with warnings.catch_warnings():
         # The user did not ask for this SVM, and has no option with which to answer its warning.

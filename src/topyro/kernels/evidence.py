@@ -51,6 +51,8 @@ def left_to_right(
             counts + batch.sum_rows(joint * (repeats[:, None] / total)[:, None]),
         ), None
 
+    # Under differentiation, recomputing a step is cheaper than storing it.
+    read = jax.checkpoint(read, prevent_cse=False)
     return lax.scan(read, state, (entry_topics.swapaxes(0, 1), batch.counts.T))[0]
 
 

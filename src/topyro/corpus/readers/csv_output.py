@@ -1,12 +1,11 @@
 """Write a table as CSV that is safe to open in a spreadsheet."""
 
-import errno
 import os
 import re
-import secrets
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
+
+from topyro.corpus.atomic import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,20 +43,5 @@ def _replace_file(path: Path, content: bytes) -> None:
     if path.exists() and not path.is_file():
         path.write_bytes(content)  # a device or pipe must not be replaced by a file
         return
-    target = path.resolve()
-    if target.exists() and not os.access(target, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("xb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
+    with replacing(path) as stream:
+        stream.write(content)

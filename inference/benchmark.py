@@ -1,0 +1,191 @@
+"""topyro against scikit-learn, gensim, tomotopy and topica, on the same data and two cores.
+
+    python inference/benchmark.py [e_step] [gibbs] [fits] [latency] [scale]
+
+Run it on an idle machine, once under each Python. Each fit runs in a process of its own, so its
+time includes compiling. The peers' times leave out turning counts into their token lists.
+"""
+
+import subprocess
+import sys
+import time
+
+import corpora
+import gibbs_speed
+import jax
+import numpy as np
+from matplotlib.figure import Figure
+from measuring import (
+    IMAGES,
+    isolated,
+    peak_memory,
+    print_table,
+    slda_predictions,
+    timed,
+    token_lists,
+)
+from scipy import sparse
+
+import topyro
+from topyro.inference import runtime
+from topyro.inference.passes import LDAPass
+from topyro.inference.workers import Threads
+
+N_TOPICS, N_STEPS, N_CORES = 80, 20, 2
+
+
+def best_of(n, function, *args):
+    return min(timed(function, *args)[1] for _ in range(n))
+
+
+def our_pass(X, repeats=3):
+    topics = np.random.default_rng(0).dirichlet(np.ones(X.shape[1]), N_TOPICS)
+    args = jax.device_put((topics.T.astype("f4"), np.full(N_TOPICS, 0.1, "f4")))
+    with runtime.running(N_CORES):
+        run = LDAPass(Threads(), topyro.Corpus.from_counts(X), N_STEPS)
+        return {"seconds": best_of(repeats, run, *args)}
+
+
+def scikit_learn_pass(X, n_jobs):
+    """`transform` is the E-step without the statistics, which ours also collects."""
+    from sklearn.decomposition import LatentDirichletAllocation
+
+    model = LatentDirichletAllocation(
+        N_TOPICS, doc_topic_prior=0.1, max_doc_update_iter=N_STEPS, mean_change_tol=0, n_jobs=n_jobs
+    )
+    return {"seconds": best_of(n_jobs, model.partial_fit(X[:128]).transform, X)}
+
+
+def gensim_pass(X):
+    from gensim.matutils import Sparse2Corpus
+    from gensim.models import LdaModel
+
+    words = {column: str(column) for column in range(X.shape[1])}
+    model = LdaModel(None, N_TOPICS, words, alpha=0.1, iterations=N_STEPS, gamma_threshold=0)
+    return {"seconds": best_of(1, model.inference, list(Sparse2Corpus(X, False)), True)}
+
+
+def e_step():
+    X = corpora.load("20ng").X_train
+    runs = {
+        "topyro": isolated(our_pass, X),
+        "scikit-learn": isolated(scikit_learn_pass, X, 1),
+        "scikit-learn, n_jobs=2": isolated(scikit_learn_pass, X, N_CORES),
+        "gensim": isolated(gensim_pass, X),
+    }
+    ours = runs["topyro"]["seconds"]
+    rows = [{"": name} | run | {"times ours": run["seconds"] / ours} for name, run in runs.items()]
+    print_table("One E-step pass over 20NG, 80 topics, 20 inner iterations", rows)
+
+
+def gibbs():
+    print_table("Gibbs sweeps", gibbs_speed.compare(*corpora.load("raw")[:2]).to_dict("records"))
+
+
+def our_fit(split, model):
+    predicted, seconds = timed(lambda: model.fit(*split[:2]).predict(split.X_test))
+    return {"seconds": seconds, "accuracy": np.mean(predicted == split.y_test)}
+
+
+def topica_fit(split, n_sweeps):
+    import topica
+
+    train, test = token_lists(split.X_train), token_lists(split.X_test)
+    began = time.perf_counter()
+    model = topica.DiscLDA(5, 10, alpha=1.0, beta=0.05, iters=n_sweeps, infer_sweeps=5)
+    model.fit(train, split.y_train.tolist(), progress=False)
+    predicted = np.array(model.predict(test))
+    return {"seconds": time.perf_counter() - began, "accuracy": np.mean(predicted == split.y_test)}
+
+
+def slda_fit(split, n_sweeps):
+    predicted, seconds = slda_predictions(split, 40, n_sweeps)
+    return {"seconds": seconds, "accuracy": np.mean(predicted == split.y_test)}
+
+
+def fits():
+    published = topyro.LogisticLDA.as_published
+    contests = {
+        "raw": {
+            "topica, 30 sweeps": (topica_fit, 30),
+            "topica, 5 sweeps": (topica_fit, 5),
+            "DiscLDA(5, 10)": (our_fit, topyro.DiscLDA(5, 10, random_state=0)),
+        },
+        "r8": {
+            "tomotopy sLDA, 100 sweeps": (slda_fit, 100),
+            "tomotopy sLDA, 20 sweeps": (slda_fit, 20),
+            "as_published(40)": (our_fit, published(40, random_state=0)),
+            "LogisticLDA()": (our_fit, topyro.LogisticLDA(random_state=0)),
+        },
+        "20ng": {"as_published(80)": (our_fit, published(80, random_state=0))},
+    }
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    axes = dict(zip(contests, figure.subplots(1, 2), strict=False))
+    for corpus, entrants in contests.items():
+        split = corpora.load(corpus)
+        rows = [
+            {"": name} | isolated(run, split, option) for name, (run, option) in entrants.items()
+        ]
+        for row in rows if corpus in axes else []:
+            row["speed over the first"] = rows[0]["seconds"] / row["seconds"]
+            axes[corpus].plot(row["seconds"], row["accuracy"], "o", label=row[""])
+            axes[corpus].set(
+                title=corpus, xlabel="seconds to fit and predict", ylabel="test accuracy"
+            )
+        print_table(f"Fit and predict, {corpus}", rows)
+    for ax in axes.values():
+        ax.set_xlim(0)
+        ax.legend()
+    figure.savefig(IMAGES / "benchmark.png", dpi=80)
+
+
+def latency():
+    split, rng, rows = corpora.load("raw"), np.random.default_rng(0), []
+    quick = topyro.VariationalEM(max_iter=1, n_start_passes=1, tol=0)
+    for model in (topyro.LogisticLDA(100, inference=quick), topyro.DiscLDA(5, 10, inference=quick)):
+        model.fit(*split[:2])
+        row = {"": type(model).__name__}
+        for length in (10, 2000):
+            words = rng.permutation(split.X_train.shape[1])[:length]
+            document = sparse.csr_array(np.bincount(words, minlength=model.n_features_in_)[None])
+            seconds = [timed(model.predict, document)[1] for _ in range(30)]
+            row[f"{length} tokens, ms"] = 1000 * np.median(seconds)
+        rows.append(row)
+    print_table("A warm prediction of one document", rows)
+    program = (
+        "import jax, numpyro, sklearn, time; t = time.time(); import topyro; print(time.time() - t)"
+    )
+    seconds = [float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(3)]
+    print_table("Import, after JAX, NumPyro and scikit-learn", [{"seconds": min(seconds)}])
+
+
+def stream(n_batches=100, size=10_000, n_words=2000, length=20):
+    rng, model, peaks = np.random.default_rng(0), topyro.LogisticLDA(10, random_state=0), {}
+    began = time.perf_counter()
+    for batch in range(1, n_batches + 1):
+        labels = rng.integers(4, size=size)
+        words = (rng.zipf(1.3, (size, length)) + 50 * labels[:, None]) % n_words
+        entries = (np.ones(words.size), (np.repeat(np.arange(size), length), words.ravel()))
+        model.partial_fit(sparse.coo_array(entries, (size, n_words)), labels, classes=range(4))
+        if batch in (n_batches // 10, n_batches // 2, n_batches):
+            peaks[f"GB after {batch * size:,}"] = peak_memory()
+    return peaks | {"seconds": time.perf_counter() - began}
+
+
+def scale():
+    X = corpora.load("20ng").X_train
+    huge = np.random.default_rng(0).multinomial(10**6, np.full(X.shape[1], 1 / X.shape[1]))
+    cases = {
+        "20NG": X,
+        "ten times 20NG": sparse.vstack([X] * 10),
+        "20NG and a document of a million tokens": sparse.vstack([X, sparse.csr_matrix(huge)]),
+    }
+    print_table("One pass", [{"": name} | isolated(our_pass, case) for name, case in cases.items()])
+    print_table("A million simulated documents through partial_fit", [isolated(stream)])
+
+
+if __name__ == "__main__":
+    print(f"JAX {jax.__version__} on {jax.default_backend()}")
+    for part in (e_step, gibbs, fits, latency, scale):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

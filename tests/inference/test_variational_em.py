@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from quick_models import quick
+from toy_data import labelled_counts
+
+from topyro import VariationalEM
+
+X, Y = labelled_counts()
+
+
+def objectives(model):
+    return [record["objective"] for record in model.history_]
+
+
+@pytest.mark.parametrize("name", ["lda-em", "disc-em"])
+def test_the_objective_rises_until_the_test_of_convergence_stops_it(name):
+    model = quick(name, inference=VariationalEM(n_steps=100, learn_prior=True)).fit(X, Y)
+    assert np.diff(objectives(model)).min() > -1e-4
+    assert 3 < model.n_iter_ < 100
+
+
+def test_restarts_keep_the_best():
+    finals = [
+        objectives(quick("lda-em", inference=VariationalEM(n_init=n, max_iter=8, tol=0)).fit(X))[-1]
+        for n in (1, 3, 6)
+    ]
+    assert finals[0] <= finals[1] <= finals[2] and finals[0] < finals[2]
+
+
+def test_progress_goes_to_stderr_only_on_request(capsys):
+    quick("lda-em").fit(X)
+    assert capsys.readouterr() == ("", "")
+    quick("lda-em", verbose=True).fit(X)
+    printed = capsys.readouterr()
+    assert printed.out == "" and "objective" in printed.err
+
+
+@pytest.mark.parametrize("name", ["logistic-published", "disc-em"])
+def test_threads_change_only_the_rounding(name):
+    one, three = (quick(name, n_jobs=n).fit(X, Y) for n in (1, 3))
+    assert_allclose(one.components_, three.components_, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["lda-em", "logistic-published", "logistic-em", "disc-em"])
+def test_another_corpus_size_compiles_nothing(name, compilations):
+    quick(name, n_jobs=2).fit(X, Y).transform(X)
+    compilations.clear()
+    documents, labels = labelled_counts(2500, seed=1, mean_length=100)
+    model = quick(
+        name,
+        n_jobs=2,
+        inference=VariationalEM(max_iter=2, tol=0, learn_prior=name == "logistic-published"),
+    )
+    model.fit(documents, labels).transform(documents[:7])
+    assert compilations == []

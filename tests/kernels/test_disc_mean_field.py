@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import digamma
+
+from topyro import Corpus, DiscModel, Fit, FixedTransform
+from topyro.inference.passes import DiscPass
+from topyro.inference.prediction import infer_evidence, predict
+from topyro.inference.workers import Threads
+
+N_WORDS, N_STEPS = 1200, 4
+RNG = np.random.default_rng(0)
+X = RNG.poisson(np.array([0.003, 0.02, 0.1, 3.0])[:, None], (4, N_WORDS))
+CORPUS = Corpus.from_counts(X, [0, 1, 1, 0])
+TOPICS = RNG.dirichlet(np.ones(N_WORDS), 5)
+PRIOR = np.array([0.3, 0.7, 1.1])
+FIT = Fit(topics=TOPICS, doc_topic_prior=PRIOR, class_prior=np.array([0.3, 0.7]), n_steps=N_STEPS)
+DENSE = FixedTransform(RNG.dirichlet(np.ones(5), (2, 3)).swapaxes(1, 2))
+
+
+@pytest.fixture(params=[{}, {"topic_transform": DENSE}], ids=["blocks", "dense"])
+def model(request):
+    return DiscModel(
+        n_words=N_WORDS, n_classes=2, n_class_topics=2, n_shared_topics=1, **request.param
+    )
+
+
+def test_a_pass_matches_coordinate_ascent_over_the_pair_z_u(model):
+    T, expected = model.initial_map.dense(), np.zeros((N_WORDS, 5))
+    for counts, label in zip(X, CORPUS.labels, strict=True):
+        gamma = PRIOR + counts.sum() / 3
+        for _ in range(N_STEPS):
+            q = TOPICS.T[:, :, None] * T[label] * np.exp(digamma(gamma))
+            q *= (counts / q.sum(axis=(1, 2)))[:, None, None]
+            gamma = PRIOR + q.sum(axis=(0, 1))
+        expected += q.sum(axis=2)
+    run = DiscPass(Threads(), CORPUS, N_STEPS)
+    found = run(FIT.topics.T, FIT.doc_topic_prior, model.initial_map)
+    assert_allclose(found.word_counts, expected, rtol=1e-3, atol=1e-5)
+
+
+def test_left_to_right_is_the_chain_rule_with_soft_counts(model):
+    found, _ = infer_evidence(model, FIT, CORPUS.counts)
+    for label, T in enumerate(model.initial_map.dense()):
+        for row, counts in enumerate(X):
+            words, gamma, total = np.flatnonzero(counts), PRIOR.copy(), 0.0
+            for tile in np.split(words, range(1024, len(words), 1024)):
+                for group in (tile[column::32] for column in range(32)):
+                    joint = TOPICS.T[group] @ T * gamma
+                    total += counts[group] @ np.log(joint.sum(axis=1) / gamma.sum())
+                    gamma = gamma + counts[group] @ (joint / joint.sum(axis=1, keepdims=True))
+            assert_allclose(found[row, label], total, rtol=1e-5)
+
+
+def test_proportions_are_the_expected_t_theta_with_the_class_summed_out(model):
+    evidence, counts = infer_evidence(model, FIT, CORPUS.counts)
+    posterior = np.exp(evidence - evidence.max(axis=1, keepdims=True)) * FIT.class_prior
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    theta = (counts + PRIOR[:, None]) / (X.sum(axis=1) + PRIOR.sum())[:, None, None]
+    expected = np.einsum("dc,clk,dkc->dl", posterior, model.initial_map.dense(), theta)
+    assert_allclose(predict(model, FIT, CORPUS.counts).proportions, expected, atol=1e-5)
