@@ -151,7 +151,7 @@ def test_match_topics_finds_the_best_of_all_permutations():
 @pytest.mark.parametrize(
     ("measure", "arguments", "message"),
     [
-        (diagnostics.coherence, (TOPICS, X[:, :5]), "5 columns"),
+        (diagnostics.coherence, (TOPICS, X[:, :5]), "5 features"),
         (diagnostics.coherence, (TOPICS, X, 1), "n_words"),
         (diagnostics.diversity, (TOPICS[0],), "topics x words"),
         (diagnostics.diversity, (np.log(TOPICS),), "0 or more"),

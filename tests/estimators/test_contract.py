@@ -113,11 +113,13 @@ FORMS = [
 def test_rule_4_every_form_of_counts_reads_alike_and_is_left_alone(form):
     dense = NEW[:8].toarray()
     given_ = form(dense)
-    before = pickle.dumps(given_)
+    # A DataFrame's pickle also holds caches, which merely reading it fills.
+    snapshot = pd.DataFrame.to_string if isinstance(given_, pd.DataFrame) else pickle.dumps
+    before = snapshot(given_)
     counts = check_counts(given_)
     assert_array_equal(counts.toarray(), dense)
     assert counts.has_canonical_format and counts.data.all()
-    assert pickle.dumps(given_) == before
+    assert snapshot(given_) == before
 
 
 def test_rule_4_duplicates_of_a_narrow_type_do_not_wrap_round():

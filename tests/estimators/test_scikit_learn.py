@@ -1,13 +1,16 @@
 import pickle
+import re
 
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from quick_models import quick
 from sklearn.base import clone
+from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from toy_data import N_WORDS, labelled_counts
 
@@ -17,18 +20,32 @@ X, Y = labelled_counts()
 EM = VariationalEM(max_iter=3, n_start_passes=2, tol=0)
 
 
+TO_FLOAT32 = "equal to float32 rounding only, which test_options.py checks"
+
+
+def non_negative_blobs(*args, **options):
+    points, labels = make_blobs(*args, **options)
+    return points - points.min(), labels
+
+
 @pytest.mark.filterwarnings("ignore:The fit collapsed")
 @parametrize_with_checks(
-    [LDA(2, inference=EM), LogisticLDA.as_published(2, inference=EM), DiscLDA(1, 1, inference=EM)]
+    [LDA(2, inference=EM), LogisticLDA.as_published(2, inference=EM), DiscLDA(1, 1, inference=EM)],
+    expected_failed_checks=lambda estimator: {
+        f"check_sample_weight_equivalence_on_{kind}_data": TO_FLOAT32
+        for kind in ("dense", "sparse")
+    },
 )
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    # These two ignore the positive_only tag, and would pass negative counts.
+    if re.search("check_class_weight_classifiers|check_decision_proba_consistency", repr(check)):
+        monkeypatch.setattr(estimator_checks, "make_blobs", non_negative_blobs)
     check(estimator)
 
 
 def test_a_grid_search_in_two_processes_reaches_the_options_of_a_head():
     model = quick("logistic-em", head=SoftmaxHead(), inference=EM)
     search = GridSearchCV(model, {"head__prior_scale": [1e-4, 10.0]}, cv=2, n_jobs=2)
-    # Unequal classes, so that a head pinned at zero cannot tell them apart by its sign alone.
     search.fit(X, Y == "art")
     assert search.best_estimator_.head == SoftmaxHead(prior_scale=10.0)
     assert search.best_score_ > 0.9

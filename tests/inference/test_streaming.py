@@ -23,7 +23,7 @@ def test_a_stream_recovers_the_topics():
 def test_one_topic_is_the_faded_sum_of_the_batches():
     model = LDA(1, topic_word_prior=1e-8, random_state=0)
     model.partial_fit([[3e5, 0]]).partial_fit([[0, 1e5]])
-    assert_allclose(model.components_[0], np.array([3 * 0.75, 1]) / 3.25, rtol=1e-4)
+    assert_allclose(model.components_[0], np.array([3 * 0.75**2, 1]) / 2.6875, rtol=1e-4)
 
 
 @pytest.mark.parametrize("model", [LogisticLDA(6, random_state=0), DiscLDA(1, 3, random_state=0)])

@@ -145,9 +145,9 @@ class DiscLDA(TopicClassifier):
             ),
         )
         sized = not (is_auto(self.n_class_topics) and is_auto(self.n_shared_topics))
-        if sized and model.initial_map.shape != model.blocks.shape:
+        if sized and model.transform_shape != model.blocks.shape:
             raise ValueError(
-                f"T has shape {model.initial_map.shape}, but n_class_topics and n_shared_topics "
+                f"T has shape {model.transform_shape}, but n_class_topics and n_shared_topics "
                 f"call for the shape {model.blocks.shape}. Leave them out to take T's own sizes."
             )
         return model
@@ -162,4 +162,6 @@ class DiscLDA(TopicClassifier):
             return Gibbs()
         if is_auto(self.n_class_topics) or is_auto(self.n_shared_topics):
             return PredictionConstrained()
-        return PredictionConstrained(n_start_passes=12, n_reading_rounds=0, max_topic_rounds=0)
+        return PredictionConstrained(
+            n_start_passes=6, n_start_steps=4, n_reading_rounds=0, max_topic_rounds=0
+        )

@@ -21,7 +21,6 @@ from topyro.models.specs import DiscModel, Model
 HELD_OUT = 0
 NO_FOLD = -1
 
-_N_STEPS = 10
 # So high a prior sends the words that all documents use to the shared topics, and off the others.
 _OPEN_PRIOR = 0.8
 _GUESSING_PASSES = 12
@@ -67,11 +66,12 @@ def cross_fit(
     folds: np.ndarray,
     usage: np.ndarray,
     n_passes: int,
+    n_steps: int,
 ) -> CrossFit:
     """Run EM with each class confined to the topics that `usage` gives it, then count by fold."""
     if "doc_topic_prior" in model.tunable:
         model = replace(model, doc_topic_prior=_OPEN_PRIOR)
-    steps = steps_for(model, corpus, Threads(), _N_STEPS)
+    steps = steps_for(model, corpus, Threads(), n_steps)
     state = steps.start(seeded_counts(rng, steps.corpus, usage))
     state, history, _ = iterate(
         lambda state, _: steps.confined(state, usage),
@@ -82,7 +82,7 @@ def cross_fit(
     counts, class_topics = {}, np.zeros(state.class_topics.shape)
     topic_counts = np.empty((len(corpus), model.n_source_topics), np.float32)
     for fold in np.unique(folds):
-        part = steps_for(model, corpus.take(folds == fold), Threads(), _N_STEPS)
+        part = steps_for(model, corpus.take(folds == fold), Threads(), n_steps)
         found, tokens = part.expect(state.word_topics, state.prior, usage)
         counts[fold], topic_counts[folds == fold] = (
             np.asarray(found.word_counts),

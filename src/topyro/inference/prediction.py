@@ -51,6 +51,17 @@ def predict(model: Model, fit: Fit, counts: sparse.csr_array, method: Any = None
     return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def compile_prediction(model: Model) -> None:
+    """Compile the kernel that prediction needs. The compiler uses one core, so this can overlap."""
+    topics = np.ones((model.n_words, model.n_topics), np.float32).T
+    fit = Fit(topics=topics, doc_topic_prior=np.ones(model.n_source_topics))
+    empty = sparse.csr_array((1, model.n_words), dtype=np.float32)
+    if isinstance(model, DiscModel):
+        infer_evidence(model, fit, empty)
+    else:
+        infer_topic_counts(fit, empty)
+
+
 def with_guessed_labels(model: DiscModel, fit: Fit, corpus: Corpus) -> Corpus:
     """`corpus` with each missing label set to its most probable class."""
     labels, missing = corpus.labels.copy(), ~corpus.labelled

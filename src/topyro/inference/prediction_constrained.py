@@ -13,6 +13,7 @@ from topyro.inference.calibration import HELD_OUT_SHARE, Trial, advantage
 from topyro.inference.cross_fitting import HELD_OUT, cross_fit, deal_folds, guess_labels
 from topyro.inference.loop import History, iterate
 from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
+from topyro.inference.prediction import compile_prediction
 from topyro.inference.refinement import Values
 from topyro.inference.refiner import Refiner
 from topyro.inference.results import Fit
@@ -56,16 +57,18 @@ class PredictionConstrained:
 
     Attributes:
         n_start_passes: The passes of stage 1.
+        n_start_steps: The mean-field iterations for each document in those passes.
         n_reading_rounds: The rounds of stage 2. With 0, only the damping is chosen.
         max_topic_rounds: The most rounds of stage 3.
         round_size: The minibatches in a round.
         n_steps: The mean-field iterations with which LogisticLDA reads a document.
-        dropout: The share of a document's distinct words that a step of stage 2 hides, and predicts.
+        dropout: The share of a document's distinct words that stage 2 hides, and predicts.
         weigh_words: Learn how much each word counts. A weight favours no class.
         start: "classes" or "random", as in `VariationalEM`. "auto" tries both for few topics.
     """
 
     n_start_passes: int = 20
+    n_start_steps: int = 10
     n_reading_rounds: int = 4
     max_topic_rounds: int = 3
     round_size: int = 50
@@ -77,8 +80,8 @@ class PredictionConstrained:
     def __post_init__(self) -> None:
         for name in ("n_start_passes", "n_reading_rounds", "max_topic_rounds"):
             check_whole(name, getattr(self, name), 0)
-        check_whole("round_size", self.round_size)
-        check_whole("n_steps", self.n_steps)
+        for name in ("n_start_steps", "round_size", "n_steps"):
+            check_whole(name, getattr(self, name))
         check_number("dropout", self.dropout, high=0.9, allow_low=True)
         check_choice("weigh_words", self.weigh_words, (True, False))
         check_choice("start", self.start, ("auto", "classes", "random"))
@@ -106,12 +109,15 @@ class PredictionConstrained:
         history: History = []
         best = None
         for name, documents, usage in self._starts(rng, model, corpus, folds):
-            start = cross_fit(rng, model, documents, folds, usage, self.n_start_passes)
+            with runtime.meanwhile(compile_prediction, model):
+                start = cross_fit(
+                    rng, model, documents, folds, usage, self.n_start_passes, self.n_start_steps
+                )
             seed = int(rng.integers(2**31))
             refiner = Refiner(seed, model, documents, folds, start, self.n_steps)
             found = self._fit_reading(refiner, model)
             history += start.history + found.history
-            if best is None or advantage(found.trial.losses, best[0].trial.losses) > 0:
+            if best is None or advantage(found.trial.losses, best[0].trial.losses) > 1:
                 best = found._replace(chosen=found.chosen | {"start": name}), refiner, start
         assert best is not None
         found, refiner, start = best
@@ -135,24 +141,21 @@ class PredictionConstrained:
     def _starts(
         self, rng: np.random.Generator, model: Model, corpus: Corpus, folds: np.ndarray
     ) -> Iterator[tuple[str, Corpus, np.ndarray]]:
-        """The starts worth trying: a name, the documents, and each class's topics."""
+        """A name, the documents and each class's topics, for each start, the likeliest first."""
         if isinstance(model, DiscModel):
-            usage = topic_usage(model.initial_map)
+            usage, try_random = topic_usage(model.initial_map), False
         else:
             usage = allot_topics(corpus.sum_by_class(corpus.lengths), model.n_topics)
-            few = model.n_topics <= _FEW_TOPICS * model.n_classes
-            if self.start == "random" or (self.start == "auto" and few and not usage.all()):
-                yield "random", corpus, np.ones_like(usage)
-            if self.start == "random":
-                return
-        if not corpus.labelled.all():
-            yield "guessed labels", guess_labels(rng, corpus, folds == HELD_OUT), usage
-            corpus = replace(
-                corpus,
-                weights=corpus.weights * corpus.labelled,
-                labels=np.maximum(corpus.labels, 0),
-            )
-        yield "classes", corpus, usage
+            few = model.n_topics <= _FEW_TOPICS * model.n_classes and not usage.all()
+            try_random = self.start == "random" or (self.start == "auto" and few)
+        if self.start != "random" or not try_random:
+            if not corpus.labelled.all():
+                yield "guessed labels", guess_labels(rng, corpus, folds == HELD_OUT), usage
+            # A document without a label is left out by its weight, so that the folds still hold.
+            weights, labels = corpus.weights * corpus.labelled, np.maximum(corpus.labels, 0)
+            yield "classes", replace(corpus, weights=weights, labels=labels), usage
+        if try_random:
+            yield "random", corpus, np.ones_like(usage)
 
     def _reading_names(self, model: Model) -> list[str]:
         open_settings = {

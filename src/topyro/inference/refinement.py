@@ -94,10 +94,12 @@ def _smoothed_topics(values: Values, word_counts: Array, words: Any) -> Array:
     return tilted[words] / tilted.sum(axis=0)
 
 
-def _read(
-    values: Values, setting: Setting, batch: Batch, entry_topics: Array
-) -> tuple[Array, Array]:
-    """Each document's logits and topic proportions, as `inference.prediction` finds them."""
+def read(
+    values: Values, setting: Setting, word_counts: Array, batch: Batch, kept: Array
+) -> tuple[Array, Array, Array]:
+    """Logits and proportions as `inference.prediction` finds them, and each entry's topics."""
+    entry_topics = _smoothed_topics(values, word_counts, batch.words)
+    batch = _weighed(values, setting, batch, kept)
     prior, head = jnp.exp(values["prior"]), setting.reader.head
     scale = jnp.exp(values["scale"]) * ((1 + batch.lengths) / PIVOT) ** values["length_power"]
     if head is not None:
@@ -105,14 +107,14 @@ def _read(
         state = mean_field.coordinate_ascent(count, prior, batch.lengths, setting.reader.n_steps)
         assignment = mean_field.mean_assignment(state.topic_counts)
         logits = scale[:, None] * head(head.constrain(values["head"]), assignment)
-        return logits, mean_field.mean_assignment(prior + state.topic_counts)
+        return logits, mean_field.mean_assignment(prior + state.topic_counts), entry_topics
     assert setting.topic_map is not None
     start = evidence.no_evidence(batch, setting.topic_map)
     scores, counts = evidence.left_to_right(batch, entry_topics, setting.topic_map, prior, start)
     scores -= scores.mean(axis=-1, keepdims=True)
     logits = scale[:, None] * scores + setting.log_class_prior + values["head"]["offsets"]
     shares = (prior[:, None] + counts) * jax.nn.softmax(logits)[:, None]
-    return logits, mean_field.mean_assignment(setting.topic_map.to_topics(shares))
+    return logits, mean_field.mean_assignment(setting.topic_map.to_topics(shares)), entry_topics
 
 
 def _completion_loss(batch: Batch, entry_topics: Array, proportions: Array, kept: Array) -> Array:
@@ -188,10 +190,7 @@ def step(
 
     def loss(free: Values) -> tuple[Array, Array]:
         values = fixed | free
-        entry_topics = _smoothed_topics(values, word_counts, batch.words)
-        logits, proportions = _read(
-            values, setting, _weighed(values, setting, batch, kept), entry_topics
-        )
+        logits, proportions, entry_topics = read(values, setting, word_counts, batch, kept)
         if "tilt" in free:
             logits -= _MARGIN * jax.nn.one_hot(batch.labels, logits.shape[-1])
         likelihoods = label_log_likelihood(logits, batch.labels)

@@ -44,7 +44,7 @@ class Refiner:
         self._head = None if isinstance(model, DiscModel) else model.head_function
         frequency = np.bincount(corpus.counts.indices, minlength=corpus.n_words)
         rarity = np.log1p(np.log((len(corpus) + 1) / (frequency + 1)))
-        self._setting = Setting(
+        self.setting = Setting(
             reader=Reader(self._head, n_steps),
             topic_map=model.initial_map if isinstance(model, DiscModel) else None,
             log_class_prior=np.log(start.class_prior).astype(np.float32),
@@ -66,7 +66,7 @@ class Refiner:
             "word": np.zeros(model.n_words),
             "scale": -np.log(PIVOT) / 2 if self._head is None else 0.0,
             "length_power": -0.5 if self._head is None else 0.0,
-            "head": self._setting.head_start,
+            "head": self.setting.head_start,
         }
         return jax.tree.map(lambda value: np.array(value, np.float32), values)
 
@@ -85,7 +85,7 @@ class Refiner:
         """One step for each of `paces`. The batches follow from the seed and from `turn`."""
         rng = np.random.default_rng([self._seed, *turn])
         fixed, setting, free = jax.device_put(
-            (fixed, self._setting, jax.device_get(free)), may_alias=False
+            (fixed, self.setting, jax.device_get(free)), may_alias=False
         )
         losses = []
         batches = islice(self._batches(rng, with_held_out), len(paces))
@@ -119,7 +119,7 @@ class Refiner:
         topics = (word_counts + np.exp(values["smoothing"])) * np.exp(
             values.get("tilt", np.float32(0))
         )
-        log_weights = values["rarity"] * self._setting.rarity + values["word"]
+        log_weights = values["rarity"] * self.setting.rarity + values["word"]
         calibration = Calibration(
             scale=float(np.exp(values["scale"]) / PIVOT ** values["length_power"]),
             length_power=float(values["length_power"]),
@@ -134,7 +134,7 @@ class Refiner:
             class_topics=self._start.class_topics,
             damping=float(values["damping"]),
             word_weights=np.exp(log_weights) if log_weights.any() else None,
-            n_steps=self._setting.reader.n_steps,
+            n_steps=self.setting.reader.n_steps,
             calibration=calibration,
         )
 

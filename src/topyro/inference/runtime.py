@@ -69,6 +69,16 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
         return list(pool.map(lambda item: jax.block_until_ready(function(item)), items))
 
 
+@contextmanager
+def meanwhile(function: Callable[[Item], object], item: Item) -> Iterator[None]:
+    """Run `function(item)` beside the block, if there is a thread to spare, and else not at all."""
+    with ThreadPoolExecutor(1) as pool:
+        task = pool.submit(function, item) if current().n_jobs > 1 else None
+        yield
+    if task is not None:
+        task.result()
+
+
 def host_rng(key: jax.Array) -> np.random.Generator:
     """A NumPy generator that follows from `key`, for work that is not worth compiling."""
     return np.random.default_rng(np.asarray(jax.random.key_data(key)))

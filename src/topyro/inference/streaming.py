@@ -27,7 +27,7 @@ from topyro.kernels.m_step import update_topics
 from topyro.models.specs import DiscModel, LogisticModel, Model
 
 # A token that came when a share s of the stream had passed now weighs s to this power.
-_FADING = 1.0
+_FADING = 2.0
 _FIRST_PASSES = 10
 _HEAD_DOCUMENTS = 4096
 _HEAD_ITERATIONS = 20

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import jax
 import numpy as np
 from numpyro import handlers
 from numpyro.infer import init_to_mean
@@ -121,9 +122,9 @@ class DiscModel(_TopicModel):
         check_choice("evidence", self.evidence, ("left_to_right", "bound", "harmonic_mean"))
         if not self.has_blocks:
             check_size("T", self.blocks.shape, _FEWER, _COPIES)
-        if self.initial_map.shape[0] != self.n_classes:
+        if len(self.transform_shape) != 3 or self.transform_shape[0] != self.n_classes:
             raise ValueError(
-                f"T has shape {self.initial_map.shape}, but there are {self.n_classes} classes. "
+                f"T has shape {self.transform_shape}, but there are {self.n_classes} classes. "
                 "Its shape must be (classes, word topics, source topics)."
             )
         check_size("The table of topics", (self.n_topics, self.n_words), _FEWER, _COPIES)
@@ -145,23 +146,31 @@ class DiscModel(_TopicModel):
         """T where fitting starts, which is T itself when it is fixed."""
         if self.has_blocks:
             return self.blocks
+        return DenseMap(check_transform_matrix(self._initial_matrix()))
+
+    @cached_property
+    def transform_shape(self) -> tuple[int, ...]:
+        """The shape of T. A sub-program is only traced for it, so nothing compiles."""
+        if hasattr(self.topic_transform, "initial"):
+            return self.initial_map.shape
+        return jax.eval_shape(self._initial_matrix).shape
+
+    def _initial_matrix(self) -> Any:
         transform: Any = self.topic_transform
         if hasattr(transform, "initial"):
-            matrix = transform.initial(self.blocks.dense())
-        else:
-            started = handlers.substitute(handlers.seed(transform, 0), substitute_fn=init_to_mean)
-            matrix = handlers.block(started)(self.blocks.dense())
-        return DenseMap(check_transform_matrix(matrix))
+            return transform.initial(self.blocks.dense())
+        started = handlers.substitute(handlers.seed(transform, 0), substitute_fn=init_to_mean)
+        return handlers.block(started)(self.blocks.dense())
 
     @property
     def n_topics(self) -> int:
         """The number of word topics, L."""
-        return self.initial_map.shape[1]
+        return self.transform_shape[1]
 
     @property
     def n_source_topics(self) -> int:
         """The length of theta, K."""
-        return self.initial_map.shape[2]
+        return self.transform_shape[2]
 
 
 Model = LogisticModel | DiscModel
