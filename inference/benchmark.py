@@ -47,13 +47,13 @@ def our_pass(X, repeats=3):
 
 
 def scikit_learn_pass(X, n_jobs):
-    """`transform` is the E-step without the statistics, which ours also collects."""
+    """`partial_fit` on one batch is an E-step with its statistics, and a brief M-step."""
     from sklearn.decomposition import LatentDirichletAllocation
 
     model = LatentDirichletAllocation(
         N_TOPICS, doc_topic_prior=0.1, max_doc_update_iter=N_STEPS, mean_change_tol=0, n_jobs=n_jobs
     )
-    return {"seconds": best_of(n_jobs, model.partial_fit(X[:128]).transform, X)}
+    return {"seconds": best_of(2, model.set_params(batch_size=X.shape[0]).partial_fit, X)}
 
 
 def gensim_pass(X):

@@ -126,7 +126,9 @@ def repeated(corpus: Corpus) -> Corpus:
 def content_seeds(counts: sparse.csr_array) -> np.ndarray:
     """A checksum of each document's words and counts."""
     entries = np.column_stack([counts.indices, counts.data]).astype("<u4")
-    return np.array([zlib.crc32(entries[a:b]) for a, b in pairwise(counts.indptr)], np.uint32)
+    return np.array(
+        [zlib.crc32(entries[a:b].tobytes()) for a, b in pairwise(counts.indptr)], np.uint32
+    )
 
 
 def lay_out_tokens(

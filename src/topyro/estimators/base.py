@@ -24,7 +24,6 @@ from topyro.inference.checkpoints import Checkpoints
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference
 from topyro.inference.summary import completed
-from topyro.interpret.notebook import summary_html
 from topyro.models.specs import Model
 from topyro.storage import save
 
@@ -115,7 +114,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         method = streaming.method_for(self.inference)
         if self.__sklearn_is_fitted__():
             model, fit = self.model_, self.result_
-            known = getattr(self, "classes_", None)
+            known: Any = getattr(self, "classes_", None)
             if classes is not None and not np.array_equal(np.unique(classes), known):
                 raise ValueError(f"classes differs from that of the first call, which was {known}.")
             corpus, learned = self._read_corpus(self._check_new(X), y, sample_weight, known)
@@ -132,7 +131,8 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         """Swap in a whole new fit, so that an error before this point leaves the old one."""
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
-        vars(self).update(learned)
+        for name, value in learned.items():
+            setattr(self, name, value)
         return self
 
     def _seed(self) -> int:
@@ -199,6 +199,9 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             )
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        # Imported here, as it brings pandas and the templates with it.
+        from topyro.interpret.notebook import summary_html
+
         bundle = super()._repr_mimebundle_(**kwargs)
         if self.__sklearn_is_fitted__():
             bundle["text/html"] = summary_html(self)
@@ -263,10 +266,10 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         own = {name: value for name, value in params.items() if "__" not in name}
         options: dict[str, dict[str, Any]] = {}
         for name in params.keys() - own.keys():
-            part, _, option = name.partition("__")
-            options.setdefault(part, {})[option] = params[name]
+            owner, _, option = name.partition("__")
+            options.setdefault(owner, {})[option] = params[name]
         for name, changes in options.items():
-            part = own.get(name, getattr(self, name, None))
+            part: Any = own.get(name, getattr(self, name, None))
             known = (
                 {f.name for f in dataclasses.fields(part)} if dataclasses.is_dataclass(part) else ()
             )

@@ -102,7 +102,7 @@ class DiscLDA(TopicClassifier):
         `params` override the settings. The paper gives no priors, so these are our choice.
         """
         learned = isinstance(params.get("topic_transform"), LearnedTransform)
-        published = {
+        published: dict[str, Any] = {
             "inference": MonteCarloEM(cross_fit=False) if learned else Gibbs(),
             "evidence": "harmonic_mean",
             "doc_topic_prior": 1.0,

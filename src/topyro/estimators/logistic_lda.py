@@ -76,7 +76,7 @@ class LogisticLDA(TopicClassifier):
         The paper gives no start or smoothing. Here each topic starts from one class's word
         counts, alpha starts at 0.1, and eq. 11 adds 0.1 to each count.
         """
-        published = {
+        published: dict[str, Any] = {
             "head": UnitSphereHead(),
             "inference": VariationalEM(n_start_passes=0, learn_prior=True),
             "label_weight": "length",

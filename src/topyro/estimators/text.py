@@ -15,7 +15,6 @@ from sklearn.utils.validation import check_is_fitted
 from topyro.corpus.tokeniser import Tokeniser
 from topyro.estimators.base import TopicEstimator
 from topyro.estimators.logistic_lda import LogisticLDA
-from topyro.interpret.notebook import summary_html
 
 Texts = Iterable[str]
 
@@ -163,6 +162,8 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, BaseEstimator):
         return LogisticLDA() if self.estimator is None else self.estimator
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        from topyro.interpret.notebook import summary_html
+
         if self.__sklearn_is_fitted__():
             return {"text/plain": repr(self), "text/html": summary_html(self)}
         return super()._repr_mimebundle_(**kwargs)

@@ -60,7 +60,7 @@ class HeadSampler:
         def energy(position: np.ndarray) -> tuple[float, np.ndarray]:
             free = position.astype(np.float32)
             parts = [_prior_energy(head, free), *(_label_energy(head, free, *b) for b in blocks)]
-            summed = np.sum(jax.device_get(parts), axis=0, dtype=np.float64)
+            summed = np.array(jax.device_get(parts), np.float64).sum(axis=0)
             return summed[0], summed[1:]
 
         position = np.asarray(_free(head), np.float64)
@@ -75,7 +75,7 @@ class HeadSampler:
                 after, gradient = energy(position)
                 momentum = momentum - step / 2 * gradient
             log_ratio -= after + momentum @ momentum / 2
-        acceptance = np.exp(min(log_ratio, 0)) if np.isfinite(log_ratio) else 0.0
+        acceptance = np.exp(np.minimum(log_ratio, 0)) if np.isfinite(log_ratio) else 0.0
         log_step = float(state.log_step + adapt * 0.5 * (acceptance - _TARGET_ACCEPTANCE))
         if rng.random() >= acceptance:
             return HeadState(state.params, log_step, -float(before))

@@ -187,7 +187,8 @@ class PredictionConstrained:
 
         def one_round(state: tuple, turn: int) -> tuple[tuple, dict[str, float]]:
             free, optimiser, loss = refiner.train(
-                *state,
+                state[0],
+                state[1],
                 fixed,
                 paces[turn],
                 (0, turn),

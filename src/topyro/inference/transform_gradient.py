@@ -69,7 +69,7 @@ class ConditionalLikelihood:
         """
         n_classes, transform = self.model.n_classes, softmax(logits, axis=1)
         errors = np.eye(n_classes)[fold.corpus.labels]
-        errors = np.float32(errors - np.exp(self.class_log_probabilities(fold, logits)))
+        errors = (errors - np.exp(self.class_log_probabilities(fold, logits))).astype(np.float32)
         rows = np.flatnonzero(np.abs(errors).max(axis=1) > _NEGLIGIBLE)
         tokens = lay_out_tokens(fold.corpus.take(rows), lockstep_shape(n_classes))
         given = (fold.word_topics, transform, model_priors(self.model).document)

@@ -1,13 +1,14 @@
-"""How well a model labels documents that it has not seen, beside two baselines."""
+"""How well a model labels documents that it has not seen, beside two baselines.
+
+Storage imports `HeldOut`, and so does `import topyro`: the slow imports wait inside functions.
+"""
 
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
-from scipy.stats import binomtest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 
@@ -93,6 +94,8 @@ def agreement(labels: np.ndarray, probabilities: np.ndarray) -> Agreement:
     confusion = np.zeros((n_classes, n_classes), np.int64)
     np.add.at(confusion, (labels[labels >= 0], probabilities[labels >= 0].argmax(axis=1)), 1)
     n_right = int(confusion.trace())
+    from scipy.stats import binomtest
+
     interval = binomtest(n_right, n_documents).proportion_ci(method="wilson")
     bins = calibration_table(labels, probabilities, np.arange(n_classes))
     return Agreement(
@@ -128,6 +131,8 @@ def label_numbers(fitted: Fitted, labels: Any, n_documents: int) -> np.ndarray:
 def _unlabelled(fitted: Fitted, values: np.ndarray) -> np.ndarray:
     """Where `values` holds None, NaN or the model's own marker for a missing label."""
     marker = getattr(fitted.estimator, "unlabelled", None)
+    import pandas as pd
+
     return np.array([pd.isna(value) or value == marker for value in values], dtype=bool)
 
 
@@ -143,7 +148,6 @@ def labelled_counts(
 
 
 def _baseline(train: sparse.csr_array, labels: np.ndarray, test: sparse.csr_array) -> np.ndarray:
-    # Imported here, as they would add a good part to the time that importing topyro takes.
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
 

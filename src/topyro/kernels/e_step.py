@@ -48,20 +48,26 @@ def _fit_locals(
     n_steps: Array,
     labels: Labels | None,
 ) -> LocalState:
-    first = slab.tile(index)
-    entry_topics = word_topics[first.words]
+    first, span = slab.tile(index), slab.spans[index]
+    term = None if labels is None else partial(labels.term, first)
 
-    def count(log_factor: Array) -> Array:
+    def ascend(count: Callable[[Array], Array]) -> LocalState:
+        return mean_field.coordinate_ascent(count, prior, first.lengths, n_steps, term)
+
+    def count_over_tiles(log_factor: Array) -> Array:
         def add_tile(later: Array, total: Array) -> Array:
             tile = slab.tile(later)
             return total + mean_field.count_topics(tile, word_topics[tile.words], log_factor)
 
-        # Only a long document enters this loop. The others keep their topics in the cache.
-        total = mean_field.count_topics(first, entry_topics, log_factor)
-        return lax.fori_loop(index + 1, index + slab.spans[index], add_tile, total)
+        return lax.fori_loop(index, index + span, add_tile, jnp.zeros_like(log_factor))
 
-    term = None if labels is None else partial(labels.term, first)
-    return mean_field.coordinate_ascent(count, prior, first.lengths, n_steps, term)
+    # A single tile's topics are gathered once and stay in the cache. Even an inner loop that never
+    # runs would slow it by a third, so a long document takes a branch of its own.
+    return lax.cond(
+        span == 1,
+        lambda: ascend(partial(mean_field.count_topics, first, word_topics[first.words])),
+        lambda: ascend(count_over_tiles),
+    )
 
 
 @jax.jit

@@ -88,6 +88,7 @@ def sweep_documents(
     head: HeadLabels | None,
 ) -> tuple[Assignments, Counts]:
     """Redraw each token of a slab under its document's label, and add the draws to `counts`."""
+    lookup: Callable[..., Array]
     if isinstance(topic_map, BlockMap):
         lookup = jax.vmap(jax.vmap(partial(block_columns, topic_map, word_topics)), (0, None))
     else:
