@@ -53,6 +53,20 @@ def test_training_reads_a_document_as_prediction_does(name):
     assert_allclose(proportions, predicted.proportions, atol=1e-4)
 
 
+@both_models
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_the_step_lowers_for_accelerators(name, platform):
+    model, corpus, folds, start = started(name)
+    refiner, batch = Refiner(0, model, corpus, folds, start, 4), as_batch(corpus)
+    free = refiner.initial_values() | {"tilt": np.zeros((60, 6), "f4")}
+    state = free, refinement.start_optimiser(free), {}
+    given = refiner.setting, start.word_counts, batch, batch.counts, 1.0, 1.0
+    lowered = jax.export.export(
+        jax.jit(lambda: refinement.step(*state, *given)[2]), platforms=[platform]
+    )()
+    assert "callback" not in lowered.mlir_module()
+
+
 def test_the_word_loss_is_the_drop_in_log_likelihood():
     rng = np.random.default_rng(0)
     counts, tilt = rng.gamma(1, 10, (60, 6)), rng.normal(0, 0.5, (60, 6))

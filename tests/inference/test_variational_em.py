@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -54,3 +55,11 @@ def test_another_corpus_size_compiles_nothing(name, compilations):
     )
     model.fit(documents, labels).transform(documents[:7])
     assert compilations == []
+
+
+@pytest.mark.parametrize("name", ["logistic-published", "logistic-em"])
+def test_a_user_who_has_switched_on_float64_gets_the_same_fit(name):
+    model = quick(name, n_jobs=1, inference=VariationalEM(max_iter=3, tol=0, learn_prior=True))
+    usual = model.fit(X, Y).components_
+    with jax.enable_x64(True):
+        assert_allclose(model.fit(X, Y).components_, usual, atol=1e-4)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
 from topyro.corpus.counts import check_counts
 from topyro.diagnostics.topic_arrays import FittedTopics, as_topics
@@ -55,7 +55,9 @@ def split_documents(X: Any) -> tuple[sparse.csr_array, sparse.csr_array]:
     fraction, whole = np.modf(counts.data)
     # Halving each count would put every repeated word on both sides, and flatter the model.
     tokens = whole * (uniform > 0.5)
-    tokens[whole > 1] = stats.binom.ppf(uniform[whole > 1], whole[whole > 1].astype(int), 0.5)
+    from scipy.stats import binom  # Here, as it would nearly double the time to import topyro.
+
+    tokens[whole > 1] = binom.ppf(uniform[whole > 1], whole[whole > 1].astype(int), 0.5)
     observed = counts.copy()
     observed.data = tokens + fraction * (bits & 1).astype(np.float32)
     observed.eliminate_zeros()

@@ -164,13 +164,8 @@ class PredictionConstrained:
             "damping": "damping",
         }
         names = [value for setting, value in open_settings.items() if setting in model.tunable]
-        return [
-            *names,
-            "head",
-            "scale",
-            "length_power",
-            *(("rarity", "word") if self.weigh_words else ()),
-        ]
+        names += ["rarity", "word"] if self.weigh_words else []
+        return [*names, "head", "scale", "length_power"]
 
     def _fit_reading(self, refiner: Refiner, model: Model) -> _Candidate:
         values = refiner.initial_values()
@@ -234,17 +229,9 @@ class PredictionConstrained:
             trial = refiner.judge(read.values | free)
             cost = refiner.word_loss(read.values | free)
             better = advantage(trial.losses, losses) > 0 and cost <= limit
-            record = {
-                "label_loss": loss,
-                "word_loss": cost,
-                "label_weight": weight,
-                "kept": better,
-            } | trial.record()
-            return (free, optimiser, trial.losses) if better else (
-                before,
-                optimiser,
-                losses,
-            ), record
+            record = {"label_loss": loss, "word_loss": cost, "label_weight": weight, "kept": better}
+            state = (free, optimiser, trial.losses) if better else (before, optimiser, losses)
+            return state, record | trial.record()
 
         free = {"tilt": np.zeros((model.n_words, model.n_topics), np.float32)}
         (free, _, _), history, _ = iterate(
@@ -295,6 +282,5 @@ def _completion_weight(model: Model) -> float:
 
 
 def _split(values: Values, names: list[str]) -> tuple[Values, Values]:
-    return {name: values[name] for name in names}, {
-        k: v for k, v in values.items() if k not in names
-    }
+    fixed = {name: value for name, value in values.items() if name not in names}
+    return {name: values[name] for name in names}, fixed

@@ -15,7 +15,8 @@ from topyro.kernels import unit_centres
 
 def label_log_likelihood(logits: Array, labels: Array) -> Array:
     """log p(y | logits) for each document, and 0 where there is no label."""
-    return (jax.nn.one_hot(labels, logits.shape[-1]) * jax.nn.log_softmax(logits)).sum(axis=-1)
+    own = jax.nn.one_hot(labels, logits.shape[-1], dtype=logits.dtype)
+    return (own * jax.nn.log_softmax(logits)).sum(axis=-1)
 
 
 @jax.tree_util.register_dataclass
@@ -37,7 +38,7 @@ class HeadLabels:
 
     def log_likelihood(self, batch: Batch, assignment: Array) -> Array:
         """Eq. 6 at its optimum, for all the copies of each label."""
-        logits = self.logits(self.params, assignment)
+        logits = self.logits(self.params, assignment).astype(assignment.dtype)
         return self.weights(batch) * label_log_likelihood(logits, batch.labels)
 
     def term(self, batch: Batch, assignment: Array) -> Array:
@@ -54,7 +55,7 @@ class UnitCentreLabels(HeadLabels):
     def term(self, batch: Batch, assignment: Array) -> Array:
         """The label's term of eq. 10."""
         centres = unit_centres.onto_sphere(self.params["class_centres"])
-        own = jax.nn.one_hot(batch.labels, len(centres))
+        own = jax.nn.one_hot(batch.labels, len(centres), dtype=centres.dtype)
         copies = self.weights(batch) / jnp.maximum(batch.lengths, 1e-6)
         return copies[:, None] * unit_centres.label_term(centres, assignment, own)
 
