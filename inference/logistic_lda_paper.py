@@ -1,6 +1,6 @@
 """Guo et al. (2009): Table 2, the curve over the number of topics, and the t-SNE figure.
 
-python inference/logistic_lda_paper.py [table] [curve] [maps]
+python inference/logistic_lda_paper.py [table] [peers] [curve] [maps]
 """
 
 import sys
@@ -56,19 +56,30 @@ def estimators(n_topics):
     }
 
 
+def print_precisions(predictions):
+    """A row for each corpus as it is ready, from `predictions(split, n_topics)`."""
+    for corpus, n_topics in sorted(N_TOPICS.items(), key=lambda item: item[1]):
+        split, row = corpora.load(corpus), {"corpus": corpus}
+        for name, predicted in predictions(split, n_topics).items():
+            row[name] = "{:.3f} / {:.3f}".format(*precisions(split, predicted))
+        print_table("Micro / macro precision", [row])
+
+
 def table():
-    rows = {}
-    for corpus, n_topics in N_TOPICS.items():
-        split = corpora.load(corpus)
+    def predictions(split, n_topics):
         models = {"naive Bayes": MultinomialNB(), "SVM": tfidf_svm()} | estimators(n_topics)
-        models["LogisticLDA by default"] = topyro.LogisticLDA(random_state=0)
-        found = {name: m.fit(*split[:2]).predict(split.X_test) for name, m in models.items()}
-        found["sLDA"] = slda_predictions(split, n_topics, SLDA_SWEEPS)[0]
-        found["DMR"] = dmr_predictions(split, n_topics)
-        for name, predicted in found.items():
-            cell = "{:.3f} / {:.3f}".format(*precisions(split, predicted))
-            rows.setdefault(name, {"method": name})[corpus] = cell
-    print_table("Micro / macro precision", list(rows.values()))
+        return {name: m.fit(*split[:2]).predict(split.X_test) for name, m in models.items()}
+
+    print_precisions(predictions)
+
+
+def peers():
+    print_precisions(
+        lambda split, n_topics: {
+            "sLDA": slda_predictions(split, n_topics, SLDA_SWEEPS)[0],
+            "DMR": dmr_predictions(split, n_topics),
+        }
+    )
 
 
 def curve(sizes=(10, 20, 40, 80, 120)):
@@ -102,6 +113,6 @@ def maps(n_topics=85):
 
 
 if __name__ == "__main__":
-    for part in (table, curve, maps):
+    for part in (table, peers, curve, maps):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -178,7 +178,7 @@ def _slab(corpus: Corpus, seeds: np.ndarray, shape: TokenShape) -> TokenSlab:
     n_used = max(-(-sizes.sum() // n_lanes), sizes.max())
     # Rows run down one lane and on into the next. No document is long enough to meet itself.
     slots = np.repeat(np.arange(len(corpus)), sizes)
-    lanes, blocks = np.divmod(np.arange(len(slots)), max(n_used, 1))
+    lanes, blocks = np.divmod(np.arange(len(slots)), np.maximum(n_used, 1))
     # A document that wraps round is still read from its first token to its last.
     in_time = np.lexsort((blocks, slots))
     lanes, blocks = lanes[in_time], blocks[in_time]
