@@ -32,7 +32,9 @@ def draw_priors(
 def _tables(rng: np.random.Generator, counts: np.ndarray, prior: float) -> int:
     """The tables that a Chinese restaurant opens for each of `counts` customers, in total."""
     at_least = np.bincount(counts[counts > 0].astype(np.int64))[::-1].cumsum()[::-1][1:]
-    return int(rng.binomial(at_least, prior / (prior + np.arange(len(at_least), dtype=float))).sum())
+    return int(
+        rng.binomial(at_least, prior / (prior + np.arange(len(at_least), dtype=float))).sum()
+    )
 
 
 def _rate(rng: np.random.Generator, totals: np.ndarray, mass: float) -> float:
