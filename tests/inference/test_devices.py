@@ -50,14 +50,19 @@ def test_two_processes_give_the_single_device_fit():
 def kernel_calls(platform):
     slab = tile_corpus(Corpus.from_counts(*labelled_counts()), shape=tile_shape(platform)).slabs[0]
     topics, prior, steps = np.ones((N_WORDS, 6), "f4"), np.ones(6, "f4"), np.int32(3)
-    totals = e_step.Totals(topics, prior, np.float32(0))
+    wide, wider = np.ones((N_WORDS, 8), "f4"), np.ones((N_WORDS, 10), "f4")
+    totals = e_step.Totals(wide, prior, np.float32(0))
     rows, labels = np.ones((5, 6), "f4"), np.arange(5) % 3
     kinds = [None, AllowedTopics(np.ones((4, 6), bool))]
     for head in (UnitSphereHead(), SoftmaxHead(power=0.5)):
         model = LogisticModel(n_words=N_WORDS, n_topics=6, n_classes=3, head=head)
         kinds.append(model.labels(model.head_function.initial(None, rows, labels)))
     for kind in kinds:
-        yield lambda kind=kind: e_step.expect_slab(slab, totals, topics, prior, steps, kind)
+        yield lambda kind=kind: e_step.expect_slab(slab, totals, wide, prior, steps, kind)
+    by_block = e_step.Totals(wider, prior[:4], np.float32(0))
+    yield lambda: e_step.expect_slab(
+        slab, by_block, wider, prior[:4], steps, None, BlockMap(3, 1, 3)
+    )
     yield lambda: e_step.infer_slab(slab, topics, prior, steps)
     yield lambda: m_step.update_topics(topics, 0.1)
     yield lambda: m_step.update_prior(prior, -prior)

@@ -7,6 +7,7 @@ from topyro import Corpus, DiscModel, Fit, FixedTransform
 from topyro.inference.passes import DiscPass
 from topyro.inference.prediction import infer_evidence, predict
 from topyro.inference.workers import Threads
+from topyro.kernels.topic_maps import BlockMap, DenseMap
 
 N_WORDS, N_STEPS = 1200, 4
 RNG = np.random.default_rng(0)
@@ -37,6 +38,16 @@ def test_a_pass_matches_coordinate_ascent_over_the_pair_z_u(model):
     run = DiscPass(Threads(), CORPUS, N_STEPS)
     found = run(FIT.topics.T, FIT.doc_topic_prior, model.initial_map)
     assert_allclose(found.word_counts, expected, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("sizes", [(3, 0), (1, 7), (5, 6)])
+def test_reading_blocks_in_place_equals_multiplying_by_t(sizes):
+    blocks, run = BlockMap(2, *sizes), DiscPass(Threads(), CORPUS, N_STEPS)
+    topics = np.random.default_rng(0).dirichlet(np.ones(N_WORDS), blocks.shape[1]).T.astype("f4")
+    prior = np.linspace(0.1, 1, sum(sizes), dtype="f4")
+    maps = blocks, DenseMap(blocks.dense())
+    for in_place, multiplied in zip(*(run(topics, prior, T) for T in maps), strict=True):
+        assert_allclose(in_place, multiplied, rtol=1e-4, atol=1e-6)
 
 
 def test_left_to_right_is_the_chain_rule_with_soft_counts(model):

@@ -113,4 +113,6 @@ def test_the_series_match_scipy():
     exact = x.astype(float)
     assert_allclose(jax.jit(arithmetic.digamma)(x), special.digamma(exact), 2e-6, 2e-6)
     assert_allclose(jax.jit(arithmetic.log_gamma)(x), special.gammaln(exact), 2e-6, 3e-6)
+    scale, exponent = jax.jit(arithmetic.exp_digamma)(x)
+    assert_allclose(np.log(np.asarray(scale, float)) + exponent, special.digamma(exact), 2e-6, 2e-6)
     assert_allclose(jax.jit(m_step.inverse_digamma)(special.digamma(exact)), x, rtol=1e-4)

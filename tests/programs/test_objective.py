@@ -117,7 +117,7 @@ def test_the_gradient_in_the_local_logits_vanishes_at_the_fixed_point(model, mon
             def nudged(model, batch, entry_topics, *head, n_steps):
                 state = models.fit_documents(model, batch, entry_topics, *head, n_steps=n_steps)
                 tilted = entry_topics * jnp.exp(nudge)
-                counts = mean_field.count_topics(batch, tilted, state.log_factor)
+                counts = mean_field.count_topics(batch, tilted, state.factor)
                 return state._replace(topic_counts=counts)
 
             def assignments(batch, entry_topics, log_factor, simulate):

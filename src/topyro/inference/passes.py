@@ -1,18 +1,20 @@
 """One mean-field pass over a corpus, for either model."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax import lax
 from scipy import sparse
 
 from topyro.corpus.documents import Corpus
 from topyro.inference.workers import Workers
 from topyro.kernels.class_tables import stack_class_topics, unstack_counts
-from topyro.kernels.e_step import Totals, expect_slab
+from topyro.kernels.e_step import Totals, expect_slab, n_padding_topics
 from topyro.kernels.labels import Labels
-from topyro.kernels.topic_maps import TopicMap
+from topyro.kernels.topic_maps import BlockMap, TopicMap
 
 
 class Expectation(NamedTuple):
@@ -40,33 +42,51 @@ class LDAPass:
         self._n_steps = np.int32(n_steps)
         self._tiled, self._slabs = workers.place(corpus)
 
-    def __call__(self, word_topics: Any, prior: Any, labels: Labels | None = None) -> Expectation:
+    def __call__(
+        self,
+        word_topics: Any,
+        prior: Any,
+        labels: Labels | None = None,
+        blocks: BlockMap | None = None,
+    ) -> Expectation:
+        padding = n_padding_topics(len(prior))
+        word_topics = _with_columns(word_topics, padding)
         shapes = Totals(
             *(jax.ShapeDtypeStruct(s, np.float32) for s in (word_topics.shape, prior.shape, ()))
         )
         totals, results = self._workers.sweep(
-            expect_slab, self._slabs, shapes, word_topics, prior, self._n_steps, labels
+            expect_slab, self._slabs, shapes, word_topics, prior, self._n_steps, labels, blocks
         )
         counts, bounds = (self._tiled.gather(values) for values in zip(*results, strict=True))
         bound = self._workers.total(np.sum(self._weights * bounds, dtype=np.float64))
         log_proportions, n_documents = jax.device_get(totals[1:])
         mean = log_proportions / max(n_documents, np.float32(1e-30))
-        return Expectation(totals.word_counts, mean, float(bound), counts)
+        return Expectation(_with_columns(totals.word_counts, -padding), mean, float(bound), counts)
 
 
 class DiscPass:
     """The E-step of DiscLDA, over documents that all have a label."""
 
     def __init__(self, workers: Workers, corpus: Corpus, n_steps: int) -> None:
-        counts = corpus.counts
+        self._workers, self._corpus, self._n_steps = workers, corpus, n_steps
+
+    def __call__(self, word_topics: Any, prior: Any, topic_map: TopicMap) -> Expectation:
+        if isinstance(topic_map, BlockMap):
+            return self._plain(word_topics, prior, blocks=topic_map)
+        found = self._stacked(stack_class_topics(word_topics, topic_map), prior)
+        return found._replace(word_counts=unstack_counts(found.word_counts, word_topics, topic_map))
+
+    @cached_property
+    def _plain(self) -> LDAPass:
+        return LDAPass(self._workers, self._corpus, self._n_steps)
+
+    @cached_property
+    def _stacked(self) -> LDAPass:
+        corpus, counts = self._corpus, self._corpus.counts
         shift = np.repeat(corpus.labels.astype(np.int64) * corpus.n_words, np.diff(counts.indptr))
         shape = (len(corpus), corpus.n_classes * corpus.n_words)
         stacked = sparse.csr_array((counts.data, counts.indices + shift, counts.indptr), shape)
-        self._pass = LDAPass(workers, replace(corpus, counts=stacked), n_steps)
-
-    def __call__(self, word_topics: Any, prior: Any, topic_map: TopicMap) -> Expectation:
-        found = self._pass(stack_class_topics(word_topics, topic_map), prior)
-        return found._replace(word_counts=unstack_counts(found.word_counts, word_topics, topic_map))
+        return LDAPass(self._workers, replace(corpus, counts=stacked), self._n_steps)
 
 
 def assignments(topic_counts: np.ndarray) -> np.ndarray:
@@ -74,3 +94,8 @@ def assignments(topic_counts: np.ndarray) -> np.ndarray:
     totals = topic_counts.sum(axis=1, keepdims=True)
     uniform = np.full_like(topic_counts, 1 / topic_counts.shape[1])
     return np.divide(topic_counts, totals, out=uniform, where=totals > 0)
+
+
+def _with_columns(table: Any, n_more: int) -> Any:
+    """`table` with columns of zeros added at the end, or with its last ones cut."""
+    return lax.pad(table, np.float32(0), [(0, 0, 0), (0, n_more, 0)]) if n_more else table

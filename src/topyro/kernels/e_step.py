@@ -8,12 +8,17 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from topyro.corpus.batches import Batch
 from topyro.corpus.tiles import Slab
 from topyro.kernels import mean_field
+from topyro.kernels.class_tables import add_to_blocks, read_blocks
 from topyro.kernels.labels import Labels
 from topyro.kernels.mean_field import LocalState
+from topyro.kernels.topic_maps import BlockMap
 
 Carry = TypeVar("Carry")
+
+_LANES = 8
 
 
 class Totals(NamedTuple):
@@ -40,32 +45,36 @@ def over_documents(slab: Slab, visit: Callable[[Array, Carry], Carry], carry: Ca
     return lax.while_loop(lambda state: state[0] < slab.n_used, advance, (jnp.int32(0), carry))[1]
 
 
+def n_padding_topics(n_topics: int) -> int:
+    """The empty topics that fill the last vector. A remainder can triple the time of a pass."""
+    return -n_topics % _LANES
+
+
 def _fit_locals(
     slab: Slab,
     index: Array,
-    word_topics: Array,
+    topics_of: Callable[[Batch], Array],
     prior: Array,
     n_steps: Array,
-    labels: Labels | None,
+    label_term: Callable[[Array], Array] | None = None,
 ) -> LocalState:
     first, span = slab.tile(index), slab.spans[index]
-    term = None if labels is None else partial(labels.term, first)
 
     def ascend(count: Callable[[Array], Array]) -> LocalState:
-        return mean_field.coordinate_ascent(count, prior, first.lengths, n_steps, term)
+        return mean_field.coordinate_ascent(count, prior, first.lengths, n_steps, label_term)
 
-    def count_over_tiles(log_factor: Array) -> Array:
+    def count_over_tiles(factor: Array) -> Array:
         def add_tile(later: Array, total: Array) -> Array:
             tile = slab.tile(later)
-            return total + mean_field.count_topics(tile, word_topics[tile.words], log_factor)
+            return total + mean_field.count_topics(tile, topics_of(tile), factor)
 
-        return lax.fori_loop(index, index + span, add_tile, jnp.zeros_like(log_factor))
+        return lax.fori_loop(index, index + span, add_tile, jnp.zeros_like(factor))
 
     # A single tile's topics are gathered once and stay in the cache. Even an inner loop that never
     # runs would slow it by a third, so a long document takes a branch of its own.
     return lax.cond(
         span == 1,
-        lambda: ascend(partial(mean_field.count_topics, first, word_topics[first.words])),
+        lambda: ascend(partial(mean_field.count_topics, first, topics_of(first))),
         lambda: ascend(count_over_tiles),
     )
 
@@ -75,7 +84,7 @@ def infer_slab(slab: Slab, word_topics: Array, prior: Array, n_steps: Array) -> 
     """Section 3.3: topic counts without the label, tiles x slots x topics."""
 
     def visit(index: Array, counts: Array) -> Array:
-        state = _fit_locals(slab, index, word_topics, prior, n_steps, None)
+        state = _fit_locals(slab, index, lambda tile: word_topics[tile.words], prior, n_steps)
         return counts.at[index].set(state.topic_counts)
 
     return over_documents(slab, visit, jnp.zeros((*slab.tiles.labels.shape, len(prior)), "float32"))
@@ -89,40 +98,64 @@ def expect_slab(
     prior: Array,
     n_steps: Array,
     labels: Labels | None,
+    blocks: BlockMap | None = None,
 ) -> tuple[Totals, tuple[Array, Array]]:
-    """Add a slab to `totals`. Also return each slot's topic counts and its bound (eq. 3)."""
+    """Add a slab to `totals`. Also return each slot's topic counts and its bound (eq. 3).
+
+    `word_topics` and `totals.word_counts` end with `n_padding_topics(len(prior))` columns of zeros.
+    With `blocks`, each document sees its class's topics and the shared ones, as in DiscLDA.
+    """
+    real, padding = slice(len(prior)), (0, n_padding_topics(len(prior)))
+    wide_prior = jnp.pad(prior, padding, constant_values=mean_field.ABSENT)
 
     def visit(index: Array, carry: tuple[Totals, Array, Array]) -> tuple[Totals, Array, Array]:
         totals, counts, bounds = carry
         first = slab.tile(index)
-        state = _fit_locals(slab, index, word_topics, prior, n_steps, labels)
+
+        def topics_of(tile: Batch) -> Array:
+            if blocks is None:
+                return word_topics[tile.words]
+            return read_blocks(word_topics, tile.words, first.labels[tile.owner], blocks)
+
+        def add_counts(table: Array, tile: Batch, values: Array) -> Array:
+            if blocks is None:
+                return table.at[tile.words].add(values)
+            return add_to_blocks(table, tile.words, first.labels[tile.owner], blocks, values)
+
+        def label_term(assignment: Array) -> Array:
+            assert labels is not None
+            return jnp.pad(labels.term(first, assignment[:, real]), ((0, 0), padding))
+
+        pull = None if labels is None else label_term
+        state = _fit_locals(slab, index, topics_of, wide_prior, n_steps, pull)
 
         def add_tile(later: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
             tile = slab.tile(later)
-            entry_topics = word_topics[tile.words]
-            phi = mean_field.responsibilities(tile, entry_topics, state.log_factor)
+            entry_topics = topics_of(tile)
+            phi = mean_field.responsibilities(tile, entry_topics, state.factor)
             tokens = tile.counts * first.weights[tile.owner, None]
             return (
-                sums[0].at[tile.words].add(tokens[..., None] * phi),
-                sums[1] + mean_field.word_bound(tile, entry_topics, state.log_factor),
+                add_counts(sums[0], tile, tokens[..., None] * phi),
+                sums[1] + mean_field.word_bound(tile, entry_topics, state.factor),
             )
 
-        bound = mean_field.proportion_bound(prior, state)
+        topic_counts = state.topic_counts[:, real]
+        bound = mean_field.proportion_bound(wide_prior, state)
         if labels is not None:
-            bound += labels.log_likelihood(first, mean_field.mean_assignment(state.topic_counts))
+            bound += labels.log_likelihood(first, mean_field.mean_assignment(topic_counts))
         word_counts, bound = lax.fori_loop(
             index, index + slab.spans[index], add_tile, (totals.word_counts, bound)
         )
         weights = first.weights * (first.lengths > 0)
         log_proportions = mean_field.expected_log_proportions(
-            mean_field.update_concentration(prior, state.topic_counts)
+            mean_field.update_concentration(wide_prior, state.topic_counts)
         )
         totals = Totals(
             word_counts,
-            totals.log_proportions + (weights[:, None] * log_proportions).sum(axis=0),
+            totals.log_proportions + (weights[:, None] * log_proportions).sum(axis=0)[real],
             totals.n_documents + weights.sum(),
         )
-        return totals, counts.at[index].set(state.topic_counts), bounds.at[index].set(bound)
+        return totals, counts.at[index].set(topic_counts), bounds.at[index].set(bound)
 
     slots = slab.tiles.labels.shape
     empty = (totals, jnp.zeros((*slots, len(prior)), "float32"), jnp.zeros(slots, "float32"))

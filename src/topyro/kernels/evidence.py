@@ -72,13 +72,13 @@ def _bound_from(
 ) -> Evidence:
     first = slab.tile(index)
 
-    def summed(quantity: Callable, log_factor: Array, total: Array) -> Array:
+    def summed(quantity: Callable, factor: Array, total: Array) -> Array:
         """Add up a mean-field quantity over the document's tiles, for each class."""
 
         def add_tile(later: Array, total: Array) -> Array:
             tile = slab.tile(later)
             sources = topic_map.to_sources(word_topics[tile.words])
-            return total + jax.vmap(partial(quantity, tile), (-1, 0))(sources, log_factor)
+            return total + jax.vmap(partial(quantity, tile), (-1, 0))(sources, factor)
 
         return lax.fori_loop(index, index + slab.spans[index], add_tile, total)
 
@@ -91,7 +91,7 @@ def _bound_from(
         n_steps,
     )
     bound = mean_field.proportion_bound(prior, state)
-    bound = summed(mean_field.word_bound, state.log_factor, bound)
+    bound = summed(mean_field.word_bound, state.factor, bound)
     return bound.T, jnp.moveaxis(state.topic_counts, 0, -1)
 
 

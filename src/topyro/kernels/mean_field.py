@@ -12,23 +12,31 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from topyro.corpus.batches import Batch
-from topyro.kernels.arithmetic import contract, digamma, log_gamma
+from topyro.kernels.arithmetic import contract, digamma, exp_digamma, log_gamma
 
 # Together these keep count / normaliser finite in float32, whatever the priors.
-_MIN_LOG_FACTOR = -30.0
+_MIN_EXPONENT = -30.0
 _MIN_NORMALISER = 1e-27
+
+# The prior of a topic that is only padding. With no words either, it changes no sum.
+ABSENT = 1e-15
 
 
 class LocalState(NamedTuple):
     """What stands for q(theta, z) of each document.
 
     Attributes:
-        log_factor: The part of log phi that the document's words share, documents x topics.
+        factor: The part of phi that the document's words share, documents x topics.
         topic_counts: The sum of phi over the document's tokens, documents x topics.
     """
 
-    log_factor: Array
+    factor: Array
     topic_counts: Array
+
+    @property
+    def log_factor(self) -> Array:
+        """The log of `factor`."""
+        return jnp.log(self.factor)
 
 
 def update_concentration(prior: Array, topic_counts: Array) -> Array:
@@ -36,11 +44,12 @@ def update_concentration(prior: Array, topic_counts: Array) -> Array:
     return prior + topic_counts
 
 
-def update_log_factor(concentration: Array, label_term: Array | float = 0.0) -> Array:
-    """Eq. 10, without its word: digamma(gamma) + the label's term, up to a constant."""
-    log_factor = digamma(concentration) + label_term
-    peak = lax.stop_gradient(log_factor.max(axis=-1, keepdims=True))
-    return jnp.maximum(log_factor - peak, _MIN_LOG_FACTOR)
+def update_factor(concentration: Array, label_term: Array | float = 0.0) -> Array:
+    """Eq. 10, without its word: exp(digamma(gamma) + the label's term), up to a constant."""
+    scale, exponent = exp_digamma(concentration)
+    exponent += label_term
+    peak = lax.stop_gradient(exponent.max(axis=-1, keepdims=True))
+    return scale * jnp.exp(jnp.maximum(exponent - peak, _MIN_EXPONENT))
 
 
 def normalisers(batch: Batch, entry_topics: Array, factor: Array) -> Array:
@@ -48,16 +57,14 @@ def normalisers(batch: Batch, entry_topics: Array, factor: Array) -> Array:
     return jnp.maximum(contract("rwk,rk->rw", entry_topics, factor[batch.owner]), _MIN_NORMALISER)
 
 
-def responsibilities(batch: Batch, entry_topics: Array, log_factor: Array) -> Array:
+def responsibilities(batch: Batch, entry_topics: Array, factor: Array) -> Array:
     """Eq. 10 in full: phi for each entry, rows x width x topics."""
-    factor = jnp.exp(log_factor)
     scale = normalisers(batch, entry_topics, factor)[..., None]
     return entry_topics * factor[batch.owner, None] / scale
 
 
-def count_topics(batch: Batch, entry_topics: Array, log_factor: Array) -> Array:
+def count_topics(batch: Batch, entry_topics: Array, factor: Array) -> Array:
     """The sum of phi over each document's tokens, without forming phi."""
-    factor = jnp.exp(log_factor)
     ratios = batch.counts / normalisers(batch, entry_topics, factor)
     return factor * batch.sum_rows(contract("rwk,rw->rk", entry_topics, ratios))
 
@@ -81,7 +88,7 @@ def coordinate_ascent(
     The number of steps is fixed, so that a document's result cannot depend on its neighbours.
 
     Args:
-        count: `count_topics` for the documents at hand, as a function of the log factor.
+        count: `count_topics` for the documents at hand, as a function of the factor.
         prior: alpha, for each topic.
         lengths: Each document's number of tokens.
         n_steps: A Python int makes the loop differentiable.
@@ -90,29 +97,25 @@ def coordinate_ascent(
 
     def step(_: Array, state: LocalState) -> LocalState:
         pull = 0.0 if label_term is None else label_term(mean_assignment(state.topic_counts))
-        log_factor = update_log_factor(update_concentration(prior, state.topic_counts), pull)
-        return LocalState(log_factor, count(log_factor))
+        factor = update_factor(update_concentration(prior, state.topic_counts), pull)
+        return LocalState(factor, count(factor))
 
-    uniform = lengths[..., None] * jnp.full_like(prior, 1 / prior.shape[-1])
-    return lax.fori_loop(0, n_steps, step, LocalState(jnp.zeros_like(uniform), uniform))
+    present = (prior > ABSENT).astype(prior.dtype)
+    uniform = lengths[..., None] * (present / present.sum(axis=-1, keepdims=True))
+    return lax.fori_loop(0, n_steps, step, LocalState(jnp.ones_like(uniform), uniform))
 
 
-def word_bound(batch: Batch, entry_topics: Array, log_factor: Array) -> Array:
+def word_bound(batch: Batch, entry_topics: Array, factor: Array) -> Array:
     """The part of each document's bound that is a sum over its entries."""
-    log_normalisers = jnp.log(normalisers(batch, entry_topics, jnp.exp(log_factor)))
+    log_normalisers = jnp.log(normalisers(batch, entry_topics, factor))
     return batch.sum_rows((batch.counts * log_normalisers).sum(axis=-1))
 
 
 def proportion_bound(prior: Array, state: LocalState) -> Array:
     """The rest of eq. 3 but for the label. Eq. 7 holds, so the terms in E[log theta] cancel."""
     concentration = update_concentration(prior, state.topic_counts)
-    return (
-        (log_gamma(concentration) - log_gamma(prior) - state.topic_counts * state.log_factor).sum(
-            -1
-        )
-        + log_gamma(prior.sum(-1))
-        - log_gamma(concentration.sum(-1))
-    )
+    by_topic = log_gamma(concentration) - log_gamma(prior) - state.topic_counts * state.log_factor
+    return by_topic.sum(-1) + log_gamma(prior.sum(-1)) - log_gamma(concentration.sum(-1))
 
 
 def expected_log_proportions(concentration: Array) -> Array:

@@ -118,6 +118,6 @@ def guide_assignments(
 ) -> Any:
     """The factor of "z": for each entry, proportional to `entry_topics * exp(log_factor)`."""
     log_factor = log_factor - lax.stop_gradient(log_factor.max(axis=-1, keepdims=True))
-    probs = mean_field.responsibilities(batch, entry_topics, log_factor)
+    probs = mean_field.responsibilities(batch, entry_topics, jnp.exp(log_factor))
     with each_token(batch):
         return numpyro.sample("z", OneHot(probs, soft=not simulate))
