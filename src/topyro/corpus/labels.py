@@ -79,9 +79,7 @@ def _as_vector(y: Any) -> np.ndarray:
 
 def _missing(values: np.ndarray, marker: Any) -> np.ndarray:
     """Where the declared marker stands, and None or NaN among strings."""
-    import pandas as pd
-
-    null = np.asarray(pd.isna(values))
+    null = _null(values)
     marker_is_nan = isinstance(marker, Real) and marker != marker
     if null.any() and not (marker_is_nan or all(isinstance(v, str) for v in values[~null])):
         raise ValueError(
@@ -92,6 +90,15 @@ def _missing(values: np.ndarray, marker: Any) -> np.ndarray:
     if marker is not None and not marker_is_nan:
         missing[~null] = values[~null].astype(object) == marker
     return missing
+
+
+def _null(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind in "biufUS":
+        return values != values
+    # Loading pandas takes a tenth of a quick fit, and only objects can hold its markers.
+    import pandas as pd
+
+    return np.asarray(pd.isna(values))
 
 
 def _typed(values: np.ndarray) -> np.ndarray:

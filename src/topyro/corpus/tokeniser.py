@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 Span = tuple[int, int, str]
 
@@ -30,9 +30,6 @@ _CONTRACTION_PIECES = "aren couldn didn doesn don hadn hasn haven isn ll shouldn
 _MISSING_AUXILIARIES = "did does"
 # scikit-learn's list holds these, though each can be what a document is about.
 _CONTENT_WORDS = "bill cry empty fire interest mill system thick thin"
-_ENGLISH = ENGLISH_STOP_WORDS.union(
-    _CONTRACTION_PIECES.split(), _MISSING_AUXILIARIES.split()
-).difference(_CONTENT_WORDS.split())
 
 
 @dataclass(frozen=True)
@@ -125,8 +122,8 @@ class Tokeniser:
                 "The texts hold no words other than stop words, numbers and single letters; "
                 "check that the right column was given as the text."
             )
-        vectoriser = CountVectorizer(analyzer=self.tokens, dtype=np.int32)
-        counts = vectoriser.fit_transform(documents)
+        vectoriser = self._vectoriser()
+        counts = csr_array(vectoriser.fit_transform(documents))
         document_frequency = np.bincount(counts.indices, minlength=counts.shape[1])
         fewest, most = self._frequency_bounds(len(documents))
         kept = np.flatnonzero((document_frequency >= fewest) & (document_frequency <= most))
@@ -136,20 +133,24 @@ class Tokeniser:
                 "documents; lower min_df or raise max_df."
             )
         # CountVectorizer's max_features breaks ties by an unstable sort, which varies by machine.
-        by_frequency = np.argsort(-counts.sum(axis=0).A1[kept], kind="stable")
+        by_frequency = np.argsort(-counts.sum(axis=0)[kept], kind="stable")
         kept = np.sort(kept[by_frequency[: self.max_words]])
-        return csr_array(counts[:, kept]), vectoriser.get_feature_names_out()[kept].astype(str)
+        return counts[:, kept], vectoriser.get_feature_names_out()[kept].astype(str)
 
     def count(self, texts: Iterable[str], vocabulary: Sequence[str] | np.ndarray) -> csr_array:
         """Return documents x words counts. Words outside `vocabulary` are ignored."""
-        vectoriser = CountVectorizer(
-            analyzer=self.tokens, vocabulary=list(map(str, vocabulary)), dtype=np.int32
-        )
+        vectoriser = self._vectoriser(list(map(str, vocabulary)))
         return csr_array(vectoriser.transform(_checked_texts(texts)))
+
+    def _vectoriser(self, vocabulary: list[str] | None = None) -> Any:
+        # Loading this part of scikit-learn would double the time that `import topyro` takes.
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        return CountVectorizer(analyzer=self.tokens, vocabulary=vocabulary, dtype=np.int32)
 
     @cached_property
     def _stop_set(self) -> frozenset[str]:
-        words = _ENGLISH if self.stop_words == "english" else self.stop_words or ()
+        words = _english() if self.stop_words == "english" else self.stop_words or ()
         return frozenset(self._normalise(word).lower() for word in words)
 
     def _keeps(self, word: str) -> bool:
@@ -230,6 +231,13 @@ def _checked_threshold(name: str, value: object) -> int | float | None:
         return float(value)
     share = "" if name == "max_words" else ", a share from 0.0 to 1.0"
     raise ValueError(f"{name} must be a whole number from 1{share} or None; got {value!r}.")
+
+
+def _english() -> frozenset[str]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    added = ENGLISH_STOP_WORDS.union(_CONTRACTION_PIECES.split(), _MISSING_AUXILIARIES.split())
+    return added.difference(_CONTENT_WORDS.split())
 
 
 def _checked_texts(texts: Iterable[str]) -> list[str]:

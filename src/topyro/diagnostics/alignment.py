@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from topyro.diagnostics.topic_arrays import FittedTopics, as_topics
 
@@ -27,7 +27,9 @@ def match_topics(reference: FittedTopics | Any, topics: FittedTopics | Any) -> n
 def closest_rows(reference: np.ndarray, rows: np.ndarray, allowed: Any = True) -> np.ndarray:
     """A different one of `rows` for each row of `reference`, among the `allowed` pairs."""
     affinity = np.sqrt(reference) @ np.sqrt(rows).T
-    return linear_sum_assignment(np.where(allowed, affinity, -np.inf), maximize=True)[1]
+    return scipy.optimize.linear_sum_assignment(
+        np.where(allowed, affinity, -np.inf), maximize=True
+    )[1]
 
 
 def equal_rows(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from jax import Array
-from scipy.optimize import minimize
 
 from topyro.corpus.documents import Corpus
 from topyro.inference import runtime
@@ -62,7 +62,9 @@ def try_out(model: Model, fit: Fit, held: Corpus, method: Inference | None = Non
         penalty = ((change / _PRIOR_SCALES) ** 2).sum() / 2
         return penalty - weights @ log_probabilities[own], gradient + change / _PRIOR_SCALES**2
 
-    found = minimize(loss, np.zeros(2), jac=True, method="L-BFGS-B", bounds=[(-8, 8), (-2, 2)])
+    found = scipy.optimize.minimize(
+        loss, np.zeros(2), jac=True, method="L-BFGS-B", bounds=[(-8, 8), (-2, 2)]
+    )
     calibration = shifted(found.x)
     log_probabilities = calibrated(model, fit, calibration, scores, lengths)
     losses = -weights * log_probabilities[np.arange(len(held)), held.labels]

@@ -6,9 +6,9 @@ from typing import Any
 
 import jax
 import numpy as np
+import scipy
 from jax import Array
 from jax.flatten_util import ravel_pytree
-from scipy.optimize import minimize
 
 from topyro.kernels import unit_centres
 from topyro.kernels.labels import label_log_likelihood
@@ -74,7 +74,9 @@ def fit_head(
         return summed[0], summed[1:]
 
     start = np.asarray(_flatten(function, params), np.float64)
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": max_iter})
+    found = scipy.optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", options={"maxiter": max_iter}
+    )
     return jax.device_get(_unflatten(function, params, found.x.astype(np.float32)))
 
 
