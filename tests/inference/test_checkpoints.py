@@ -1,8 +1,14 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from numpy.testing import assert_array_equal
 from quick_models import quick
 from toy_data import labelled_counts
 from tqdm import tqdm
+
+from topyro import LDA, VariationalEM
 
 X, Y = labelled_counts()
 
@@ -39,6 +45,31 @@ def test_an_interrupted_fit_resumes_to_the_same_result(name, tmp_path, monkeypat
     assert_array_equal(model.transform(X), whole.transform(X))
     assert model.history_ == whole.history_
     assert not list(tmp_path.iterdir())
+
+
+KILLED_FIT = """
+import os, signal, sys
+import topyro
+from toy_data import labelled_counts
+from tqdm import tqdm
+
+turns = iter(range(100))
+tqdm.update = lambda bar: next(turns) == 3 and os.kill(os.getpid(), signal.SIGKILL)
+method = topyro.VariationalEM(max_iter=8, tol=0)
+topyro.LDA(6, inference=method, random_state=0, checkpoint=sys.argv[1]).fit(labelled_counts()[0])
+"""
+
+
+def test_a_killed_fit_resumes_to_the_same_result(tmp_path, monkeypatch):
+    command = [sys.executable, "-c", KILLED_FIT, tmp_path]
+    assert subprocess.run(command, timeout=300, cwd=Path(__file__).parents[1]).returncode == -9
+    clock = Interrupter(monkeypatch)
+    model = LDA(6, inference=VariationalEM(max_iter=8, tol=0), random_state=0)
+    whole = model.fit(X).components_
+    total, clock.count = clock.count, 0
+    resumed = model.set_params(checkpoint=tmp_path).fit(X).components_
+    assert clock.count < total
+    assert_array_equal(resumed, whole)
 
 
 def test_other_data_does_not_resume_from_a_checkpoint(tmp_path, monkeypatch):
