@@ -105,7 +105,7 @@ def test_two_fitting_sheets_need_the_sheet_option(tmp_path):
 
 def test_a_folder_is_labelled_by_subfolder_without_its_stray_files(tmp_path):
     files = {
-        "NA/1.txt": "café".encode("cp1252"),
+        "NA/1.txt": "café",
         "NA/deep/2": "thé".encode("utf-16"),
         "01/empty.txt": "",
         "01/photo.png": b"\x89PNG",
@@ -121,6 +121,23 @@ def test_a_folder_is_labelled_by_subfolder_without_its_stray_files(tmp_path):
         documents = read_documents(tmp_path)
     assert (documents.texts, documents.labels) == (["", "café", "thé"], ["01", "NA", "NA"])
     assert documents.sources == ["01/empty.txt", "NA/1.txt", "NA/deep/2"]
+
+
+def test_a_guessed_code_page_is_told_and_a_named_one_is_not(tmp_path, recwarn):
+    path = written(tmp_path / "a.csv", "text\nDvořák wrote it\n".encode("cp1250"))
+    with pytest.warns(DataFileWarning, match="'a.csv'.*Windows-1252.*Dvoøák.*--encoding"):
+        read_documents(path)
+    assert read_documents(path, encoding="cp1250").texts == ["Dvořák wrote it"]
+    assert read_documents(path, encoding="cp1252").texts == ["Dvoøák wrote it"]
+    assert not recwarn
+
+
+def test_a_folder_gets_one_warning_for_all_its_guessed_code_pages(tmp_path):
+    for number in range(5):
+        written(tmp_path / f"{number}.txt", "café".encode("cp1252"))
+    with pytest.warns(DataFileWarning, match="'2.txt' and 2 more") as caught:
+        assert read_documents(tmp_path).texts == ["café"] * 5
+    assert len(caught) == 1
 
 
 def test_a_flat_folder_has_no_labels_and_an_empty_one_is_refused(tmp_path):

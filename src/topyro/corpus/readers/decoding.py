@@ -3,9 +3,10 @@
 import codecs
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from topyro.corpus.readers.limits import check_rows
-from topyro.corpus.readers.problems import DataFileError
+from topyro.corpus.readers.problems import DataFileError, listed, quoted, warn
 
 # UTF-32 comes first because its little-endian mark starts with that of UTF-16.
 _MARKS = (
@@ -19,6 +20,17 @@ _BINARY_SIGNATURES = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PK\x03\x
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _SAMPLE = 2**16
 _LINE = re.compile(r".*\n|.+")
+# Nothing in the bytes tells one single-byte code page from another.
+_GUESS = "cp1252"
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_CONTEXT = 15
+
+
+class Decoded(NamedTuple):
+    """A file's text, and whether its encoding was a guess."""
+
+    text: str
+    guessed: bool
 
 
 class BinaryFileError(DataFileError):
@@ -30,11 +42,31 @@ class BinaryFileError(DataFileError):
         )
 
 
-def decode(content: bytes, encoding: str | None = None) -> str:
+def read_text(content: bytes, encoding: str | None, name: str) -> str:
+    """Return the text of the one file `name`, with a warning if its encoding was a guess."""
+    decoded = decode(content, encoding)
+    warn_of_guesses({name: decoded})
+    return decoded.text
+
+
+def warn_of_guesses(files: dict[str, Decoded]) -> None:
+    """Show a piece as it was read, by which the user can tell whether the guess was right."""
+    if names := [name for name, decoded in files.items() if decoded.guessed]:
+        text = files[names[0]].text
+        place = next(_NOT_ASCII.finditer(text)).start()
+        piece = text[max(place - _CONTEXT, 0) : place + _CONTEXT]
+        warn(
+            f"The text of {listed(list(map(quoted, names)), 3)} is not UTF-8, and was read as "
+            f"Windows-1252, which gives {quoted(piece)}. Confirm that with --encoding {_GUESS}, "
+            "or name another, such as cp1250."
+        )
+
+
+def decode(content: bytes, encoding: str | None = None) -> Decoded:
     """Return the text, with every line ending as a line feed and no byte-order mark."""
     if content.startswith(_BINARY_SIGNATURES):
         raise BinaryFileError
-    encoding = encoding or _detect_encoding(content)
+    named, encoding = bool(encoding), encoding or _detect_encoding(content)
     try:
         text = content.decode(encoding)
     except LookupError:
@@ -53,7 +85,7 @@ def decode(content: bytes, encoding: str | None = None) -> str:
     text = text.replace("\ufeff", "").removesuffix("\x1a")
     text = re.sub(r"\r\r?\n|\r", "\n", text) if "\r" in text else text
     check_rows(text.count("\n"))
-    return text
+    return Decoded(text, guessed=encoding == _GUESS and not named)
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -73,7 +105,7 @@ def _detect_encoding(content: bytes) -> str:
         content.decode("utf-8")
     except UnicodeDecodeError:
         if _looks_western(content):
-            return "cp1252"
+            return _GUESS
     return "utf-8"
 
 

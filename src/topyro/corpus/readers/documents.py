@@ -13,21 +13,17 @@ Column = str | int
 class Documents:
     """The documents of a file, in its order. Exactly one of `texts` and `counts` is set.
 
-    Attributes
-    ----------
-    sources
-        Where each document starts: a line or row counted from 1, or a file's path in its folder.
-    texts
-        One string for each document; an empty cell gives "".
-    counts
-        Documents x words, from svmlight and LDA-C.
-    labels
-        Strings as typed, and None for an empty cell. None as a whole if no labels were read.
-    vocabulary
-        The word for each column of `counts`, if a vocabulary file was given.
-    columns
-        ``{"text": ..., "label": ...}`` as JSON values, to hand back to `read_documents`: names if
-        the file had them, otherwise positions. Both are None for formats without columns.
+    Attributes:
+        sources: Where each document starts: a line or row counted from 1, or a file's path in
+            its folder.
+        texts: One string for each document; an empty cell gives "".
+        counts: Documents x words, from svmlight and LDA-C.
+        labels: Strings as typed, and None for an empty cell. None as a whole if no labels were
+            read.
+        vocabulary: The word for each column of `counts`, if a vocabulary file was given.
+        columns: `{"text": ..., "label": ...}` as JSON values, to hand back to `read_documents`:
+            names if the file had them, otherwise positions. Both are None for formats without
+            columns.
     """
 
     sources: list[int] | list[str]

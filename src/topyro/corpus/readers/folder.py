@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from topyro.corpus.readers.decoding import BinaryFileError, decode
+from topyro.corpus.readers.decoding import BinaryFileError, decode, warn_of_guesses
 from topyro.corpus.readers.documents import Documents, as_label
 from topyro.corpus.readers.limits import check_bytes
 from topyro.corpus.readers.problems import DataFileError, listed, quoted, warn
@@ -20,7 +20,7 @@ def read_folder(folder: Path, encoding: str | None) -> Documents:
     texts = {}
     for file in candidates:
         try:
-            texts[file] = decode((folder / file).read_bytes(), encoding).strip()
+            texts[file] = decode((folder / file).read_bytes(), encoding)
         except BinaryFileError:
             continue
         except DataFileError as error:
@@ -29,9 +29,10 @@ def read_folder(folder: Path, encoding: str | None) -> Documents:
         raise DataFileError("it holds no text files; put them in one subfolder for each class.")
     if skipped := [quoted(file.as_posix()) for file in files if file not in texts]:
         warn(f"Skipped files that are not text or not in a class's subfolder: {listed(skipped)}.")
+    warn_of_guesses({file.as_posix(): decoded for file, decoded in texts.items()})
     return Documents(
         sources=[file.as_posix() for file in texts],
-        texts=list(texts.values()),
+        texts=[decoded.text.strip() for decoded in texts.values()],
         labels=[as_label(file.parts[0]) for file in texts] if in_classes else None,
     )
 

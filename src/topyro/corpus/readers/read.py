@@ -6,7 +6,7 @@ from pathlib import Path
 
 from topyro.corpus.readers.columns import Request
 from topyro.corpus.readers.compression import read_bytes
-from topyro.corpus.readers.decoding import decode
+from topyro.corpus.readers.decoding import read_text
 from topyro.corpus.readers.delimited import read_delimited
 from topyro.corpus.readers.documents import Column, Documents
 from topyro.corpus.readers.folder import read_folder
@@ -36,37 +36,26 @@ def read_documents(
 ) -> Documents:
     """Read the documents of a file or folder. Options left as None are detected.
 
-    Parameters
-    ----------
-    text
-        The column of texts: a name, or a position counted from 1 (an int or a string of digits).
-        Several columns, as a list or as "2,3", are joined. It may be left out if there is only one
-        column, or one named "text".
-    label
-        The column of labels; for LDA-C, the file of labels. Folders and svmlight hold their own.
-    label_optional
-        Give no labels, instead of an error, if `label` is not there.
-    format
-        One of `FORMATS`.
-    separator
-        One character, "tab", "space", or "none" for one document on each line.
-    encoding
-        Any of Python's codecs.
-    header
-        Whether a row of a CSV file or sheet names the columns.
-    sheet
-        A workbook's sheet, by name or by position counted from 1.
-    vocabulary
-        For svmlight and LDA-C, a file with one word on each line, from id 0.
-    n_words
-        For svmlight and LDA-C, the width of the counts. Higher ids are ignored with a warning.
+    Args:
+        path: The file or folder.
+        text: The column of texts: a name, or a position counted from 1 (an int or a string of
+            digits). Several columns, as a list or as "2,3", are joined. It may be left out if
+            there is only one column, or one named "text".
+        label: The column of labels; for LDA-C, the file of labels. Folders and svmlight hold
+            their own.
+        label_optional: Give no labels, instead of an error, if `label` is not there.
+        format: "csv", "tsv", "jsonl", "parquet", "xlsx", "folder", "svmlight" or "ldac".
+        separator: One character, "tab", "space", or "none" for one document on each line.
+        encoding: Any of Python's codecs.
+        header: Whether a row of a CSV file or sheet names the columns.
+        sheet: A workbook's sheet, by name or by position counted from 1.
+        vocabulary: For svmlight and LDA-C, a file with one word on each line, from id 0.
+        n_words: For svmlight and LDA-C, the width of the counts. Higher ids are ignored with a
+            warning.
 
-    Raises
-    ------
-    DataFileError
-        If the content is broken, ambiguous or too large.
-    OSError
-        If a file cannot be opened.
+    Raises:
+        DataFileError: If the content is broken, ambiguous or too large.
+        OSError: If a file cannot be opened.
     """
     path = Path(path).expanduser()
     try:
@@ -79,7 +68,7 @@ def read_documents(
         if not content:
             raise DataFileError("it is empty.")
         format = format or binary_format(content)
-        decoded = "" if format in ("parquet", "xlsx") else decode(content, encoding)
+        decoded = "" if format in ("parquet", "xlsx") else read_text(content, encoding, path.name)
         format = format or text_format(decoded, suffix)
 
         if format in ("svmlight", "ldac"):

@@ -12,13 +12,12 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
+from topyro.corpus.counts import MAX_COUNT
 from topyro.corpus.readers.compression import read_bytes
-from topyro.corpus.readers.decoding import decode, lines_of
+from topyro.corpus.readers.decoding import lines_of, read_text
 from topyro.corpus.readers.documents import Documents, as_label
 from topyro.corpus.readers.limits import MAX_WORDS, check_bytes
 from topyro.corpus.readers.problems import DataFileError, quoted, warn
-
-_LARGEST_COUNT = 1e12
 
 
 def read_svmlight(text: str, n_words: int | None, vocabulary: np.ndarray | None) -> Documents:
@@ -72,9 +71,10 @@ def read_ldac(
 def read_list(path: Path, encoding: str | None) -> list[str]:
     """Read a file of one label or word on each line."""
     try:
-        return [line.strip() for line in lines_of(decode(read_bytes(path)[0], encoding))]
+        text = read_text(read_bytes(path)[0], encoding, path.name)
     except DataFileError as error:
         raise DataFileError(f"in {path}, {error}") from None
+    return [line.strip() for line in lines_of(text)]
 
 
 def read_vocabulary(path: Path, encoding: str | None) -> np.ndarray:
@@ -119,10 +119,10 @@ def _parse_pair(pair: str, number: int) -> tuple[int, float]:
         word, value = int(word_text), float(value_text)
     except ValueError:
         word, value = -1, math.nan
-    if word < 0 or not 0 <= value <= _LARGEST_COUNT:
+    if word < 0 or not 0 <= value <= MAX_COUNT:
         raise DataFileError(
             f"line {number} has {quoted(pair)} where id:count is expected, with an id from 0 and "
-            f"a count from 0 to {_LARGEST_COUNT:g}; mend it, or set --format."
+            f"a count from 0 to {MAX_COUNT:g}; mend it, or set --format."
         )
     if word >= MAX_WORDS:
         raise DataFileError(
