@@ -6,7 +6,7 @@ method `initial(blocks)` that gives, in NumPy, the T from which fitting starts.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,28 @@ def _smoothed(blocks: np.ndarray, smoothing: float) -> np.ndarray:
     return ((1 - smoothing) * blocks + smoothing / blocks.shape[1]).astype(np.float32)
 
 
+class _HoldsMatrix:
+    """Equality by value, so that an equal transform, such as a clone's, reuses compiled steps."""
+
+    def _keep_copy(self, name: str) -> None:
+        """A later change to the caller's array must not reach a fitted model."""
+        matrix = check_transform_matrix(getattr(self, name))
+        matrix.flags.writeable = False
+        object.__setattr__(self, name, matrix)
+
+    def _values(self: Any) -> list[Any]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def __eq__(self, other: Any) -> bool:
+        if type(other) is not type(self):
+            return NotImplemented
+        return all(map(np.array_equal, self._values(), other._values()))
+
+    def __hash__(self) -> int:
+        # Every compiled call hashes its model, so the entries are left out.
+        return hash((type(self), *map(np.shape, self._values())))
+
+
 @dataclass(frozen=True)
 class BlockTransform:
     """The fixed blocks of eqs. 1 and 3: topics that each class owns, and topics that all share."""
@@ -62,7 +84,7 @@ class BlockTransform:
 
 
 @dataclass(frozen=True, eq=False)
-class FixedTransform:
+class FixedTransform(_HoldsMatrix):
     """A T of the user's own. `DiscLDA(topic_transform=array)` is short for this.
 
     Attributes:
@@ -72,10 +94,10 @@ class FixedTransform:
     matrix: Any
 
     def __post_init__(self) -> None:
-        check_transform_matrix(self.matrix)
+        self._keep_copy("matrix")
 
     def __call__(self, blocks: Any) -> np.ndarray:
-        return check_transform_matrix(self.matrix)
+        return self.matrix
 
     def initial(self, blocks: np.ndarray) -> np.ndarray:
         """The matrix."""
@@ -106,7 +128,7 @@ class LearnedTransform:
 
 
 @dataclass(frozen=True, eq=False)
-class DirichletTransform:
+class DirichletTransform(_HoldsMatrix):
     """A Dirichlet prior on each column of T.
 
     Attributes:
@@ -124,7 +146,7 @@ class DirichletTransform:
         check_number("concentration", self.concentration)
         check_number("smoothing", self.smoothing, high=1.0)
         if self.centre is not None:
-            check_transform_matrix(self.centre)
+            self._keep_copy("centre")
 
     def __call__(self, blocks: Any) -> Array:
         prior = dist.Dirichlet(self.pseudo_counts(blocks).swapaxes(1, 2)).to_event(2)
@@ -132,8 +154,7 @@ class DirichletTransform:
 
     def initial(self, blocks: np.ndarray) -> np.ndarray:
         """The prior mean."""
-        centre = blocks if self.centre is None else check_transform_matrix(self.centre)
-        return _smoothed(centre, self.smoothing)
+        return _smoothed(blocks if self.centre is None else self.centre, self.smoothing)
 
     def pseudo_counts(self, blocks: np.ndarray) -> np.ndarray:
         """The Dirichlet's parameters, in the shape of T."""
