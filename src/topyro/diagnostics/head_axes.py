@@ -2,14 +2,11 @@
 
 from dataclasses import replace
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from numpyro import handlers
 from scipy.special import log_softmax
 
 from topyro.inference.head_fitting import head_logits
-from topyro.models.head_function import HeadFunction, Params, parameter_values
+from topyro.models.head_function import HeadFunction, Params
 
 Axes = dict[str, list[str | None]]
 
@@ -55,9 +52,4 @@ def is_symmetry(head: HeadFunction, params: Params, axes: Axes, order: np.ndarra
 
 
 def _shapes(head: HeadFunction) -> dict[str, tuple[int, ...]]:
-    def sites() -> Params:
-        assignment = jnp.full((1, head.n_topics), 1 / head.n_topics)
-        traced = handlers.trace(handlers.seed(head.head, 0))
-        return parameter_values(traced.get_trace(assignment, head.n_classes))
-
-    return {site: value.shape for site, value in jax.eval_shape(sites).items()}
+    return {site: value.shape for site, value in head.shapes().items()}

@@ -9,7 +9,6 @@ import jax
 import numpy as np
 import numpyro.infer
 from jax import Array
-from numpyro import handlers
 from numpyro.diagnostics import split_gelman_rubin
 from numpyro.infer.hmc import HMCState
 from numpyro.infer.util import constrain_fn, potential_energy
@@ -214,8 +213,7 @@ def _check_limit(what: str, size: float, limit: int) -> None:
 
 
 def _require_priors(model: LogisticModel) -> None:
-    assignment = jax.numpy.full((1, model.n_topics), 1 / model.n_topics)
-    trace = handlers.trace(handlers.seed(model.head, 0)).get_trace(assignment, model.n_classes)
+    trace = model.head_function.sites()
     if fixed := [name for name, site in trace.items() if site["type"] == "param"]:
         raise ValueError(
             f"NUTS cannot fit the head's {fixed[0]!r}, a numpyro.param without a prior. Declare it "

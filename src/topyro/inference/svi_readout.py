@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 from jax import Array
@@ -106,8 +105,7 @@ def _global_values(model: Model, program: dict[str, Site]) -> Params:
         if not isinstance(model.topic_transform, FIXED_TRANSFORMS):
             found["transform"] = transform_at(model, values)
     elif model.head is not None:
-        head = handlers.trace(handlers.seed(handlers.substitute(model.head, values), 0))
-        found |= parameter_values(head.get_trace(jnp.ones((1, model.n_topics)), model.n_classes))
+        found |= parameter_values(model.head_function.sites(values))
     return found
 
 

@@ -58,6 +58,15 @@ class HeadFunction:
             params = _small_random_values(self, rng.integers(2**31, dtype=np.int32))
         return {name: np.asarray(value, np.float32) for name, value in params.items()}
 
+    def sites(self, given: Params | None = None) -> dict[str, Any]:
+        """The head's NumPyro trace. Sites that are not `given` take arbitrary values."""
+        seeded = handlers.seed(handlers.substitute(self.head, given or {}), 0)
+        return handlers.trace(seeded).get_trace(*self._arguments())
+
+    def shapes(self) -> Params:
+        """The shape and type of each parameter, found without compiling."""
+        return jax.eval_shape(lambda: parameter_values(self.sites()))
+
     def check(self) -> None:
         """Trace the head, without compiling it, to see that it gives one logit for each class."""
         if not callable(self.head) or isinstance(self.head, type):

@@ -6,13 +6,12 @@ from typing import Any
 
 import jax
 import numpy as np
-from numpyro import handlers
 
 from topyro.corpus.tokeniser import Tokeniser
 from topyro.inference.results import Calibration, Fit, Posterior
+from topyro.inference.variational_em import VariationalEM
 from topyro.interpret.evaluation import HeldOut
 from topyro.kernels.topic_maps import BlockMap
-from topyro.models.head_function import parameter_values
 from topyro.models.options import check_number, check_whole
 from topyro.models.specs import DiscModel, LogisticModel, Model
 from topyro.models.transforms import BlockTransform
@@ -58,6 +57,8 @@ def check_estimator(estimator: Any) -> None:
         _check_classes(estimator.classes_, model, fit)
     else:
         require(model.n_classes == 0 and model.head is None, "plain LDA has classes")
+    if "topic_sizes" in fit.extras and type(estimator.inference_) is VariationalEM:
+        _check_stream(fit.extras, model)
     if fit.posterior is not None:
         _check_posterior(fit.posterior, model)
 
@@ -99,19 +100,32 @@ def _check_classes(classes: Any, model: Model, fit: Fit) -> None:
     _check_distributions("class_prior", fit.class_prior, (model.n_classes,), axis=0)
     require(np.all(fit.class_prior), "class_prior is not positive")
     if isinstance(model, LogisticModel):
-        for name, wanted in _head_sites(model).items():
+        for name, wanted in model.head_function.shapes().items():
             require(name in fit.head_params, f"it has no value for the head's site {name!r}")
             saved = fit.head_params[name]
             for value, site in zip(*map(jax.tree.leaves, (saved, wanted)), strict=True):
                 _check_numbers(f"the head's site {name!r}", np.asarray(value), site.shape)
 
 
-def _head_sites(model: LogisticModel) -> dict[str, Any]:
-    def sites(assignment: jax.Array) -> dict[str, Any]:
-        head = handlers.seed(model.head_function.head, 0)
-        return parameter_values(handlers.trace(head).get_trace(assignment, model.n_classes))
-
-    return jax.eval_shape(sites, jax.ShapeDtypeStruct((2, model.n_topics), np.float32))
+def _check_stream(memory: dict[str, Any], model: Model) -> None:
+    """What `partial_fit` left in `Fit.extras`, and would go on from."""
+    shapes: dict[str, tuple[int, ...]] = {
+        "n_tokens": (),
+        "topic_sizes": (model.n_topics,),
+        "usage": (max(model.n_classes, 1), model.n_topics),
+    }
+    if model.n_classes:
+        shapes["class_sizes"] = (model.n_classes,)
+    if model.n_classes and isinstance(model, LogisticModel):
+        n = len(memory.get("labels", ()))
+        shapes |= {"labels": (n,), "weights": (n,), "assignment": (n, model.n_topics)}
+    for name, shape in shapes.items():
+        _check_numbers(f"the stream's {name}", memory.get(name), shape)
+        require((memory[name] >= 0).all(), f"the stream's {name} is negative")
+    if "labels" in shapes:
+        labels = memory["labels"]
+        are_classes = labels.dtype.kind in "iu" and (labels < model.n_classes).all()
+        require(are_classes, "the stream's labels are not among the classes")
 
 
 def _check_posterior(posterior: Any, model: Model) -> None:
