@@ -175,3 +175,11 @@ def test_importing_loads_no_plotting_or_templates():
         "print({'matplotlib', 'jinja2', 'pandas'} & (set(sys.modules) - before))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_data_frame_must_have_its_columns_in_the_order_of_the_fit(lda, train, words):
+    frame = pd.DataFrame(train[0].toarray(), columns=words)
+    model = copy.copy(lda).fit(frame)
+    assert len(interpret.typical_documents(model, frame, 1)) == len(model.components_)
+    with pytest.raises(ValueError, match="same order"):
+        interpret.typical_documents(model, frame.iloc[:, ::-1])

@@ -22,6 +22,11 @@ class FittedTopics(Protocol):
 
 def as_topics(model_or_topics: FittedTopics | Any) -> np.ndarray:
     """Topics x words in float64, with each row scaled to sum to 1."""
+    if hasattr(model_or_topics, "tokeniser_"):
+        raise TypeError(
+            "The measures take counts and a model of counts. For a TextModel, pass "
+            "model.estimator_, and model.count(texts) for the documents."
+        )
     is_model = hasattr(model_or_topics, "fit") or hasattr(model_or_topics, "components_")
     topics = np.asarray(model_or_topics.components_ if is_model else model_or_topics, np.float64)
     if topics.ndim != 2 or topics.size == 0:

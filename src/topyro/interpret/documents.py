@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
-from topyro.interpret.fitted import AnyModel, Fitted, Vocabulary, largest, unwrap
+from topyro.interpret.fitted import AnyModel, Fitted, largest, unwrap
 from topyro.models.options import check_whole
 
 MAP_SIZE = 2000
@@ -23,7 +23,6 @@ def typical_documents(
     n: int = 3,
     *,
     topics: int | Sequence[int] | None = None,
-    vocabulary: Vocabulary = None,
 ) -> pd.DataFrame:
     """The documents that best show each topic, one row for each topic and document.
 
@@ -34,7 +33,7 @@ def typical_documents(
         Columns `topic`, `rank`, `document` (its position in `documents`), `proportion`, `length`
         (in known words) and, where `documents` are texts, `text`.
     """
-    fitted = unwrap(model, vocabulary)
+    fitted = unwrap(model)
     check_whole("n", n)
     numbers = fitted.topic_numbers(topics)
     counts, texts = fitted.read(documents)
@@ -49,7 +48,7 @@ def typical_documents(
 
 
 def document_map(
-    model: AnyModel, documents: Any, *, max_documents: int = MAP_SIZE, random_state: int = 0
+    model: AnyModel, documents: Any, *, max_documents: int = MAP_SIZE, seed: int = 0
 ) -> pd.DataFrame:
     """Places in the plane at which documents of like topics lie close, for a random sample.
 
@@ -60,9 +59,9 @@ def document_map(
     fitted = unwrap(model)
     check_whole("max_documents", max_documents)
     counts, _ = fitted.read(documents)
-    rows = np.sort(np.random.default_rng(random_state).permutation(counts.shape[0])[:max_documents])
+    rows = np.sort(np.random.default_rng(seed).permutation(counts.shape[0])[:max_documents])
     prediction = fitted.predict(counts[rows])
-    x, y = embed(prediction.proportions, random_state).T
+    x, y = embed(prediction.proportions, seed).T
     topic = prediction.proportions.argmax(axis=1)
     table = pd.DataFrame({"document": rows, "x": x, "y": y, "topic": topic})
     if len(fitted.classes):

@@ -1,13 +1,13 @@
 """One view of a fitted model, whether or not it is wrapped in a `TextModel`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from topyro.corpus.counts import check_counts
 from topyro.corpus.tokeniser import Tokeniser
@@ -119,6 +119,8 @@ class Fitted:
 
     def read(self, documents: Any) -> tuple[sparse.csr_array, list[str] | None]:
         """The counts of `documents`, and their texts if they were given as texts."""
+        if hasattr(documents, "columns") and hasattr(self.estimator, "feature_names_in_"):
+            validate_data(self.estimator, documents, reset=False, skip_check_array=True)
         if self.tokeniser is None or _is_table(documents):
             return check_counts(documents, len(self.words)), None
         documents = documents if isinstance(documents, str) else list(documents)
@@ -150,7 +152,7 @@ def unwrap(model: AnyModel, vocabulary: Vocabulary = None) -> Fitted:
     n_words = estimator.result_.topics.shape[1]
     words = estimator.vocabulary_ if vocabulary is None else vocabulary
     words = range(n_words) if words is None else words
-    if len(words) != n_words or isinstance(words, dict):
+    if len(words) != n_words or isinstance(words, Mapping | Set):
         raise ValueError(
             f"vocabulary must list the word of each of the model's {n_words} columns, in order."
         )

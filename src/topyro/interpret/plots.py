@@ -88,7 +88,7 @@ def plot_document_map(
     labels: Any = None,
     *,
     max_documents: int = MAP_SIZE,
-    random_state: int = 0,
+    seed: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
     """The `document_map`, coloured by `labels`, or else by predicted class or largest topic."""
@@ -96,7 +96,7 @@ def plot_document_map(
     counts, _ = fitted.read(documents)
     if labels is not None and len(labels) != counts.shape[0]:
         raise ValueError(f"There are {counts.shape[0]} documents but {len(labels)} labels.")
-    places = document_map(model, counts, max_documents=max_documents, random_state=random_state)
+    places = document_map(model, counts, max_documents=max_documents, seed=seed)
     if labels is not None:
         groups, title = np.asarray(labels, dtype=object)[places["document"]], "Label"
     elif len(fitted.classes):
