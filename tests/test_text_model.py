@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from toy_texts import labelled_texts
 
-from topyro import LDA, LogisticLDA, TextModel, Tokeniser, VariationalEM
+from topyro import LDA, LogisticLDA, TextModel, Tokeniser, VariationalEM, diagnostics
 
 TEXTS, LABELS = labelled_texts()
 QUICK = {"inference": VariationalEM(max_iter=5, tol=0), "random_state": 0}
@@ -58,6 +58,17 @@ def test_nested_parameters_can_be_set_on_the_defaults():
     assert TextModel().set_params(estimator__n_components=3).estimator.n_components == 3
     with pytest.raises(ValueError, match="tokeniser__colour"):
         TextModel().set_params(tokeniser__colour=1)
+
+
+def test_every_parameter_that_can_be_set_can_be_read():
+    model = TextModel(LDA(**QUICK)).set_params(tokeniser__min_df=2, estimator__inference__tol=0.5)
+    params = model.get_params()
+    assert (params["tokeniser__min_df"], params["estimator__inference__tol"]) == (2, 0.5)
+
+
+def test_a_measure_of_counts_says_what_to_pass_in_place_of_a_text_model(model):
+    with pytest.raises(TypeError, match=r"model\.estimator_"):
+        diagnostics.perplexity(model, TEXTS)
 
 
 def test_plain_lda_transforms_but_does_not_classify():

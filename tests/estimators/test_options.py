@@ -2,9 +2,20 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from quick_models import CONSTRAINED, quick
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from toy_data import labelled_counts
 
-from topyro import LDA, DiscLDA, LogisticLDA, SoftmaxHead, VariationalEM
+from topyro import (
+    LDA,
+    SVI,
+    DirichletTransform,
+    DiscLDA,
+    FixedTransform,
+    LogisticLDA,
+    SoftmaxHead,
+    VariationalEM,
+)
 
 X, Y = labelled_counts()
 FIXED = VariationalEM(max_iter=5, tol=0, learn_prior=True)
@@ -39,6 +50,49 @@ def test_the_blocks_given_as_a_matrix_give_the_same_fit():
     assert matrix.topic_classes_.tolist() == ["art", "law", "sea", None, None, None]
 
 
+@pytest.mark.parametrize("make", [FixedTransform, lambda T: DirichletTransform(centre=T)])
+def test_a_transform_is_a_value_that_owns_its_matrix(make):
+    matrix = BLOCKS.copy()
+    transform = make(matrix)
+    matrix[:] = BLOCKS[::-1]
+    assert len({transform, make(BLOCKS.tolist())}) == 1
+    assert transform not in (make(matrix), DirichletTransform())
+
+
+@pytest.mark.parametrize("transform", [BLOCKS, DirichletTransform()], ids=["fixed", "dirichlet"])
+def test_a_clone_reuses_the_steps_compiled_for_its_transform(transform, compilations):
+    model = quick("disc-svi", topic_transform=transform, inference=SVI(n_epochs=1)).fit(X, Y)
+    compilations.clear()
+    clone(model).fit(X, Y)
+    assert compilations == []
+
+
+def test_a_row_of_weight_0_is_not_scored_and_moves_no_other():
+    weights = np.arange(120) % 3 > 0
+    data = quick("disc-published").fit(X, Y, sample_weight=weights).to_arviz(thin=10)
+    assert data.log_likelihood["document"].values.tolist() == np.flatnonzero(weights).tolist()
+
+
+def test_each_batch_of_a_stream_may_list_the_unlabelled_marker_among_its_classes():
+    y = np.where(np.arange(120) < 10, -1, Y == "art")
+    model = DiscLDA(1, 3, unlabelled=-1)
+    for _ in range(2):
+        model.partial_fit(X, y, classes=np.unique(y))
+    with pytest.raises(ValueError, match="differs from that of the first call"):
+        model.partial_fit(X, y, classes=[0, 1, 2])
+
+
+def test_a_fit_that_does_not_converge_warns_at_the_callers_line():
+    with pytest.warns(ConvergenceWarning, match="did not converge") as caught:
+        quick("disc-em", inference=VariationalEM(max_iter=1)).fit(X, Y)
+    assert caught[0].filename == __file__
+
+
+def test_a_vocabulary_without_an_order_is_refused():
+    with pytest.raises(ValueError, match="in order"):
+        LDA().fit(X, vocabulary={f"w{column}" for column in range(X.shape[1])})
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [
@@ -65,3 +119,15 @@ def test_a_bad_option_is_named_before_anything_compiles(model, message, compilat
     with pytest.raises((ValueError, TypeError), match=message):
         model.fit(X, Y)
     assert compilations == []
+
+
+def test_a_fit_does_not_resume_from_the_trial_fit_of_a_calibration(tmp_path):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    model = quick("disc-em", calibrate=True, checkpoint=tmp_path)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("topyro.inference.calibration.try_out", interrupt)
+        model.fit(X, Y)
+    model.set_params(calibrate=False).fit(X, Y)
+    assert_allclose(model.components_, quick("disc-em").fit(X, Y).components_)

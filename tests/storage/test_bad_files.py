@@ -64,7 +64,7 @@ def test_a_file_can_name_only_built_in_classes(name, unpacked, path):
     assert "this" not in sys.modules
 
 
-@pytest.mark.parametrize("name", ["predict", "__class__", "components_", "training_corpus_"])
+@pytest.mark.parametrize("name", ["predict", "__class__", "components_", "_training_corpus"])
 def test_a_file_can_set_only_learned_attributes(name, unpacked, path):
     unpacked.manifest["model"]["learned"][name] = 1
     assert f"sets the attribute {name!r}" in refusal(unpacked.write(path))
@@ -105,6 +105,18 @@ def test_classes_and_head_must_fit_the_model(unpacked, path):
     assert f"site {site!r} has shape (1,)" in refusal(unpacked.write(path))
     unpacked.put_array(unpacked.learned("classes_"), np.arange(2))
     assert "classes_ has shape (2,)" in refusal(unpacked.write(path))
+
+
+@pytest.mark.parametrize("model", [topyro.LDA(6), topyro.LogisticLDA(6), topyro.DiscLDA(1, 3)])
+def test_a_streams_memory_must_fit_the_model(model, counts, labels, unpack, path):
+    classes = {"classes": np.unique(labels)} if hasattr(model, "predict") else {}
+    model.partial_fit(counts, labels, **classes).save(path)
+    topyro.load(path).partial_fit(counts, labels)
+    for name in model.result_.extras:
+        unpacked = unpack(path)
+        extras = dict(unpacked.learned("result_")["fields"]["extras"]["items"])
+        unpacked.put_array(extras[name], np.ones((2, 2)))
+        assert "the stream's" in refusal(unpacked.write(path.with_name("changed")))
 
 
 def test_a_zip_bomb_is_not_opened(unpacked, path):

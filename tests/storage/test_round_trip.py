@@ -145,10 +145,10 @@ def test_draws_calibration_and_extras_are_saved_but_not_the_documents(logistic, 
         extras={"step": np.array(7), "none": np.zeros((0, 6))},
         history=[{"stage": "a", "loss": float("inf")}],
     )
-    model.training_corpus_ = "private words"
+    model._training_corpus = "private words"
     loaded = reloaded(model)
     assert_same(loaded.result_, model.result_)
-    assert not hasattr(loaded, "training_corpus_")
+    assert loaded._training_corpus is None
     assert b"private" not in path.read_bytes()
 
 

@@ -1,33 +1,33 @@
 """What the three estimators share: checking input, running a method, and storing its result."""
 
-import dataclasses
-import os
 import warnings
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import jax
-import joblib
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
-from topyro.corpus.labels import check_weights
+from topyro.corpus.labels import UNLABELLED, check_weights
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.arviz_export import to_arviz
+from topyro.estimators.columns import check_new_counts, describe_columns, known_columns
+from topyro.estimators.keeping import KeepsFit
+from topyro.estimators.parts import WithParts
+from topyro.estimators.resuming import checkpoints_for
 from topyro.inference import runtime, streaming
-from topyro.inference.checkpoints import Checkpoints
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference
 from topyro.inference.summary import completed
 from topyro.models.specs import Model
-from topyro.storage import save
 
-_COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "vocabulary_")
 _SPLIT_UP = "Use fewer topics, or pass the documents in parts."
 
 
@@ -41,7 +41,7 @@ def can_stream(estimator: "TopicEstimator") -> bool:
     return streaming.method_for(estimator.inference) is not None
 
 
-class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit, WithParts):
     """The base of `LDA`, `LogisticLDA` and `DiscLDA`.
 
     All that a fit learns is in `model_`, `inference_`, `result_`, `classes_`, `vocabulary_` and
@@ -57,6 +57,8 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     inference_: Inference
     result_: Fit
     vocabulary_: np.ndarray | None
+    # Kept beside a posterior, for `to_arviz`. The documents may be private, so no file holds them.
+    _training_corpus: Corpus | None = None
 
     def _build_model(self, corpus: Corpus) -> Model:
         raise NotImplementedError
@@ -75,37 +77,44 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     ) -> tuple[Corpus, dict[str, Any]]:
         """The training documents, and the attributes that describe their labels."""
         weights = check_weights(sample_weight, counts.shape[0])
-        return dataclasses.replace(Corpus.without_labels(counts), weights=weights), {}
+        return replace(Corpus.without_labels(counts), weights=weights), {}
 
     def _infer(self, method: Inference, key: jax.Array, model: Model, corpus: Corpus) -> Fit:
         return completed(model, method.fit(key, model, corpus), corpus, method)
 
-    def _prepare(
+    def _read_first(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any
-    ) -> tuple[Model, Corpus, dict[str, Any]]:
-        """The model and documents of a new fit, and the attributes that describe the input."""
-        corpus, learned = self._read_corpus(check_counts(X), y, sample_weight, classes)
-        learned |= _describe_columns(X, vocabulary, corpus.n_words)
-        corpus = corpus if corpus.weights.all() else corpus.take(corpus.weights > 0)
+    ) -> tuple[Corpus, dict[str, Any]]:
+        """Every row of a new fit, and the attributes that describe its labels and columns."""
+        given, learned = self._read_corpus(check_counts(X), y, sample_weight, classes)
+        return given, learned | describe_columns(X, vocabulary, given.n_words)
+
+    def _prepare(self, given: Corpus) -> tuple[Model, Corpus]:
+        """The model of a new fit, and the documents that have any weight."""
+        corpus = given if given.weights.all() else given.take(given.weights > 0)
         if corpus.counts.nnz == 0:
             raise ValueError("Every document is empty, so there is nothing to learn topics from.")
         model = self._build_model(corpus)
         check_size("The table of documents x topics", (len(corpus), model.n_topics), _SPLIT_UP)
-        return model, corpus, learned
+        return model, corpus
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any) -> Self:
-        model, corpus, learned = self._prepare(X, y, sample_weight, classes, vocabulary)
+        given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
+        model, corpus = self._prepare(given)
         method = self._default_inference(model) if self.inference is None else self.inference
         _check_method(method, model)
-        seed = self._seed()
-        checkpoints = self._checkpoints(model, method, corpus)
+        key = jax.random.key(self._seed())
+        checkpoints = checkpoints_for(self.get_params(deep=False), corpus)
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
-            result = self._infer(method, jax.random.key(seed), model, corpus)
-            self._warn_about(model, result, corpus, method)
+            result = self._infer(method, key, model, corpus)
+            for doubt in self._doubts(model, result, corpus, method):
+                warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
         if checkpoints is not None:
             checkpoints.clear()
         if result.posterior is not None:
-            learned["training_corpus_"] = corpus
+            # A row of weight 0 stays, without its label, so that the others keep their numbers.
+            labels = np.where(given.weights > 0, given.labels, UNLABELLED)
+            learned["_training_corpus"] = replace(given, labels=labels)
         return self._store(model_=model, inference_=method, result_=result, **learned)
 
     def _partial_fit(
@@ -115,12 +124,14 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if self.__sklearn_is_fitted__():
             model, fit = self.model_, self.result_
             known: Any = getattr(self, "classes_", None)
-            if classes is not None and not np.array_equal(np.unique(classes), known):
+            counts, classes = check_new_counts(self, X), known if classes is None else classes
+            corpus, learned = self._read_corpus(counts, y, sample_weight, classes)
+            if known is not None and not np.array_equal(learned["classes_"], known):
                 raise ValueError(f"classes differs from that of the first call, which was {known}.")
-            corpus, learned = self._read_corpus(self._check_new(X), y, sample_weight, known)
-            learned |= {name: vars(self)[name] for name in _COLUMN_ATTRIBUTES if name in vars(self)}
+            learned |= known_columns(self)
         else:
-            model, corpus, learned = self._prepare(X, y, sample_weight, classes, vocabulary)
+            given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
+            model, corpus = self._prepare(given)
             fit = None
         streaming.check(model, fit)
         with runtime.running(self.n_jobs):
@@ -128,48 +139,25 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return self._store(model_=model, inference_=method, result_=fit, **learned)
 
     def _store(self, **learned: Any) -> Self:
-        """Swap in a whole new fit, so that an error before this point leaves the old one."""
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
-        for name, value in learned.items():
-            setattr(self, name, value)
-        return self
+        vars(self).pop("_training_corpus", None)
+        return super()._store(**learned)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.Generator):
             return int(self.random_state.integers(2**31))
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _checkpoints(self, model: Model, method: Inference, corpus: Corpus) -> Checkpoints | None:
-        if self.checkpoint is None:
-            return None
-        if not isinstance(self.random_state, int | np.integer):
-            raise ValueError("A fit can resume only from a known seed: set random_state to an int.")
-        settings = [_comparable(part) for part in (model, method)]
-        data = (corpus.counts.data, corpus.counts.indices, corpus.counts.indptr)
-        fit = (settings, data, corpus.labels, corpus.weights, self.random_state, self.n_jobs)
-        return Checkpoints(self.checkpoint, joblib.hash(fit))
-
-    def _warn_about(self, model: Model, result: Fit, corpus: Corpus, method: Inference) -> None:
-        if not result.converged:
-            warnings.warn(
-                f"{type(method).__name__} did not converge in {len(result.history)} iterations. "
-                "Look at history_, and give it more iterations.",
-                ConvergenceWarning,
-                stacklevel=4,
+    def _doubts(self, model: Model, fit: Fit, corpus: Corpus, method: Inference) -> Iterator[str]:
+        """What the user should be warned of in a new fit."""
+        if not fit.converged:
+            yield (
+                f"{type(method).__name__} did not converge in {len(fit.history)} iterations. "
+                "Look at history_, and give it more iterations."
             )
-
-    def _check_new(self, X: Any) -> sparse.csr_array:
-        # For a DataFrame, scikit-learn's message is the better one: it names the columns.
-        counts = check_counts(X, None if hasattr(X, "columns") else self.n_features_in_)
-        validate_data(
-            self, X if hasattr(X, "columns") else counts, reset=False, skip_check_array=True
-        )
-        return counts
 
     def _predict(self, X: Any) -> Prediction:
         check_is_fitted(self)
-        counts = self._check_new(X)
+        counts = check_new_counts(self, X)
         check_size("The result", (counts.shape[0], self.model_.n_topics), _SPLIT_UP)
         with runtime.running(self.n_jobs):
             return predict(self.model_, self.result_, counts, self.inference_)
@@ -178,11 +166,6 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         """Each document's expected topic proportions, inferred without its label."""
         return self._predict(X).proportions
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file of arrays and JSON, which `topyro.load` reads."""
-        check_is_fitted(self)
-        save(self, path)
-
     def to_arviz(self, X: Any = None, y: Any = None, **options: Any) -> Any:
         """The posterior in ArviZ's container. `options` go to `diagnostics.to_arviz`.
 
@@ -190,22 +173,15 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         a model keeps in memory but does not save.
         """
         result, classes = self._result(), getattr(self, "classes_", None)
-        corpus = getattr(self, "training_corpus_", None)
+        corpus = self._training_corpus
         if X is not None:
-            corpus, _ = self._read_corpus(self._check_new(X), y, None, classes)
+            corpus, _ = self._read_corpus(check_new_counts(self, X), y, None, classes)
+        elif y is not None:
+            raise ValueError("y was given without its documents. Call to_arviz(X, y).")
         with runtime.running(self.n_jobs):
             return to_arviz(
                 self.model_, result, corpus, classes=classes, vocabulary=self.vocabulary_, **options
             )
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        # Imported here, as it brings pandas and the templates with it.
-        from topyro.interpret.notebook import summary_html
-
-        bundle = super()._repr_mimebundle_(**kwargs)
-        if self.__sklearn_is_fitted__():
-            bundle["text/html"] = summary_html(self)
-        return bundle
 
     @property
     def components_(self) -> np.ndarray:
@@ -252,35 +228,6 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         tags.input_tags.positive_only = True
         return tags
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The arguments, and with `deep` the options of the head, transform and method too."""
-        params = super().get_params(deep=False)
-        for name, part in list(params.items()) if deep else []:
-            if dataclasses.is_dataclass(part) and not isinstance(part, type):
-                fields = dataclasses.fields(part)
-                params |= {f"{name}__{field.name}": getattr(part, field.name) for field in fields}
-        return params
-
-    def set_params(self, **params: Any) -> Self:
-        """Set arguments. A name such as `head__n_centres` replaces the part with a changed copy."""
-        own = {name: value for name, value in params.items() if "__" not in name}
-        options: dict[str, dict[str, Any]] = {}
-        for name in params.keys() - own.keys():
-            owner, _, option = name.partition("__")
-            options.setdefault(owner, {})[option] = params[name]
-        for name, changes in options.items():
-            part: Any = own.get(name, getattr(self, name, None))
-            known = (
-                {f.name for f in dataclasses.fields(part)} if dataclasses.is_dataclass(part) else ()
-            )
-            if unknown := sorted(set(changes) - set(known)):
-                raise ValueError(
-                    f"Invalid parameter {name}__{unknown[0]}: {name} is {part!r}. "
-                    f"Set {name} to an object that has this option."
-                )
-            own[name] = dataclasses.replace(part, **changes)
-        return super().set_params(**own)
-
 
 def _check_method(method: Any, model: Model) -> None:
     if isinstance(method, type) or not hasattr(method, "fit"):
@@ -289,29 +236,3 @@ def _check_method(method: Any, model: Model) -> None:
         )
     if hasattr(method, "check"):
         method.check(model)
-
-
-def _describe_columns(X: Any, vocabulary: Any, n_words: int) -> dict[str, Any]:
-    """`n_features_in_`, and the words that the columns stand for where they are known."""
-    probe = BaseEstimator()
-    if hasattr(X, "columns"):
-        validate_data(probe, X, skip_check_array=True)
-    words = getattr(probe, "feature_names_in_", None) if vocabulary is None else vocabulary
-    if words is not None:
-        words = np.array([str(word) for word in words], dtype=object)
-        if len(words) != n_words or isinstance(vocabulary, dict):
-            raise ValueError(
-                f"vocabulary must list the word of each of X's {n_words} columns, in order, "
-                "as CountVectorizer.get_feature_names_out() does."
-            )
-    return vars(probe) | {"n_features_in_": n_words, "vocabulary_": words}
-
-
-def _comparable(value: Any) -> Any:
-    """`value` in a form whose hash is the same in another process: functions go by name."""
-    if dataclasses.is_dataclass(value):
-        options = [_comparable(getattr(value, field.name)) for field in dataclasses.fields(value)]
-        return type(value).__name__, options
-    if isinstance(value, tuple):
-        return [_comparable(item) for item in value]
-    return getattr(value, "__qualname__", type(value).__name__) if callable(value) else value

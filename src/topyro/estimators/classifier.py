@@ -1,6 +1,6 @@
 """What the two supervised estimators share."""
 
-import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,7 +8,6 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
@@ -129,21 +128,19 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         fit = super()._infer(method, key, model, corpus)
         return replace(fit, calibration=Calibration()) if built_in and not wanted else fit
 
-    def _warn_about(self, model: Model, result: Fit, corpus: Corpus, method: Inference) -> None:
-        super()._warn_about(model, result, corpus, method)
+    def _doubts(self, model: Model, fit: Fit, corpus: Corpus, method: Inference) -> Iterator[str]:
+        yield from super()._doubts(model, fit, corpus, method)
         rows = np.flatnonzero(corpus.labelled)
         rows = rows[np.argsort(corpus.labels[rows], kind="stable")]
         probe = corpus.take(rows[:: max(len(rows) // _DOCUMENTS_TO_PROBE, 1)])
         if len(np.unique(probe.labels)) < 2:
             return
-        predicted = predict(model, result, probe.counts, method).log_probabilities.argmax(axis=1)
+        predicted = predict(model, fit, probe.counts, method).log_probabilities.argmax(axis=1)
         if len(np.unique(predicted)) == 1:
-            warnings.warn(
+            yield (
                 "The fit collapsed: it predicts one class for all the training documents tried. "
                 "Use more topics or class_weight='balanced', and check that the words bear on "
-                "the labels.",
-                ConvergenceWarning,
-                stacklevel=4,
+                "the labels."
             )
 
     def __sklearn_tags__(self) -> Tags:

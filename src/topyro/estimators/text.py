@@ -1,20 +1,20 @@
 """Text in, labels out: a tokeniser and a topic model as one estimator."""
 
-import dataclasses
-import os
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
+from sklearn.base import MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.tokeniser import Tokeniser
 from topyro.estimators.base import TopicEstimator
+from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.estimators.parts import WithParts
 
 Texts = Iterable[str]
 
@@ -23,7 +23,7 @@ def _inner_has(name: str) -> Callable[["TextModel"], bool]:
     return lambda model: hasattr(model._inner(), name)
 
 
-class TextModel(MetaEstimatorMixin, TransformerMixin, BaseEstimator):
+class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
     """A topic model that takes raw texts, and carries its vocabulary and tokeniser with it.
 
     Args:
@@ -50,9 +50,7 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(estimator)
         if estimator.vocabulary_ is None:
             raise ValueError("The model knows no words. Fit it with vocabulary=.")
-        model = cls(clone(estimator), tokeniser)
-        model.estimator_, model.tokeniser_ = estimator, tokeniser
-        return model
+        return cls(clone(estimator), tokeniser)._store(estimator_=estimator, tokeniser_=tokeniser)
 
     def fit(self, X: Texts, y: Any = None, sample_weight: Any = None, **options: Any) -> Self:
         """Learn a vocabulary from the texts `X`, then the model. `options` go to its `fit`."""
@@ -66,11 +64,7 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, BaseEstimator):
             raise TypeError(f"tokeniser must be a topyro.Tokeniser(), not {tokeniser!r}.")
         counts, vocabulary = tokeniser.learn_and_count(X)
         fitted = clone(estimator).fit(counts, y, sample_weight, vocabulary=vocabulary, **options)
-        # What was noted about an earlier fit, such as its held-out score, does not hold for this.
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
-        self.estimator_, self.tokeniser_ = fitted, tokeniser
-        return self
+        return self._store(estimator_=fitted, tokeniser_=tokeniser)
 
     def count(self, X: Texts) -> sparse.csr_array:
         """The word counts that `estimator_` takes, documents x `vocabulary_`."""
@@ -116,13 +110,6 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self.estimator_.get_feature_names_out()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, its vocabulary and its tokeniser to one file for `topyro.load`."""
-        from topyro.storage import save
-
-        check_is_fitted(self)
-        save(self, path)
-
     @property
     def vocabulary_(self) -> np.ndarray:
         """The word of each column of the counts."""
@@ -137,19 +124,10 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, BaseEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """Set arguments, also `estimator__...` and `tokeniser__...` where these are None."""
-        settings = {
-            name.removeprefix("tokeniser__"): params.pop(name)
-            for name in list(params)
-            if name.startswith("tokeniser__")
-        }
-        if settings:
-            tokeniser = params.get("tokeniser", self.tokeniser) or Tokeniser()
-            if unknown := settings.keys() - dataclasses.asdict(tokeniser).keys():
-                raise ValueError(f"Invalid parameter tokeniser__{min(unknown)} for {tokeniser!r}.")
-            params["tokeniser"] = dataclasses.replace(tokeniser, **settings)
-        nested = any(name.startswith("estimator__") for name in params)
-        if nested and params.get("estimator", self.estimator) is None:
-            params["estimator"] = LogisticLDA()
+        for name, default in (("estimator", LogisticLDA), ("tokeniser", Tokeniser)):
+            nested = any(key.startswith(f"{name}__") for key in params)
+            if nested and params.get(name, getattr(self, name)) is None:
+                params[name] = default()
         return super().set_params(**params)
 
     def _call(self, method: str, X: Texts, *args: Any, **options: Any) -> Any:
@@ -160,13 +138,6 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, BaseEstimator):
         if self.__sklearn_is_fitted__():
             return self.estimator_
         return LogisticLDA() if self.estimator is None else self.estimator
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        from topyro.interpret.notebook import summary_html
-
-        if self.__sklearn_is_fitted__():
-            return {"text/plain": repr(self), "text/html": summary_html(self)}
-        return super()._repr_mimebundle_(**kwargs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "estimator_" in vars(self)

@@ -13,14 +13,12 @@ from topyro.storage.archive import ARRAY_KINDS
 from topyro.storage.built_ins import BUILT_INS, ESTIMATOR_NAMES
 from topyro.storage.problems import Unsaved
 
-# The training documents may be private, and a model is made to be passed around.
-_NEVER_SAVED = ("training_corpus_",)
 _NEEDED_TO_PREDICT = ("head", "topic_transform")
 
 
 def is_learned(name: str) -> bool:
     """Whether this attribute is, by scikit-learn's convention, one that fitting sets."""
-    return name.endswith("_") and not name.startswith("_") and name not in _NEVER_SAVED
+    return name.endswith("_") and not name.startswith("_")
 
 
 def is_built_in(value: Any) -> bool:

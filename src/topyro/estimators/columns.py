@@ -1,0 +1,43 @@
+"""What an estimator learns about the columns of its counts, and asks of later ones."""
+
+from collections.abc import Mapping, Set
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from topyro.corpus.counts import check_counts
+
+_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "vocabulary_")
+
+
+def describe_columns(X: Any, vocabulary: Any, n_words: int) -> dict[str, Any]:
+    """`n_features_in_`, and the words that the columns stand for where they are known."""
+    probe = BaseEstimator()
+    if hasattr(X, "columns"):
+        validate_data(probe, X, skip_check_array=True)
+    words = getattr(probe, "feature_names_in_", None) if vocabulary is None else vocabulary
+    if words is not None:
+        words = np.array([str(word) for word in words], dtype=object)
+        if len(words) != n_words or isinstance(vocabulary, Mapping | Set):
+            raise ValueError(
+                f"vocabulary must list the word of each of X's {n_words} columns, in order, "
+                "as CountVectorizer.get_feature_names_out() does."
+            )
+    return vars(probe) | {"n_features_in_": n_words, "vocabulary_": words}
+
+
+def known_columns(estimator: BaseEstimator) -> dict[str, Any]:
+    """What `describe_columns` gave a fitted estimator."""
+    return {name: value for name, value in vars(estimator).items() if name in _ATTRIBUTES}
+
+
+def check_new_counts(estimator: BaseEstimator, X: Any) -> sparse.csr_array:
+    """The checked counts of `X`, which must have the columns that `estimator` was fitted on."""
+    # For a DataFrame, scikit-learn's message is the better one: it names the columns.
+    is_frame = hasattr(X, "columns")
+    counts = check_counts(X, None if is_frame else estimator.n_features_in_)
+    validate_data(estimator, X if is_frame else counts, reset=False, skip_check_array=True)
+    return counts

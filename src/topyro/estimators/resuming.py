@@ -1,0 +1,36 @@
+"""Telling one fit from another, so that each resumes only from its own checkpoints."""
+
+import dataclasses
+from typing import Any
+
+import joblib
+import numpy as np
+
+from topyro.corpus.documents import Corpus
+from topyro.inference.checkpoints import Checkpoints
+from topyro.version import __version__
+
+_WITHOUT_EFFECT = ("checkpoint", "verbose")
+
+
+def checkpoints_for(params: dict[str, Any], corpus: Corpus) -> Checkpoints | None:
+    """The checkpoints of an estimator with these arguments on `corpus`, if it keeps any."""
+    if params["checkpoint"] is None:
+        return None
+    if not isinstance(params["random_state"], int | np.integer):
+        raise ValueError("A fit can resume only from a known seed: set random_state to an int.")
+    settings = {name: _comparable(params[name]) for name in params if name not in _WITHOUT_EFFECT}
+    counts = corpus.counts
+    data = (counts.data, counts.indices, counts.indptr, counts.shape)
+    labels = (corpus.labels, corpus.weights, corpus.n_classes)
+    return Checkpoints(params["checkpoint"], joblib.hash((__version__, settings, data, labels)))
+
+
+def _comparable(value: Any) -> Any:
+    """`value` in a form whose hash is the same in another process: functions go by name."""
+    if dataclasses.is_dataclass(value):
+        options = [_comparable(getattr(value, field.name)) for field in dataclasses.fields(value)]
+        return type(value).__name__, options
+    if isinstance(value, tuple):
+        return [_comparable(item) for item in value]
+    return getattr(value, "__qualname__", type(value).__name__) if callable(value) else value
