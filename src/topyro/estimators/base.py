@@ -139,7 +139,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         return self._store(model_=model, inference_=method, result_=fit, **learned)
 
     def _store(self, **learned: Any) -> Self:
-        vars(self).pop("_training_corpus", None)
+        self.__dict__.pop("_training_corpus", None)
         return super()._store(**learned)
 
     def _seed(self) -> int:
