@@ -8,13 +8,13 @@ from pathlib import Path
 
 import jax
 
-from topyro.inference.sampler_rules import XLA_FLAG
+from topyro.inference.sampler_rules import NEEDS_FLAG, XLA_FLAG
 
 
 def configure_process() -> None:
     """Call before JAX computes anything. What the user has set in the environment stays."""
     flags = os.environ.get("XLA_FLAGS", "")
-    if jax.__version_info__ < (0, 12) and "xla_backend_extra_options" not in flags:
+    if NEEDS_FLAG and "xla_backend_extra_options" not in flags:
         os.environ["XLA_FLAGS"] = f"{flags} {XLA_FLAG}".strip()
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ and (folder := writable_cache_folder()):
         jax.config.update("jax_compilation_cache_dir", str(folder))

@@ -106,12 +106,14 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         weights = check_weights(sample_weight, counts.shape[0])
         known = labels >= 0
         if self.class_weight is not None:
-            present = np.unique(labels[known & (weights > 0)])
-            rows = np.isin(labels, present)
+            rows = known & (weights > 0)
+            # A stream's batch may lack a class: a dict still names it, but it cannot be balanced.
+            named = isinstance(self.class_weight, dict)
+            weighed = np.arange(len(classes)) if named else np.unique(labels[rows])
             by_class = np.ones(len(classes), np.float32)
-            by_class[present] = compute_class_weight(
+            by_class[weighed] = compute_class_weight(
                 self.class_weight,
-                classes=classes[present],
+                classes=classes[weighed],
                 y=classes[labels[rows]],
                 sample_weight=weights[rows],
             )

@@ -3,7 +3,9 @@
 import os
 from typing import Any, Self
 
+from sklearn import get_config
 from sklearn.base import BaseEstimator
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from topyro import storage
@@ -30,9 +32,12 @@ class KeepsFit(BaseEstimator):
         return self
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        if not self.__sklearn_is_fitted__():
-            return super()._repr_mimebundle_(**kwargs)
+        """IPython's hook for rich display."""
         # Imported here, as it brings pandas and the templates with it.
         from topyro.interpret.notebook import summary_html
 
-        return {"text/plain": repr(self), "text/html": summary_html(self)}
+        shown = {"text/plain": repr(self)}
+        if get_config()["display"] == "diagram":
+            as_html = summary_html if self.__sklearn_is_fitted__() else estimator_html_repr
+            shown["text/html"] = as_html(self)
+        return shown

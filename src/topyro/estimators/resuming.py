@@ -1,6 +1,8 @@
 """Telling one fit from another, so that each resumes only from its own checkpoints."""
 
 import dataclasses
+import inspect
+from numbers import Number
 from typing import Any
 
 import joblib
@@ -11,6 +13,7 @@ from topyro.inference.checkpoints import Checkpoints
 from topyro.version import __version__
 
 _WITHOUT_EFFECT = ("checkpoint", "verbose")
+_MAX_CLOSURE_DEPTH = 8
 
 
 def checkpoints_for(params: dict[str, Any], corpus: Corpus) -> Checkpoints | None:
@@ -26,11 +29,19 @@ def checkpoints_for(params: dict[str, Any], corpus: Corpus) -> Checkpoints | Non
     return Checkpoints(params["checkpoint"], joblib.hash((__version__, settings, data, labels)))
 
 
-def _comparable(value: Any) -> Any:
-    """`value` in a form whose hash is the same in another process: functions go by name."""
+def _comparable(value: Any, depth: int = 0) -> Any:
+    """`value` in a form whose hash is the same in another process.
+
+    A function goes by its name and the settings that it closes over, as optax's optimisers do.
+    """
     if dataclasses.is_dataclass(value):
-        options = [_comparable(getattr(value, field.name)) for field in dataclasses.fields(value)]
-        return type(value).__name__, options
+        options = tuple(getattr(value, field.name) for field in dataclasses.fields(value))
+        return type(value).__name__, _comparable(options, depth)
     if isinstance(value, tuple):
-        return [_comparable(item) for item in value]
-    return getattr(value, "__qualname__", type(value).__name__) if callable(value) else value
+        return [_comparable(item, depth) for item in value]
+    if inspect.isfunction(value) and depth < _MAX_CLOSURE_DEPTH:
+        held = inspect.getclosurevars(value).nonlocals.values()
+        return value.__qualname__, _comparable(tuple(held), depth + 1)
+    if callable(value) or (depth and not isinstance(value, Number | str | np.ndarray)):
+        return getattr(value, "__qualname__", type(value).__name__)
+    return value

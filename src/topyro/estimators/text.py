@@ -73,7 +73,8 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
 
     def transform(self, X: Texts) -> np.ndarray:
         """Each text's expected topic proportions, inferred without its label."""
-        return self._call("transform", X)
+        # A frame from the inner model would lose the index of `X`, which `set_output` puts back.
+        return np.asarray(self._call("transform", X))
 
     def fit_transform(self, X: Texts, y: Any = None, **options: Any) -> np.ndarray:
         """`fit`, then `transform`."""

@@ -3,14 +3,12 @@
 The trajectory runs on the host over blocks of documents, so their number compiles nothing new.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
-from numpyro.infer.util import potential_energy
 
 from topyro.corpus.batches import Batch
 from topyro.corpus.documents import Corpus
@@ -118,8 +116,7 @@ def _label_energy(head: HeadLabels, free: Array, shares: Array, y: Array, length
 
 @jax.jit
 def _prior_energy(head: Any, free: Array) -> Array:
-    """With the Jacobian of any constraint, which the optimiser's prior rightly leaves out."""
-    function = head.logits
-    arguments = np.full((1, function.n_topics), 1 / function.n_topics, "f4"), function.n_classes
-    energy = partial(potential_energy, function.head, arguments, {})
-    return ravel_pytree(jax.value_and_grad(lambda x: 1.0 * energy(_flat(head)[1](x)))(free))[0]
+    def energy(free: Array) -> Array:
+        return head.logits.prior_energy(_flat(head)[1](free))
+
+    return ravel_pytree(jax.value_and_grad(energy)(free))[0]

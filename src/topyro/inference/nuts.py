@@ -26,6 +26,7 @@ from topyro.models.head_function import Params
 from topyro.models.marginal import marginal_program
 from topyro.models.options import check_number, check_whole
 from topyro.models.specs import DiscModel, LogisticModel, Model
+from topyro.models.tracing import exclusive
 from topyro.models.transforms import DirichletTransform, FixedTransform
 
 MAX_PARAMETERS = 20_000
@@ -119,13 +120,17 @@ def _kernel(method: NUTS, model: Model, data: tuple) -> numpyro.infer.NUTS:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
+@exclusive
 def _begin(method: NUTS, model: Model, data: tuple, key: Array, position: Params) -> HMCState:
+    # Under x64 the sampler's steps are float64, and its start must be too.
+    position = jax.tree.map(lambda leaf: jax.numpy.asarray(leaf, float), position)
     state = _kernel(method, model, data).init(key, method.n_warmup, position)
     # Weakly typed scalars would make the second iteration compile again.
     return jax.tree.map(lambda leaf: jax.numpy.asarray(leaf, np.result_type(leaf.dtype)), state)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
+@exclusive
 def _advance(method: NUTS, model: Model, data: tuple, state: HMCState) -> tuple[HMCState, Draw]:
     """One iteration. NumPyro's `MCMC` would compile for each fit, and could not be resumed."""
     kernel = _kernel(method, model, data)
@@ -143,6 +148,7 @@ def _advance(method: NUTS, model: Model, data: tuple, state: HMCState) -> tuple[
         "step_size": state.adapt_state.step_size,
         "n_steps": state.num_steps,
         "tree_depth": 32 - jax.lax.clz(state.num_steps.astype("int32")),
+        "reached_max_treedepth": state.num_steps >= 2**method.max_tree_depth - 1,
     }
     return state, ({name: values[name] for name in values.keys() - dropped}, stats)
 

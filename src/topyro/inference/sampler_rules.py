@@ -11,13 +11,13 @@ from topyro.models.specs import DiscModel, Model
 
 _LOOP_OPTION = "xla_cpu_small_while_loop_byte_threshold"
 XLA_FLAG = f"--xla_backend_extra_options={_LOOP_OPTION}=100000000000"
-_FIRST_FAST_JAX = (0, 12)
+NEEDS_FLAG = tuple(map(int, jax.__version__.split(".")[:2])) < (0, 12)
 
 
 def scan_is_fast() -> bool:
     """Whether XLA compiles the token scan into one native loop here."""
     has_flag = _LOOP_OPTION in os.environ.get("XLA_FLAGS", "")
-    return jax.default_backend() == "cpu" and (jax.__version_info__ >= _FIRST_FAST_JAX or has_flag)
+    return jax.default_backend() == "cpu" and (has_flag or not NEEDS_FLAG)
 
 
 def choose_sweep(asked: str) -> str:

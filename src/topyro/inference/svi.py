@@ -58,7 +58,8 @@ class SVI:
             model with a head first gets a quarter as many without the labels.
         batch_size: The most distinct (document, word) pairs in a minibatch, padding included.
         learning_rate: Adam's first step. For a parameter larger than 1, it is a share of its size.
-        optimiser: Any optax optimiser, in place of Adam with a falling `learning_rate`.
+        optimiser: In place of Adam with a falling `learning_rate`: an optax
+            `GradientTransformation` whose update needs only gradients and parameters.
         posterior: Fit distributions, not points, for topics, head and T, and keep draws of them.
         n_draws: How many draws to keep.
         n_steps: Mean-field iterations for each document, in training and in prediction.

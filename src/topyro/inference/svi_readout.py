@@ -19,12 +19,20 @@ from topyro.models.distributions import DirichletFactor
 from topyro.models.global_factors import transform_at
 from topyro.models.head_function import Params, parameter_values
 from topyro.models.specs import DiscModel, Model
+from topyro.models.tracing import exclusive
 
 _MAX_DRAWN_CELLS = 50_000_000
 _ROWS_AT_ONCE = 128
+_WRAPPERS = (
+    dist.ExpandedDistribution,
+    dist.Independent,
+    dist.MaskedDistribution,
+    dist.TransformedDistribution,
+)
 
 
 @partial(jax.jit, static_argnums=0)
+@exclusive
 def read_centre(problem: Problem, state: SVIState, batch: Batch) -> tuple[Params, Params]:
     """The "topics", "transform" and head's sites at the guide's centre, and each parameter."""
     with handlers.seed(rng_seed=0), at_state(state), handlers.substitute(substitute_fn=_centre):
@@ -66,6 +74,7 @@ def guided_topic_counts(problem: Problem, params: Params, corpus: Corpus) -> np.
 
 
 @partial(jax.jit, static_argnums=0)
+@exclusive
 def _count_topics(problem: Problem, params: Params, batch: Batch) -> Array:
     centred = handlers.substitute(handlers.substitute(problem.guide, params), substitute_fn=_centre)
     z = handlers.trace(handlers.seed(centred, 0)).get_trace(batch)["z"]["value"]
@@ -73,6 +82,7 @@ def _count_topics(problem: Problem, params: Params, batch: Batch) -> Array:
 
 
 @partial(jax.jit, static_argnums=0)
+@exclusive
 def _draw(problem: Problem, state: SVIState, batch: Batch, words: Array, seeds: Array) -> Params:
     def one(seed: Array) -> Params:
         seeded = handlers.seed(rng_seed=jax.random.key(seed))
@@ -115,13 +125,13 @@ def _centre(site: Site) -> Any:
         return None
     distribution = site["fn"]
     transforms: list[Any] = []
-    while isinstance(distribution, dist.MaskedDistribution | dist.TransformedDistribution):
+    while isinstance(distribution, _WRAPPERS):
         transforms = getattr(distribution, "transforms", []) + transforms
         distribution = distribution.base_dist
     value = distribution.mean
     for transform in transforms:
         value = transform(value)
-    return value
+    return jax.numpy.broadcast_to(value, site["fn"].shape())
 
 
 def _real_draw(site: Site) -> Any:

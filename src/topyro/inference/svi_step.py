@@ -26,6 +26,7 @@ from topyro.models.guides import guide_for
 from topyro.models.head_function import Params
 from topyro.models.programs import program_for
 from topyro.models.specs import Model
+from topyro.models.tracing import exclusive
 
 Site = dict[str, Any]
 
@@ -107,6 +108,7 @@ def at_state(state: SVIState) -> Messenger:
 
 
 @partial(jax.jit, static_argnums=0)
+@exclusive
 def initial_state(problem: Problem, batch: Batch, starts: Params, seed: Array) -> SVIState:
     """The state in which parameters have their values in `starts`, or else their own first ones."""
 
@@ -129,6 +131,7 @@ def initial_state(problem: Problem, batch: Batch, starts: Params, seed: Array) -
 
 
 @partial(jax.jit, static_argnums=0, donate_argnums=1)
+@exclusive
 def svi_step(
     problem: Problem, state: SVIState, batch: Batch, sizes: StepSizes, n_tokens: Array, seed: Array
 ) -> tuple[SVIState, Array]:

@@ -91,5 +91,5 @@ def embed(proportions: np.ndarray, seed: int = 0) -> np.ndarray:
     tsne = TSNE(perplexity=perplexity, max_iter=450, angle=0.7, random_state=seed)
     # Its threads spin while they wait for each other, which is slow on a busy machine.
     with threadpool_limits(1):
-        places = tsne.fit_transform(points).astype(float)
+        places = np.asarray(tsne.fit_transform(points), float)
     return (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-12)

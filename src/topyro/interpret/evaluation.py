@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import TfidfTransformer
 
 from topyro.diagnostics import calibration_table
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
@@ -148,6 +147,7 @@ def labelled_counts(
 
 
 def _baseline(train: sparse.csr_array, labels: np.ndarray, test: sparse.csr_array) -> np.ndarray:
+    from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
 

@@ -19,6 +19,7 @@ from numpyro.infer import init_to_mean, init_to_uniform
 from topyro.models.distributions import DirichletFactor
 from topyro.models.head_function import Params
 from topyro.models.specs import DiscModel, LogisticModel, Model
+from topyro.models.tracing import exclusive
 from topyro.models.transforms import DirichletTransform
 
 _FIRST_SCALE = 0.05
@@ -54,6 +55,7 @@ def guide_transform(model: DiscModel, *, posterior: bool = False, simulate: bool
     return transform_at(model, values)
 
 
+@exclusive
 def transform_at(model: DiscModel, values: Params) -> jax.Array:
     """T, given the values of the transform's sites."""
     fixed = handlers.block(handlers.substitute(model.topic_transform, values))

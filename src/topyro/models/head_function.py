@@ -10,9 +10,10 @@ import numpy as np
 from jax import Array
 from numpyro import handlers
 from numpyro.infer import init_to_uniform
-from numpyro.infer.util import constrain_fn, log_density, unconstrain_fn
+from numpyro.infer.util import constrain_fn, log_density, potential_energy, unconstrain_fn
 
 from topyro.models.heads import Head
+from topyro.models.tracing import exclusive
 
 Params = dict[str, Any]
 
@@ -34,18 +35,32 @@ class HeadFunction:
     n_topics: int
     n_classes: int
 
+    @exclusive
     def __call__(self, params: Params, assignment: Array) -> Array:
         """The logits, documents x classes."""
         return handlers.block(handlers.substitute(self.head, params))(assignment, self.n_classes)
 
+    @exclusive
     def log_prior(self, params: Params) -> Array:
         """The log density of the head's latent variables."""
         return jnp.asarray(log_density(self.head, self._arguments(), {}, params)[0], "float32")
 
+    @exclusive
+    def prior_energy(self, free: Params) -> Array:
+        """Minus the log prior of the unconstrained values, with the Jacobian of any constraint."""
+        # NumPyro's potential would take a `numpyro.param` as it stands, without its constraint.
+        points = {name for name, site in self.sites().items() if site["type"] == "param"}
+        given = {name: value for name, value in self.constrain(free).items() if name in points}
+        latent = {name: value for name, value in free.items() if name not in points}
+        head = handlers.substitute(self.head, given)
+        return jnp.asarray(potential_energy(head, self._arguments(), {}, latent), "float32")
+
+    @exclusive
     def constrain(self, free: Params) -> Params:
         """Parameters from the unconstrained values that an optimiser moves."""
         return constrain_fn(self.head, self._arguments(), {}, free)
 
+    @exclusive
     def unconstrain(self, params: Params) -> Params:
         """The inverse of `constrain`."""
         return unconstrain_fn(self.head, self._arguments(), {}, params)
@@ -58,6 +73,7 @@ class HeadFunction:
             params = _small_random_values(self, rng.integers(2**31, dtype=np.int32))
         return {name: np.asarray(value, np.float32) for name, value in params.items()}
 
+    @exclusive
     def sites(self, given: Params | None = None) -> dict[str, Any]:
         """The head's NumPyro trace. Sites that are not `given` take arbitrary values."""
         seeded = handlers.seed(handlers.substitute(self.head, given or {}), 0)
@@ -67,6 +83,7 @@ class HeadFunction:
         """The shape and type of each parameter, found without compiling."""
         return jax.eval_shape(lambda: parameter_values(self.sites()))
 
+    @exclusive
     def check(self) -> None:
         """Trace the head, without compiling it, to see that it gives one logit for each class."""
         if not callable(self.head) or isinstance(self.head, type):
@@ -88,6 +105,7 @@ class HeadFunction:
 
 
 @partial(jax.jit, static_argnums=0)
+@exclusive
 def _small_random_values(function: HeadFunction, seed: Array) -> Params:
     seeded = handlers.seed(function.head, jax.random.key(seed))
     started = handlers.substitute(seeded, substitute_fn=init_to_uniform(radius=0.1))

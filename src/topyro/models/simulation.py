@@ -15,6 +15,7 @@ from topyro.corpus.limits import check_size
 from topyro.models.head_function import Params, parameter_values
 from topyro.models.programs import program_for
 from topyro.models.specs import DiscModel, Model
+from topyro.models.tracing import exclusive
 
 
 class Simulation(NamedTuple):
@@ -80,6 +81,7 @@ def _blank_batch(model: Model, lengths: Any) -> Batch:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
+@exclusive
 def _draw(program: Callable, model: Model, batch: Batch, given: Params, seed: Any) -> Params:
     seeded = handlers.substitute(handlers.seed(program, jax.random.key(seed)), given)
     values = parameter_values(handlers.trace(seeded).get_trace(model, batch, simulate=True))

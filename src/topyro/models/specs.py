@@ -15,6 +15,7 @@ from topyro.kernels.topic_maps import BlockMap, DenseMap, TopicMap
 from topyro.models.head_function import HeadFunction, Params
 from topyro.models.heads import Head, UnitSphereHead
 from topyro.models.options import check_choice, check_number, check_whole
+from topyro.models.tracing import exclusive
 from topyro.models.transforms import BlockTransform, Transform, check_transform_matrix
 
 # The parameter tables that a fit holds at its peak, as a multiple of one.
@@ -155,6 +156,7 @@ class DiscModel(_TopicModel):
             return self.initial_map.shape
         return jax.eval_shape(self._initial_matrix).shape
 
+    @exclusive
     def _initial_matrix(self) -> Any:
         transform: Any = self.topic_transform
         if hasattr(transform, "initial"):
