@@ -18,10 +18,10 @@ def corpus_with(distinct_words):
     return X, Corpus.from_counts(X, sample_weight=1 + np.arange(len(X)))
 
 
-@given(sizes, st.integers(1, 3))
-def test_tiles_hold_every_count_once(distinct_words, n_shards):
+@given(sizes, st.integers(1, 3), st.integers(1, 2))
+def test_tiles_hold_every_count_once(distinct_words, n_shards, rows_per_slot):
     X, corpus = corpus_with(distinct_words)
-    tiled = tile_corpus(corpus, n_shards, TileShape(4, 4))
+    tiled = tile_corpus(corpus, n_shards, TileShape(4, 4), rows_per_slot)
     rebuilt = []
     for slab in tiled.slabs:
         dense = np.zeros((*slab.tiles.labels.shape, N_WORDS))

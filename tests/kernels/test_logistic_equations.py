@@ -104,8 +104,6 @@ def test_eq_15(case):
     expected = [paper.eq15(case.mu, phi) for phi in phis]
     found = predict(case.model, fit, case.corpus.counts).log_probabilities
     assert_allclose(found, expected, atol=1e-5)
-    mean = np.array([phi.mean(axis=0) for phi in phis])
-    assert_allclose(unit_centres.class_log_probabilities(case.mu, mean), expected, atol=1e-5)
 
 
 def test_the_series_match_scipy():

@@ -14,6 +14,8 @@ import numpy as np
 from topyro.corpus.batches import Batch, lay_out, rows_needed
 from topyro.corpus.documents import Corpus
 
+_ROWS_OF_LONG_DOCUMENTS = 2.5
+
 
 class TileShape(NamedTuple):
     """Rows in a tile, and tiles in a slab."""
@@ -63,11 +65,18 @@ class TiledCorpus:
         return ordered
 
 
-def tile_corpus(corpus: Corpus, n_shards: int = 1, shape: TileShape | None = None) -> TiledCorpus:
+def rows_per_slot(corpus: Corpus) -> int:
+    """2 where documents are long enough that most slots of a tile would stay empty, and else 1."""
+    return 2 if rows_needed(corpus.counts).sum() > _ROWS_OF_LONG_DOCUMENTS * len(corpus) else 1
+
+
+def tile_corpus(
+    corpus: Corpus, n_shards: int = 1, shape: TileShape | None = None, rows_per_slot: int = 1
+) -> TiledCorpus:
     """Pack `corpus` into slabs that `n_shards` workers can share evenly."""
     n_rows, capacity = shape or tile_shape()
-    sizes = rows_needed(corpus.counts)
-    first_rows, spans = _pack(sizes, n_rows)
+    n_slots = n_rows // rows_per_slot
+    first_rows, spans = _pack(rows_needed(corpus.counts), n_rows, n_slots)
     order = np.argsort(first_rows)
     starts = np.append(np.flatnonzero(spans), len(spans))
     n_slabs = n_shards * -(-len(spans) // (capacity * n_shards))
@@ -78,12 +87,14 @@ def tile_corpus(corpus: Corpus, n_shards: int = 1, shape: TileShape | None = Non
         stop = max(starts[np.searchsorted(starts, start + fill, "right") - 1], start + spans[start])
         low, high = np.searchsorted(first_rows, [start * n_rows, stop * n_rows], sorter=order)
         documents = order[low:high]
-        # A document's slot is its first row, which no other document shares.
-        slots = first_rows[documents] - start * n_rows
+        rows = first_rows[documents] - start * n_rows
+        # A document's slot is its place among those of its tile.
+        homes = rows // n_rows
+        slots = homes * n_slots + np.arange(len(rows)) - np.searchsorted(homes, homes)
         n_tiles = slab_capacity(stop - start, capacity)
-        flat = lay_out(corpus.take(documents), slots, slots, n_tiles * n_rows, n_tiles * n_rows)
-        flat = flat._replace(owner=flat.owner % n_rows)
-        tiles = Batch(*(array.reshape(n_tiles, n_rows, *array.shape[1:]) for array in flat))
+        flat = lay_out(corpus.take(documents), rows, slots, n_tiles * n_rows, n_tiles * n_slots)
+        flat = flat._replace(owner=flat.owner % n_slots)
+        tiles = Batch(*(array.reshape(n_tiles, -1, *array.shape[1:]) for array in flat))
         padded = np.pad(spans[start:stop], (0, n_tiles - (stop - start)))
         tiled.slabs.append(Slab(tiles, padded, np.int32(stop - start)))
         tiled.documents.append(documents)
@@ -99,7 +110,7 @@ def slab_capacity(n_tiles: int, capacity: int) -> int:
     return capacity
 
 
-def _pack(sizes: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+def _pack(sizes: np.ndarray, n_rows: int, n_slots: int) -> tuple[np.ndarray, np.ndarray]:
     """Each document's first row and each tile's span, by first-fit decreasing.
 
     The loop runs over ways to fill a tile, each repeated as often as it can be, not documents.
@@ -113,11 +124,15 @@ def _pack(sizes: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         int(size): np.flatnonzero(sizes == size) for size in np.unique(sizes[sizes <= n_rows])[::-1]
     }
     while waiting:
-        pattern, used = [], 0
+        pattern, used, free = [], 0, n_slots
+        # The shortest documents are spread over the tiles: together they would run out of slots.
+        n_waiting_rows = sum(size * len(documents) for size, documents in waiting.items())
+        reserved = -(-n_rows * len(waiting.get(1, ())) // n_waiting_rows)
         for size, documents in waiting.items():
-            if copies := min(len(documents), (n_rows - used) // size):
+            room = n_rows if size == 1 else max(n_rows - reserved, size)
+            if (copies := min(len(documents), (room - used) // size, free)) > 0:
                 pattern.append((size, copies, used))
-                used += size * copies
+                used, free = used + size * copies, free - copies
         repeats = min(len(waiting[size]) // copies for size, copies, _ in pattern)
         tile_starts = (n_tiles + np.arange(repeats))[:, None] * n_rows
         for size, copies, offset in pattern:

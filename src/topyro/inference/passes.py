@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax import lax
 from scipy import sparse
 
 from topyro.corpus.documents import Corpus
@@ -50,18 +49,20 @@ class LDAPass:
         blocks: BlockMap | None = None,
     ) -> Expectation:
         padding = n_padding_topics(len(prior))
-        word_topics = _with_columns(word_topics, padding)
+        padded = _pad(word_topics, padding) if padding else word_topics
         shapes = Totals(
-            *(jax.ShapeDtypeStruct(s, np.float32) for s in (word_topics.shape, prior.shape, ()))
+            *(jax.ShapeDtypeStruct(s, np.float32) for s in (padded.shape, prior.shape, ()))
         )
         totals, results = self._workers.sweep(
-            expect_slab, self._slabs, shapes, word_topics, prior, self._n_steps, labels, blocks
+            expect_slab, self._slabs, shapes, padded, prior, self._n_steps, labels, blocks
         )
         counts, bounds = (self._tiled.gather(values) for values in zip(*results, strict=True))
         bound = self._workers.total(np.sum(self._weights * bounds, dtype=np.float64))
         log_proportions, n_documents = jax.device_get(totals[1:])
         mean = log_proportions / max(n_documents, np.float32(1e-30))
-        return Expectation(_with_columns(totals.word_counts, -padding), mean, float(bound), counts)
+        return Expectation(
+            _word_counts(word_topics, totals.word_ratios), mean, float(bound), counts
+        )
 
 
 class DiscPass:
@@ -96,6 +97,10 @@ def assignments(topic_counts: np.ndarray) -> np.ndarray:
     return np.divide(topic_counts, totals, out=uniform, where=totals > 0)
 
 
-def _with_columns(table: Any, n_more: int) -> Any:
-    """`table` with columns of zeros added at the end, or with its last ones cut."""
-    return lax.pad(table, np.float32(0), [(0, 0, 0), (0, n_more, 0)]) if n_more else table
+@jax.jit
+def _word_counts(word_topics: Any, word_ratios: Any) -> Any:
+    return word_topics * word_ratios[:, : word_topics.shape[1]]
+
+
+def _pad(word_topics: Any, n_columns: int) -> Any:
+    return jax.lax.pad(word_topics, np.float32(0), [(0, 0, 0), (0, n_columns, 0)])

@@ -10,7 +10,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.tiles import Slab, TiledCorpus, tile_corpus
+from topyro.corpus.tiles import Slab, TiledCorpus, rows_per_slot, tile_corpus
 from topyro.inference import runtime
 
 _AXIS = "documents"
@@ -28,7 +28,7 @@ class Threads:
 
     def place(self, corpus: Corpus) -> tuple[TiledCorpus, Any]:
         """Tile `corpus`, and put its slabs where the kernel runs."""
-        tiled = tile_corpus(corpus, self._n_shards)
+        tiled = tile_corpus(corpus, self._n_shards, rows_per_slot=rows_per_slot(corpus))
         return tiled, jax.device_put(tiled.slabs)
 
     def sweep(self, kernel: SlabKernel, slabs: Any, shapes: Any, *args: Any) -> tuple[Any, list]:

@@ -1,12 +1,26 @@
 """Float32 arithmetic that the other kernels share."""
 
+from functools import reduce
+
 import jax.numpy as jnp
 from jax import Array, lax
+
+# Floats in a CPU's vector.
+LANES = 8
+_MOST_UNROLLED = 32
 
 
 def contract(subscripts: str, *operands: Array) -> Array:
     """`einsum` at full precision, where a TPU or a recent GPU would round its inputs."""
     return jnp.einsum(subscripts, *operands, precision=lax.Precision.HIGHEST)
+
+
+def row_max(values: Array) -> Array:
+    """The maximum over the last axis, which is kept. XLA's own compares one float at a time."""
+    n_vectors, remainder = divmod(values.shape[-1], LANES)
+    if not remainder and n_vectors <= _MOST_UNROLLED:
+        values = reduce(jnp.maximum, jnp.split(values, n_vectors, axis=-1))
+    return values.max(axis=-1, keepdims=True)
 
 
 def digamma(x: Array) -> Array:

@@ -11,6 +11,7 @@ from jax import Array, lax
 from topyro.corpus.batches import Batch
 from topyro.corpus.tiles import Slab
 from topyro.kernels import mean_field
+from topyro.kernels.arithmetic import LANES
 from topyro.kernels.class_tables import add_to_blocks, read_blocks
 from topyro.kernels.labels import Labels
 from topyro.kernels.mean_field import LocalState
@@ -18,19 +19,18 @@ from topyro.kernels.topic_maps import BlockMap
 
 Carry = TypeVar("Carry")
 
-_LANES = 8
-
 
 class Totals(NamedTuple):
     """Weighted sums over documents.
 
     Attributes:
-        word_counts: The sum of phi for each word and topic (eq. 11).
+        word_ratios: The sum of phi for each word and topic (eq. 11), divided by the topic's
+            probability of the word. Putting that in once spares each tile a second look-up.
         log_proportions: The sum of E[log theta] (eq. 12), over documents that have words.
         n_documents: The weight of those documents.
     """
 
-    word_counts: Any
+    word_ratios: Any
     log_proportions: Any
     n_documents: Any
 
@@ -47,7 +47,7 @@ def over_documents(slab: Slab, visit: Callable[[Array, Carry], Carry], carry: Ca
 
 def n_padding_topics(n_topics: int) -> int:
     """The empty topics that fill the last vector. A remainder can triple the time of a pass."""
-    return -n_topics % _LANES
+    return -n_topics % LANES
 
 
 def _fit_locals(
@@ -57,11 +57,17 @@ def _fit_locals(
     prior: Array,
     n_steps: Array,
     label_term: Callable[[Array], Array] | None = None,
-) -> LocalState:
+) -> tuple[LocalState, Array]:
+    """The state of the documents that start at `index`, and if they span 1 their normalisers."""
     first, span = slab.tile(index), slab.spans[index]
 
     def ascend(count: Callable[[Array], Array]) -> LocalState:
         return mean_field.coordinate_ascent(count, prior, first.lengths, n_steps, label_term)
+
+    def in_one_tile() -> tuple[LocalState, Array]:
+        entry_topics = topics_of(first)
+        state = ascend(partial(mean_field.count_topics, first, entry_topics))
+        return state, mean_field.normalisers(first, entry_topics, state.factor)
 
     def count_over_tiles(factor: Array) -> Array:
         def add_tile(later: Array, total: Array) -> Array:
@@ -72,11 +78,7 @@ def _fit_locals(
 
     # A single tile's topics are gathered once and stay in the cache. Even an inner loop that never
     # runs would slow it by a third, so a long document takes a branch of its own.
-    return lax.cond(
-        span == 1,
-        lambda: ascend(partial(mean_field.count_topics, first, topics_of(first))),
-        lambda: ascend(count_over_tiles),
-    )
+    return lax.cond(span == 1, in_one_tile, lambda: (ascend(count_over_tiles), first.counts))
 
 
 @jax.jit
@@ -84,7 +86,7 @@ def infer_slab(slab: Slab, word_topics: Array, prior: Array, n_steps: Array) -> 
     """Section 3.3: topic counts without the label, tiles x slots x topics."""
 
     def visit(index: Array, counts: Array) -> Array:
-        state = _fit_locals(slab, index, lambda tile: word_topics[tile.words], prior, n_steps)
+        state, _ = _fit_locals(slab, index, lambda tile: word_topics[tile.words], prior, n_steps)
         return counts.at[index].set(state.topic_counts)
 
     return over_documents(slab, visit, jnp.zeros((*slab.tiles.labels.shape, len(prior)), "float32"))
@@ -102,7 +104,7 @@ def expect_slab(
 ) -> tuple[Totals, tuple[Array, Array]]:
     """Add a slab to `totals`. Also return each slot's topic counts and its bound (eq. 3).
 
-    `word_topics` and `totals.word_counts` end with `n_padding_topics(len(prior))` columns of zeros.
+    `word_topics` and `totals.word_ratios` end with `n_padding_topics(len(prior))` columns of zeros.
     With `blocks`, each document sees its class's topics and the shared ones, as in DiscLDA.
     """
     real, padding = slice(len(prior)), (0, n_padding_topics(len(prior)))
@@ -117,7 +119,7 @@ def expect_slab(
                 return word_topics[tile.words]
             return read_blocks(word_topics, tile.words, first.labels[tile.owner], blocks)
 
-        def add_counts(table: Array, tile: Batch, values: Array) -> Array:
+        def add_ratios(table: Array, tile: Batch, values: Array) -> Array:
             if blocks is None:
                 return table.at[tile.words].add(values)
             return add_to_blocks(table, tile.words, first.labels[tile.owner], blocks, values)
@@ -127,31 +129,34 @@ def expect_slab(
             return jnp.pad(labels.term(first, assignment[:, real]), ((0, 0), padding))
 
         pull = None if labels is None else label_term
-        state = _fit_locals(slab, index, topics_of, wide_prior, n_steps, pull)
+        state, kept = _fit_locals(slab, index, topics_of, wide_prior, n_steps, pull)
 
         def add_tile(later: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
             tile = slab.tile(later)
-            entry_topics = topics_of(tile)
-            phi = mean_field.responsibilities(tile, entry_topics, state.factor)
-            tokens = tile.counts * first.weights[tile.owner, None]
+            normalisers = lax.cond(
+                slab.spans[index] == 1,
+                lambda: kept,
+                lambda: mean_field.normalisers(tile, topics_of(tile), state.factor),
+            )
+            shares = tile.counts * first.weights[tile.owner, None] / normalisers
             return (
-                add_counts(sums[0], tile, tokens[..., None] * phi),
-                sums[1] + mean_field.word_bound(tile, entry_topics, state.factor),
+                add_ratios(sums[0], tile, shares[..., None] * state.factor[tile.owner, None]),
+                sums[1] + mean_field.word_bound(tile, normalisers),
             )
 
         topic_counts = state.topic_counts[:, real]
         bound = mean_field.proportion_bound(wide_prior, state)
         if labels is not None:
             bound += labels.log_likelihood(first, mean_field.mean_assignment(topic_counts))
-        word_counts, bound = lax.fori_loop(
-            index, index + slab.spans[index], add_tile, (totals.word_counts, bound)
+        word_ratios, bound = lax.fori_loop(
+            index, index + slab.spans[index], add_tile, (totals.word_ratios, bound)
         )
         weights = first.weights * (first.lengths > 0)
         log_proportions = mean_field.expected_log_proportions(
             mean_field.update_concentration(wide_prior, state.topic_counts)
         )
         totals = Totals(
-            word_counts,
+            word_ratios,
             totals.log_proportions + (weights[:, None] * log_proportions).sum(axis=0)[real],
             totals.n_documents + weights.sum(),
         )

@@ -82,6 +82,9 @@ def _bound_from(
 
         return lax.fori_loop(index, index + slab.spans[index], add_tile, total)
 
+    def word_bound(tile: Batch, sources: Array, factor: Array) -> Array:
+        return mean_field.word_bound(tile, mean_field.normalisers(tile, sources, factor))
+
     n_classes = topic_map.shape[0]
     lengths = jnp.broadcast_to(first.lengths, (n_classes, len(first.lengths)))
     state = mean_field.coordinate_ascent(
@@ -91,7 +94,7 @@ def _bound_from(
         n_steps,
     )
     bound = mean_field.proportion_bound(prior, state)
-    bound = summed(mean_field.word_bound, state.factor, bound)
+    bound = summed(word_bound, state.factor, bound)
     return bound.T, jnp.moveaxis(state.topic_counts, 0, -1)
 
 

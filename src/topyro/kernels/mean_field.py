@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from topyro.corpus.batches import Batch
-from topyro.kernels.arithmetic import contract, digamma, exp_digamma, log_gamma
+from topyro.kernels.arithmetic import contract, digamma, exp_digamma, log_gamma, row_max
 
 # Together these keep count / normaliser finite in float32, whatever the priors.
 _MIN_EXPONENT = -30.0
@@ -48,7 +48,7 @@ def update_factor(concentration: Array, label_term: Array | float = 0.0) -> Arra
     """Eq. 10, without its word: exp(digamma(gamma) + the label's term), up to a constant."""
     scale, exponent = exp_digamma(concentration)
     exponent += label_term
-    peak = lax.stop_gradient(exponent.max(axis=-1, keepdims=True))
+    peak = row_max(lax.stop_gradient(exponent))
     return scale * jnp.exp(jnp.maximum(exponent - peak, _MIN_EXPONENT))
 
 
@@ -105,10 +105,9 @@ def coordinate_ascent(
     return lax.fori_loop(0, n_steps, step, LocalState(jnp.ones_like(uniform), uniform))
 
 
-def word_bound(batch: Batch, entry_topics: Array, factor: Array) -> Array:
+def word_bound(batch: Batch, entry_normalisers: Array) -> Array:
     """The part of each document's bound that is a sum over its entries."""
-    log_normalisers = jnp.log(normalisers(batch, entry_topics, factor))
-    return batch.sum_rows((batch.counts * log_normalisers).sum(axis=-1))
+    return batch.sum_rows((batch.counts * jnp.log(entry_normalisers)).sum(axis=-1))
 
 
 def proportion_bound(prior: Array, state: LocalState) -> Array:

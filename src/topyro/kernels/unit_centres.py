@@ -45,8 +45,3 @@ def centre_directions(centres: Array, assignment: Array, labels: Array, weights:
 def onto_sphere(directions: Array) -> Array:
     """The constraint of eq. 5: each centre has length 1."""
     return directions * jax.lax.rsqrt((directions**2).sum(axis=-1, keepdims=True) + 1e-30)
-
-
-def class_log_probabilities(centres: Array, assignment: Array) -> Array:
-    """Eq. 15 for every class, which is a log-softmax of mu E[z-bar]."""
-    return jax.nn.log_softmax(contract("dk,ck->dc", assignment, centres))
