@@ -3,22 +3,23 @@
 The trajectory runs on the host over blocks of documents, so their number compiles nothing new.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from topyro.corpus.batches import Batch
 from topyro.corpus.documents import Corpus
-from topyro.inference.head_fitting import fit_head
+from topyro.corpus.labels import UNLABELLED
+from topyro.inference.head_fitting import fit_head, flatten, in_blocks, unflatten
 from topyro.inference.passes import assignments
-from topyro.kernels.labels import HeadLabels
 from topyro.models.head_function import Params
 from topyro.models.specs import LogisticModel
 
-_BLOCK = 1024
 _LEAPFROG_STEPS = 12
 _TARGET_ACCEPTANCE = 0.8
 _START_ITERATIONS = 5
@@ -53,7 +54,8 @@ class HeadSampler:
     ) -> HeadState:
         """One trajectory and its Metropolis test. With `adapt`, the step size then moves."""
         head = self._model.labels(state.params)
-        blocks = self._blocks(assignments(document_counts[self._rows]))
+        function, shares = self._model.head_function, assignments(document_counts[self._rows])
+        blocks = jax.device_put(list(in_blocks(shares, self._labels, self._lengths)))
 
         def energy(position: np.ndarray) -> tuple[float, np.ndarray]:
             free = position.astype(np.float32)
@@ -61,7 +63,7 @@ class HeadSampler:
             summed = np.array(jax.device_get(parts), np.float64).sum(axis=0)
             return summed[0], summed[1:]
 
-        position = np.asarray(_free(head), np.float64)
+        position = np.asarray(flatten(function, state.params), np.float64)
         momentum = rng.standard_normal(len(position))
         step = np.exp(state.log_step) * rng.uniform(0.5, 1.5)
         before, gradient = energy(position)
@@ -77,46 +79,24 @@ class HeadSampler:
         log_step = float(state.log_step + adapt * 0.5 * (acceptance - _TARGET_ACCEPTANCE))
         if rng.random() >= acceptance:
             return HeadState(state.params, log_step, -float(before))
-        params = jax.device_get(_params(head, position.astype(np.float32)))
+        params = jax.device_get(unflatten(function, state.params, position.astype(np.float32)))
         return HeadState(params, log_step, -float(after))
 
-    def _blocks(self, shares: np.ndarray) -> Any:
-        pad = (0, -len(shares) % _BLOCK)
-        arrays = (
-            np.pad(shares, (pad, (0, 0)), constant_values=1 / shares.shape[1]),
-            np.pad(self._labels, pad, constant_values=-1),
-            np.pad(self._lengths, pad),
-        )
-        starts = range(0, len(shares), _BLOCK)
-        return jax.device_put([[array[i : i + _BLOCK] for array in arrays] for i in starts])
-
-
-def _flat(head: Any) -> tuple[Array, Any]:
-    return ravel_pytree(head.logits.unconstrain(head.params))
-
 
 @jax.jit
-def _free(head: HeadLabels) -> Array:
-    return _flat(head)[0]
+def _label_energy(head: Any, free: Array, shares: Array, y: Array, lengths: Array) -> Array:
+    # Rows of length 0 only fill the block.
+    batch = Batch(None, None, None, jnp.where(lengths > 0, y, UNLABELLED), None, lengths)
 
-
-@jax.jit
-def _params(head: Any, free: Array) -> Params:
-    return head.logits.constrain(_flat(head)[1](free))
-
-
-@jax.jit
-def _label_energy(head: HeadLabels, free: Array, shares: Array, y: Array, lengths: Array) -> Array:
     def energy(free: Array) -> Array:
-        moved = HeadLabels(_params(head, free), head.per_document, head.per_token, head.logits)
-        return -moved.log_likelihood(Batch(None, None, None, y, None, lengths), shares).sum()
+        moved = replace(head, params=unflatten(head.logits, head.params, free))
+        return -moved.log_likelihood(batch, shares).sum()
 
     return ravel_pytree(jax.value_and_grad(energy)(free))[0]
 
 
 @jax.jit
 def _prior_energy(head: Any, free: Array) -> Array:
-    def energy(free: Array) -> Array:
-        return head.logits.prior_energy(_flat(head)[1](free))
-
-    return ravel_pytree(jax.value_and_grad(energy)(free))[0]
+    unravel = ravel_pytree(head.logits.unconstrain(head.params))[1]
+    energy = jax.value_and_grad(lambda free: head.logits.prior_energy(unravel(free)))
+    return ravel_pytree(energy(free))[0]

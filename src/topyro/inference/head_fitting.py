@@ -20,7 +20,7 @@ _BLOCK = 1024
 Total = Callable[[Any], Any]
 
 
-def _blocks(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+def in_blocks(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """Blocks of rows. The last is filled up with zeros, but its assignments with a real row."""
     for start in range(0, len(arrays[0]), _BLOCK):
         block = [array[start : start + _BLOCK] for array in arrays]
@@ -30,7 +30,7 @@ def _blocks(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
 
 def head_logits(function: HeadFunction, params: Params, assignment: np.ndarray) -> np.ndarray:
     """The head's logits, documents x classes."""
-    blocks = [_logits(function, params, block) for (block,) in _blocks(assignment)]
+    blocks = [_logits(function, params, block) for (block,) in in_blocks(assignment)]
     return np.concatenate(jax.device_get(blocks))[: len(assignment)]
 
 
@@ -41,7 +41,7 @@ def update_centres(
     centres = params["class_centres"]
     directions = sum(
         np.asarray(unit_centres.centre_directions(centres, *block), np.float64)
-        for block in _blocks(assignment, labels, weights * (labels >= 0))
+        for block in in_blocks(assignment, labels, weights * (labels >= 0))
     )
     directions = total(directions).astype(np.float32)
     return {"class_centres": np.asarray(unit_centres.onto_sphere(directions))}
@@ -63,7 +63,7 @@ def fit_head(
     if not params:
         return params
     rows = labels >= 0
-    blocks = jax.device_put(list(_blocks(assignment[rows], labels[rows], weights[rows])))
+    blocks = jax.device_put(list(in_blocks(assignment[rows], labels[rows], weights[rows])))
     scale = max(float(total(weights[rows].sum(dtype=np.float64))), 1e-30)
 
     def loss(free: np.ndarray) -> tuple[float, np.ndarray]:
@@ -73,11 +73,11 @@ def fit_head(
         summed = (summed + np.asarray(_prior_loss(function, params, free))) / scale
         return summed[0], summed[1:]
 
-    start = np.asarray(_flatten(function, params), np.float64)
+    start = np.asarray(flatten(function, params), np.float64)
     found = scipy.optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", options={"maxiter": max_iter}
     )
-    return jax.device_get(_unflatten(function, params, found.x.astype(np.float32)))
+    return jax.device_get(unflatten(function, params, found.x.astype(np.float32)))
 
 
 @partial(jax.jit, static_argnums=0)
@@ -86,12 +86,14 @@ def _logits(function: HeadFunction, params: Params, assignment: Array) -> Array:
 
 
 @partial(jax.jit, static_argnums=0)
-def _flatten(function: HeadFunction, params: Params) -> Array:
+def flatten(function: HeadFunction, params: Params) -> Array:
+    """The unconstrained values of `params`, as one vector."""
     return ravel_pytree(function.unconstrain(params))[0]
 
 
 @partial(jax.jit, static_argnums=0)
-def _unflatten(function: HeadFunction, like: Params, free: Array) -> Params:
+def unflatten(function: HeadFunction, like: Params, free: Array) -> Params:
+    """The inverse of `flatten`, for parameters shaped as `like`."""
     return function.constrain(ravel_pytree(function.unconstrain(like))[1](free))
 
 
@@ -100,7 +102,7 @@ def _label_loss(
     function: HeadFunction, like: Params, free: Array, assignment: Array, y: Array, weights: Array
 ) -> Array:
     def loss(free: Array) -> Array:
-        logits = function(_unflatten(function, like, free), assignment)
+        logits = function(unflatten(function, like, free), assignment)
         return -(weights * label_log_likelihood(logits, y)).sum()
 
     return ravel_pytree(jax.value_and_grad(loss)(free))[0]
@@ -109,6 +111,6 @@ def _label_loss(
 @partial(jax.jit, static_argnums=0)
 def _prior_loss(function: HeadFunction, like: Params, free: Array) -> Array:
     def loss(free: Array) -> Array:
-        return -function.log_prior(_unflatten(function, like, free))
+        return -function.log_prior(unflatten(function, like, free))
 
     return ravel_pytree(jax.value_and_grad(loss)(free))[0]

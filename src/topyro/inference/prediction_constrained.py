@@ -17,7 +17,7 @@ from topyro.inference.prediction import compile_prediction
 from topyro.inference.refinement import Values
 from topyro.inference.refiner import Refiner
 from topyro.inference.results import Fit
-from topyro.inference.starts import allot_topics, topic_usage
+from topyro.inference.starts import starting_usage
 from topyro.models.options import check_choice, check_number, check_whole
 from topyro.models.specs import DiscModel, Model
 
@@ -142,10 +142,8 @@ class PredictionConstrained:
         self, rng: np.random.Generator, model: Model, corpus: Corpus, folds: np.ndarray
     ) -> Iterator[tuple[str, Corpus, np.ndarray]]:
         """A name, the documents and each class's topics, for each start, the likeliest first."""
-        if isinstance(model, DiscModel):
-            usage, try_random = topic_usage(model.initial_map), False
-        else:
-            usage = allot_topics(corpus.sum_by_class(corpus.lengths), model.n_topics)
+        usage, try_random = starting_usage(model, corpus.sum_by_class(corpus.lengths)), False
+        if not isinstance(model, DiscModel):
             few = model.n_topics <= _FEW_TOPICS * model.n_classes and not usage.all()
             try_random = self.start == "random" or (self.start == "auto" and few)
         if self.start != "random" or not try_random:

@@ -7,6 +7,7 @@ import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.kernels.topic_maps import BlockMap, TopicMap
+from topyro.models.specs import DiscModel, Model
 
 # The share of the topics, beyond one for each class, that no class owns at the start.
 _SHARED = 0.2
@@ -39,6 +40,15 @@ def topic_usage(topic_map: TopicMap) -> np.ndarray:
     usage = np.zeros(topic_map.shape[:2], np.float32)
     np.put_along_axis(usage, topic_map.candidates(), 1.0, axis=1)
     return usage
+
+
+def starting_usage(model: Model, class_tokens: np.ndarray, shared: bool = True) -> np.ndarray:
+    """The topics that each class starts with, classes x topics, or one row for plain LDA."""
+    if isinstance(model, DiscModel):
+        return topic_usage(model.initial_map)
+    if model.n_classes == 0:
+        return np.ones((1, model.n_topics), bool)
+    return allot_topics(class_tokens, model.n_topics, shared)
 
 
 def seeded_counts(

@@ -19,7 +19,7 @@ from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
 from topyro.inference.passes import assignments
 from topyro.inference.prediction import infer_topic_counts
 from topyro.inference.results import Calibration, Fit
-from topyro.inference.starts import allot_topics, seeded_counts, topic_usage
+from topyro.inference.starts import seeded_counts, starting_usage
 from topyro.inference.summary import class_prior
 from topyro.inference.variational_em import VariationalEM
 from topyro.inference.workers import Threads
@@ -95,11 +95,7 @@ def update(key: Array, model: Model, fit: Fit | None, corpus: Corpus, n_steps: i
 
 def _usage(model: Model) -> np.ndarray:
     """A stream's class sizes are not known in advance, so the classes get equal shares."""
-    if isinstance(model, DiscModel):
-        return topic_usage(model.initial_map) > 0
-    if model.n_classes == 0:
-        return np.ones((1, model.n_topics), bool)
-    return allot_topics(np.ones(model.n_classes), model.n_topics)
+    return starting_usage(model, np.ones(model.n_classes)) > 0
 
 
 def _seed_tokens(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

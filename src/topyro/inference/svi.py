@@ -20,7 +20,7 @@ from topyro.inference.pairings import require_transform
 from topyro.inference.passes import assignments
 from topyro.inference.prediction import infer_topic_counts, with_guessed_labels
 from topyro.inference.results import Fit
-from topyro.inference.starts import allot_topics, seeded_counts, topic_usage
+from topyro.inference.starts import seeded_counts, starting_usage
 from topyro.inference.summary import class_prior
 from topyro.inference.svi_readout import draw_posterior, guided_topic_counts, read_centre
 from topyro.inference.svi_step import Problem, StepSizes, SVIState, initial_state, svi_step
@@ -153,11 +153,7 @@ class _Run:
     def start(self) -> tuple[SVIState, History]:
         """Topics dealt from the classes' words. A head starts once they have taken shape."""
         model, corpus, rng = self.model, self.corpus, np.random.default_rng([self.seed, 0])
-        usage = np.ones((1, model.n_topics), bool)
-        if isinstance(model, DiscModel):
-            usage = topic_usage(model.initial_map)
-        elif model.n_classes:
-            usage = allot_topics(corpus.sum_by_class(corpus.lengths), model.n_topics)
+        usage = starting_usage(model, corpus.sum_by_class(corpus.lengths))
         counts = seeded_counts(rng, corpus, usage).T + np.float32(model.topic_word_prior)
         state = self._state_at({"topics_concentration": counts})
         if isinstance(model, DiscModel) or model.head is None:

@@ -13,10 +13,10 @@ from topyro.inference.loop import History, iterate
 from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
 from topyro.inference.prediction import infer_topic_counts
 from topyro.inference.results import Fit
-from topyro.inference.starts import allot_topics, seeded_counts, topic_usage
+from topyro.inference.starts import seeded_counts, starting_usage
 from topyro.inference.workers import Devices, Threads, Workers
 from topyro.models.options import check_choice, check_number, check_whole
-from topyro.models.specs import DiscModel, Model
+from topyro.models.specs import Model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,11 +88,9 @@ class VariationalEM:
     ) -> tuple[EMState, History]:
         model, corpus, total = steps.model, steps.corpus, steps.workers.total
         usage = np.ones((1, model.n_topics), bool)
-        if self.start == "classes" and isinstance(model, DiscModel):
-            usage = topic_usage(model.initial_map)
-        elif self.start == "classes" and model.n_classes:
+        if self.start == "classes" and model.n_classes:
             tokens = total(corpus.sum_by_class(corpus.lengths))
-            usage = allot_topics(tokens, model.n_topics, shared=self.n_start_passes > 0)
+            usage = starting_usage(model, tokens, shared=self.n_start_passes > 0)
         state = steps.start(seeded_counts(rng, corpus, usage, total))
         if isinstance(steps, DiscSteps) or steps.model.head is None:
             return state, []
