@@ -3,7 +3,7 @@
 from topyro import datasets, diagnostics, interpret, models
 from topyro.corpus.batches import Batch, as_batch, minibatches
 from topyro.corpus.documents import Corpus
-from topyro.corpus.readers import DataFileError, DataFileWarning, read_documents
+from topyro.corpus.readers import DataFileError, DataFileWarning, Documents, read_documents
 from topyro.corpus.tokeniser import Tokeniser
 from topyro.estimators.disc_lda import DiscLDA
 from topyro.estimators.lda import LDA
@@ -14,7 +14,7 @@ from topyro.inference.gibbs import Gibbs
 from topyro.inference.monte_carlo_em import MonteCarloEM
 from topyro.inference.nuts import NUTS
 from topyro.inference.prediction_constrained import PredictionConstrained
-from topyro.inference.results import Fit
+from topyro.inference.results import Calibration, Fit, Posterior
 from topyro.inference.svi import SVI
 from topyro.inference.variational_em import VariationalEM
 from topyro.models.heads import SoftmaxHead, UnitSphereHead
@@ -35,12 +35,14 @@ __all__ = [
     "SVI",
     "Batch",
     "BlockTransform",
+    "Calibration",
     "Corpus",
     "DataFileError",
     "DataFileWarning",
     "DirichletTransform",
     "DiscLDA",
     "DiscModel",
+    "Documents",
     "Fit",
     "FixedTransform",
     "GaussianMixtureHead",
@@ -50,6 +52,7 @@ __all__ = [
     "LogisticModel",
     "ModelFileError",
     "MonteCarloEM",
+    "Posterior",
     "PredictionConstrained",
     "SoftmaxHead",
     "TextModel",

@@ -25,11 +25,8 @@ def load_scipy_docstrings() -> Bunch:
     "scipy" and the subpackages' names are removed, as are aliases and lines that many docstrings
     share, such as the generated list of every distribution's methods.
 
-    Returns
-    -------
-    Bunch
-        ``texts`` (list of str), ``labels`` (array of str) and ``names`` (list of str, such as
-        ``"scipy.linalg.svd"``), in alphabetical order of name.
+    Returns:
+        A `Bunch` of `texts`, `labels` and `names` such as "scipy.linalg.svd", in order of name.
     """
     docstrings = list(_public_docstrings())
     documents_with_line = Counter(

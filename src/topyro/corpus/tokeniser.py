@@ -39,23 +39,16 @@ class Tokeniser:
     A word is a run of 2 to 50 letters, combining marks and digits that starts with a letter, in
     Unicode form NFKC. None and NaN are empty documents.
 
-    Parameters
-    ----------
-    lowercase
-        Whether "Word" and "word" are the same.
-    stop_words
-        ``"english"``, None, or the words to leave out.
-    min_df
-        Keep words found in at least this many documents (int) or this share of them (float).
-        None means 1 for under 200 documents, 2 for under 5,000, and otherwise 3.
-    max_df
-        Keep words found in at most this many documents (int) or this share of them (float).
-        None means no limit for under 200 documents, and otherwise 0.9.
-    max_words
-        Keep at most this many words, the most frequent. None means no limit.
-    char_ngrams
-        The shortest and longest character n-grams, such as ``(1, 2)``, into which scripts written
-        without spaces are cut. Words in other scripts stay whole.
+    Attributes:
+        lowercase: Whether "Word" and "word" are the same.
+        stop_words: "english", None, or the words to leave out.
+        min_df: Keep words found in at least this many documents (int) or this share of them
+            (float). None means 1 for under 200 documents, 2 for under 5,000, and otherwise 3.
+        max_df: Keep words found in at most this many documents (int) or this share of them
+            (float). None means no limit for under 200 documents, and otherwise 0.9.
+        max_words: Keep at most this many words, the most frequent. None means no limit.
+        char_ngrams: The shortest and longest character n-grams, such as `(1, 2)`, into which
+            scripts written without spaces are cut. Words in other scripts stay whole.
     """
 
     lowercase: bool = True
