@@ -11,16 +11,13 @@ makes a sweep slow.
 """
 
 import argparse
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
 import corpora
 import numpy as np
 from matplotlib.figure import Figure
-from measuring import IMAGES, peak_memory
+from measuring import IMAGES, isolated, timed
 
 import topyro
 from topyro.diagnostics import match_topics, perplexity
@@ -60,7 +57,7 @@ class Row(NamedTuple):
     agreement: float = np.nan
 
 
-def measure(case: Case, method: str, split: corpora.Split) -> Row:
+def measure(case: Case, method: str, split: corpora.Split) -> dict:
     """Fit one model by one method."""
     # A sampler needs whole counts, so no method gets damping.
     settings = {"topic_word_prior": 0.05, "damping": 0.0, "calibrate": False, "random_state": 0}
@@ -71,12 +68,9 @@ def measure(case: Case, method: str, split: corpora.Split) -> Row:
     if (case.model, method) == ("LogisticLDA", "Gibbs"):
         inference = SHORT_CHAIN
     model = getattr(topyro, case.model)(*case.sizes, inference=inference, **settings)
-    began = time.perf_counter()
-    model.fit(split.X_train, split.y_train)
-    seconds = time.perf_counter() - began
-    gigabytes = peak_memory()
+    seconds = timed(model.fit, split.X_train, split.y_train)[1]
     scores = model.score(split.X_test, split.y_test), perplexity(model, split.X_test)
-    return Row(case, method, *scores, seconds, gigabytes, model.components_)
+    return {"scores": (*scores, seconds), "topics": model.components_}
 
 
 def agreement(reference: np.ndarray, topics: np.ndarray) -> float:
@@ -91,8 +85,8 @@ def compare(cases: tuple[Case, ...], validation: bool) -> list[Row]:
     for case in cases:
         split, reference = corpora.load(case.corpus, validation), None
         for method in case.methods:
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                row = process.submit(measure, case, method, split).result()
+            found = isolated(measure, case, method, split)
+            row = Row(case, method, *found["scores"], found["peak GB"], found["topics"])
             reference = row.topics if reference is None else reference
             rows.append(row := row._replace(agreement=agreement(reference, row.topics)))
             print(
