@@ -22,6 +22,7 @@ validation:
   anchors: warn
 nav:
   - Tutorial: index.md
+  - scikit-learn.md
   - Models:
       - logistic-lda.md
       - disc-lda.md

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from quick_models import quick
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -98,3 +99,11 @@ def test_a_new_fit_forgets_what_was_noted_about_the_old(model):
 def test_mistakes_are_named(model, texts, message):
     with pytest.raises((TypeError, ValueError), match=message):
         model.fit(texts, LABELS)
+
+
+def test_the_posterior_scores_texts_and_warns_of_one_chain():
+    model = TextModel(quick("disc-published")).fit(TEXTS, LABELS)
+    with pytest.warns(UserWarning, match="one chain"):
+        data = model.to_arviz(TEXTS[:7], LABELS[:7])
+    assert data.log_likelihood["label"].shape[2] == 7
+    assert set(data.posterior["word"].values) <= set(model.vocabulary_)

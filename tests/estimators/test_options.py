@@ -131,3 +131,8 @@ def test_a_fit_does_not_resume_from_the_trial_fit_of_a_calibration(tmp_path):
         model.fit(X, Y)
     model.set_params(calibrate=False).fit(X, Y)
     assert_allclose(model.components_, quick("disc-em").fit(X, Y).components_)
+
+
+def test_a_mistyped_class_weight_is_named():
+    with pytest.raises(ValueError, match="names 'artt'"):
+        quick("disc-em", class_weight={"artt": 2}).fit(X, Y)

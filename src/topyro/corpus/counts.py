@@ -70,7 +70,8 @@ def _check_values(counts: sparse.csr_array) -> None:
         (
             counts.data < 0,
             "Negative values in data passed to X",
-            "Counts must be 0 or more: do not centre them, and hash with alternate_sign=False.",
+            "Counts must be 0 or more: do not centre them, and hash with alternate_sign=False. "
+            "Columns that are not word counts belong beside the model, in a ColumnTransformer.",
         ),
         (counts.data > MAX_COUNT, f"X has a count above {MAX_COUNT:g}", "Scale the counts down."),
     )

@@ -235,7 +235,10 @@ def _english() -> frozenset[str]:
 
 def _checked_texts(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
-        raise ValueError("Give a list or one column of texts, not a single string or a table.")
+        raise ValueError(
+            "Give a list or one column of texts, not a single string or a table. Name a "
+            "DataFrame's column as 'body', not ['body'], in a ColumnTransformer too."
+        )
     return [_checked_text(text) for text in texts]
 
 

@@ -63,6 +63,11 @@ def to_arviz(
     check_choice("log_likelihood", log_likelihood, (True, False))
     check_whole("seed", seed, 0)
     raw = _thinned(_require_posterior(model, fit), thin)
+    if raw.source == "mcmc" and len(next(iter(raw.draws.values()))) == 1:
+        warnings.warn(
+            "This fit has one chain, and R-hat needs several. To check it, fit with n_chains=4.",
+            stacklevel=3,
+        )
     names = np.arange(model.n_words) if vocabulary is None else _storable(vocabulary)
     columns = _word_columns(fit, raw, words, names)
     kept = _variable_names(raw, var_names)

@@ -109,6 +109,11 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
             rows = known & (weights > 0)
             # A stream's batch may lack a class: a dict still names it, but it cannot be balanced.
             named = isinstance(self.class_weight, dict)
+            if named and (unknown := self.class_weight.keys() - set(classes.tolist())):
+                raise ValueError(
+                    f"class_weight names {unknown.pop()!r}, which is not among the classes "
+                    f"{classes.tolist()}."
+                )
             weighed = np.arange(len(classes)) if named else np.unique(labels[rows])
             by_class = np.ones(len(classes), np.float32)
             by_class[weighed] = compute_class_weight(

@@ -106,6 +106,11 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
         """The inner model's score, which for a classifier is its accuracy."""
         return self._call("score", X, y, sample_weight=sample_weight)
 
+    def to_arviz(self, X: Texts | None = None, y: Any = None, **options: Any) -> Any:
+        """The inner model's posterior. `X` and `y` are the texts whose labels are scored."""
+        check_is_fitted(self)
+        return self.estimator_.to_arviz(None if X is None else self.count(X), y, **options)
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each column of `transform`."""
         check_is_fitted(self)
