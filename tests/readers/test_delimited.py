@@ -151,8 +151,20 @@ def test_a_long_field_is_read_and_the_global_limit_is_put_back(read):
     assert csv.field_size_limit() == limit
 
 
-def test_sources_are_the_lines_on_which_rows_start(read):
-    assert read(CLEAN, text="free text").sources == [2, 3, 4, 6, 7, 8]
+@pytest.mark.filterwarnings("ignore:Skipped")
+def test_sources_are_the_rows_that_a_spreadsheet_shows(read):
+    for form in ("clean", "separator line"):
+        assert read(FORMS[form], text="free text").sources == [2, 3, 4, 5, 6, 7]
+    assert read(FORMS["blank rows"], text="free text").sources == [3, 4, 7, 8, 9, 10]
+
+
+@pytest.mark.filterwarnings("ignore:Skipped")
+def test_accents_are_ignored_where_one_column_matches(read):
+    content = "Export;mai\ntext;Catégorie;Côte;Côté\nred fox;a;b;c\n"
+    assert read(content, label="categorie").columns["label"] == "Catégorie"
+    assert read(content, label="côté").labels == ["c"]
+    with pytest.raises(DataFileError, match="columns 3, 4"):
+        read(content, label="cote")
 
 
 def test_remembered_columns_find_their_place_in_another_file(read):

@@ -192,3 +192,8 @@ def test_a_short_label_or_vocabulary_file_is_refused(tmp_path, option):
     short = written(tmp_path / "short", "a\nb\n")
     with pytest.raises(DataFileError, match=f"--{option} file has 2"):
         read_documents(written(tmp_path / "a.ldac", LDAC), **{option: short})
+
+
+def test_json_records_that_share_a_line_are_counted(tmp_path):
+    path = written(tmp_path / "a.json", '[{"text": "a"}, {"text": "b"}]')
+    assert read_documents(path).sources == [1, 2]

@@ -12,6 +12,7 @@ from topyro.corpus.readers.problems import DataFileError, listed, quoted
 _POSITION = re.compile(r"\s*-?[0-9]{1,9}\s*")
 _POSITIONS = re.compile(r"[0-9]+(\s*,\s*[0-9]+)+")
 _WORD_BREAK = re.compile(r"[\s_\-\u200b]+")
+_ACCENT = re.compile(r"[\u0300-\u036f]")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Request:
     @property
     def names(self) -> set[str]:
         """The required names, in the form in which they are compared."""
-        return {name_key(column) for column in self.required if isinstance(column, str)}
+        return {bare_key(column) for column in self.required if isinstance(column, str)}
 
     @property
     def fewest_columns(self) -> int:
@@ -53,7 +54,7 @@ class Request:
     def is_named_by(self, row: Sequence[str]) -> bool:
         """Whether `row` holds every required name, or "text" where no column was asked for."""
         names = self.names if self.text else self.names | {"text"}
-        return bool(names) and names <= {name_key(cell) for cell in row if len(cell) < 1000}
+        return bool(names) and names <= {bare_key(cell) for cell in row if len(cell) < 1000}
 
 
 def name_key(name: str) -> str:
@@ -61,12 +62,18 @@ def name_key(name: str) -> str:
     return _WORD_BREAK.sub("", unicodedata.normalize("NFKC", name).casefold()).lstrip("#") or name
 
 
+def bare_key(name: str) -> str:
+    """The `name_key`, without accents."""
+    return _ACCENT.sub("", unicodedata.normalize("NFD", name_key(name))) or name
+
+
 def find_column(column: Column, names: Sequence[str] | None, width: int, flag: str) -> int | None:
     """Return the index of `column`, counted from 0, or None if there is no such column."""
     if isinstance(column, int):
         return column - 1 if column <= width else None
-    exact = [index for index, name in enumerate(names or ()) if name == column]
-    found = exact or [i for i, name in enumerate(names or ()) if name_key(name) == name_key(column)]
+    for key in (str, name_key, bare_key):
+        if found := [index for index, name in enumerate(names or ()) if key(name) == key(column)]:
+            break
     if len(found) > 1:
         raise DataFileError(
             f"columns {listed([index + 1 for index in found])} are all named {quoted(column)}; "

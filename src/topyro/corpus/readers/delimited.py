@@ -55,7 +55,10 @@ def read_delimited(text: str, request: Request, separator: str | None) -> Grid:
         text, separator = text[declared.end() :], separator or declared[1]
     with _long_fields():
         separator = _detect_separator(text, request) if separator is None else _named(separator)
-        return Grid(_split_best(text, separator), "line")
+        rows = _split_best(text, separator)
+    if declared:
+        rows.pop(1, None)  # Excel gives that line no row
+    return Grid(rows, "line")
 
 
 def _named(separator: str) -> str:

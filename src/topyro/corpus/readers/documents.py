@@ -14,8 +14,8 @@ class Documents:
     """The documents of a file, in its order. Exactly one of `texts` and `counts` is set.
 
     Attributes:
-        sources: Where each document starts: a line or row counted from 1, or a file's path in
-            its folder.
+        sources: Where each document is, counted from 1: its row as a spreadsheet shows it, or its
+            line in JSON, svmlight and LDA-C. For a folder, the file's path in it.
         texts: One string for each document; an empty cell gives "".
         counts: Documents x words, from svmlight and LDA-C.
         labels: Strings as typed, and None for an empty cell. None as a whole if no labels were

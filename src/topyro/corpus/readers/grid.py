@@ -63,7 +63,9 @@ def grid_to_table(grid: Grid, request: Request, header: bool | None) -> Table:
             )
         return [row[index] if index < len(row) else "" for row in data.values()]
 
-    return Table(names and (names + [""] * width)[:width], width, cells, list(data), grid.unit)
+    # A text with line breaks takes several lines of a file, but one row of a spreadsheet.
+    sheet_rows = [row for row, number in enumerate(grid.rows, start=1) if number in data]
+    return Table(names and (names + [""] * width)[:width], width, cells, sheet_rows, "row")
 
 
 def _count_titles(grid: Grid, request: Request) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from statistics import median
 
-from topyro.corpus.readers.columns import Request, name_key
+from topyro.corpus.readers.columns import Request, bare_key, name_key
 from topyro.corpus.readers.problems import DataFileError, listed, quoted
 
 Row = list[str]
@@ -41,7 +41,7 @@ def find_header(
     below_titles = _count_lone_cells(leading)
     if request.names:
         # The names are not there; the nearest row gives the most useful list for the error.
-        shared = [len(request.names.intersection(map(name_key, row))) for row in leading]
+        shared = [len(request.names.intersection(map(bare_key, row))) for row in leading]
         return shared.index(max(shared)) if any(shared) else below_titles
 
     text_index = request.text[0] - 1 if request.text and isinstance(request.text[0], int) else 0

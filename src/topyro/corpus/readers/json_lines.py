@@ -43,7 +43,10 @@ def read_json_lines(text: str) -> Table:
             for record in records
         ]
 
-    return Table([names[0] for names in columns], len(columns), cells, numbers, "line")
+    unit = "line"
+    if len(set(numbers)) < len(numbers):  # an array on one line
+        numbers, unit = list(range(1, len(records) + 1)), "record"
+    return Table([names[0] for names in columns], len(columns), cells, numbers, unit)
 
 
 def _records(text: str) -> Iterator[tuple[int, dict[str, object]]]:

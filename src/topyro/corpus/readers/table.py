@@ -17,7 +17,7 @@ class Table:
     width: int
     cells: Callable[[int], Sequence[object]]
     numbers: list[int]
-    unit: str  # what `numbers` count: "line" or "row"
+    unit: str  # what `numbers` count: "line", "row" or "record"
 
 
 def select_documents(table: Table, request: Request) -> Documents:
