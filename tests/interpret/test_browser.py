@@ -1,5 +1,6 @@
 """The report, driven in headless Chromium."""
 
+import copy
 import os
 import shutil
 
@@ -37,7 +38,8 @@ def open_report(browser, tmp_path):
     page.on("pageerror", lambda error: messages.append(str(error)))
     page.on("request", lambda request: requests.append(request.url))
 
-    def open_(*args, **options):
+    def open_(*args, width=1280, **options):
+        page.set_viewport_size({"width": width, "height": 720})
         page.goto(interpret.write_report(*args, path=path, **options).as_uri())
         return page
 
@@ -80,6 +82,40 @@ def test_searching_and_selecting(open_report, text_model, texts, train, unseen):
         list(train[1][:40]).count("law")
     )
     expect(page.locator("#confusion .cell")).to_have_count(int((held_out.confusion > 0).sum()))
+
+
+def test_ratings_on_a_narrow_screen(open_report, logistic, texts, train):
+    model = copy.copy(logistic)
+    model.classes_ = np.array(["10", "2,5", "9"])
+    sizes = {"art": 8, "law": 2, "sea": 6}
+    rows = np.concatenate([np.flatnonzero(train[1] == name)[:n] for name, n in sizes.items()])
+    labels = np.repeat(model.classes_, list(sizes.values()))
+    documents = [f"{texts[row]} {'and so on, wave1 ' * 30}the end" for row in rows]
+    model = TextModel.from_fitted(model, Tokeniser())
+    page = open_report(model, documents, labels, sources=range(2, 18), width=400)
+
+    expect(page.locator("#class-list strong")).to_have_text(["2,5", "9", "10"])
+    expect(page.locator("#map-legend .chip")).to_have_text(["2,5", "9", "10"])
+    expect(page.locator("#confusion text:not(.count)")).to_have_text(["2,5", "9", "10"] * 2)
+    cell = page.locator("#confusion .cell", has_text="9 predicted as 9:")
+    middle_row = page.locator("#confusion .ground").nth(1)
+    assert cell.get_attribute("y") == middle_row.get_attribute("y")
+    assert float(cell.get_attribute("x")) == float(middle_row.get_attribute("x")) + 40
+    expect(page.locator("#class-list .few")).to_have_text(["2 documents"])
+    expect(page.locator("#class-detail")).to_contain_text("The bar is how common the word is")
+
+    document = page.locator("#class-detail .document").first
+    expect(document).to_contain_text("Row 1")
+    expect(document).not_to_contain_text("the end")
+    document.get_by_text("show more").click()
+    expect(document).to_contain_text("the end")
+    assert document.locator(".text").evaluate("text => text.scrollHeight <= text.clientHeight")
+
+    colours = "items => items.map(item => item.style.getPropertyValue('--colour'))"
+    of_classes = page.locator("#class-list .item").evaluate_all(colours)
+    assert set(page.locator("mark").evaluate_all(colours)).isdisjoint(of_classes)
+    for drawing in page.locator("#map-plot svg, #calibration svg, #convergence svg").all():
+        assert drawing.bounding_box()["width"] > 0.95 * float(drawing.get_attribute("width"))
 
 
 def test_markup_is_shown_as_text(open_report, marked_up, markup, texts, train):

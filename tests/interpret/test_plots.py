@@ -62,7 +62,7 @@ def test_a_curve_breaks_where_a_stage_changes_or_starts_again():
         {"stage": "main", "iteration": 0, "log_joint": 4.0},
     ]
     assert list(curves(history).items()) == [
-        ("log_joint", [("main", [1, 2], [2.0, 3.0]), ("main", [3], [4.0])]),
+        ("log_joint", [("main (run 1)", [1, 2], [2.0, 3.0]), ("main (run 2)", [3], [4.0])]),
         ("rate", [("warm", [0], [1.0])]),
     ]
 

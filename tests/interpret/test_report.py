@@ -4,6 +4,7 @@ import copy
 import html
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -31,13 +32,14 @@ def shown_text(document):
 def test_documents_keep_their_text_label_and_prediction(report, text_model, texts, train):
     some = [f"The {text.upper()}!" for text in texts[:20]] + ["", None]
     labels = [*train[1][:20], None, "sky"]
-    _, data = report(text_model, some, labels)
+    with pytest.warns(UserWarning, match="1 of 21 labels match none"):
+        _, data = report(text_model, some, labels)
     predicted, proportions = text_model.predict(some), text_model.transform(some)
     assert len(data["documents"]) == 22
     for document in data["documents"].values():
         row = document["row"]
         assert shown_text(document) == (some[row] or "")
-        assert document["label"] == labels[row]
+        assert (document["name"], document["label"]) == (f"Document {row}", labels[row])
         assert data["classes"][document["prediction"][0][0]]["name"] == predicted[row]
         for word, topic in (piece for piece in document["pieces"] if isinstance(piece, list)):
             column = text_model.vocabulary_.tolist().index(word.lower())
@@ -59,6 +61,29 @@ def test_only_held_out_documents_are_called_so(report, logistic, train, unseen):
     assert f"{model.held_out_.baseline_accuracy:.1%}" in page
     assert data["scores"]["confusion"] == model.held_out_.confusion.tolist()
     assert f"{model.held_out_.accuracy:.1%}" in summary_html(model)
+
+
+def test_the_fits_own_validation_is_not_called_held_out(report, logistic, train):
+    model, scores = copy.copy(logistic), {"held_out_accuracy": 0.875, "held_out_loss": 0.25}
+    model.result_ = replace(model.result_, chosen=scores, history=[scores])
+    page, data = report(model, train[0][:3])
+    assert re.search(r"own validation</dt>\s*<dd>87.5% accuracy and a log loss of 0.25", page)
+    assert not re.search("held.out", page + str(data["curves"]), re.IGNORECASE)
+
+
+def test_labels_of_no_class_leave_the_predicted_examples(report, logistic, train):
+    with pytest.warns(UserWarning, match="20 of 20 labels match none"):
+        page, data = report(logistic, train[0][:20], ["3"] * 20)
+    assert "20 of 20 labels match none" in page
+    assert all(item["examples"] for item in data["classes"])
+
+
+def test_sources_name_the_documents(report, logistic, train):
+    _, data = report(logistic, train[0][:2], sources=["a.txt", "b.txt"])
+    names = {item["row"]: item["name"] for item in data["documents"].values()}
+    assert names == {0: "a.txt", 1: "b.txt"}
+    with pytest.raises(ValueError, match="2 documents but 1 sources"):
+        report(logistic, train[0][:2], sources=[2])
 
 
 def test_a_large_corpus_is_sampled_with_every_class(report, text_model, texts, train, monkeypatch):

@@ -11,6 +11,8 @@ _FIRST = (
     *("#3b7dd8", "#e8833a", "#2fa172", "#d6495f", "#8d62c9"),
     *("#1fa5b8", "#c9a11c", "#d967b0", "#8c6a4f", "#7fa82e"),
 )
+# For the topics inside a document: pale, as from a marker pen, and unlike the first classes' hues.
+HIGHLIGHTS = ("#ffe45c", "#8cecf2", "#ffb3e6", "#c3f27a", "#d3c8ff", "#e0cbb0")
 _GOLDEN_TURN = 0.381966
 _LIGHTNESSES = (0.36, 0.62, 0.48)
 

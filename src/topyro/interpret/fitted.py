@@ -74,6 +74,11 @@ class Fitted:
         return isinstance(self.estimator.model_, DiscModel)
 
     @property
+    def weighs_classes(self) -> bool:
+        """Whether `class_weight` makes the class prior differ from the shares of documents."""
+        return getattr(self.estimator, "class_weight", None) is not None
+
+    @property
     def n_topics(self) -> int:
         """The number of rows of `components_`."""
         return len(self.result.topics)

@@ -124,7 +124,7 @@ def plot_document_map(
 def plot_convergence(
     model: AnyModel, quantity: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """A number in `history_` against the iteration, with a colour for each stage."""
+    """A number in `history_` against the iteration, with a colour for each run of a stage."""
     recorded = curves(unwrap(model).result.history)
     quantity = next(iter(recorded), None) if quantity is None else quantity
     if quantity not in recorded:

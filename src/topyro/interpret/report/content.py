@@ -6,11 +6,12 @@ import numpy as np
 
 from topyro.diagnostics import coherence
 from topyro.interpret.classes import class_topics, class_words, topic_owners
-from topyro.interpret.colours import class_colours, palette
+from topyro.interpret.colours import HIGHLIGHTS, class_colours, palette
 from topyro.interpret.documents import MAP_SIZE, embed, main_topics, most_typical
 from topyro.interpret.evaluation import Agreement
 from topyro.interpret.fitted import Fitted, largest
 from topyro.interpret.history import curves
+from topyro.interpret.label_order import order_by_value
 from topyro.interpret.report.excerpts import excerpts
 from topyro.interpret.report.sample import Sample
 from topyro.interpret.words import DEFAULT_WEIGHTS, ranked_words
@@ -22,6 +23,8 @@ _WORDS_OF_A_CLASS = 12
 _TOPICS_OF_A_CLASS = 8
 _TOPICS_OF_A_DOCUMENT = 5
 _EXAMPLES = 3
+_FEW_DOCUMENTS = 4
+_FEWEST_COLOURS = 10
 _SEARCHABLE_WORDS = 30_000
 _POINTS_OF_A_CURVE = 200
 _FAINTEST_WEIGHT = 0.002
@@ -40,7 +43,10 @@ def page_data(fitted: Fitted, sample: Sample, scores: Agreement | None) -> Recor
         "documents": _documents(fitted, sample, rows),
         "places": np.round(places, 3).tolist(),
         "labels": labels,
-        "palette": palette(max(len(classes) + len(labels), len(topics), _TOPICS_OF_A_DOCUMENT + 1)),
+        "palette": palette(max(len(classes) + len(labels), len(topics), _FEWEST_COLOURS)),
+        "weighted": fitted.weighs_classes,
+        "highlights": HIGHLIGHTS,
+        "valueOrder": order_by_value(fitted.classes),
         "wordTopics": _word_topics(fitted),
         "curves": _curves(fitted),
         "scores": scores and _scores(scores),
@@ -93,15 +99,22 @@ def _classes(fitted: Fitted, sample: Sample) -> list[Record]:
             "words": words[words["class"] == label].drop(columns="class").to_dict("records"),
             "topics": topics[topics["class"] == label].drop(columns="class").to_dict("records"),
             "examples": _class_examples(fitted, sample, number),
+            "few": _size_if_few(sample, number),
         }
         for number, label in enumerate(fitted.classes)
     ]
 
 
+def _size_if_few(sample: Sample, number: int) -> int | None:
+    """A sample holds every document of so small a class, so the count is that of all given."""
+    size = int(np.sum(sample.labels == number))
+    return size if 0 < size <= _FEW_DOCUMENTS else None
+
+
 def _class_examples(fitted: Fitted, sample: Sample, number: int) -> list[int]:
-    """Members whose topics are most like the class's. Without labels, the predicted members."""
+    """The members most like the class in topics; the predicted ones, if no label is a class."""
     members = np.flatnonzero(sample.labels == number)
-    if not any(sample.label_names):
+    if not (sample.labels >= 0).any():
         members = np.flatnonzero(sample.probabilities.argmax(axis=1) == number)
     likeness = np.sqrt(sample.proportions[members]) @ np.sqrt(fitted.class_weights[number])
     return members[most_typical(likeness, sample.counts.sum(axis=1)[members], _EXAMPLES)].tolist()
@@ -111,6 +124,7 @@ def _documents(fitted: Fitted, sample: Sample, rows: np.ndarray) -> dict[int, Re
     return {
         int(row): {
             "row": int(sample.rows[row]),
+            "name": sample.names[row],
             "label": sample.label_names[row],
             "prediction": _pairs(sample.probabilities[row], 1),
             "topics": _pairs(sample.proportions[row], _TOPICS_OF_A_DOCUMENT),
@@ -133,7 +147,7 @@ def _curves(fitted: Fitted) -> list[Record]:
 
     return [
         {
-            "name": name.replace("_", " "),
+            "name": name.replace("held_out", "validation").replace("_", " "),
             "runs": [[stage, thinned(steps), thinned(values)] for stage, steps, values in runs],
         }
         for name, runs in curves(fitted.result.history).items()

@@ -1,6 +1,8 @@
 """The documents that a report reads, and what the model says of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from topyro.interpret.fitted import Fitted
 _MOST_AT_RANDOM = 4000
 _FEWEST_OF_A_CLASS = 10
 
+Sources = Sequence[int] | Sequence[str] | None
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -21,6 +25,7 @@ class Sample:
         n_given: The number of documents that were sampled from.
         n_random: The length of the random part.
         rows: Each document's position among those given.
+        names: What the page calls each document.
         counts: Documents x words.
         texts: The texts, if there are any.
         labels: The `label_numbers`.
@@ -32,6 +37,7 @@ class Sample:
     n_given: int
     n_random: int
     rows: np.ndarray
+    names: list[str]
     counts: sparse.csr_array
     texts: list[str] | None
     labels: np.ndarray
@@ -46,7 +52,7 @@ class Sample:
         return agreement(self.labels[rows], self.probabilities[rows]) if known else None
 
 
-def draw_sample(fitted: Fitted, documents: Any, labels: Any) -> Sample:
+def draw_sample(fitted: Fitted, documents: Any, labels: Any, sources: Sources) -> Sample:
     """Predict few enough of `documents` that the report takes seconds."""
     counts, texts = fitted.read(documents)
     n_given = counts.shape[0]
@@ -57,11 +63,13 @@ def draw_sample(fitted: Fitted, documents: Any, labels: Any) -> Sample:
     for number in range(len(fitted.classes)):
         wanted[np.flatnonzero(numbers[order] == number)[:_FEWEST_OF_A_CLASS]] = True
     rows = order[wanted]
+    names = _names(sources, rows, n_given)
     prediction = fitted.predict(counts[rows])
     return Sample(
         n_given=n_given,
         n_random=min(n_given, _MOST_AT_RANDOM),
         rows=rows,
+        names=names,
         counts=counts[rows],
         texts=None if texts is None else [texts[row] for row in rows],
         labels=numbers[rows],
@@ -69,3 +77,12 @@ def draw_sample(fitted: Fitted, documents: Any, labels: Any) -> Sample:
         proportions=prediction.proportions,
         probabilities=np.exp(prediction.log_probabilities),
     )
+
+
+def _names(sources: Sources, rows: np.ndarray, n_given: int) -> list[str]:
+    if sources is None:
+        return [f"Document {row}" for row in rows]
+    if len(sources) != n_given:
+        raise ValueError(f"There are {n_given} documents but {len(sources)} sources.")
+    chosen = np.asarray(sources, dtype=object)[rows]
+    return [f"Row {source}" if isinstance(source, Integral) else str(source) for source in chosen]

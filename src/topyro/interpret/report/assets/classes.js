@@ -2,12 +2,14 @@
 
 const KIND_TAGS = { own: "own", shared: "shared", other: "other's" };
 
+const fewTag = ({ few }) => few && make("span", { class: "tag few" }, few === 1 ? "1 document" : `${few} documents`);
+
 function startClasses() {
-  const bySize = [...data.classes].sort((a, b) => b.share - a.share);
-  fill(byId("class-list"), bySize.map((item) =>
+  const listed = data.valueOrder ? classesInOrder : [...data.classes].sort((a, b) => b.share - a.share);
+  fill(byId("class-list"), listed.map((item) =>
     listItem(item.number, classColour(item.number), make("strong", {}, item.name), item.share,
-      item.words.slice(0, 5).map(({ word }) => word).join(", "), () => selectClass(item.number))));
-  selectClass(bySize[0].number);
+      [fewTag(item), item.words.slice(0, 5).map(({ word }) => word).join(", ")], () => selectClass(item.number))));
+  selectClass(listed[0].number);
   drawClassGrid();
 }
 
@@ -21,11 +23,13 @@ function selectClass(number) {
   markCurrent(byId("class-list"), number);
   fill(byId("class-detail"),
     make("h3", { style: tint(classColour(number)) }, dot(), item.name),
-    make("div", { class: "note" }, `${percent(item.share)} of the training documents`),
+    make("div", { class: "note" }, `${percent(item.share)} of the training documents${data.weighted ? ", after class weights" : ""}`),
+    item.few && make("p", { class: "warning" },
+      `This label is on only ${item.few} of the documents given. If the model was fitted on as few, the words and topics below say little about the class.`),
     make("div", { class: "columns" },
       make("div", {},
         make("h4", {}, "Words that set it apart"),
-        note("How common, and the ratio to the rest."),
+        note("The bar is how common the word is in this class. The figure is how many times as common it is here as in the other classes."),
         bars(item.words.map((word) => classWordRow(word, number)))),
       make("div", {},
         make("h4", {}, "Its topics"),

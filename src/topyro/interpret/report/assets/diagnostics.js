@@ -1,6 +1,6 @@
 // Confusion, calibration and convergence.
 
-const CHART = { width: 560, height: 300, left: 66, right: 16, top: 20, bottom: 42 };
+const CHART = { width: widthIn("convergence", 560), height: 300, left: 66, right: 16, top: 20, bottom: 42 };
 
 function startDiagnostics() {
   if (data.scores) {
@@ -43,19 +43,20 @@ function chart(xName, xTicks, yName, yTicks, format, marks) {
 
 function drawConfusion(counts) {
   const names = data.classes.map((item) => item.name);
+  const columnNames = classesInOrder.map((item) => shorten(item.name, 26));
   const side = Math.max(18, Math.min(40, Math.floor(380 / names.length)));
   const cells = counts.flatMap((line, row) => {
     const total = line.reduce((sum, count) => sum + count);
     return line.map((count, column) => count > 0 && {
       row,
-      column,
+      column: classPlaces.get(column),
       strength: 0.6 * (count / total),
       colour: data.palette[row === column ? 0 : 3],
       text: count < 1000 || side > 26 ? count : `${Math.round(count / 1000)}k`,
       title: `${names[row]} predicted as ${names[column]}: ${count} of ${total}`,
     }).filter(Boolean);
   });
-  fill(byId("confusion"), classGrid("Confusion matrix", names.map((name) => shorten(name, 26)), cells, side, side));
+  fill(byId("confusion"), classGrid("Confusion matrix", columnNames, cells, side, side));
 }
 
 function drawCalibration(bins) {

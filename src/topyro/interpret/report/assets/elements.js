@@ -10,6 +10,9 @@ const tint = (colour) => `--colour: ${colour}`;
 const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const classColour = (number) => data.classes[number]?.colour ?? GREY;
 const topicColour = (topic) => (data.classes.length ? classColour(topic.owner) : data.palette[topic.number]);
+// Classes that are numbers go by value. A class's place is its row in a grid.
+const classesInOrder = data.valueOrder?.map((number) => data.classes[number]) ?? data.classes;
+const classPlaces = new Map(classesInOrder.map((item, place) => [item.number, place]));
 const topicWords = (topic, n) => topic.words.relevance.slice(0, n).map(([word]) => word).join(", ");
 
 // Strings become text nodes, never markup. All that the user wrote reaches the page this way.
@@ -35,6 +38,9 @@ function fill(element, ...children) {
 const dot = () => make("span", { class: "dot" });
 const note = (...text) => make("p", { class: "note" }, text);
 const topicName = (topic, n) => [make("span", { class: "number" }, topic.number), topicWords(topic, n)];
+
+// A drawing that had to shrink to fit would take its text down with it.
+const widthIn = (id, most) => Math.min(most, Math.max(byId(id).clientWidth || most, 260));
 
 function drawing(width, height, description, ...children) {
   const box = { width, height, viewBox: `0 0 ${width} ${height}` };
@@ -74,9 +80,9 @@ function markCurrent(list, number) {
   }
 }
 
-// A grid with a row for each class. A cell has a row, column, strength, colour and title.
+// A grid with a row for each class. A cell has a row (the class's number), column, strength, colour and title.
 function classGrid(description, columnNames, cells, width, height) {
-  const rowNames = data.classes.map((item) => shorten(item.name, 26));
+  const rowNames = classesInOrder.map((item) => shorten(item.name, 26));
   const room = (names) => 14 + 6.8 * Math.max(...names.map((name) => name.length));
   const [left, top] = [room(rowNames), room(columnNames)];
   const [across, down] = [width * columnNames.length, height * rowNames.length];
@@ -89,7 +95,7 @@ function classGrid(description, columnNames, cells, width, height) {
     columnNames.map((name, column) => column % every === 0 &&
       make("text", { transform: `translate(${left + (column + 0.5) * width + 4} ${top - 6}) rotate(-90)` }, name)),
     cells.map((cell) => {
-      const [x, y] = [left + cell.column * width, top + cell.row * height];
+      const [x, y] = [left + cell.column * width, top + classPlaces.get(cell.row) * height];
       const paint = { fill: cell.colour, "fill-opacity": 0.08 + 0.82 * Math.sqrt(cell.strength) };
       return [
         make("rect", { class: "cell", x, y, width: width - 1, height: height - 1, ...paint, click: cell.click },

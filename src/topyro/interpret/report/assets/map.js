@@ -1,6 +1,7 @@
 // The document map.
 
-const MAP = { width: 800, height: 540, margin: 22, mostNames: 30 };
+const mapWidth = widthIn("map-plot", 800);
+const MAP = { width: mapWidth, height: Math.min(mapWidth, 540), margin: 22, mostNames: 30 };
 const mapPoints = data.places.map(([x, y], key) => ({
   key,
   item: data.documents[key],
@@ -26,7 +27,7 @@ function startMap() {
 
 function drawMap() {
   const groups = new Map();
-  const radius = mapPoints.length > 500 ? 3.4 : 5;
+  const radius = (mapPoints.length > 500 ? 3.4 : 5) * Math.sqrt(MAP.width / 800);
   for (const point of mapPoints) {
     const [name, colour] = COLOURINGS[byId("map-colour").value](point.item);
     if (!groups.has(name)) groups.set(name, { name, colour, points: [] });
@@ -37,9 +38,16 @@ function drawMap() {
   const bySize = [...groups.values()].sort((a, b) => b.points.length - a.points.length);
   fill(byId("map-plot"), drawing(MAP.width, MAP.height, "Map of the documents",
     mapPoints.map((point) => point.circle), groupNames(bySize)));
-  fill(byId("map-legend"), bySize.map((group) =>
+  const listed = data.valueOrder ? [...bySize].sort((a, b) => valuePlace(a) - valuePlace(b)) : bySize;
+  fill(byId("map-legend"), listed.map((group) =>
     chip(group.colour, shorten(group.name, 40), (event) => highlight(group, event.currentTarget))));
   selectPoint(densest(bySize[0].points));
+}
+
+// Groups that are no class come last.
+function valuePlace(group) {
+  const place = classesInOrder.findIndex((item) => item.name === group.name);
+  return place < 0 ? classesInOrder.length : place;
 }
 
 function highlight(group, pressed) {
