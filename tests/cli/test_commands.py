@@ -39,10 +39,31 @@ def test_predict_gives_a_row_for_each_row_by_the_remembered_column(run, model, t
     texts = [TEXTS[0], "", "zebra", TEXTS[1]]
     result = run("predict", model, table([("id", "Body"), *enumerate(texts)]))
     loaded, found = topyro.load(model), frame(result)
-    assert list(found) == ["prediction", "probability"]
+    assert list(found) == ["row", "prediction", "probability"]
     assert found["prediction"].tolist() == loaded.predict(texts).tolist()
     np.testing.assert_allclose(found["probability"], loaded.predict_proba(texts).max(1), atol=1e-6)
     assert result.stderr.startswith("Warning: 2 of 4 documents hold none of the model's words")
+    assert "get the most common class: rows 3, 4." in result.stderr
+
+
+def test_predictions_lead_back_to_the_rows_of_a_spreadsheet(run, model, table):
+    rows = [["Export"], [], ["id", "body"], [1, "court1\ncourt2"], [], [2, "wave1"]]
+    assert frame(run("predict", model, table(rows)))["row"].tolist() == [4, 6]
+
+
+def test_a_workbook_holds_what_the_csv_does(run, model, data, tmp_path):
+    for command, as_csv in [(["predict", model, data], []), (["topics", model], ["--csv"])]:
+        run(*command, "-o", tmp_path / "out.xlsx")
+        found = pd.read_excel(tmp_path / "out.xlsx", keep_default_na=False)
+        pd.testing.assert_frame_equal(found, frame(run(*command, *as_csv)), rtol=1e-12, atol=0)
+
+
+@pytest.mark.parametrize("command", ["predict", "report"])
+def test_labels_that_match_no_class_get_a_warning(command, run, model, table, tmp_path):
+    data = table([("body", "desk"), *zip(TEXTS[:4], ["3", "3", "law", ""], strict=True)])
+    warning = run(command, model, data, "--label", "desk", "-o", tmp_path / "out").stderr
+    assert "Warning: 2 of 3 labels match none of the model's classes" in warning
+    assert "'3'. The classes are 'art', 'law', 'sea'." in warning
 
 
 def test_predict_adds_classes_topics_and_accuracy_on_request(run, model, data, tmp_path):
@@ -51,9 +72,9 @@ def test_predict_adds_classes_topics_and_accuracy_on_request(run, model, data, t
     result = run("predict", model, data, *flags, "-o", output)
     found, loaded = pd.read_csv(output), topyro.load(model)
     assert result.stderr == f"Accuracy: {loaded.score(TEXTS, LABELS):.3f} (on 120 documents)\n"
-    assert list(found)[2:6] == ["probability_art", "probability_law", "probability_sea", "topic_0"]
-    np.testing.assert_allclose(found.iloc[:, 2:5], loaded.predict_proba(TEXTS), atol=1e-6)
-    np.testing.assert_allclose(found.iloc[:, 5:], loaded.transform(TEXTS), atol=1e-6)
+    assert list(found)[3:7] == ["probability_art", "probability_law", "probability_sea", "topic_0"]
+    np.testing.assert_allclose(found.iloc[:, 3:6], loaded.predict_proba(TEXTS), atol=1e-6)
+    np.testing.assert_allclose(found.iloc[:, 6:], loaded.transform(TEXTS), atol=1e-6)
 
 
 def test_topics_lists_every_topic_once_under_its_class(run, model):
@@ -71,6 +92,15 @@ def test_report_needs_no_column_flags(run, model, data, tmp_path):
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "Three desks" in page
     assert "court1" in page
+    assert '"row":0,"name":"Row 2"' in page
+
+
+def test_topics_lists_ratings_by_value(run, model, tmp_path):
+    changed = topyro.load(model)
+    changed.estimator_.classes_ = np.array(["10", "2,5", "9"])
+    changed.save(tmp_path / "changed")
+    printed = run("topics", tmp_path / "changed").stdout
+    assert re.findall(r"^\d.*", printed, re.MULTILINE) == ["2,5", "9", "10"]
 
 
 def test_labels_cannot_drive_the_terminal_or_a_spreadsheet(run, model, data, tmp_path):
@@ -98,6 +128,7 @@ def test_rows_without_a_label_and_a_class_of_one_are_kept(run, table, tmp_path):
     flags = ["--text", 2, "--label", 1, "--no-header", "--model", "disc", "--class-topics", 1]
     result = run("fit", data, *flags, "--shared-topics", 2, "-o", tmp_path / "m")
     assert "Warning: 19 of 120 documents have no label" in result.stderr
+    assert "Warning: Too few documents to learn a class from: 'rare' (1)." in result.stderr
     loaded = topyro.load(tmp_path / "m")
     assert loaded.classes_.tolist() == ["art", "law", "rare", "sea"]
     assert loaded.estimator_.topic_classes_.tolist() == [*loaded.classes_, None, None]
@@ -121,10 +152,10 @@ def test_counts_give_a_bare_estimator_and_lda_gives_proportions(run, fail, data,
     assert 10 < float(re.match(r"Held-out perplexity: ([\d.]+)", result.stdout)[1]) < 50
     assert "court" in run("topics", model).stdout
     found = frame(run("predict", model, tmp_path / "in.svm"))
-    np.testing.assert_allclose(found, topyro.load(model).transform(counts), atol=1e-6)
+    np.testing.assert_allclose(found.iloc[:, 1:], topyro.load(model).transform(counts), atol=1e-6)
 
     (tmp_path / "narrow.ldac").write_text("2 0:3 1:2\n")
-    assert frame(run("predict", model, tmp_path / "narrow.ldac")).shape == (1, 6)
+    assert frame(run("predict", model, tmp_path / "narrow.ldac")).shape == (1, 7)
     assert "fitted on word counts" in fail("predict", model, data, "--text", "body")
 
 

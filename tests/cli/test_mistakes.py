@@ -32,7 +32,7 @@ def here(tmp_path, monkeypatch):
         (b"words,desk\nred wine,a\nblue sky,b\n", "no column 'body'"),
         (b"body,desk\nred wine,a\nblue sky,a\n", "only one class, 'a'"),
         (b"body,desk\nred wine,\nblue sky,\n", "no labels"),
-        (b"body,desk\n" + b"1,a\n2,b\n" * 2, "hold no words"),
+        (b"body,desk\n" + b"1,a\n2,b\n" * 3, "hold no words"),
         (b"body,desk\n" + b"".join(b"red wine,%d\n" % i for i in range(600)), "an identifier"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -78,6 +78,13 @@ def test_a_bad_output(command, output, message, here, fail, model):
     arguments = ["in.csv"] if command == "fit" else [model, "in.csv"]
     assert message in fail(command, *arguments, *COLUMNS, "-o", output)
     assert (here / "in.csv").read_bytes() == GOOD
+
+
+@pytest.mark.parametrize("name", ["out.xls", "out.parquet", "out.json", "out.csv.gz"])
+def test_a_table_format_that_is_not_written(name, here, fail):
+    assert ".csv, .tsv or .xlsx" in fail("predict", "unread", "in.csv", "-o", name)
+    assert ".csv, .tsv or .xlsx" in fail("topics", "unread", "-o", name)
+    assert not (here / name).exists()
 
 
 def test_the_model_and_a_folders_documents_are_inputs_too(here, fail, model):

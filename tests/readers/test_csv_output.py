@@ -4,11 +4,11 @@ import os
 import pandas as pd
 import pytest
 
-from topyro.corpus.readers import write_csv
+from topyro.corpus.readers import write_table
 
 
 def as_text(frame):
-    write_csv(frame, stream := io.StringIO())
+    write_table(frame, stream := io.StringIO())
     return stream.getvalue()
 
 
@@ -30,18 +30,23 @@ def test_a_carriage_return_cannot_start_a_row():
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
-    write_csv(pd.DataFrame({"old": ["é"]}), path := tmp_path / "out.csv")
+    write_table(pd.DataFrame({"old": ["é"]}), path := tmp_path / "out.csv")
 
     def interrupt(descriptor):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(os, "fsync", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        write_csv(pd.DataFrame({"new": [1]}), path)
+        write_table(pd.DataFrame({"new": [1]}), path)
     assert path.read_text(encoding="utf-8") == "old\né\n"
     assert list(tmp_path.iterdir()) == [path]
 
 
 def test_an_unwritable_path_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"out\.csv"):
-        write_csv(pd.DataFrame({"a": [1]}), tmp_path / "absent" / "out.csv")
+        write_table(pd.DataFrame({"a": [1]}), tmp_path / "absent" / "out.csv")
+
+
+def test_the_suffix_sets_the_separator(tmp_path):
+    write_table(pd.DataFrame({"a": ["x,y"], "b": [1]}), tmp_path / "out.TSV")
+    assert (tmp_path / "out.TSV").read_text() == "a\tb\nx,y\t1\n"

@@ -60,5 +60,13 @@ def demo(output: Path, seed: int) -> None:
 
     model = TextModel.from_fitted(estimator, tokeniser)
     title = "What sets SciPy's subpackages apart"
-    write_report(model, corpus.texts, corpus.labels, output, held_out=held_out, title=title)
+    write_report(
+        model,
+        corpus.texts,
+        corpus.labels,
+        output,
+        held_out=held_out,
+        title=title,
+        sources=corpus.names,
+    )
     click.echo(f"\nThe report is in {printable(output)}")

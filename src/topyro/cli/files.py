@@ -10,7 +10,8 @@ import click
 import numpy as np
 from scipy import sparse
 
-from topyro.corpus.readers import Documents, read_documents
+from topyro.corpus.readers import Documents, read_documents, table_format
+from topyro.corpus.readers.problems import listed
 from topyro.estimators.text import TextModel
 
 
@@ -18,6 +19,12 @@ def check_output(path: Path, *inputs: Path | str | None, allow_stream: bool = Fa
     """Refuse a `path` that cannot be written, or whose writing would destroy one of `inputs`."""
     if problem := _output_problem(path, [Path(item) for item in inputs if item], allow_stream):
         raise click.ClickException(f"Cannot write {str(path)!r}: {problem}.")
+
+
+def check_table_output(path: Path, *inputs: Path | str | None) -> None:
+    """As `check_output`, for a table: it may go to a pipe, and its suffix sets its format."""
+    check_output(path, *inputs, allow_stream=True)
+    table_format(path)
 
 
 def _output_problem(path: Path, inputs: list[Path], allow_stream: bool) -> str | None:
@@ -61,11 +68,12 @@ def read_for(model: Any, data: Path, reading: dict[str, Any], *, with_labels: bo
     return documents
 
 
-def warn_of_empty(counts: sparse.csr_array, consequence: str) -> None:
-    """Say how many documents hold none of the model's words."""
-    if n_empty := int(np.sum(counts.sum(axis=1) == 0)):
+def warn_of_empty(documents: Documents, counts: sparse.csr_array, consequence: str) -> None:
+    """Say how many documents hold none of the model's words, and which are the first."""
+    if empty := [documents.sources[row] for row in np.flatnonzero(counts.sum(axis=1) == 0)]:
+        unit = "" if isinstance(empty[0], str) else "row " if len(empty) == 1 else "rows "
         warnings.warn(
-            f"{n_empty:,} of {counts.shape[0]:,} documents hold none of the model's words, "
-            f"and {consequence}.",
+            f"{len(empty):,} of {counts.shape[0]:,} documents hold none of the model's words, "
+            f"and {consequence}: {unit}{listed(list(map(repr, empty)), most=5)}.",
             stacklevel=2,
         )

@@ -15,6 +15,7 @@ from topyro.cli.holding_out import DEFAULT_SHARE, print_score
 from topyro.cli.messages import progress
 from topyro.cli.training import count_words, fit_counts
 from topyro.corpus.readers import Documents, read_documents
+from topyro.corpus.readers.problems import listed, quoted
 from topyro.corpus.readers.word_counts import read_list
 from topyro.corpus.tokeniser import Tokeniser
 from topyro.estimators.disc_lda import DiscLDA
@@ -24,6 +25,7 @@ from topyro.estimators.text import TextModel
 
 # With more classes than this, most of them of one row, the labels are identifiers or texts.
 _MOST_RARE_CLASSES = 500
+_FEWEST_TO_LEARN_FROM = 3
 
 
 def _number_or_share(text: str) -> int | float:
@@ -186,6 +188,12 @@ def _checked_labels(documents: Documents, data: Path) -> np.ndarray:
         if n_rare > _MOST_RARE_CLASSES:
             raise ValueError(doubt)
         warnings.warn(doubt, stacklevel=2)
+    if tiny := [f"{quoted(name)} ({n})" for name, n in sizes.items() if n < _FEWEST_TO_LEARN_FROM]:
+        warnings.warn(
+            f"Too few documents to learn a class from: {listed(tiny)}. "
+            "Check the spelling, label more documents, or merge classes.",
+            stacklevel=2,
+        )
     if n_unlabelled := len(documents) - sizes.total():
         warnings.warn(
             f"{n_unlabelled:,} of {len(documents):,} documents have no label, "

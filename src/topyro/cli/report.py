@@ -37,5 +37,5 @@ def report(model_file: Path, data: Path, output: Path, title: str | None, **read
     documents = read_for(model, data, reading, with_labels=True)
     progress(f"Making the report from {len(documents):,} documents")
     content = documents.counts if documents.texts is None else documents.texts
-    write_report(model, content, documents.labels, output, title=title)
+    write_report(model, content, documents.labels, output, title=title, sources=documents.sources)
     progress(f"Wrote the report to {output}")

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from topyro.cli import options
+from topyro.cli.files import check_table_output
 from topyro.cli.messages import printable
-from topyro.corpus.readers import write_csv
+from topyro.corpus.readers import write_table
 from topyro.estimators.loading import load
+from topyro.interpret.label_order import order_by_value
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,17 +35,28 @@ if TYPE_CHECKING:
     help="How words are ranked. Relevance and FREX favour words that are rare elsewhere.",
 )
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with one row for each topic.")
-def topics(model_file: Path, words: int, by: str, as_csv: bool) -> None:
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=options.PATH,
+    help="Write that table to a .csv, .tsv or .xlsx file.",
+)
+def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | None) -> None:
     """Print each topic's number, share of the tokens and words, under the class that owns it.
 
     \b
     Examples:
       topyro topics reviews.topyro
-      topyro topics reviews.topyro --words 20 --by frex --csv > topics.csv
+      topyro topics reviews.topyro --words 20 --by frex -o topics.xlsx
     """
+    if output == Path("-"):
+        output, as_csv = None, True
+    if output is not None:
+        check_table_output(output, model_file)
     table = topics_as_words(load(model_file), words, by)
-    if as_csv:
-        write_csv(table.round({"share": 6}), sys.stdout)
+    if as_csv or output is not None:
+        write_table(table.round({"share": 6}), output or sys.stdout)
     else:
         print_topics(table)
 
@@ -62,7 +75,9 @@ def print_topics(table: "pd.DataFrame") -> None:
         _print_rows(table)
         return
     table = table.sort_values("share", ascending=False, kind="stable")
-    for label, owned in table.groupby("class"):
+    groups = list(table.groupby("class"))
+    for place in order_by_value(label for label, _ in groups) or range(len(groups)):
+        label, owned = groups[place]
         click.secho(printable(label), bold=True)
         _print_rows(owned)
     if len(shared := table[table["class"].isna()]):

@@ -21,7 +21,7 @@ def count_words(documents: Documents, tokeniser: Tokeniser) -> tuple[Any, np.nda
     if counts.count_nonzero() == 0:
         raise ValueError("Every document is empty, so there is nothing to learn topics from.")
     progress(f"Read {len(documents):,} documents with {counts.shape[1]:,} different words")
-    warn_of_empty(counts, "add nothing to the topics")
+    warn_of_empty(documents, counts, "add nothing to the topics")
     return counts, vocabulary
 
 

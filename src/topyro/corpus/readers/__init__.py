@@ -1,10 +1,10 @@
 """Read documents and labels from files as people save them, and write tables for spreadsheets."""
 
-from topyro.corpus.readers.csv_output import write_csv
 from topyro.corpus.readers.documents import Documents
 from topyro.corpus.readers.formats import FORMATS
 from topyro.corpus.readers.problems import DataFileError, DataFileWarning
 from topyro.corpus.readers.read import read_documents
+from topyro.corpus.readers.write import table_format, write_table
 
 __all__ = [
     "FORMATS",
@@ -12,5 +12,6 @@ __all__ = [
     "DataFileWarning",
     "Documents",
     "read_documents",
-    "write_csv",
+    "table_format",
+    "write_table",
 ]
