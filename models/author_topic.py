@@ -24,8 +24,10 @@ source = topyro.DiscModel(
 )
 X, authors, truth = simulate(source, [60] * 300)
 
+# One chain can settle with two topics merged, so several run and the best gives the estimate.
+sampler = topyro.Gibbs(n_chains=4)
 model = topyro.DiscLDA(
-    topic_transform=interests, inference=topyro.Gibbs(), topic_word_prior=0.05, random_state=0
+    topic_transform=interests, inference=sampler, topic_word_prior=0.05, random_state=0
 ).fit(X, authors)
 
 order = match_topics(truth["topics"], model.components_)

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +8,6 @@ from numpy.testing import assert_array_equal
 from quick_models import quick
 from toy_data import labelled_counts
 from tqdm import tqdm
-
-from topyro import LDA, VariationalEM
 
 X, Y = labelled_counts()
 
@@ -47,29 +46,28 @@ def test_an_interrupted_fit_resumes_to_the_same_result(name, tmp_path, monkeypat
     assert not list(tmp_path.iterdir())
 
 
-KILLED_FIT = """
-import os, signal, sys
+# Its second argument is the iteration at which the process kills itself.
+FIT = """
+import itertools, os, signal, sys
+import numpy as np
 import topyro
 from toy_data import labelled_counts
 from tqdm import tqdm
 
-turns = iter(range(100))
-tqdm.update = lambda bar: next(turns) == 3 and os.kill(os.getpid(), signal.SIGKILL)
-method = topyro.VariationalEM(max_iter=8, tol=0)
-topyro.LDA(6, inference=method, random_state=0, checkpoint=sys.argv[1]).fit(labelled_counts()[0])
+folder, last, turns = sys.argv[1], int(sys.argv[2]), itertools.count(1)
+tqdm.update = lambda bar: next(turns) == last and os.kill(os.getpid(), signal.SIGKILL)
+X, _ = labelled_counts()
+model = topyro.LDA(6, inference=topyro.VariationalEM(max_iter=8, tol=0), random_state=0)
+resumed = model.set_params(checkpoint=folder).fit(X).components_
+assert next(turns) <= 8
+np.testing.assert_array_equal(resumed, model.set_params(checkpoint=None).fit(X).components_)
 """
 
 
-def test_a_killed_fit_resumes_to_the_same_result(tmp_path, monkeypatch):
-    command = [sys.executable, "-c", KILLED_FIT, tmp_path]
-    assert subprocess.run(command, timeout=300, cwd=Path(__file__).parents[1]).returncode == -9
-    clock = Interrupter(monkeypatch)
-    model = LDA(6, inference=VariationalEM(max_iter=8, tol=0), random_state=0)
-    whole = model.fit(X).components_
-    total, clock.count = clock.count, 0
-    resumed = model.set_params(checkpoint=tmp_path).fit(X).components_
-    assert clock.count < total
-    assert_array_equal(resumed, whole)
+def test_a_killed_fit_resumes_to_the_same_result(tmp_path):
+    for last, status in (("4", -signal.SIGKILL), ("0", 0)):
+        command = [sys.executable, "-c", FIT, tmp_path, last]
+        assert subprocess.call(command, timeout=300, cwd=Path(__file__).parents[1]) == status
 
 
 def test_other_data_does_not_resume_from_a_checkpoint(tmp_path, monkeypatch):
