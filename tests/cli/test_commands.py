@@ -39,7 +39,7 @@ def test_predict_gives_a_row_for_each_row_by_the_remembered_column(run, model, t
     texts = [TEXTS[0], "", "zebra", TEXTS[1]]
     result = run("predict", model, table([("id", "Body"), *enumerate(texts)]))
     loaded, found = topyro.load(model), frame(result)
-    assert list(found) == ["row", "prediction", "probability"]
+    assert list(found) == ["prediction", "probability"]
     assert found["prediction"].tolist() == loaded.predict(texts).tolist()
     np.testing.assert_allclose(found["probability"], loaded.predict_proba(texts).max(1), atol=1e-6)
     assert result.stderr.startswith("Warning: 2 of 4 documents hold none of the model's words")
@@ -48,7 +48,7 @@ def test_predict_gives_a_row_for_each_row_by_the_remembered_column(run, model, t
 
 def test_predictions_lead_back_to_the_rows_of_a_spreadsheet(run, model, table):
     rows = [["Export"], [], ["id", "body"], [1, "court1\ncourt2"], [], [2, "wave1"]]
-    assert frame(run("predict", model, table(rows)))["row"].tolist() == [4, 6]
+    assert frame(run("predict", model, table(rows), "--row-numbers"))["row"].tolist() == [4, 6]
 
 
 def test_a_workbook_holds_what_the_csv_does(run, model, data, tmp_path):
@@ -72,9 +72,9 @@ def test_predict_adds_classes_topics_and_accuracy_on_request(run, model, data, t
     result = run("predict", model, data, *flags, "-o", output)
     found, loaded = pd.read_csv(output), topyro.load(model)
     assert result.stderr == f"Accuracy: {loaded.score(TEXTS, LABELS):.3f} (on 120 documents)\n"
-    assert list(found)[3:7] == ["probability_art", "probability_law", "probability_sea", "topic_0"]
-    np.testing.assert_allclose(found.iloc[:, 3:6], loaded.predict_proba(TEXTS), atol=1e-6)
-    np.testing.assert_allclose(found.iloc[:, 6:], loaded.transform(TEXTS), atol=1e-6)
+    assert list(found)[2:6] == ["probability_art", "probability_law", "probability_sea", "topic_0"]
+    np.testing.assert_allclose(found.iloc[:, 2:5], loaded.predict_proba(TEXTS), atol=1e-6)
+    np.testing.assert_allclose(found.iloc[:, 5:], loaded.transform(TEXTS), atol=1e-6)
 
 
 def test_topics_lists_every_topic_once_under_its_class(run, model):
@@ -152,10 +152,10 @@ def test_counts_give_a_bare_estimator_and_lda_gives_proportions(run, fail, data,
     assert 10 < float(re.match(r"Held-out perplexity: ([\d.]+)", result.stdout)[1]) < 50
     assert "court" in run("topics", model).stdout
     found = frame(run("predict", model, tmp_path / "in.svm"))
-    np.testing.assert_allclose(found.iloc[:, 1:], topyro.load(model).transform(counts), atol=1e-6)
+    np.testing.assert_allclose(found, topyro.load(model).transform(counts), atol=1e-6)
 
     (tmp_path / "narrow.ldac").write_text("2 0:3 1:2\n")
-    assert frame(run("predict", model, tmp_path / "narrow.ldac")).shape == (1, 7)
+    assert frame(run("predict", model, tmp_path / "narrow.ldac")).shape == (1, 6)
     assert "fitted on word counts" in fail("predict", model, data, "--text", "body")
 
 

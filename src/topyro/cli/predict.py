@@ -35,6 +35,7 @@ _DECIMALS = 6  # about what float32 inference supports
     type=options.PATH,
     help="A .csv, .tsv or .xlsx file to write; by default CSV goes to stdout.",
 )
+@click.option("--row-numbers", is_flag=True, help="Add each document's row in DATA.")
 @click.option("--all-classes", is_flag=True, help="Add the probability of every class.")
 @click.option("--proportions", is_flag=True, help="Add the proportion of every topic.")
 @options.quiet_option
@@ -42,19 +43,20 @@ def predict(
     model_file: Path,
     data: Path,
     output: Path | None,
+    row_numbers: bool,
     all_classes: bool,
     proportions: bool,
     **reading: Any,
 ) -> None:
-    """Label each row of DATA, and write a table of `row`, `prediction` and `probability`.
+    """Label each row of DATA, and write a table of `prediction` and `probability`.
 
-    There is one row for each document, in order, and `row` says where it is in DATA. A plain LDA
-    model gives topic proportions instead. --text defaults to the column that MODEL was fitted on.
-    With --label, the accuracy on DATA is printed on stderr. For Excel, write an .xlsx file.
+    There is one row for each document, in order. A plain LDA model gives topic proportions instead.
+    --text defaults to the column that MODEL was fitted on. With --label, the accuracy on DATA is
+    printed on stderr. For Excel, write an .xlsx file.
 
     \b
     Examples:
-      topyro predict reviews.topyro new.csv --text review -o predictions.xlsx
+      topyro predict reviews.topyro new.csv --row-numbers -o predictions.xlsx
       topyro predict reviews.topyro test.csv --label verdict --all-classes
     """
     output = None if output == Path("-") else output
@@ -71,7 +73,9 @@ def predict(
         if mismatch := describe_unknown_labels(fitted, documents.labels):
             warnings.warn(mismatch, stacklevel=2)
         _print_accuracy(table["prediction"], documents.labels)
-    table.insert(0, "file" if isinstance(documents.sources[0], str) else "row", documents.sources)
+    in_files = isinstance(documents.sources[0], str)
+    if in_files or row_numbers:
+        table.insert(0, "file" if in_files else "row", documents.sources)
     write_table(table, sys.stdout if output is None else output)
     if output is not None:
         progress(f"Wrote {len(table):,} rows to {output}")
