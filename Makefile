@@ -12,7 +12,7 @@ demo: $(VENV)/ready
 	$(BIN)/topyro demo
 
 test: $(VENV)/ready
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .

@@ -19,7 +19,7 @@ from topyro.inference.passes import LDAPass, assignments
 from topyro.inference.workers import Threads
 
 N_TOPICS = {"20ng": 80, "webkb": 40, "r8": 40, "r52": 80}
-# sLDA's cost grows with the classes, so it gets fewer sweeps than DMR.
+# sLDA's cost grows with the classes, so it gets fewer sweeps, and the corpora with few classes.
 SLDA_SWEEPS, DMR_SWEEPS = 30, 100
 
 
@@ -56,11 +56,11 @@ def estimators(n_topics):
     }
 
 
-def print_precisions(predictions):
+def print_precisions(predictions, names=("webkb", "r8", "20ng", "r52")):
     """A row for each corpus as it is ready, from `predictions(split, n_topics)`."""
-    for corpus, n_topics in sorted(N_TOPICS.items(), key=lambda item: item[1]):
+    for corpus in names:
         split, row = corpora.load(corpus), {"corpus": corpus}
-        for name, predicted in predictions(split, n_topics).items():
+        for name, predicted in predictions(split, N_TOPICS[corpus]).items():
             row[name] = "{:.3f} / {:.3f}".format(*precisions(split, predicted))
         print_table("Micro / macro precision", [row])
 
@@ -78,7 +78,8 @@ def peers():
         lambda split, n_topics: {
             "sLDA": slda_predictions(split, n_topics, SLDA_SWEEPS)[0],
             "DMR": dmr_predictions(split, n_topics),
-        }
+        },
+        names=("webkb", "r8"),
     )
 
 

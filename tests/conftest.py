@@ -1,13 +1,22 @@
+"""Settings that keep the suite short. Most of its time is XLA's compiler."""
+
 import os
 
 import jax
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
+
+from topyro.inference import refiner, runtime
 
 # The tests of the kernels, as users get them, and those that compute for longer than they compile.
-OPTIMISED = ("kernels", "samplers", "test_arviz_export.py")
+OPTIMISED = {"kernels", "samplers", "test_arviz_export.py"}
+# These fit the defaults to corpora so small that a usual minibatch would be nearly all padding.
+SMALL_MINIBATCHES = {"cli", "test_docs.py", "test_examples.py"}
+SLOWEST = {"test_arviz_export.py", "test_devices.py", "test_pairings.py", "test_recipes.py"}
 # Under JAX 0.10, XLA's older code generator compiles in a third of the time.
 QUICK_EMITTERS = "--xla_cpu_use_fusion_emitters=false"
+USUAL_ROWS = refiner._HEAD_ROWS, refiner._EVIDENCE_ROWS
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -15,21 +24,40 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def set_jax_option(name, value):
+    """For this process, and for those that a test starts."""
+    jax.config.update(name, value)
+    os.environ[name.upper()] = str(value)
+
+
 def pytest_configure(config):
-    # Compiling is most of the suite's time, and tests often need the same kernel.
-    jax.config.update("jax_compilation_cache_dir", str(config.rootpath / ".jax_cache"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+    set_jax_option("jax_compilation_cache_dir", str(config.rootpath / ".jax_cache"))
+    set_jax_option("jax_persistent_cache_min_compile_time_secs", 0.05)
     flags = os.environ.get("XLA_FLAGS", "")
     if jax.__version__.startswith("0.10.") and QUICK_EMITTERS not in flags:
         os.environ["XLA_FLAGS"] = f"{flags} {QUICK_EMITTERS}"
+    if hasattr(config, "workerinput") and hasattr(os, "sched_setaffinity"):
+        # Idle threads of XLA and BLAS spin, so a worker keeps to its share of the cores.
+        runtime._n_cores()  # cached first, so that fits still use several threads
+        cores, worker = sorted(os.sched_getaffinity(0)), int(config.workerinput["workerid"][2:])
+        os.sched_setaffinity(0, cores[worker :: config.workerinput["workercount"]] or cores)
+        threadpool_limits(1)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def skip_the_optimiser(request):
-    """That halves the time to compile. Processes that a test starts do the same."""
-    skip = request.path.name not in OPTIMISED and request.path.parent.name not in OPTIMISED
-    jax.config.update("jax_disable_most_optimizations", skip)
-    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = str(int(skip))
+def pytest_collection_modifyitems(items):
+    """Slow files first, so that the workers finish together."""
+    items.sort(key=lambda item: not places(item) & (SLOWEST | SMALL_MINIBATCHES))
+
+
+def places(item):
+    return {item.path.name, item.path.parent.name}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    set_jax_option("jax_disable_most_optimizations", not places(item) & OPTIMISED)
+    rows = (64, 64) if places(item) & SMALL_MINIBATCHES else USUAL_ROWS
+    refiner._HEAD_ROWS, refiner._EVIDENCE_ROWS = rows
 
 
 @pytest.fixture

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
+from sklearn.utils import Bunch
+from toy_texts import labelled_texts
 
 import topyro
 
@@ -19,6 +21,11 @@ PAGES = [
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if page.name in ("README.md", "index.md"):
+        # .ci/check-wheel runs the same fit on the real corpus.
+        texts, labels = labelled_texts()
+        corpus = Bunch(texts=texts, labels=labels)
+        monkeypatch.setattr(topyro.datasets, "load_scipy_docstrings", lambda: corpus)
     namespace = {"__name__": "__main__"}
     for block in BLOCK.findall(page.read_text("utf-8")):
         exec(compile(block, page.name, "exec"), namespace)

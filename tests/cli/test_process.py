@@ -29,7 +29,7 @@ def test_a_new_process_predicts_as_this_one_keeps_its_kernels_and_minds_no_close
         assert "Error" not in process.stderr.read()
     expected = run(*arguments).stdout.splitlines()
     assert head[0] == expected[0]
-    (_, label, found), (_, wanted, probability) = head[1].split(","), expected[1].split(",")
+    (label, found), (wanted, probability) = head[1].split(","), expected[1].split(",")
     assert label == wanted
     assert abs(float(found) - float(probability)) < 1e-5
     assert any((tmp_path / "topyro").iterdir())

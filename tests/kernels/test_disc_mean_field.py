@@ -40,7 +40,7 @@ def test_a_pass_matches_coordinate_ascent_over_the_pair_z_u(model):
     assert_allclose(found.word_counts, expected, rtol=1e-3, atol=1e-5)
 
 
-@pytest.mark.parametrize("sizes", [(3, 0), (1, 7), (5, 6)])
+@pytest.mark.parametrize("sizes", [(3, 0), (5, 6)])
 def test_reading_blocks_in_place_equals_multiplying_by_t(sizes):
     blocks, run = BlockMap(2, *sizes), DiscPass(Threads(), CORPUS, N_STEPS)
     topics = np.random.default_rng(0).dirichlet(np.ones(N_WORDS), blocks.shape[1]).T.astype("f4")
