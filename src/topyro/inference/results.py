@@ -12,6 +12,8 @@ from topyro.corpus.documents import Corpus
 from topyro.kernels.topic_maps import DenseMap, TopicMap
 from topyro.models.specs import DiscModel, Model
 
+_ALIGNMENT = 64
+
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
@@ -82,8 +84,7 @@ class Fit:
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        # Kernels read the transpose, which this order makes contiguous.
-        object.__setattr__(self, "topics", np.asfortranarray(self.topics, np.float32))
+        object.__setattr__(self, "topics", _as_kernels_read_it(self.topics))
         object.__setattr__(self, "doc_topic_prior", np.asarray(self.doc_topic_prior, np.float32))
 
     def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
@@ -97,6 +98,18 @@ class Fit:
     def topic_map(self, model: DiscModel) -> TopicMap:
         """T, in the form that kernels take."""
         return model.initial_map if self.transform is None else DenseMap(self.transform)
+
+
+def _as_kernels_read_it(topics: Any) -> np.ndarray:
+    """Float32 with a contiguous and aligned transpose, which JAX on a CPU uses without a copy."""
+    topics = np.asfortranarray(topics, np.float32)
+    if topics.ctypes.data % _ALIGNMENT == 0:
+        return topics
+    buffer = np.empty(topics.nbytes + _ALIGNMENT, np.uint8)
+    offset = -buffer.ctypes.data % _ALIGNMENT
+    aligned: np.ndarray = np.ndarray(topics.shape, np.float32, buffer, offset, order="F")
+    aligned[...] = topics
+    return aligned
 
 
 class Inference(Protocol):
