@@ -35,8 +35,10 @@ from topyro.inference.workers import Threads
 N_TOPICS, N_STEPS, N_CORES = 80, 20, 2
 
 
-def best_of(n, function, *args):
-    return min(timed(function, *args)[1] for _ in range(n))
+def warm_seconds(n, function, *args):
+    """The mean time of `n` calls, after one that compiles or allocates."""
+    function(*args)
+    return float(np.mean([timed(function, *args)[1] for _ in range(n)]))
 
 
 def median_runs(entrants, n_rounds=3):
@@ -53,7 +55,7 @@ def our_pass(X, repeats=5):
     args = jax.device_put((topics.T.astype("f4"), np.full(N_TOPICS, 0.1, "f4")))
     with runtime.running(N_CORES):
         run = LDAPass(Threads(), topyro.Corpus.from_counts(X), N_STEPS)
-        return {"seconds": best_of(repeats, run, *args)}
+        return {"seconds": warm_seconds(repeats, lambda: jax.block_until_ready(run(*args)))}
 
 
 def scikit_learn_pass(X, n_jobs):
@@ -63,7 +65,7 @@ def scikit_learn_pass(X, n_jobs):
     model = LatentDirichletAllocation(
         N_TOPICS, doc_topic_prior=0.1, max_doc_update_iter=N_STEPS, mean_change_tol=0, n_jobs=n_jobs
     )
-    return {"seconds": best_of(1, model.set_params(batch_size=X.shape[0]).partial_fit, X)}
+    return {"seconds": warm_seconds(1, model.set_params(batch_size=X.shape[0]).partial_fit, X)}
 
 
 def gensim_pass(X):
@@ -72,7 +74,7 @@ def gensim_pass(X):
 
     words = {column: str(column) for column in range(X.shape[1])}
     model = LdaModel(None, N_TOPICS, words, alpha=0.1, iterations=N_STEPS, gamma_threshold=0)
-    return {"seconds": best_of(1, model.inference, list(Sparse2Corpus(X, False)), True)}
+    return {"seconds": timed(model.inference, list(Sparse2Corpus(X, False)), True)[1]}
 
 
 def e_step():
