@@ -60,12 +60,16 @@ def our_pass(X, repeats=5):
 
 def scikit_learn_pass(X, n_jobs):
     """`partial_fit` on one batch is an E-step with its statistics, and a brief M-step."""
+    from joblib.externals.loky import get_reusable_executor
     from sklearn.decomposition import LatentDirichletAllocation
 
     model = LatentDirichletAllocation(
         N_TOPICS, doc_topic_prior=0.1, max_doc_update_iter=N_STEPS, mean_change_tol=0, n_jobs=n_jobs
     )
-    return {"seconds": warm_seconds(1, model.set_params(batch_size=X.shape[0]).partial_fit, X)}
+    seconds = warm_seconds(1, model.set_params(batch_size=X.shape[0]).partial_fit, X)
+    # Under Python 3.11 this process would wait five minutes for joblib's idle workers to leave.
+    get_reusable_executor().shutdown(kill_workers=True)
+    return {"seconds": seconds}
 
 
 def gensim_pass(X):
