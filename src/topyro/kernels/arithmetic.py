@@ -40,7 +40,7 @@ def exp_digamma(x: Array) -> tuple[Array, Array]:
     """exp(digamma(x)) as `(scale, exponent)`, whose value is `scale * exp(exponent)`.
 
     The same recurrence, then the series of the exponential itself. It needs no logarithm and half
-    the divisions, which makes a pass a sixth quicker.
+    the divisions.
     """
     shifted = x + 2.5
     square = 1 / (shifted * shifted)
