@@ -30,7 +30,7 @@ from scipy import sparse
 import topyro
 from topyro.inference import runtime
 from topyro.inference.passes import LDAPass
-from topyro.inference.workers import Threads
+from topyro.inference.runtime.workers import Threads
 
 N_TOPICS, N_STEPS, N_CORES = 80, 20, 2
 

@@ -16,8 +16,8 @@ from measuring import isolated, timed
 import topyro
 from topyro.corpus.tokens import repeated
 from topyro.inference import runtime
-from topyro.inference.sampler_rules import NEEDS_FLAG, XLA_FLAG
-from topyro.inference.sweeps import Sweeps, model_priors
+from topyro.inference.gibbs.rules import NEEDS_FLAG, XLA_FLAG
+from topyro.inference.gibbs.sweeps import Sweeps, model_priors
 
 N_CLASS_TOPICS, N_SHARED_TOPICS = 5, 10
 DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR = 1.0, 0.05

@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 
 import topyro
 from topyro.inference.passes import LDAPass, assignments
-from topyro.inference.workers import Threads
+from topyro.inference.runtime.workers import Threads
 
 N_TOPICS = {"20ng": 80, "webkb": 40, "r8": 40, "r52": 80}
 # sLDA's cost grows with the classes, so it gets fewer sweeps, and the corpora with few classes.

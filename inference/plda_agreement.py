@@ -21,8 +21,8 @@ from gibbs_speed import (
 
 import topyro
 from topyro.corpus.counts import check_counts
+from topyro.inference.gibbs.rules import scan_is_fast
 from topyro.inference.prediction import infer_evidence
-from topyro.inference.sampler_rules import scan_is_fast
 
 N_SWEEPS = 300
 

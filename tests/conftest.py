@@ -7,7 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
-from topyro.inference import refiner, runtime
+from topyro.inference import runtime
+from topyro.inference.prediction_constrained import training as refiner
 
 # The tests of the kernels, as users get them, and those that compute for longer than they compile.
 OPTIMISED = {"kernels", "samplers", "test_arviz_export.py"}
@@ -38,7 +39,7 @@ def pytest_configure(config):
         os.environ["XLA_FLAGS"] = f"{flags} {QUICK_EMITTERS}"
     if hasattr(config, "workerinput") and hasattr(os, "sched_setaffinity"):
         # Idle threads of XLA and BLAS spin, so a worker keeps to its share of the cores.
-        runtime._n_cores()  # cached first, so that fits still use several threads
+        runtime.settings._n_cores()  # cached first, so that fits still use several threads
         cores, worker = sorted(os.sched_getaffinity(0)), int(config.workerinput["workerid"][2:])
         os.sched_setaffinity(0, cores[worker :: config.workerinput["workercount"]] or cores)
         threadpool_limits(1)

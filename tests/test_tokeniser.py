@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from topyro.corpus.tokeniser import Tokeniser
+from topyro.text.tokeniser import Tokeniser
 
 
 @pytest.mark.parametrize(

@@ -3,22 +3,21 @@
 from topyro import datasets, diagnostics, interpret, models
 from topyro.corpus.batches import Batch, as_batch, minibatches
 from topyro.corpus.documents import Corpus
-from topyro.corpus.readers import DataFileError, DataFileWarning, Documents, read_documents
-from topyro.corpus.tokeniser import Tokeniser
 from topyro.estimators.disc_lda import DiscLDA
 from topyro.estimators.lda import LDA
 from topyro.estimators.loading import load
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.text import TextModel
-from topyro.inference.gibbs import Gibbs
-from topyro.inference.monte_carlo_em import MonteCarloEM
-from topyro.inference.nuts import NUTS
-from topyro.inference.prediction_constrained import PredictionConstrained
+from topyro.inference.gibbs.method import Gibbs
+from topyro.inference.monte_carlo_em.method import MonteCarloEM
+from topyro.inference.nuts.method import NUTS
+from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Calibration, Fit, Posterior
-from topyro.inference.svi import SVI
-from topyro.inference.variational_em import VariationalEM
-from topyro.models.heads import SoftmaxHead, UnitSphereHead
-from topyro.models.mixture_head import GaussianMixtureHead
+from topyro.inference.svi.method import SVI
+from topyro.inference.variational_em.method import VariationalEM
+from topyro.io import DataFileError, DataFileWarning, Documents, read_documents
+from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
+from topyro.models.heads.mixture import GaussianMixtureHead
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (
     BlockTransform,
@@ -27,6 +26,7 @@ from topyro.models.transforms import (
     LearnedTransform,
 )
 from topyro.storage import ModelFileError
+from topyro.text.tokeniser import Tokeniser
 from topyro.version import __version__
 
 __all__ = [

@@ -12,7 +12,7 @@ from scipy import sparse, stats
 from scipy.special import log_softmax, softmax
 
 import topyro
-from topyro.models.marginal import marginal_program
+from topyro.models.programs.marginal import marginal_program
 
 COUNTS = np.array([[2, 0, 1], [0, 1, 1], [0, 0, 0], [1, 0, 0]])
 CORPUS = topyro.Corpus.from_counts(COUNTS, ["a", "b", "b", None])

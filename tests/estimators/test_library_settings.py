@@ -19,8 +19,8 @@ from toy_texts import labelled_texts
 
 import topyro
 from topyro.estimators.resuming import checkpoints_for
-from topyro.inference.svi_readout import _centre
-from topyro.models.head_function import HeadFunction
+from topyro.inference.svi.readout import _centre
+from topyro.models.heads.function import HeadFunction
 
 X, Y = labelled_counts()
 

@@ -11,9 +11,9 @@ from toy_data import N_WORDS, labelled_counts
 
 from topyro import Corpus, LogisticModel, SoftmaxHead, UnitSphereHead
 from topyro.corpus.tiles import tile_corpus, tile_shape
-from topyro.kernels import class_tables, e_step, evidence, m_step, unit_centres
 from topyro.kernels.labels import AllowedTopics
 from topyro.kernels.topic_maps import BlockMap, DenseMap
+from topyro.kernels.variational import class_tables, e_step, evidence, m_step, unit_centres
 
 TESTS = Path(__file__).parent.parent
 

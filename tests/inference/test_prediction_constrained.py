@@ -10,11 +10,11 @@ from toy_data import labelled_counts
 
 from topyro import Corpus, LogisticLDA, as_batch
 from topyro.diagnostics import calibration_error
-from topyro.inference import refinement
 from topyro.inference.calibration import try_out
-from topyro.inference.cross_fitting import cross_fit, deal_folds
 from topyro.inference.prediction import predict
-from topyro.inference.refiner import Refiner
+from topyro.inference.prediction_constrained import objective as refinement
+from topyro.inference.prediction_constrained.cross_fitting import cross_fit, deal_folds
+from topyro.inference.prediction_constrained.training import Refiner
 from topyro.inference.starts import allot_topics
 
 X, Y = labelled_counts()

@@ -6,7 +6,7 @@ from scipy.special import digamma
 from topyro import Corpus, DiscModel, Fit, FixedTransform
 from topyro.inference.passes import DiscPass
 from topyro.inference.prediction import infer_evidence, predict
-from topyro.inference.workers import Threads
+from topyro.inference.runtime.workers import Threads
 from topyro.kernels.topic_maps import BlockMap, DenseMap
 
 N_WORDS, N_STEPS = 1200, 4

@@ -11,9 +11,10 @@ from topyro import Corpus, Fit, LogisticModel, UnitSphereHead, as_batch
 from topyro.inference.head_fitting import update_centres
 from topyro.inference.passes import LDAPass, assignments
 from topyro.inference.prediction import predict
-from topyro.inference.workers import Threads
-from topyro.kernels import arithmetic, m_step, unit_centres
+from topyro.inference.runtime.workers import Threads
+from topyro.kernels import arithmetic
 from topyro.kernels.labels import HeadLabels
+from topyro.kernels.variational import m_step, unit_centres
 
 N_WORDS, N_TOPICS, N_CLASSES, N_STEPS = 1500, 4, 3, 5
 

@@ -16,10 +16,10 @@ from toy_data import N_TOPICS, N_WORDS, TOPICS, labelled_counts
 import topyro
 from topyro import models
 from topyro.inference.passes import DiscPass, LDAPass
-from topyro.inference.workers import Threads
-from topyro.kernels import mean_field
+from topyro.inference.runtime.workers import Threads
+from topyro.kernels.variational import mean_field
 from topyro.models.guides import guide_for
-from topyro.models.programs import program_for
+from topyro.models.programs.generative import program_for
 
 RNG = np.random.default_rng(0)
 PRIOR = 0.7

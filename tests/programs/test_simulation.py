@@ -15,7 +15,7 @@ import topyro
 from topyro import models
 from topyro.diagnostics import match_topics
 from topyro.inference.head_fitting import fit_head
-from topyro.models.distributions import Dirichlet
+from topyro.models.programs.distributions import Dirichlet
 
 SIZES = {"n_words": N_WORDS, "doc_topic_prior": 0.2, "topic_word_prior": 0.05}
 LOGISTIC = topyro.LogisticModel(

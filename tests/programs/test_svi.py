@@ -14,10 +14,11 @@ from toy_data import N_TOPICS, N_WORDS, TOPICS, labelled_counts
 
 import topyro
 from topyro import SVI, models
-from topyro.inference import svi, svi_readout
 from topyro.inference.passes import LDAPass
-from topyro.inference.svi_step import Problem, StepSizes, initial_state, svi_step
-from topyro.inference.workers import Threads
+from topyro.inference.runtime.workers import Threads
+from topyro.inference.svi import method as svi
+from topyro.inference.svi import readout as svi_readout
+from topyro.inference.svi.step import Problem, StepSizes, initial_state, svi_step
 
 X, Y = labelled_counts()
 X_NEW, Y_NEW = labelled_counts(seed=1)

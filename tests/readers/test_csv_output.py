@@ -4,7 +4,7 @@ import os
 import pandas as pd
 import pytest
 
-from topyro.corpus.readers import write_table
+from topyro.io import write_table
 
 
 def as_text(frame):

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from topyro.corpus.readers import DataFileError, DataFileWarning, limits, read_documents
+from topyro.io import DataFileError, DataFileWarning, limits, read_documents
 
 TEXTS = [
     "The rocket reached orbit, at last; we cheered",
@@ -81,7 +81,7 @@ def read(tmp_path):
     return write_and_read
 
 
-@pytest.mark.filterwarnings("ignore::topyro.corpus.readers.DataFileWarning")
+@pytest.mark.filterwarnings("ignore::topyro.DataFileWarning")
 @pytest.mark.parametrize("columns", [("Free text", "label"), (1, "2")], ids=["names", "positions"])
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_reads_as_the_clean_file(read, form, columns):

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from topyro.corpus.readers import DataFileError, read_documents
+from topyro.io import DataFileError, read_documents
 
-pytestmark = pytest.mark.filterwarnings("ignore::topyro.corpus.readers.DataFileWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::topyro.DataFileWarning")
 seeded = settings(derandomize=True, database=None, deadline=2000, max_examples=200)
 MOST_BYTES = 20 * 2**20
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
-from topyro.corpus.readers import DataFileError, DataFileWarning, read_documents
+from topyro.io import DataFileError, DataFileWarning, read_documents
 
 TEXTS = ["The rocket\nreached orbit", "", "Tea at the café"]
 LABELS = ["NA", "01", None]

@@ -5,7 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from topyro.corpus.readers import write_table
+from topyro.io import write_table
 
 
 def cells_of(frame, path):

@@ -5,11 +5,11 @@ from scipy import sparse, stats
 
 import topyro
 from topyro.corpus.tokens import TokenShape, lay_out_tokens, lockstep_shape, whole_tokens
-from topyro.inference.sweeps import Sweeps, model_priors
-from topyro.kernels import draws, fixed_topics
-from topyro.kernels.assignments import log_polya
-from topyro.kernels.lockstep import sweep_documents
-from topyro.kernels.token_scan import scan_tokens
+from topyro.inference.gibbs.sweeps import Sweeps, model_priors
+from topyro.kernels.sampling import draws, fixed_topics
+from topyro.kernels.sampling.assignments import log_polya
+from topyro.kernels.sampling.lockstep import sweep_documents
+from topyro.kernels.sampling.token_scan import scan_tokens
 
 KEY = np.array([1, 2], np.uint32)
 

@@ -10,9 +10,9 @@ from scipy.special import gammaln, log_softmax, softmax
 
 import topyro
 from topyro.corpus.tokens import TokenShape
-from topyro.inference.head_draws import HeadSampler
-from topyro.inference.prior_draws import draw_priors
-from topyro.inference.sweeps import Sweeps, model_priors
+from topyro.inference.gibbs.head_draws import HeadSampler
+from topyro.inference.gibbs.prior_draws import draw_priors
+from topyro.inference.gibbs.sweeps import Sweeps, model_priors
 
 pytestmark = pytest.mark.filterwarnings("ignore:The token scan is very slow")
 

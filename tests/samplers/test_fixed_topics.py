@@ -12,10 +12,10 @@ from scipy.special import gammaln, softmax
 
 import topyro
 from topyro.corpus.counts import check_counts
+from topyro.inference.gibbs.sweeps import draw_key
 from topyro.inference.harmonic_mean import harmonic_mean_evidence
+from topyro.inference.monte_carlo_em.transform_gradient import ConditionalLikelihood, Fold
 from topyro.inference.prediction import infer_evidence
-from topyro.inference.sweeps import draw_key
-from topyro.inference.transform_gradient import ConditionalLikelihood, Fold
 
 ALPHA, N_WORDS = 0.7, 12
 MODEL = topyro.DiscModel(

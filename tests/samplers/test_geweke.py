@@ -6,9 +6,9 @@ import pytest
 
 import topyro
 from topyro.corpus.tokens import TokenShape, lay_out_tokens
-from topyro.kernels import lockstep, token_scan
-from topyro.kernels.assignments import Assignments, Counts, Priors
-from topyro.kernels.draws import refresh_dirichlet, stream
+from topyro.kernels.sampling import lockstep, token_scan
+from topyro.kernels.sampling.assignments import Assignments, Counts, Priors
+from topyro.kernels.sampling.draws import refresh_dirichlet, stream
 from topyro.kernels.topic_maps import BlockMap
 
 N_REPLICAS, N_WORDS = 30_000, 3

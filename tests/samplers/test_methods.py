@@ -5,8 +5,9 @@ import pytest
 from toy_data import labelled_counts
 
 import topyro
-from topyro.inference import gibbs, sampler_rules
-from topyro.inference.sweeps import Sweeps
+from topyro.inference.gibbs import method as gibbs
+from topyro.inference.gibbs import rules as sampler_rules
+from topyro.inference.gibbs.sweeps import Sweeps
 
 X, Y = labelled_counts()
 NEW = labelled_counts(seed=1)

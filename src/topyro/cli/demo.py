@@ -12,11 +12,11 @@ from topyro.cli.holding_out import DEFAULT_SHARE, accuracy_lines, stratified_spl
 from topyro.cli.messages import printable, progress
 from topyro.cli.topics import print_topics, topics_as_words
 from topyro.cli.training import count_words, fit_counts
-from topyro.corpus.readers import Documents
-from topyro.corpus.tokeniser import Tokeniser
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.text import TextModel
 from topyro.interpret.evaluation import evaluate
+from topyro.io import Documents
+from topyro.text.tokeniser import Tokeniser
 
 _WORDS_ON_A_LINE = 8
 

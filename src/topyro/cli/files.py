@@ -10,9 +10,9 @@ import click
 import numpy as np
 from scipy import sparse
 
-from topyro.corpus.readers import Documents, read_documents, table_format
-from topyro.corpus.readers.problems import listed
 from topyro.estimators.text import TextModel
+from topyro.io import Documents, read_documents, table_format
+from topyro.io.problems import listed
 
 
 def check_output(path: Path, *inputs: Path | str | None, allow_stream: bool = False) -> None:

@@ -14,14 +14,14 @@ from topyro.cli.files import check_output
 from topyro.cli.holding_out import DEFAULT_SHARE, print_score
 from topyro.cli.messages import progress
 from topyro.cli.training import count_words, fit_counts
-from topyro.corpus.readers import Documents, read_documents
-from topyro.corpus.readers.problems import listed, quoted
-from topyro.corpus.readers.word_counts import read_list
-from topyro.corpus.tokeniser import Tokeniser
 from topyro.estimators.disc_lda import DiscLDA
 from topyro.estimators.lda import LDA
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.text import TextModel
+from topyro.io import Documents, read_documents
+from topyro.io.problems import listed, quoted
+from topyro.io.word_counts import read_list
+from topyro.text.tokeniser import Tokeniser
 
 # With more classes than this, most of them of one row, the labels are identifiers or texts.
 _MOST_RARE_CLASSES = 500

@@ -7,7 +7,7 @@ from typing import TypeVar
 import click
 
 from topyro.cli.messages import set_quiet
-from topyro.corpus.readers import FORMATS
+from topyro.io import FORMATS
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

@@ -12,11 +12,11 @@ from scipy import sparse
 from topyro.cli import options
 from topyro.cli.files import check_table_output, read_for, warn_of_empty
 from topyro.cli.messages import progress
-from topyro.corpus.readers import write_table
 from topyro.estimators.loading import load
 from topyro.inference import runtime
 from topyro.interpret.fitted import Fitted, unwrap
 from topyro.interpret.unknown_labels import describe_unknown_labels
+from topyro.io import write_table
 
 if TYPE_CHECKING:
     import pandas as pd

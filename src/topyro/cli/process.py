@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jax
 
-from topyro.inference.sampler_rules import NEEDS_FLAG, XLA_FLAG
+from topyro.inference.gibbs.rules import NEEDS_FLAG, XLA_FLAG
 
 
 def configure_process() -> None:

@@ -9,9 +9,9 @@ import click
 from topyro.cli import options
 from topyro.cli.files import check_table_output
 from topyro.cli.messages import printable
-from topyro.corpus.readers import write_table
 from topyro.estimators.loading import load
 from topyro.interpret.label_order import order_by_value
+from topyro.io import write_table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,8 +8,8 @@ from sklearn.base import clone
 
 from topyro.cli.files import warn_of_empty
 from topyro.cli.messages import progress, shows_bars
-from topyro.corpus.readers import Documents
-from topyro.corpus.tokeniser import Tokeniser
+from topyro.io import Documents
+from topyro.text.tokeniser import Tokeniser
 
 
 def count_words(documents: Documents, tokeniser: Tokeniser) -> tuple[Any, np.ndarray | None]:

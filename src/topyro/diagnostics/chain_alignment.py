@@ -18,7 +18,7 @@ from topyro.diagnostics.transform_symmetry import (
     match_with_shared_columns,
 )
 from topyro.inference.results import Fit, Posterior
-from topyro.models.head_function import Params
+from topyro.models.heads.function import Params
 from topyro.models.specs import DiscModel, LogisticModel, Model
 from topyro.models.transforms import DirichletTransform
 

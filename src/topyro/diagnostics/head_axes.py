@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from topyro.inference.head_fitting import head_logits
-from topyro.models.head_function import HeadFunction, Params
+from topyro.models.heads.function import HeadFunction, Params
 
 Axes = dict[str, list[str | None]]
 

@@ -22,10 +22,11 @@ from topyro.estimators.columns import check_new_counts, describe_columns, known_
 from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.parts import WithParts
 from topyro.estimators.resuming import checkpoints_for
-from topyro.inference import runtime, streaming
+from topyro.inference import runtime
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference
 from topyro.inference.summary import completed
+from topyro.inference.variational_em import streaming
 from topyro.models.specs import Model
 
 _SPLIT_UP = "Use fewer topics, or pass the documents in parts."

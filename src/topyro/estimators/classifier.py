@@ -17,7 +17,7 @@ from topyro.corpus.labels import check_weights, encode_labels
 from topyro.estimators.base import TopicEstimator, can_stream, is_auto
 from topyro.inference.calibration import fit_and_calibrate
 from topyro.inference.prediction import predict
-from topyro.inference.prediction_constrained import PredictionConstrained
+from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Calibration, Fit, Inference
 from topyro.inference.summary import completed
 from topyro.models.options import check_choice

@@ -8,13 +8,13 @@ from topyro.corpus.documents import Corpus
 from topyro.estimators.base import is_auto
 from topyro.estimators.classifier import TopicClassifier
 from topyro.inference.defaults import choose_blocks
-from topyro.inference.gibbs import Gibbs
-from topyro.inference.monte_carlo_em import MonteCarloEM
+from topyro.inference.gibbs.method import Gibbs
+from topyro.inference.monte_carlo_em.method import MonteCarloEM
 from topyro.inference.pairings import FIXED_TRANSFORMS
-from topyro.inference.prediction_constrained import PredictionConstrained
+from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.inference.starts import topic_usage
-from topyro.inference.svi import SVI
+from topyro.inference.svi.method import SVI
 from topyro.models.specs import DiscModel, Model
 from topyro.models.transforms import (
     BlockTransform,

@@ -8,7 +8,7 @@ from topyro.corpus.documents import Corpus
 from topyro.estimators.base import TopicEstimator, can_stream
 from topyro.inference.defaults import choose_n_topics
 from topyro.inference.results import Inference
-from topyro.inference.variational_em import VariationalEM
+from topyro.inference.variational_em.method import VariationalEM
 from topyro.models.specs import LogisticModel, Model
 
 

@@ -8,7 +8,7 @@ from topyro.estimators.lda import LDA
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.text import TextModel
 from topyro.inference.results import Inference
-from topyro.models.heads import Head
+from topyro.models.heads.linear import Head
 from topyro.models.transforms import Transform
 from topyro.storage import read
 

@@ -5,11 +5,11 @@ from typing import Any, Self
 from topyro.corpus.documents import Corpus
 from topyro.estimators.classifier import TopicClassifier
 from topyro.inference.defaults import choose_n_topics
-from topyro.inference.prediction_constrained import PredictionConstrained
+from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
-from topyro.inference.variational_em import VariationalEM
-from topyro.models.head_function import Params
-from topyro.models.heads import Head, SoftmaxHead, UnitSphereHead
+from topyro.inference.variational_em.method import VariationalEM
+from topyro.models.heads.function import Params
+from topyro.models.heads.linear import Head, SoftmaxHead, UnitSphereHead
 from topyro.models.specs import LogisticModel, Model
 
 

@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 
 from topyro.corpus.documents import Corpus
-from topyro.inference.checkpoints import Checkpoints
+from topyro.inference.runtime.checkpoints import Checkpoints
 from topyro.version import __version__
 
 _WITHOUT_EFFECT = ("checkpoint", "verbose")

@@ -10,11 +10,11 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from topyro.corpus.tokeniser import Tokeniser
 from topyro.estimators.base import TopicEstimator
 from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.parts import WithParts
+from topyro.text.tokeniser import Tokeniser
 
 Texts = Iterable[str]
 

@@ -8,7 +8,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import content_seeds, lay_out_tokens, lockstep_shape, whole_tokens
 from topyro.inference import runtime
 from topyro.inference.results import Fit
-from topyro.kernels.fixed_topics import harmonic_mean, topics_by_class
+from topyro.kernels.sampling.fixed_topics import harmonic_mean, topics_by_class
 from topyro.models.specs import DiscModel
 
 # A constant, so that a document's random numbers follow from its content alone.

@@ -10,9 +10,9 @@ import scipy
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from topyro.kernels import unit_centres
 from topyro.kernels.labels import label_log_likelihood
-from topyro.models.head_function import HeadFunction, Params
+from topyro.kernels.variational import unit_centres
+from topyro.models.heads.function import HeadFunction, Params
 
 # Documents go through the head this many at a time, so that their number compiles nothing new.
 _BLOCK = 1024

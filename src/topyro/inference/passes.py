@@ -9,11 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from topyro.corpus.documents import Corpus
-from topyro.inference.workers import Workers
-from topyro.kernels.class_tables import stack_class_topics, unstack_counts
-from topyro.kernels.e_step import Totals, expect_slab, n_padding_topics
+from topyro.inference.runtime.workers import Workers
 from topyro.kernels.labels import Labels
 from topyro.kernels.topic_maps import BlockMap, TopicMap
+from topyro.kernels.variational.class_tables import stack_class_topics, unstack_counts
+from topyro.kernels.variational.e_step import Totals, expect_slab, n_padding_topics
 
 
 class Expectation(NamedTuple):

@@ -16,9 +16,9 @@ from topyro.inference.harmonic_mean import harmonic_mean_evidence
 from topyro.inference.head_fitting import head_logits
 from topyro.inference.passes import assignments
 from topyro.inference.results import Calibration, Fit
-from topyro.kernels.e_step import infer_slab
-from topyro.kernels.evidence import evidence_slab
 from topyro.kernels.topic_maps import BlockMap, TopicMap
+from topyro.kernels.variational.e_step import infer_slab
+from topyro.kernels.variational.evidence import evidence_slab
 from topyro.models.specs import DiscModel, LogisticModel, Model
 
 # Bounds the memory of DiscLDA's documents x source topics x classes.

@@ -10,7 +10,7 @@ from topyro.corpus.documents import Corpus
 from topyro.inference.passes import DiscPass
 from topyro.inference.prediction import predict, word_topic_shares
 from topyro.inference.results import Fit
-from topyro.inference.workers import Threads
+from topyro.inference.runtime.workers import Threads
 from topyro.kernels.topic_maps import TopicMap
 from topyro.models.specs import DiscModel, Model
 

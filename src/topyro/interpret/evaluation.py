@@ -1,10 +1,6 @@
-"""How well a model labels documents that it has not seen, beside two baselines.
-
-Storage imports `HeldOut`, and so does `import topyro`: the slow imports wait inside functions.
-"""
+"""How well a model labels documents that it has not seen, beside two baselines."""
 
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,59 +8,10 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from topyro.diagnostics import calibration_table
+from topyro.diagnostics.agreement import Agreement, HeldOut
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 
 NO_LABEL, _OTHER_LABEL = -1, -2
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Agreement:
-    """How predictions compare with labels, on any documents.
-
-    Attributes:
-        n_documents: The number of documents that have a label.
-        accuracy: The share that the model labels rightly.
-        accuracy_low: The lower end of Wilson's 95% interval for it.
-        accuracy_high: The upper end.
-        confusion: Counts, true x predicted class, of the documents whose class the model knows.
-        bin_confidence: The mean probability of the predicted class, in each bin that has documents.
-        bin_accuracy: The share of right predictions in each bin.
-        bin_sizes: The number of documents in each bin.
-    """
-
-    n_documents: int
-    accuracy: float
-    accuracy_low: float
-    accuracy_high: float
-    confusion: np.ndarray
-    bin_confidence: np.ndarray
-    bin_accuracy: np.ndarray
-    bin_sizes: np.ndarray
-
-    @property
-    def source(self) -> str:
-        """What the documents are, for a caption."""
-        return f"{self.n_documents:,} documents given"
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class HeldOut(Agreement):
-    """The `Agreement` on documents that the model was not fitted on, beside two baselines.
-
-    Attributes:
-        baseline_accuracy: That of a linear SVM on sublinear tf-idf, trained on the same documents.
-        majority_accuracy: That of always giving the most common training label.
-        classes: The classes of `confusion`, as strings.
-    """
-
-    baseline_accuracy: float
-    majority_accuracy: float
-    classes: np.ndarray
-
-    @property
-    def source(self) -> str:
-        """What the documents are, for a caption."""
-        return f"{self.n_documents:,} held-out documents"
 
 
 def evaluate(model: AnyModel, X_train: Any, y_train: Any, X_test: Any, y_test: Any) -> HeldOut:

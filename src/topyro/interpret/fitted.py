@@ -10,10 +10,10 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from topyro.corpus.counts import check_counts
-from topyro.corpus.tokeniser import Tokeniser
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference
 from topyro.models.specs import DiscModel, Model
+from topyro.text.tokeniser import Tokeniser
 
 Vocabulary = Sequence[str] | np.ndarray | None
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from topyro.corpus.readers.problems import listed, quoted
 from topyro.interpret.evaluation import NO_LABEL, label_numbers
 from topyro.interpret.fitted import Fitted
+from topyro.io.problems import listed, quoted
 
 _EXAMPLES = 5
 

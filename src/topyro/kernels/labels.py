@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from topyro.corpus.batches import Batch
-from topyro.kernels import unit_centres
+from topyro.kernels.variational import unit_centres
 
 
 def label_log_likelihood(logits: Array, labels: Array) -> Array:

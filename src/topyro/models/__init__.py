@@ -9,7 +9,7 @@ from topyro.models.guides import (
     logistic_guide,
 )
 from topyro.models.plates import each_document, each_token
-from topyro.models.programs import (
+from topyro.models.programs.generative import (
     disc_program,
     logistic_program,
     sample_assignments,

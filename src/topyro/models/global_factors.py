@@ -16,8 +16,8 @@ from numpyro.distributions import constraints
 from numpyro.distributions.transforms import biject_to
 from numpyro.infer import init_to_mean, init_to_uniform
 
-from topyro.models.distributions import DirichletFactor
-from topyro.models.head_function import Params
+from topyro.models.heads.function import Params
+from topyro.models.programs.distributions import DirichletFactor
 from topyro.models.specs import DiscModel, LogisticModel, Model
 from topyro.models.tracing import exclusive
 from topyro.models.transforms import DirichletTransform

@@ -17,13 +17,13 @@ import numpyro.distributions as dist
 from jax import Array, lax
 
 from topyro.corpus.batches import Batch
-from topyro.kernels import mean_field
 from topyro.kernels.arithmetic import contract
-from topyro.kernels.mean_field import LocalState
-from topyro.models.distributions import FLOOR, Dirichlet, OneHot, safe_log
+from topyro.kernels.variational import mean_field
+from topyro.kernels.variational.mean_field import LocalState
 from topyro.models.global_factors import guide_head, guide_topics, guide_transform
-from topyro.models.head_function import Params
+from topyro.models.heads.function import Params
 from topyro.models.plates import each_document, each_token, labelled_only
+from topyro.models.programs.distributions import FLOOR, Dirichlet, OneHot, safe_log
 from topyro.models.specs import DiscModel, LogisticModel, Model
 
 

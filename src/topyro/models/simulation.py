@@ -12,8 +12,8 @@ from scipy import sparse
 from topyro.corpus.batches import Batch, as_batch
 from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
-from topyro.models.head_function import Params, parameter_values
-from topyro.models.programs import program_for
+from topyro.models.heads.function import Params, parameter_values
+from topyro.models.programs.generative import program_for
 from topyro.models.specs import DiscModel, Model
 from topyro.models.tracing import exclusive
 

@@ -12,8 +12,8 @@ from numpyro.infer import init_to_mean
 from topyro.corpus.limits import check_size
 from topyro.kernels.labels import HeadLabels, UnitCentreLabels
 from topyro.kernels.topic_maps import BlockMap, DenseMap, TopicMap
-from topyro.models.head_function import HeadFunction, Params
-from topyro.models.heads import Head, UnitSphereHead
+from topyro.models.heads.function import HeadFunction, Params
+from topyro.models.heads.linear import Head, UnitSphereHead
 from topyro.models.options import check_choice, check_number, check_whole
 from topyro.models.tracing import exclusive
 from topyro.models.transforms import BlockTransform, Transform, check_transform_matrix

@@ -1,16 +1,15 @@
 """The only classes, beside the estimators, that a model file can name. Their names are format."""
 
-from topyro.corpus.tokeniser import Tokeniser
-from topyro.inference.gibbs import Gibbs
-from topyro.inference.monte_carlo_em import MonteCarloEM
-from topyro.inference.nuts import NUTS
-from topyro.inference.prediction_constrained import PredictionConstrained
+from topyro.diagnostics.agreement import HeldOut
+from topyro.inference.gibbs.method import Gibbs
+from topyro.inference.monte_carlo_em.method import MonteCarloEM
+from topyro.inference.nuts.method import NUTS
+from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Calibration, Fit, Posterior
-from topyro.inference.svi import SVI
-from topyro.inference.variational_em import VariationalEM
-from topyro.interpret.evaluation import HeldOut
-from topyro.models.heads import SoftmaxHead, UnitSphereHead
-from topyro.models.mixture_head import GaussianMixtureHead
+from topyro.inference.svi.method import SVI
+from topyro.inference.variational_em.method import VariationalEM
+from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
+from topyro.models.heads.mixture import GaussianMixtureHead
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (
     BlockTransform,
@@ -18,6 +17,7 @@ from topyro.models.transforms import (
     FixedTransform,
     LearnedTransform,
 )
+from topyro.text.tokeniser import Tokeniser
 
 _CLASSES: list[type] = [
     BlockTransform,

@@ -7,15 +7,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from topyro.corpus.tokeniser import Tokeniser
+from topyro.diagnostics.agreement import HeldOut
 from topyro.inference.results import Calibration, Fit, Posterior
-from topyro.inference.variational_em import VariationalEM
-from topyro.interpret.evaluation import HeldOut
+from topyro.inference.variational_em.method import VariationalEM
 from topyro.kernels.topic_maps import BlockMap
 from topyro.models.options import check_number, check_whole
 from topyro.models.specs import DiscModel, LogisticModel, Model
 from topyro.models.transforms import BlockTransform
 from topyro.storage.problems import require
+from topyro.text.tokeniser import Tokeniser
 
 # A user's T may be smaller than the blocks, so this many cells need no counterpart in the file.
 _SPARE_BLOCK_CELLS = 2**25

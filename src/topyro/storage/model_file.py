@@ -8,7 +8,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from topyro.corpus.atomic import replacing
+from topyro.io.atomic import replacing
 from topyro.models.specs import DiscModel
 from topyro.storage.archive import Archive, write_archive
 from topyro.storage.decoding import Decoder

@@ -1,48 +1,5 @@
-"""What every reader returns."""
+"""Released pickles name the class by this module."""
 
-import unicodedata
-from dataclasses import dataclass, field
+from topyro.io.documents import Documents
 
-import numpy as np
-from scipy.sparse import csr_array
-
-Column = str | int
-
-
-@dataclass(frozen=True, eq=False)
-class Documents:
-    """The documents of a file, in its order. Exactly one of `texts` and `counts` is set.
-
-    Attributes:
-        sources: Where each document is, counted from 1: its row as a spreadsheet shows it, or its
-            line in JSON, svmlight and LDA-C. For a folder, the file's path in it.
-        texts: One string for each document; an empty cell gives "".
-        counts: Documents x words, from svmlight and LDA-C.
-        labels: Strings as typed, and None for an empty cell. None as a whole if no labels were
-            read.
-        vocabulary: The word for each column of `counts`, if a vocabulary file was given.
-        columns: `{"text": ..., "label": ...}` as JSON values, to hand back to `read_documents`:
-            names if the file had them, otherwise positions. Both are None for formats without
-            columns.
-    """
-
-    sources: list[int] | list[str]
-    texts: list[str] | None = None
-    counts: csr_array | None = None
-    labels: list[str | None] | None = None
-    vocabulary: np.ndarray | None = None
-    columns: dict[str, Column | list[Column] | None] = field(
-        default_factory=lambda: {"text": None, "label": None}
-    )
-
-    def __len__(self) -> int:
-        return len(self.sources)
-
-    def __repr__(self) -> str:
-        kind = "counts" if self.texts is None else "texts"
-        return f"<Documents: {len(self):,} rows of {kind}, columns={self.columns}>"
-
-
-def as_label(typed: str) -> str | None:
-    """Drop only the differences that nobody can see: outer spaces, and how accents are encoded."""
-    return unicodedata.normalize("NFC", typed.strip()) or None
+__all__ = ["Documents"]

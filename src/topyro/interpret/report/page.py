@@ -8,7 +8,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from topyro.corpus.atomic import replacing
 from topyro.diagnostics import diversity
 from topyro.interpret.evaluation import HeldOut, stored_held_out
 from topyro.interpret.fitted import AnyModel, Fitted, Vocabulary, unwrap
@@ -16,6 +15,7 @@ from topyro.interpret.report.content import page_data
 from topyro.interpret.report.sample import Sample, Sources, draw_sample
 from topyro.interpret.templates import render
 from topyro.interpret.unknown_labels import describe_unknown_labels
+from topyro.io.atomic import replacing
 from topyro.version import __version__
 
 _SCRIPTS = ("elements", "documents", "classes", "topics", "map", "diagnostics", "start")

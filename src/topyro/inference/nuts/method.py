@@ -1,0 +1,227 @@
+"""The No-U-Turn sampler on the programs whose discrete variables are summed out."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+import numpyro.infer
+from jax import Array
+from numpyro.diagnostics import split_gelman_rubin
+from numpyro.infer.hmc import HMCState
+from numpyro.infer.util import constrain_fn, potential_energy
+
+from topyro.corpus.batches import as_batch
+from topyro.corpus.documents import Corpus
+from topyro.corpus.limits import check_size
+from topyro.inference import runtime
+from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
+from topyro.inference.results import Fit, Posterior
+from topyro.inference.runtime.loop import iterate
+from topyro.inference.summary import class_prior
+from topyro.inference.variational_em.method import VariationalEM
+from topyro.models.heads.function import Params
+from topyro.models.options import check_number, check_whole
+from topyro.models.programs.marginal import marginal_program
+from topyro.models.specs import DiscModel, LogisticModel, Model
+from topyro.models.tracing import exclusive
+from topyro.models.transforms import DirichletTransform, FixedTransform
+
+MAX_PARAMETERS = 20_000
+# Past this, float32 rounds the log density too coarsely for the test that accepts a step.
+MAX_TOKENS = 100_000
+
+_SEARCH = VariationalEM(n_init=4, max_iter=30, n_steps=10)
+_MAX_R_HAT = 1.1
+_MAX_DIVERGING = 0.01
+_TOO_LARGE = "Use inference=topyro.Gibbs(), or fewer documents, words or topics."
+
+# One chain's variables and its sample statistics.
+Draw = tuple[Params, Params]
+
+
+@dataclass(frozen=True, kw_only=True)
+class NUTS:
+    """A reference posterior for small problems: at most 20,000 parameters and 100,000 tokens.
+
+    The parameters are the entries of the topics, of T and of each document's theta. The posterior
+    is that of LDA or DiscLDA. For LogisticLDA the head reads theta in place of the mean topic
+    assignment, which is a variant of the paper's model.
+
+    Each chain starts from its own short run of `VariationalEM`. The point estimates are the means
+    of the first chain. A fit warns if over 1% of the draws diverge, or if the R-hat of the log
+    density is over 1.1. Priors well below 1 make both likelier.
+
+    Attributes:
+        n_chains: Independent chains, which run on `n_jobs` threads.
+        n_warmup: Iterations that tune the step size and the scales, and are not kept.
+        n_draws: Iterations kept from each chain.
+        target_acceptance: Nearer 1, steps are shorter and diverge less often.
+        max_tree_depth: An iteration takes fewer than `2 ** max_tree_depth` steps.
+    """
+
+    n_chains: int = 4
+    n_warmup: int = 500
+    n_draws: int = 500
+    target_acceptance: float = 0.9
+    max_tree_depth: int = 10
+
+    def __post_init__(self) -> None:
+        for name in ("n_chains", "n_warmup", "max_tree_depth"):
+            check_whole(name, getattr(self, name))
+        check_whole("n_draws", self.n_draws, 4)
+        check_number("target_acceptance", self.target_acceptance, high=0.9999)
+
+    def check(self, model: Model) -> None:
+        """Refuse a model that is too large, or has a part without a prior."""
+        require_transform(self, model, (*FIXED_TRANSFORMS, DirichletTransform))
+        _check_limit("parameters", _n_shared_parameters(model), MAX_PARAMETERS)
+        shape = (self.n_chains, self.n_draws, _n_shared_parameters(model))
+        check_size("The table of draws", shape, "Keep fewer draws.")
+        if isinstance(model, LogisticModel) and model.head is not None:
+            jax.eval_shape(partial(_require_priors, model))
+
+    def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
+        """Sample the posterior of `model` given `corpus`."""
+        self.check(model)
+        corpus = _unweighted(model, corpus.damped(model.damping))
+        summed_out = isinstance(model, DiscModel) and not corpus.labelled.all()
+        prior = class_prior(corpus.class_sizes()).astype(np.float32) if summed_out else None
+        data, rng = jax.device_put((as_batch(corpus), prior)), runtime.host_rng(key)
+        keys = rng.integers(2**32, size=(self.n_chains, 2), dtype=np.uint32)
+        chains = [_begin(self, model, data, key, _start(rng, model, corpus)) for key in keys]
+        advance = partial(_advance, self, model, data)
+        kept = jax.tree.map(
+            lambda value: np.zeros((self.n_chains, self.n_draws, *value.shape), value.dtype),
+            advance(chains[0])[1],
+        )
+
+        def step(state: tuple[list[HMCState], Draw], iteration: int) -> tuple[Any, dict[str, Any]]:
+            chains, draws = zip(*runtime.thread_map(advance, state[0]), strict=True)
+            draw = jax.tree.map(lambda *values: np.stack(values), *jax.device_get(draws))
+            if iteration >= self.n_warmup:
+                for table, values in zip(*map(jax.tree.leaves, (state[1], draw)), strict=True):
+                    table[:, iteration - self.n_warmup] = values
+            numbers = {"log_density": draw[1]["lp"].mean(), "diverging": draw[1]["diverging"].sum()}
+            return (list(chains), state[1]), numbers
+
+        outcome = iterate(step, (chains, kept), max_iter=self.n_warmup + self.n_draws, stage="NUTS")
+        return replace(_as_fit(model, *outcome.state[1]), history=outcome.history)
+
+
+def _kernel(method: NUTS, model: Model, data: tuple) -> numpyro.infer.NUTS:
+    return numpyro.infer.NUTS(
+        potential_fn=partial(potential_energy, marginal_program, (model, *data), {}),
+        target_accept_prob=method.target_acceptance,
+        max_tree_depth=method.max_tree_depth,
+    )
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+@exclusive
+def _begin(method: NUTS, model: Model, data: tuple, key: Array, position: Params) -> HMCState:
+    # Under x64 the sampler's steps are float64, and its start must be too.
+    position = jax.tree.map(lambda leaf: jax.numpy.asarray(leaf, float), position)
+    state = _kernel(method, model, data).init(key, method.n_warmup, position)
+    # Weakly typed scalars would make the second iteration compile again.
+    return jax.tree.map(lambda leaf: jax.numpy.asarray(leaf, np.result_type(leaf.dtype)), state)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+@exclusive
+def _advance(method: NUTS, model: Model, data: tuple, state: HMCState) -> tuple[HMCState, Draw]:
+    """One iteration. NumPyro's `MCMC` would compile for each fit, and could not be resumed."""
+    kernel = _kernel(method, model, data)
+    # A kernel must have seen `init`. The result is unused, so it is not compiled.
+    kernel.init(state.rng_key, method.n_warmup, state.z)
+    state = kernel.sample(state, (), {})
+    values = constrain_fn(marginal_program, (model, *data), {}, state.z, return_deterministic=True)
+    helping = ("proportions", "transform_columns")
+    dropped = {*helping, *(f"{name}_logits" for name in ("topics", *helping))}
+    stats = {
+        "lp": -state.potential_energy,
+        "energy": state.energy,
+        "diverging": state.diverging,
+        "acceptance_rate": state.accept_prob,
+        "step_size": state.adapt_state.step_size,
+        "n_steps": state.num_steps,
+        "tree_depth": 32 - jax.lax.clz(state.num_steps.astype("int32")),
+        "reached_max_treedepth": state.num_steps >= 2**method.max_tree_depth - 1,
+    }
+    return state, ({name: values[name] for name in values.keys() - dropped}, stats)
+
+
+def _start(rng: np.random.Generator, model: Model, corpus: Corpus) -> Params:
+    """The best of a few short runs of EM, as a chain cannot leave a poor mode by itself."""
+    simpler = replace(model, damping=0.0)
+    weights = {"proportions": 0.5 + rng.random((len(corpus), model.n_source_topics))}
+    if isinstance(simpler, DiscModel) and isinstance(simpler.topic_transform, DirichletTransform):
+        prior_mean = simpler.initial_map.dense()
+        weights["transform_columns"] = prior_mean.swapaxes(1, 2)
+        simpler = replace(simpler, topic_transform=FixedTransform(prior_mean))
+    with runtime.running(n_jobs=1):
+        rough = _SEARCH.fit(jax.random.key(rng.integers(2**31)), simpler, corpus)
+    weights["topics"] = rough.topics
+    position = {
+        f"{name}_logits": np.log(values / values.sum(axis=-1, keepdims=True), dtype=np.float32)
+        for name, values in weights.items()
+    }
+    if isinstance(model, LogisticModel) and model.head is not None:
+        position |= model.head_function.unconstrain(rough.head_params)
+    return position
+
+
+def _as_fit(model: Model, draws: Params, stats: Params) -> Fit:
+    # The chains number their topics differently, so a mean over them would be a blur.
+    means = {name: values[0].mean(axis=0, dtype=float) for name, values in draws.items()}
+    means = {name: mean.astype(np.float32) for name, mean in means.items()}
+    mixed = split_gelman_rubin(stats["lp"].astype(float)) <= _MAX_R_HAT
+    return Fit(
+        topics=means.pop("topics"),
+        transform=means.pop("transform", None),
+        head_params=means,
+        doc_topic_prior=np.full(model.n_source_topics, model.doc_topic_prior),
+        damping=model.damping,
+        converged=bool(mixed and stats["diverging"].mean() <= _MAX_DIVERGING),
+        posterior=Posterior(draws, np.arange(model.n_words), stats, "mcmc"),
+    )
+
+
+def _unweighted(model: Model, corpus: Corpus) -> Corpus:
+    """Each document as often as its weight says, as each copy has a theta of its own."""
+    if (corpus.weights % 1).any():
+        raise ValueError(
+            "NUTS takes a weight as a number of copies, so sample_weight and class_weight must be "
+            "whole numbers. For other weights use inference=topyro.SVI()."
+        )
+    copies = corpus.weights.astype(float)
+    n_parameters = _n_shared_parameters(model) + copies.sum() * model.n_source_topics
+    _check_limit("parameters", n_parameters, MAX_PARAMETERS)
+    _check_limit("tokens", copies @ corpus.lengths, MAX_TOKENS)
+    repeated = corpus.take(np.repeat(np.arange(len(corpus)), copies.astype(int)))
+    return replace(repeated, weights=np.ones(len(repeated), np.float32))
+
+
+def _n_shared_parameters(model: Model) -> int:
+    sampled = isinstance(model, DiscModel) and isinstance(model.topic_transform, DirichletTransform)
+    shape_of_transform = (model.n_classes, model.n_topics, model.n_source_topics)
+    return model.n_topics * model.n_words + sampled * math.prod(shape_of_transform)
+
+
+def _check_limit(what: str, size: float, limit: int) -> None:
+    if size > limit:
+        raise ValueError(
+            f"NUTS is for small problems, and this one has at least {size:,.0f} {what}, past the "
+            f"limit of {limit:,}. {_TOO_LARGE}"
+        )
+
+
+def _require_priors(model: LogisticModel) -> None:
+    trace = model.head_function.sites()
+    if fixed := [name for name, site in trace.items() if site["type"] == "param"]:
+        raise ValueError(
+            f"NUTS cannot fit the head's {fixed[0]!r}, a numpyro.param without a prior. Declare it "
+            "with numpyro.sample, or use inference=topyro.SVI()."
+        )

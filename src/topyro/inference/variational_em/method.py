@@ -1,0 +1,122 @@
+"""Coordinate ascent on the mean-field bound, for all three models."""
+
+import zlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jax import Array
+
+from topyro.corpus.documents import Corpus
+from topyro.inference import runtime
+from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
+from topyro.inference.prediction import infer_topic_counts
+from topyro.inference.results import Fit
+from topyro.inference.runtime.loop import History, iterate
+from topyro.inference.runtime.workers import Devices, Threads, Workers
+from topyro.inference.starts import seeded_counts, starting_usage
+from topyro.inference.variational_em.steps import DiscSteps, EMState, LogisticSteps, steps_for
+from topyro.models.options import check_choice, check_number, check_whole
+from topyro.models.specs import Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariationalEM:
+    """Deterministic variational EM: eqs. 7 to 14 of Guo et al. (2009), and the like for DiscLDA.
+
+    Attributes:
+        max_iter: The most passes over the corpus, after those of the start.
+        tol: Stop once the objective changes by less than this share of itself, twice running.
+            With 0, run `max_iter` passes and do not warn.
+        n_steps: Mean-field iterations for each document, in training and in prediction.
+        n_init: Restarts. The one with the highest final objective is kept.
+        start: "classes" gives each class topics of its own to start from, and "random" does not.
+        n_start_passes: LogisticLDA's first passes, in which the head plays no part and, from a
+            "classes" start, a document uses only its class's topics and some shared ones.
+            With 0, every topic starts as a noisy copy of one class's word counts.
+        learn_prior: Learn alpha by Minka's fixed point (eq. 12).
+        sharded: Spread the documents over all of `jax.devices()`. Under `jax.distributed`, each
+            process passes its own share of the documents.
+    """
+
+    max_iter: int = 100
+    tol: float = 2e-4
+    n_steps: int = 20
+    n_init: int = 1
+    start: str = "classes"
+    n_start_passes: int = 10
+    learn_prior: bool = False
+    sharded: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("max_iter", "n_steps", "n_init"):
+            check_whole(name, getattr(self, name))
+        check_whole("n_start_passes", self.n_start_passes, 0)
+        check_number("tol", self.tol, allow_low=True)
+        check_choice("start", self.start, ("classes", "random"))
+        check_choice("learn_prior", self.learn_prior, (True, False))
+        check_choice("sharded", self.sharded, (True, False))
+
+    def check(self, model: Model) -> None:
+        """Refuse a T that is not fixed."""
+        require_transform(self, model, FIXED_TRANSFORMS)
+
+    def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
+        """Fit `model` to `corpus`."""
+        self.check(model)
+        workers: Workers = Devices() if self.sharded else Threads()
+        seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
+        _check_agreement(workers, model)
+        steps = steps_for(model, corpus, workers, self.n_steps, self.learn_prior)
+        fits = (self._run(steps, np.random.default_rng([seed, i])) for i in range(self.n_init))
+        best = max(fits, key=lambda fit: fit.history[-1]["objective"])
+        return replace(best, damping=model.damping)
+
+    def _run(self, steps: LogisticSteps | DiscSteps, rng: np.random.Generator) -> Fit:
+        state, history = self._start(steps, rng)
+        outcome = iterate(
+            lambda state, _: steps(state),
+            state,
+            max_iter=self.max_iter,
+            stage="variational EM",
+            done=lambda history: has_settled(history, self.tol),
+        )
+        converged = outcome.converged or self.tol == 0
+        return steps.as_fit(outcome.state, history=history + outcome.history, converged=converged)
+
+    def _start(
+        self, steps: LogisticSteps | DiscSteps, rng: np.random.Generator
+    ) -> tuple[EMState, History]:
+        model, corpus, total = steps.model, steps.corpus, steps.workers.total
+        usage = np.ones((1, model.n_topics), bool)
+        if self.start == "classes" and model.n_classes:
+            tokens = total(corpus.sum_by_class(corpus.lengths))
+            usage = starting_usage(model, tokens, shared=self.n_start_passes > 0)
+        state = steps.start(seeded_counts(rng, corpus, usage, total))
+        if isinstance(steps, DiscSteps) or steps.model.head is None:
+            return state, []
+        allowed = np.broadcast_to(usage, (model.n_classes, model.n_topics))
+        state, history, _ = iterate(
+            lambda state, _: steps.confined(state, allowed),
+            state,
+            max_iter=self.n_start_passes,
+            stage="start",
+        )
+        topic_counts = infer_topic_counts(steps.as_fit(state), corpus.counts)
+        return steps.with_head(state, topic_counts, rng), history
+
+
+def has_settled(history: History, tol: float) -> bool:
+    """Whether the last two changes were both small. Eq. 6 is no bound, so one may be a turn."""
+    objectives = np.array([record["objective"] for record in history[-3:]])
+    changes = np.abs(np.diff(objectives))
+    return len(objectives) == 3 and bool((changes < tol * max(abs(objectives[-1]), 1)).all())
+
+
+def _check_agreement(workers: Workers, model: Model) -> None:
+    sizes = (model.n_words, model.n_classes, model.n_topics, model.n_source_topics)
+    mine = np.uint32(zlib.crc32(repr(sizes).encode()))
+    if workers.total(np.int32(workers.first(mine) != mine)):
+        raise ValueError(
+            "The processes disagree on the number of words, classes or topics. Use one "
+            "vocabulary, pass the same classes= to fit, and give the number of topics."
+        )

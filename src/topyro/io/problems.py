@@ -1,0 +1,30 @@
+"""How the readers refuse a file, or say what they left out of it."""
+
+import warnings
+from collections.abc import Sequence
+
+
+class DataFileError(ValueError):
+    """A file cannot be read, or can be read in more than one way. The message is one line."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(" ".join(message.splitlines()))
+
+
+class DataFileWarning(UserWarning):
+    """A file was read, but part of it was skipped or looks like a slip."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DataFileWarning, stacklevel=2)
+
+
+def quoted(value: object) -> str:
+    """Show a value from a file briefly, and with its control characters escaped."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def listed(items: Sequence[object], most: int = 8) -> str:
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest

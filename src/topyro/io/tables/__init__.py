@@ -1,0 +1,1 @@
+"""Formats that hold rows and columns."""

@@ -1,0 +1,98 @@
+"""The columns that a caller asks for, and how they are found among a file's names."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+
+from topyro.io.documents import Column
+from topyro.io.problems import DataFileError, listed, quoted
+
+_POSITION = re.compile(r"\s*-?[0-9]{1,9}\s*")
+_POSITIONS = re.compile(r"[0-9]+(\s*,\s*[0-9]+)+")
+_WORD_BREAK = re.compile(r"[\s_\-\u200b]+")
+_ACCENT = re.compile(r"[\u0300-\u036f]")
+
+
+@dataclass(frozen=True)
+class Request:
+    """Names, or positions counted from 1. An empty `text` leaves the choice to the file."""
+
+    text: tuple[Column, ...]
+    label: Column | None
+    label_optional: bool
+
+    @classmethod
+    def parse(
+        cls, text: Column | Sequence[Column] | None, label: Column | None, label_optional: bool
+    ) -> "Request":
+        if isinstance(text, str) and _POSITIONS.fullmatch(text):
+            text = text.split(",")
+        texts = [] if text is None else text if isinstance(text, list | tuple) else [text]
+        return cls(
+            tuple(_parse_column(column, "--text") for column in texts),
+            None if label is None else _parse_column(label, "--label"),
+            label_optional,
+        )
+
+    @property
+    def required(self) -> tuple[Column, ...]:
+        optional = self.label is None or self.label_optional
+        return self.text if optional or self.label is None else (*self.text, self.label)
+
+    @property
+    def names(self) -> set[str]:
+        """The required names, in the form in which they are compared."""
+        return {bare_key(column) for column in self.required if isinstance(column, str)}
+
+    @property
+    def fewest_columns(self) -> int:
+        positions = [column for column in self.required if isinstance(column, int)]
+        return max(1, len(self.required), *positions)
+
+    def is_named_by(self, row: Sequence[str]) -> bool:
+        """Whether `row` holds every required name, or "text" where no column was asked for."""
+        names = self.names if self.text else self.names | {"text"}
+        return bool(names) and names <= {bare_key(cell) for cell in row if len(cell) < 1000}
+
+
+def name_key(name: str) -> str:
+    """Ignore letter case, stray spaces, and whether words are joined by space, - or _."""
+    return _WORD_BREAK.sub("", unicodedata.normalize("NFKC", name).casefold()).lstrip("#") or name
+
+
+def bare_key(name: str) -> str:
+    """The `name_key`, without accents."""
+    return _ACCENT.sub("", unicodedata.normalize("NFD", name_key(name))) or name
+
+
+def find_column(column: Column, names: Sequence[str] | None, width: int, flag: str) -> int | None:
+    """Return the index of `column`, counted from 0, or None if there is no such column."""
+    if isinstance(column, int):
+        return column - 1 if column <= width else None
+    for key in (str, name_key, bare_key):
+        if found := [index for index, name in enumerate(names or ()) if key(name) == key(column)]:
+            break
+    if len(found) > 1:
+        raise DataFileError(
+            f"columns {listed([index + 1 for index in found])} are all named {quoted(column)}; "
+            f"give {flag} a position."
+        )
+    return found[0] if found else None
+
+
+def remembered_column(index: int, names: Sequence[str] | None) -> Column:
+    """Prefer the name, which survives a change of column order, if it leads back to this column."""
+    name = names[index].strip() if names else ""
+    if not names or not name or _POSITION.fullmatch(name) or _POSITIONS.fullmatch(name):
+        return index + 1
+    return name if [name_key(other) for other in names].count(name_key(name)) == 1 else index + 1
+
+
+def _parse_column(column: object, flag: str) -> Column:
+    if isinstance(column, str) and not _POSITION.fullmatch(column):
+        return column
+    if not isinstance(column, str | Integral) or int(column) < 1:
+        raise DataFileError(f"{flag} takes a name or a position counted from 1, not {column!r}.")
+    return int(column)

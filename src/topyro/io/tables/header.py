@@ -1,0 +1,133 @@
+"""Decide which row of a text file or sheet, if any, names the columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from enum import Enum, auto
+from statistics import median
+
+from topyro.io.problems import DataFileError, listed, quoted
+from topyro.io.tables.columns import Request, bare_key, name_key
+
+Row = list[str]
+
+ROWS_SEARCHED = 30
+_USUAL_NAME = re.compile(
+    "abstract|body|category|class|comments?|content|description|doc|document|group|id|labels?|"
+    "message|name|rating|response|review|sentence|sentiment|tag|target|texte?|title|topic|tweet"
+)
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+_LONGEST_NAME = 200
+
+
+class _Verdict(Enum):
+    HEADER = auto()
+    DATA = auto()
+    PROBABLY_DATA = auto()
+    UNCLEAR = auto()
+
+
+def find_header(
+    rows: Sequence[Row], places: Sequence[str], request: Request, header: bool | None
+) -> int | None:
+    """Return the header's index among `rows`, none of which is blank, or None if there is none."""
+    if header is False:
+        return None
+    leading = rows[:ROWS_SEARCHED]
+    if request.names or not request.text:
+        for index, row in enumerate(leading):
+            if request.is_named_by(row):
+                return index
+    below_titles = _count_lone_cells(leading)
+    if request.names:
+        # The names are not there; the nearest row gives the most useful list for the error.
+        shared = [len(request.names.intersection(map(bare_key, row))) for row in leading]
+        return shared.index(max(shared)) if any(shared) else below_titles
+
+    text_index = request.text[0] - 1 if request.text and isinstance(request.text[0], int) else 0
+    verdicts = []
+    for index, row in enumerate(leading):
+        verdict = _judge(row, rows[index + 1 :], text_index)
+        follows_titles = all(
+            _n_filled(above) < _n_filled(row) and not (above[0] and above[0] == row[0])
+            for above in rows[:index]
+        )
+        is_title = index < below_titles
+        if verdict is _Verdict.HEADER and not is_title and (follows_titles or _all_usual(row)):
+            return index
+        verdicts.append(verdict)
+        if verdict is _Verdict.DATA and not is_title:
+            break
+    if header:
+        return below_titles
+    if verdicts[below_titles] is _Verdict.UNCLEAR and (request.text or len(rows[0]) == 1):
+        cells = listed([quoted(cell) for cell in rows[below_titles]], most=4)
+        raise DataFileError(
+            f"{places[below_titles]} ({cells}) could be column names or a document; "
+            "say which with --header or --no-header."
+        )
+    return None
+
+
+def _judge(row: Row, below: Sequence[Row], text_index: int) -> _Verdict:
+    """Weigh whether `row` is unlike the rows below it in the ways that names are."""
+    text = row[text_index] if text_index < len(row) else ""
+    is_numbered = len(row) > 1 and row == [str(i) for i in range(len(row))]  # as pandas writes
+    if is_numbered or (text and _all_usual(row)):
+        return _Verdict.HEADER
+    if any(len(cell) > _LONGEST_NAME for cell in row):
+        return _Verdict.DATA
+    columns = [
+        (cell, Counter(other[index] for other in below if index < len(other) and other[index]))
+        for index, cell in enumerate(row[:50])
+        if cell
+    ]
+    if any(cell in values for cell, values in columns):
+        return _Verdict.DATA
+    if not text:
+        return _Verdict.PROBABLY_DATA
+    is_short = len(text.split()) <= 3 and len(text) <= 30 and text[-1] not in ".!"
+    if is_short and any(_USUAL_NAME.fullmatch(name_key(cell)) for cell in row):
+        return _Verdict.HEADER
+    if any(
+        len(values) > 1 and not _NUMBER.fullmatch(cell) and all(map(_NUMBER.fullmatch, values))
+        for cell, values in columns
+    ):
+        return _Verdict.HEADER if is_short else _Verdict.UNCLEAR
+
+    lengths = [len(other[text_index]) for other in below if text_index < len(other)]
+    stands_out = is_short and bool(lengths) and len(text) < 0.6 * median(lengths)
+    # How often a value is seen only once estimates how likely a new value is (Good-Turing).
+    chance_of_new_value = min(
+        (
+            (list(values.values()).count(1) + 1) / (values.total() + 1)
+            for _, values in columns
+            if values
+        ),
+        default=1.0,
+    )
+    is_shortest = sum(length <= len(text) for length in lengths) <= len(lengths) / 20
+    if stands_out and is_shortest and chance_of_new_value <= 0.25:
+        return _Verdict.HEADER
+    if stands_out or chance_of_new_value <= 0.1:
+        return _Verdict.UNCLEAR
+    return _Verdict.PROBABLY_DATA
+
+
+def _n_filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _all_usual(row: Row) -> bool:
+    """Whether one cell is a usual name, and the rest at least end in one, as "Free text" does."""
+    words = [cell.split() for cell in row if cell]
+    return any(_USUAL_NAME.fullmatch(name_key(cell)) for cell in row) and all(
+        len(cell) <= 2 and _USUAL_NAME.fullmatch(name_key(cell[-1])) for cell in words
+    )
+
+
+def _count_lone_cells(rows: Sequence[Row]) -> int:
+    """Count the leading rows that, like titles, fill one cell at the table's left edge."""
+    edges = [next(i for i, cell in enumerate(row) if cell) for row in rows]
+    full = next((i for i, row in enumerate(rows) if _n_filled(row) > 1), 0)
+    return next((i for i in range(full) if edges[i] > edges[full]), full)

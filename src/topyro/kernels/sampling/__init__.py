@@ -1,0 +1,1 @@
+"""Gibbs sweeps, and the draws that they need."""

@@ -1,0 +1,1 @@
+"""Mean-field updates, and the estimates of evidence that are built on them."""

@@ -1,0 +1,85 @@
+"""Heads: NumPyro sub-programs from a document's mean topic assignment to class logits.
+
+A head is any hashable callable `head(assignment, n_classes)` that maps documents x topics to
+documents x classes, and declares its parameters with `numpyro.sample` or `numpyro.param`. It may
+have a method `initial_values(rng, assignment, labels, n_classes)` that gives each a start.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+from jax import Array
+
+from topyro.kernels.arithmetic import contract
+from topyro.kernels.variational.unit_centres import onto_sphere
+from topyro.models.options import check_number
+
+Head = Callable[[Array, int], Array]
+
+# Keeps the slope of assignment ** power finite at 0.
+_OFFSET = 1e-3
+# The starting weight of a topic that one class alone uses.
+_FULL_SUPPORT = 5.0
+
+
+@dataclass(frozen=True)
+class UnitSphereHead:
+    """The paper's head (eq. 5): `logits = centres @ assignment`, with centres of length 1.
+
+    Every logit lies in [-1, 1], so it ranks the classes but gives no usable probability.
+    """
+
+    def __call__(self, assignment: Array, n_classes: int) -> Array:
+        # The direction of a standard normal vector is uniform on the sphere.
+        prior = dist.Normal().expand((n_classes, assignment.shape[-1])).to_event(2)
+        centres = onto_sphere(numpyro.sample("class_centres", prior))
+        return contract("...k,ck->...c", assignment, centres)
+
+    def initial_values(
+        self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int
+    ) -> dict[str, np.ndarray]:
+        """Equal centres, which favour no class."""
+        n_topics = assignment.shape[-1]
+        return {"class_centres": np.full((n_classes, n_topics), n_topics**-0.5)}
+
+
+@dataclass(frozen=True)
+class SoftmaxHead:
+    """`logits = weights @ assignment ** power + intercepts`.
+
+    With `power=1` this is what the paper's Gaussian classes come to when they share a covariance.
+
+    Attributes:
+        prior_scale: The standard deviation of the normal prior on weights and intercepts.
+        power: Below 1, a small share of a topic counts for more.
+    """
+
+    prior_scale: float = 10.0
+    power: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_number("prior_scale", self.prior_scale)
+        check_number("power", self.power, high=1.0)
+
+    def __call__(self, assignment: Array, n_classes: int) -> Array:
+        prior = dist.Normal(0.0, self.prior_scale)
+        shape = (n_classes, assignment.shape[-1])
+        weights = numpyro.sample("class_weights", prior.expand(shape).to_event(2))
+        intercepts = numpyro.sample("class_intercepts", prior.expand(shape[:1]).to_event(1))
+        if self.power != 1:
+            assignment = (assignment + _OFFSET) ** self.power - _OFFSET**self.power
+        return contract("...k,ck->...c", assignment, weights) + intercepts
+
+    def initial_values(
+        self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int
+    ) -> dict[str, np.ndarray]:
+        """Each topic speaks for a class as far as that class's documents are the ones to use it."""
+        means = np.zeros((n_classes, assignment.shape[-1]))
+        np.add.at(means, labels, assignment / np.bincount(labels)[labels, None])
+        return {
+            "class_weights": _FULL_SUPPORT * means / (means.sum(axis=0) + 1e-12),
+            "class_intercepts": np.zeros(n_classes),
+        }
