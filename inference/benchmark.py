@@ -29,7 +29,7 @@ from scipy import sparse
 
 import topyro
 from topyro.inference import runtime
-from topyro.inference.passes import LDAPass
+from topyro.inference.passes import Pass
 from topyro.inference.runtime.workers import Threads
 
 N_TOPICS, N_STEPS, N_CORES = 80, 20, 2
@@ -54,7 +54,7 @@ def our_pass(X, repeats=5):
     topics = np.random.default_rng(0).dirichlet(np.ones(X.shape[1]), N_TOPICS)
     args = jax.device_put((topics.T.astype("f4"), np.full(N_TOPICS, 0.1, "f4")))
     with runtime.running(N_CORES):
-        run = LDAPass(Threads(), topyro.Corpus.from_counts(X), N_STEPS)
+        run = Pass(Threads(), topyro.Corpus.from_counts(X), N_STEPS)
         return {"seconds": warm_seconds(repeats, lambda: jax.block_until_ready(run(*args)))}
 
 

@@ -15,8 +15,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import topyro
-from topyro.inference.passes import LDAPass, assignments
+from topyro.inference.passes import Pass
 from topyro.inference.runtime.workers import Threads
+from topyro.kernels.variational.mean_field import mean_assignment
 
 N_TOPICS = {"20ng": 80, "webkb": 40, "r8": 40, "r52": 80}
 # sLDA's cost grows with the classes, so it gets fewer sweeps, and the corpora with few classes.
@@ -103,11 +104,11 @@ def maps(n_topics=85):
     plain = topyro.LDA(n_topics, random_state=0).fit(split.X_train)
     model = topyro.LogisticLDA.as_published(n_topics, random_state=0).fit(*split[:2])
     # The paper draws the training set as the E-step left it, having seen the labels.
-    run = LDAPass(Threads(), topyro.Corpus.from_counts(*split[:2]), model.result_.n_steps)
+    run = Pass(Threads(), topyro.Corpus.from_counts(*split[:2]), model.result_.n_steps)
     seen = run(model.components_.T, model.doc_topic_prior_, model.model_.labels(model.head_params_))
     panels = {
         "LDA, training set": (plain.transform(split.X_train), split.y_train),
-        "LogisticLDA, training set": (assignments(seen.topic_counts), split.y_train),
+        "LogisticLDA, training set": (mean_assignment(seen.topic_counts), split.y_train),
         "LogisticLDA, test set": (model.transform(split.X_test), split.y_test),
     }
     save_maps("logistic_lda_maps.png", panels)

@@ -22,7 +22,7 @@ from gibbs_speed import (
 import topyro
 from topyro.corpus.counts import check_counts
 from topyro.inference.gibbs.rules import scan_is_fast
-from topyro.inference.prediction import infer_evidence
+from topyro.inference.prediction import infer
 
 N_SWEEPS = 300
 
@@ -53,7 +53,7 @@ def tomotopy_topics(split: corpora.Split, seed: int) -> np.ndarray:
 def held_out(split: corpora.Split, fitted: topyro.DiscLDA, topics: np.ndarray) -> float:
     """log p(w | y) for each token of the held-out documents."""
     fit = topyro.Fit(topics=topics, doc_topic_prior=fitted.doc_topic_prior_)
-    evidence, _ = infer_evidence(fitted.model_, fit, check_counts(split.X_test))
+    evidence = infer(fitted.model_, fit, check_counts(split.X_test)).evidence
     own = split.y_test[:, None] == fitted.classes_
     return evidence[own].sum(dtype=float) / split.X_test.sum()
 

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 from topyro.inference import runtime
-from topyro.inference.prediction_constrained import training as refiner
+from topyro.inference.prediction_constrained import training
 
 # The tests of the kernels, as users get them, and those that compute for longer than they compile.
 OPTIMISED = {"kernels", "samplers", "test_arviz_export.py"}
@@ -17,7 +17,7 @@ SMALL_MINIBATCHES = {"cli", "test_docs.py", "test_examples.py"}
 SLOWEST = {"test_arviz_export.py", "test_devices.py", "test_pairings.py", "test_recipes.py"}
 # Under JAX 0.10, XLA's older code generator compiles in a third of the time.
 QUICK_EMITTERS = "--xla_cpu_use_fusion_emitters=false"
-USUAL_ROWS = refiner._HEAD_ROWS, refiner._EVIDENCE_ROWS
+USUAL = training.WITH_HEAD, training.BY_EVIDENCE
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -57,8 +57,8 @@ def places(item):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     set_jax_option("jax_disable_most_optimizations", not places(item) & OPTIMISED)
-    rows = (64, 64) if places(item) & SMALL_MINIBATCHES else USUAL_ROWS
-    refiner._HEAD_ROWS, refiner._EVIDENCE_ROWS = rows
+    small = [usual._replace(n_rows=64) for usual in USUAL]
+    training.WITH_HEAD, training.BY_EVIDENCE = small if places(item) & SMALL_MINIBATCHES else USUAL
 
 
 @pytest.fixture

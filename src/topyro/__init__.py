@@ -7,6 +7,7 @@ from topyro.estimators.disc_lda import DiscLDA
 from topyro.estimators.lda import LDA
 from topyro.estimators.loading import load
 from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.estimators.supervised_lda import SupervisedLDA
 from topyro.estimators.text import TextModel
 from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.monte_carlo_em.method import MonteCarloEM
@@ -18,6 +19,7 @@ from topyro.inference.variational_em.method import VariationalEM
 from topyro.io import DataFileError, DataFileWarning, Documents, read_documents
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
+from topyro.models.responses import Response
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (
     BlockTransform,
@@ -54,7 +56,9 @@ __all__ = [
     "MonteCarloEM",
     "Posterior",
     "PredictionConstrained",
+    "Response",
     "SoftmaxHead",
+    "SupervisedLDA",
     "TextModel",
     "Tokeniser",
     "UnitSphereHead",

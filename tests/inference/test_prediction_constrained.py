@@ -10,12 +10,12 @@ from toy_data import labelled_counts
 
 from topyro import Corpus, LogisticLDA, as_batch
 from topyro.diagnostics import calibration_error
-from topyro.inference.calibration import try_out
+from topyro.inference.calibration import validate
 from topyro.inference.prediction import predict
-from topyro.inference.prediction_constrained import objective as refinement
+from topyro.inference.prediction_constrained import objective, optimiser
 from topyro.inference.prediction_constrained.cross_fitting import cross_fit, deal_folds
-from topyro.inference.prediction_constrained.training import Refiner
-from topyro.inference.starts import allot_topics
+from topyro.inference.prediction_constrained.training import Trainer
+from topyro.models.usage import allot_topics
 
 X, Y = labelled_counts()
 NEW, NEW_Y = labelled_counts(2000, seed=1, mean_length=6)
@@ -41,14 +41,13 @@ def test_each_folds_topics_leave_out_exactly_its_words(name):
 @both_models
 def test_training_reads_a_document_as_prediction_does(name):
     model, corpus, folds, start = started(name)
-    refiner, rng = Refiner(0, model, corpus, folds, start, 4), np.random.default_rng(1)
-    values = refiner.initial_values() | {"tilt": np.zeros((60, 6), "f4")}
-    values = jax.tree.map(lambda v: (v + rng.normal(0, 0.2, v.shape)).astype("f4"), values)
+    trainer, rng = Trainer(0, model, corpus, folds, start, 4), np.random.default_rng(1)
+    params = trainer.initial_parameters()._replace(topic_shift=np.zeros((60, 6), "f4"))
+    params = jax.tree.map(lambda v: (v + rng.normal(0, 0.2, v.shape)).astype("f4"), params)
     batch = as_batch(corpus)
-    logits, proportions, _ = jax.jit(refinement.read)(
-        values, refiner.setting, start.word_counts, batch, np.ones_like(batch.counts)
-    )
-    predicted = predict(model, refiner.as_fit(values, start.word_counts), corpus.counts)
+    data = objective.Minibatch(batch, np.ones_like(batch.counts), start.word_counts)
+    proportions, logits, _ = jax.jit(objective.read)(params, trainer.problem, data)[0]
+    predicted = predict(model, trainer.as_fit(params, start.word_counts), corpus.counts)
     assert_allclose(log_softmax(np.asarray(logits), axis=1), predicted.log_probabilities, atol=2e-3)
     assert_allclose(proportions, predicted.proportions, atol=1e-4)
 
@@ -57,13 +56,13 @@ def test_training_reads_a_document_as_prediction_does(name):
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_the_step_lowers_for_accelerators(name, platform):
     model, corpus, folds, start = started(name)
-    refiner, batch = Refiner(0, model, corpus, folds, start, 4), as_batch(corpus)
-    free = refiner.initial_values() | {"tilt": np.zeros((60, 6), "f4")}
-    state = free, refinement.start_optimiser(free), {}
-    given = refiner.setting, start.word_counts, batch, batch.counts, 1.0, 1.0
-    lowered = jax.export.export(
-        jax.jit(lambda: refinement.step(*state, *given)[2]), platforms=[platform]
-    )()
+    trainer, batch = Trainer(0, model, corpus, folds, start, 4), as_batch(corpus)
+    free = trainer.initial_parameters()._replace(topic_shift=np.zeros((60, 6), "f4"))
+    schedule, data = optimiser.Schedule(1.0, 5.0, 1.0), (batch, batch.counts, start.word_counts)
+    state = free, optimiser.initial_state(trainer.problem, schedule, free), objective.Parameters()
+    given = trainer.problem, objective.Minibatch(*data), schedule, 1.0
+    step = jax.jit(lambda: optimiser.step(objective.reading_loss, *state, *given)[2])
+    lowered = jax.export.export(step, platforms=[platform])()
     assert "callback" not in lowered.mlir_module()
 
 
@@ -72,7 +71,7 @@ def test_the_word_loss_is_the_drop_in_log_likelihood():
     counts, tilt = rng.gamma(1, 10, (60, 6)), rng.normal(0, 0.5, (60, 6))
     smoothed = counts + 0.1
     before, after = (log_softmax(np.log(smoothed) + t, axis=0) for t in (0, tilt))
-    found = refinement.word_loss({"smoothing": np.log(0.1), "tilt": tilt}, counts)
+    found = objective.word_loss(objective.Parameters(np.log(0.1), topic_shift=tilt), counts)
     assert_allclose(found, (smoothed * (before - after)).sum() / smoothed.sum(), rtol=1e-4)
 
 
@@ -83,7 +82,7 @@ def test_calibration_finds_the_temperature_that_drew_the_labels(name):
     truth = replace(model.result_, calibration=replace(model.result_.calibration, scale=0.4))
     logits = predict(model.model_, truth, corpus.counts).log_probabilities
     held = replace(corpus, labels=(logits + rng.gumbel(size=logits.shape)).argmax(1), n_classes=3)
-    found = try_out(model.model_, model.result_, held).calibration
+    found = validate(model.model_, model.result_, held).calibration
     assert_allclose(found.scale * 8**found.length_power, 0.4, rtol=0.1)
 
 

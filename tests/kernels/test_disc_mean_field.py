@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.special import digamma
 
 from topyro import Corpus, DiscModel, Fit, FixedTransform
-from topyro.inference.passes import DiscPass
-from topyro.inference.prediction import infer_evidence, predict
+from topyro.inference.passes import Pass
+from topyro.inference.prediction import infer, predict
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels.topic_maps import BlockMap, DenseMap
 
@@ -35,23 +35,23 @@ def test_a_pass_matches_coordinate_ascent_over_the_pair_z_u(model):
             q *= (counts / q.sum(axis=(1, 2)))[:, None, None]
             gamma = PRIOR + q.sum(axis=(0, 1))
         expected += q.sum(axis=2)
-    run = DiscPass(Threads(), CORPUS, N_STEPS)
-    found = run(FIT.topics.T, FIT.doc_topic_prior, model.initial_map)
+    run = Pass(Threads(), CORPUS, N_STEPS)
+    found = run(FIT.topics.T, FIT.doc_topic_prior, None, model.initial_map)
     assert_allclose(found.word_counts, expected, rtol=1e-3, atol=1e-5)
 
 
 @pytest.mark.parametrize("sizes", [(3, 0), (5, 6)])
 def test_reading_blocks_in_place_equals_multiplying_by_t(sizes):
-    blocks, run = BlockMap(2, *sizes), DiscPass(Threads(), CORPUS, N_STEPS)
+    blocks, run = BlockMap(2, *sizes), Pass(Threads(), CORPUS, N_STEPS)
     topics = np.random.default_rng(0).dirichlet(np.ones(N_WORDS), blocks.shape[1]).T.astype("f4")
     prior = np.linspace(0.1, 1, sum(sizes), dtype="f4")
     maps = blocks, DenseMap(blocks.dense())
-    for in_place, multiplied in zip(*(run(topics, prior, T) for T in maps), strict=True):
+    for in_place, multiplied in zip(*(run(topics, prior, None, T) for T in maps), strict=True):
         assert_allclose(in_place, multiplied, rtol=1e-4, atol=1e-6)
 
 
 def test_left_to_right_is_the_chain_rule_with_soft_counts(model):
-    found, _ = infer_evidence(model, FIT, CORPUS.counts)
+    found = infer(model, FIT, CORPUS.counts).evidence
     for label, T in enumerate(model.initial_map.dense()):
         for row, counts in enumerate(X):
             words, gamma, total = np.flatnonzero(counts), PRIOR.copy(), 0.0
@@ -64,7 +64,7 @@ def test_left_to_right_is_the_chain_rule_with_soft_counts(model):
 
 
 def test_proportions_are_the_expected_t_theta_with_the_class_summed_out(model):
-    evidence, counts = infer_evidence(model, FIT, CORPUS.counts)
+    counts, evidence = infer(model, FIT, CORPUS.counts)
     posterior = np.exp(evidence - evidence.max(axis=1, keepdims=True)) * FIT.class_prior
     posterior /= posterior.sum(axis=1, keepdims=True)
     theta = (counts + PRIOR[:, None]) / (X.sum(axis=1) + PRIOR.sum())[:, None, None]

@@ -9,12 +9,13 @@ from scipy import special
 
 from topyro import Corpus, Fit, LogisticModel, UnitSphereHead, as_batch
 from topyro.inference.head_fitting import update_centres
-from topyro.inference.passes import LDAPass, assignments
+from topyro.inference.passes import Pass
 from topyro.inference.prediction import predict
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels import arithmetic
 from topyro.kernels.labels import HeadLabels
 from topyro.kernels.variational import m_step, unit_centres
+from topyro.kernels.variational.mean_field import mean_assignment
 
 N_WORDS, N_TOPICS, N_CLASSES, N_STEPS = 1500, 4, 3, 5
 
@@ -39,7 +40,7 @@ def case():
         n_words=N_WORDS, n_topics=N_TOPICS, n_classes=N_CLASSES, head=UnitSphereHead()
     )
     params = {"class_centres": mu.astype("f4")}
-    run = LDAPass(Threads(), corpus, N_STEPS)
+    run = Pass(Threads(), corpus, N_STEPS)
     found = run(beta.T.astype("f4"), alpha.astype("f4"), model.labels(params))
     return SimpleNamespace(**locals())
 
@@ -63,7 +64,7 @@ def test_eqs_8_and_9(case):
 def test_the_written_label_term_is_the_gradient_that_any_head_gets(case):
     batch, written = as_batch(case.corpus), case.model.labels(case.params)
     generic = HeadLabels(written.params, written.per_document, written.per_token, written.logits)
-    mean = assignments(case.found.topic_counts)
+    mean = mean_assignment(case.found.topic_counts)
     assert_allclose(written.term(batch, mean), generic.term(batch, mean), atol=1e-6)
 
 
@@ -88,7 +89,7 @@ def test_minkas_fixed_point_is_a_root_of_eq_12(case):
 
 
 def test_eqs_13_and_14(case):
-    mean = assignments(case.found.topic_counts)
+    mean = mean_assignment(case.found.topic_counts)
     new = update_centres(case.params, mean, case.corpus.labels, case.corpus.weights, lambda x: x)
     assert_allclose(new["class_centres"], paper.eq13(case.mu, case.labels, case.phis), atol=1e-4)
 

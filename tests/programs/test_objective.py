@@ -15,7 +15,7 @@ from toy_data import N_TOPICS, N_WORDS, TOPICS, labelled_counts
 
 import topyro
 from topyro import models
-from topyro.inference.passes import DiscPass, LDAPass
+from topyro.inference.passes import Pass
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels.variational import mean_field
 from topyro.models.guides import guide_for
@@ -65,11 +65,11 @@ def by_hand(model, n_steps):
     prior = np.full(model.n_source_topics, PRIOR, "f4")
     if isinstance(model, topyro.DiscModel):
         known = CORPUS.take(CORPUS.labelled)
-        found = DiscPass(Threads(), known, n_steps)(FITTED.T, prior, model.initial_map)
+        found = Pass(Threads(), known, n_steps)(FITTED.T, prior, None, model.initial_map)
         label_term = known.weights @ np.log(PARAMS["class_prior"])[known.labels]
         return found.bound + label_term, found.topic_counts, known.weights
     labels = None if model.head is None else model.labels(HEAD)
-    found = LDAPass(Threads(), CORPUS, n_steps)(FITTED.T, prior, labels)
+    found = Pass(Threads(), CORPUS, n_steps)(FITTED.T, prior, labels)
     return found.bound, found.topic_counts, CORPUS.weights
 
 

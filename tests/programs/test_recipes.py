@@ -48,6 +48,13 @@ def test_a_head_of_ones_own_recovers_its_scores(run):
     np.testing.assert_allclose(recipe["scores"], recipe["true_scores"], atol=0.7)
 
 
+def test_a_poisson_response_recovers_its_coefficients_by_the_default_method(run):
+    recipe = run("poisson_response")
+    np.testing.assert_allclose(recipe["rates"], recipe["true_rates"], atol=0.2)
+    predicted = recipe["model"].predict(recipe["X"])
+    assert predicted.mean() == pytest.approx(recipe["counts"].mean(), rel=0.05)
+
+
 def test_a_logistic_normal_prior_finds_the_correlations_and_predicts_by_its_own_guide(run):
     recipe = run("logistic_normal")
     np.testing.assert_allclose(recipe["found"], recipe["expected"], atol=0.2)

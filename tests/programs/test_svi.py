@@ -14,7 +14,7 @@ from toy_data import N_TOPICS, N_WORDS, TOPICS, labelled_counts
 
 import topyro
 from topyro import SVI, models
-from topyro.inference.passes import LDAPass
+from topyro.inference.passes import Pass
 from topyro.inference.runtime.workers import Threads
 from topyro.inference.svi import method as svi
 from topyro.inference.svi import readout as svi_readout
@@ -63,7 +63,7 @@ def test_a_full_step_on_the_whole_corpus_is_the_m_step(fitted):
     state = initial_state(problem, batch, starts | {"topics_concentration": TOPICS}, np.uint32(0))
     sizes = StepSizes(np.float32(1), np.float32(0))
     state, _ = svi_step(problem, state, batch, sizes, np.float32(1), np.uint32(0))
-    found = LDAPass(Threads(), corpus, METHOD.n_steps)(
+    found = Pass(Threads(), corpus, METHOD.n_steps)(
         TOPICS.T.astype("f4"), np.full(N_TOPICS, 0.3, "f4"), fitted.model_.labels(head)
     )
     np.testing.assert_allclose(state.tables["topics"], found.word_counts + 0.05, rtol=1e-3)

@@ -15,7 +15,7 @@ from topyro.corpus.counts import check_counts
 from topyro.inference.gibbs.sweeps import draw_key
 from topyro.inference.harmonic_mean import harmonic_mean_evidence
 from topyro.inference.monte_carlo_em.transform_gradient import ConditionalLikelihood, Fold
-from topyro.inference.prediction import infer_evidence
+from topyro.inference.prediction import infer
 
 ALPHA, N_WORDS = 0.7, 12
 MODEL = topyro.DiscModel(
@@ -62,13 +62,13 @@ def test_harmonic_mean_is_unbiased_for_the_inverse_evidence():
 
 
 def test_the_bound_is_below_the_exact_evidence_and_near_it():
-    found, _ = infer_evidence(replace(MODEL, evidence="bound"), FIT, as_counts(ALIKE[:1]))
+    found = infer(replace(MODEL, evidence="bound"), FIT, as_counts(ALIKE[:1])).evidence
     assert (found[0] < EXACT).all()
     assert (found[0] > EXACT - 0.7).all()
 
 
 def test_left_to_right_is_exact_for_one_token_and_near_for_more():
-    found, _ = infer_evidence(MODEL, FIT, as_counts([[5], ALIKE[0]]))
+    found = infer(MODEL, FIT, as_counts([[5], ALIKE[0]])).evidence
     np.testing.assert_allclose(found[0], np.log((TOPICS[5] @ FIT.transform).mean(axis=1)), 1e-5)
     np.testing.assert_allclose(found[1], EXACT, atol=0.3)
 

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from topyro.cli.messages import progress
 from topyro.cli.training import fit_counts
+from topyro.corpus.splitting import hold_out
 from topyro.diagnostics.completion import perplexity, split_documents
 from topyro.interpret.evaluation import HeldOut, evaluate
 
@@ -23,15 +24,10 @@ class Split(NamedTuple):
 
 def stratified_split(labels: np.ndarray, share: float, seed: int) -> Split:
     """Hold out about `share` of each class. A class keeps a row, and all unlabelled rows stay."""
-    labelled = np.flatnonzero([label is not None for label in labels])
-    rows = np.random.default_rng(seed).permutation(labelled)
-    _, classes = np.unique(labels[rows], return_inverse=True)
-    order = np.argsort(classes, kind="stable")
-    # Even steps through the rows of all classes give small classes their share together.
-    chosen = np.diff(np.floor(np.arange(len(rows) + 1) * share + 1e-9)) > 0
-    starts_a_class = np.diff(classes[order], prepend=-1) > 0
-    test = np.sort(rows[order][chosen & ~starts_a_class])
-    return Split(np.setdiff1d(np.arange(len(labels)), test), test)
+    labelled, strata = np.array([label is not None for label in labels]), np.full(len(labels), -1)
+    strata[labelled] = np.unique(labels[labelled], return_inverse=True)[1]
+    held = hold_out(np.random.default_rng(seed), strata, share)
+    return Split(np.flatnonzero(~held), np.flatnonzero(held))
 
 
 def accuracy_lines(held_out: HeldOut, baselines: dict[str, float] | None = None) -> str:

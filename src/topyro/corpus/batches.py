@@ -5,6 +5,7 @@ on neither the number of its documents nor their lengths, and padding stays unde
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.labels import UNLABELLED
+from topyro.corpus.targets import missing_value
 
 WIDTH = 32
 
@@ -24,7 +25,7 @@ class Batch(NamedTuple):
         words: Word indices, rows x width.
         counts: How often each of those words occurs, rows x width.
         owner: The document slot that each row belongs to.
-        labels: Each slot's class index, or -1.
+        labels: Each slot's target, as in `Corpus`.
         weights: Each slot's weight.
         lengths: Each slot's number of tokens.
     """
@@ -57,10 +58,12 @@ def lay_out(
     """Write each document from its first row on, and describe it in its slot."""
     counts = corpus.counts
     entries = ranges(first_rows * WIDTH, np.diff(counts.indptr))
-    sizes = rows_needed(counts)
+    sizes, missing = rows_needed(counts), missing_value(corpus.labels)
 
-    def filled(size: int, where: np.ndarray, values: Any, dtype: type, pad: int = 0) -> np.ndarray:
-        array: np.ndarray = np.full(size, pad, dtype)
+    def filled(
+        size: int, where: np.ndarray, values: Any, dtype: type, pad: float = 0
+    ) -> np.ndarray:
+        array: np.ndarray = np.full((size, *values.shape[1:]), pad, dtype)
         array[where] = values
         return array
 
@@ -68,7 +71,9 @@ def lay_out(
         words=filled(n_rows * WIDTH, entries, counts.indices, np.int32).reshape(-1, WIDTH),
         counts=filled(n_rows * WIDTH, entries, counts.data, np.float32).reshape(-1, WIDTH),
         owner=filled(n_rows, ranges(first_rows, sizes), np.repeat(slots, sizes), np.int32),
-        labels=filled(n_slots, slots, corpus.labels, np.int32, UNLABELLED),
+        labels=filled(
+            n_slots, slots, corpus.labels, np.float32 if np.isnan(missing) else np.int32, missing
+        ),
         weights=filled(n_slots, slots, corpus.weights, np.float32),
         lengths=filled(n_slots, slots, corpus.lengths, np.float32),
     )
@@ -96,12 +101,7 @@ def minibatches(
     """
     n_slots = n_rows if n_slots is None else n_slots
     shuffled = corpus.take(rng.permutation(len(corpus)))
-    shuffled = Corpus(
-        _sampled(shuffled.counts, n_rows * WIDTH, rng),
-        shuffled.labels,
-        shuffled.weights,
-        shuffled.n_classes,
-    )
+    shuffled = replace(shuffled, counts=_sampled(shuffled.counts, n_rows * WIDTH, rng))
     ends = np.concatenate([[0], np.cumsum(rows_needed(shuffled.counts))])
     start = 0
     while start < len(corpus):

@@ -40,8 +40,14 @@ def damp(counts: sparse.csr_array, damping: float) -> sparse.csr_array:
     """Raise each count above 1 to the power `1 - damping`, so that repeats of a word weigh less."""
     if damping == 0:
         return counts
-    values = np.minimum(counts.data, counts.data ** np.float32(1 - damping))
+    values = damp_values(counts.data, np.float32(damping))
     return sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
+
+
+def damp_values(values: Any, damping: Any) -> Any:
+    """As `damp`, on an array of NumPy or of JAX."""
+    xp = values.__array_namespace__()
+    return xp.where(values > 1, xp.maximum(values, 1) ** (1 - damping), values)
 
 
 def _widened(X: np.ndarray) -> np.ndarray:

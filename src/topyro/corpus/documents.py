@@ -8,6 +8,8 @@ from scipy import sparse
 
 from topyro.corpus.counts import check_counts, damp
 from topyro.corpus.labels import UNLABELLED, check_weights, encode_labels
+from topyro.corpus.splitting import hold_out
+from topyro.corpus.targets import Classes, TargetKind, is_known, missing_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,15 +18,20 @@ class Corpus:
 
     Attributes:
         counts: Documents x words, as float32 CSR in canonical form.
-        labels: Each document's class index, or -1 where it has none.
+        labels: The target. For classes, each document's class index, or -1 where it has none. For
+            numbers and tags, float32 rows, with NaN where it has none.
         weights: How many times each document counts.
         n_classes: The number of classes; 0 for a corpus without labels.
+        kind: How the target sorts the documents into those classes.
+        groups: A whole number for each document, or None. No split parts equal ones.
     """
 
     counts: sparse.csr_array
     labels: np.ndarray
     weights: np.ndarray
     n_classes: int
+    kind: TargetKind = Classes()  # noqa: RUF009
+    groups: np.ndarray | None = None
 
     @classmethod
     def from_counts(
@@ -61,12 +68,34 @@ class Corpus:
     @property
     def labelled(self) -> np.ndarray:
         """Whether each document has a label."""
-        return self.labels != UNLABELLED
+        return is_known(self.labels)
+
+    @property
+    def strata(self) -> np.ndarray:
+        """What a split balances: a class index for each document, or -1."""
+        return self.kind.strata(self.labels)
+
+    @property
+    def n_tokens(self) -> float:
+        """The weighted number of tokens."""
+        return float(self.weights.astype(float) @ self.lengths)
 
     def take(self, rows: np.ndarray) -> Self:
         """The documents at `rows`, given as indices or as a mask."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return type(self)(self.counts[rows], self.labels[rows], self.weights[rows], self.n_classes)
+        return replace(
+            self,
+            counts=self.counts[rows],
+            labels=self.labels[rows],
+            weights=self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )
+
+    def hiding(self, rows: np.ndarray) -> Self:
+        """The same documents, without the targets of `rows`."""
+        labels = self.labels.copy()
+        labels[rows] = missing_value(labels)
+        return replace(self, labels=labels)
 
     def damped(self, damping: float) -> Self:
         """The same documents with repeated words damped."""
@@ -74,11 +103,7 @@ class Corpus:
 
     def sum_by_class(self, values: Any) -> Any:
         """The weighted sum of the labelled documents' rows of `values`, for each class."""
-        rows = np.flatnonzero(self.labelled)
-        membership = sparse.csr_array(
-            (self.weights[rows], (self.labels[rows], rows)), shape=(self.n_classes, len(self))
-        )
-        return membership @ values
+        return (self.kind.membership(self.labels, self.n_classes) * self.weights).tocsr() @ values
 
     def class_sizes(self) -> np.ndarray:
         """The total weight of each class's documents."""
@@ -88,13 +113,4 @@ class Corpus:
         self, rng: np.random.Generator, fraction: float, at_most: int | None = None
     ) -> np.ndarray:
         """Mark a stratified share of the labelled documents, never the last one of a class."""
-        rows = rng.permutation(np.flatnonzero(self.labelled))
-        rows = rows[np.argsort(self.labels[rows], kind="stable")]
-        if at_most is not None:
-            fraction = min(fraction, at_most / max(len(rows), 1))
-        # Systematic sampling along the sorted classes also stratifies those that are tiny.
-        picked = np.diff(np.floor(np.arange(len(rows) + 1) * fraction + rng.random())) > 0
-        picked[np.unique(self.labels[rows], return_index=True)[1]] = False
-        held = np.zeros(len(self), bool)
-        held[rows[picked]] = True
-        return held
+        return hold_out(rng, self.strata, fraction, at_most, self.groups)

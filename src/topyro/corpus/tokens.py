@@ -8,7 +8,7 @@ whole documents, so one compiled kernel serves a corpus of any size.
 import warnings
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -102,7 +102,7 @@ def whole_tokens(corpus: Corpus) -> Corpus:
             f"{n_tokens * _BYTES_PER_TOKEN / 1e9:,.1f} GB. Use topyro.VariationalEM() and "
             "evidence='left_to_right', whose cost follows the non-zero counts."
         )
-    return Corpus(counts, corpus.labels, weights, corpus.n_classes)
+    return replace(corpus, counts=counts, weights=weights)
 
 
 def _whole(values: np.ndarray, fault: str) -> np.ndarray:
@@ -120,7 +120,7 @@ def repeated(corpus: Corpus) -> Corpus:
     """Each document as many times as its whole weight, in an order that follows from content."""
     order = np.lexsort((content_seeds(corpus.counts), corpus.labels))
     copies = corpus.take(np.repeat(order, corpus.weights[order].astype(np.int64)))
-    return Corpus(copies.counts, copies.labels, np.ones_like(copies.weights), corpus.n_classes)
+    return replace(copies, weights=np.ones_like(copies.weights))
 
 
 def content_seeds(counts: sparse.csr_array) -> np.ndarray:

@@ -10,12 +10,12 @@ import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.diagnostics.chain_alignment import aligned_posterior, variable_axes
-from topyro.diagnostics.label_likelihood import DITHER, score_labels, with_deterministic_evidence
+from topyro.diagnostics.label_likelihood import DITHER, score_labels
 from topyro.diagnostics.topic_arrays import top_word_indices
 from topyro.inference.results import Fit, Posterior
+from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_whole
-from topyro.models.specs import DiscModel, Model
-from topyro.models.transforms import LearnedTransform
+from topyro.models.scorers import EvidenceScorer
 from topyro.version import __version__
 
 # By default a variable has at most this many entries in a draw: ArviZ loops over them.
@@ -110,7 +110,7 @@ def _require_posterior(model: Model, fit: Fit) -> Posterior:
     if fit.posterior is not None and fit.posterior.draws:
         return fit.posterior
     cure = "inference=topyro.Gibbs(n_chains=4), or topyro.NUTS() on a small problem"
-    if isinstance(model, DiscModel) and isinstance(model.topic_transform, LearnedTransform):
+    if Need.LEARNED_T in model.needs:
         cure = f"topic_transform=topyro.DirichletTransform() and {cure}"
     raise ValueError(f"This fit is a point estimate, so it has no posterior. Fit with {cure}.")
 
@@ -195,10 +195,10 @@ def _describe_scores(model: Model, posterior: Posterior) -> dict[str, str]:
         "definition": "log p(label | words, draw): unweighted and uncalibrated",
         "ties": f"broken by uniform noise of at most {DITHER:g}",
     }
-    scorer = with_deterministic_evidence(model)
-    if isinstance(scorer, DiscModel):
-        replaced = "" if scorer is model else ", in place of the model's harmonic_mean"
-        notes["evidence"] = scorer.evidence + replaced
+    if Need.SAMPLED_EVIDENCE in model.needs:
+        notes["evidence"] = "left_to_right, in place of the model's harmonic_mean"
+    elif isinstance(scorer := model.scorer, EvidenceScorer):
+        notes["evidence"] = scorer.estimator
     n_drawn = len(posterior.words) if "topics" in posterior.draws else 0
     if n_drawn < model.n_words:
         notes["approximation"] = (

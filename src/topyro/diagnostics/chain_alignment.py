@@ -7,6 +7,7 @@ matching draw by draw would make topics that the data do not identify look well 
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +20,8 @@ from topyro.diagnostics.transform_symmetry import (
 )
 from topyro.inference.results import Fit, Posterior
 from topyro.models.heads.function import Params
-from topyro.models.specs import DiscModel, LogisticModel, Model
-from topyro.models.transforms import DirichletTransform
+from topyro.models.interface import Model
+from topyro.models.specs import DiscModel, LogisticModel
 
 
 def aligned_posterior(model: Model, fit: Fit, posterior: Posterior) -> Posterior:
@@ -32,10 +33,8 @@ def aligned_posterior(model: Model, fit: Fit, posterior: Posterior) -> Posterior
         {name: values[index] for name, values in posterior.draws.items()}
         for index in range(len(posterior.draws["topics"]))
     ]
-    if isinstance(model, DiscModel):
-        chains = [_aligned_disc(model, fit, reference, chain) for chain in chains]
-    else:
-        chains = [_aligned_logistic(model, fit, reference, chain) for chain in chains]
+    align: Any = _aligned_logistic if model.initial_map is None else _aligned_disc
+    chains = [align(model, fit, reference, chain) for chain in chains]
     draws = {name: np.stack([chain[name] for chain in chains]) for name in posterior.draws}
     return replace(posterior, draws=draws)
 
@@ -43,10 +42,10 @@ def aligned_posterior(model: Model, fit: Fit, posterior: Posterior) -> Posterior
 def variable_axes(model: Model) -> Axes:
     """What each axis of each variable that a posterior may hold runs over."""
     axes: Axes = {"topics": ["topic", "word"], "doc_topic_prior": ["topic"]}
-    if isinstance(model, DiscModel):
+    if model.initial_map is not None:
         sources: Axes = {"transform": ["class", "topic", "source_topic"]}
         return axes | sources | {"doc_topic_prior": ["source_topic"]}
-    return axes if model.head is None else axes | head_axes(model.head_function)
+    return axes | (head_axes(model.head_part) if model.head_part else {})
 
 
 def _aligned_logistic(
@@ -55,14 +54,14 @@ def _aligned_logistic(
     # A prior that was sampled moves with its topic. One that all chains share pins the topics.
     allowed = "doc_topic_prior" in chain or equal_rows(fit.doc_topic_prior, fit.doc_topic_prior)
     order, axes = closest_rows(reference, chain["topics"].mean(0), allowed), variable_axes(model)
-    if model.head is not None:
+    if model.head_part is not None:
         params = {
             site: chain[site][-1] if site in chain else value
             for site, value in fit.head_params.items()
         }
         # Parameters without draws are shared by all chains, and so cannot move.
         movable = {site: names for site, names in axes.items() if site in chain}
-        if not is_symmetry(model.head_function, params, movable, order):
+        if not is_symmetry(model.head_part, params, movable, order):
             warnings.warn(
                 "A chain numbers its topics differently, but the head treats topics unequally, so "
                 "renumbering would change the model. That chain is left as it is.",
@@ -77,7 +76,7 @@ def _aligned_disc(model: DiscModel, fit: Fit, reference: np.ndarray, chain: Para
     wanted = Numbering(reference, fit.topic_map(model).dense())
     found, pattern = Numbering(chain["topics"].mean(axis=0), wanted.transform), wanted.transform
     if "transform" in chain:
-        if not isinstance(model.topic_transform, DirichletTransform):
+        if model.transform_prior is None:
             return chain  # Nothing is known of the symmetries of a user's own prior.
         found = found._replace(transform=chain["transform"].mean(axis=0))
         pattern = model.initial_map.dense()

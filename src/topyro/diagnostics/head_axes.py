@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import log_softmax
 
-from topyro.inference.head_fitting import head_logits
 from topyro.models.heads.function import HeadFunction, Params
 
 Axes = dict[str, list[str | None]]
@@ -44,7 +43,7 @@ def is_symmetry(head: HeadFunction, params: Params, axes: Axes, order: np.ndarra
     probes = np.random.default_rng(0).dirichlet(np.ones(head.n_topics), _N_PROBES).astype("f4")
 
     def behaviour(params: Params, assignment: np.ndarray) -> np.ndarray:
-        log_classes = log_softmax(head_logits(head, params, assignment), axis=1)
+        log_classes = log_softmax(head.on_host(params, assignment), axis=1)
         return np.append(log_classes, head.log_prior(params))
 
     moved = behaviour(renumbered(params, axes, order), probes[:, order])

@@ -9,7 +9,7 @@ from topyro.corpus.limits import check_size
 from topyro.inference import runtime
 from topyro.inference.prediction import predict
 from topyro.inference.results import Calibration, Fit, Posterior
-from topyro.models.specs import DiscModel, Model
+from topyro.models.interface import Model, Need
 
 # Under a sparse prior, a draw can give a rare word probability 0 in every topic.
 _LEAST_PROBABILITY = 1e-20
@@ -31,7 +31,8 @@ def score_labels(
     shape = (n_chains, n_draws, len(corpus))
     check_size("The labels' log-likelihood", shape, "Pass thin=, or fewer documents.", copies=3)
     log_likelihood, replicated = np.empty(shape), np.empty(shape, np.int32)
-    scorer = with_deterministic_evidence(model)
+    # The harmonic mean would run a sampler for each draw, and add its noise to the weights.
+    scorer = model.simplified() if Need.SAMPLED_EVIDENCE in model.needs else model
 
     def score(index: tuple[int, ...]) -> None:
         at_draw = fit_at(fit, posterior, index)
@@ -43,13 +44,6 @@ def score_labels(
 
     runtime.thread_map(score, np.ndindex(n_chains, n_draws))
     return log_likelihood, replicated
-
-
-def with_deterministic_evidence(model: Model) -> Model:
-    """The harmonic mean would run a sampler for each draw, and add its noise to the weights."""
-    if isinstance(model, DiscModel) and model.evidence == "harmonic_mean":
-        return replace(model, evidence="left_to_right")
-    return model
 
 
 def fit_at(fit: Fit, posterior: Posterior, index: tuple[int, ...]) -> Fit:

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
-from topyro.corpus.labels import UNLABELLED, check_weights
+from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.arviz_export import to_arviz
 from topyro.estimators.columns import check_new_counts, describe_columns, known_columns
@@ -24,10 +24,11 @@ from topyro.estimators.parts import WithParts
 from topyro.estimators.resuming import checkpoints_for
 from topyro.inference import runtime
 from topyro.inference.prediction import Prediction, predict
-from topyro.inference.results import Fit, Inference
+from topyro.inference.results import ChecksModel, Fit, Inference
 from topyro.inference.summary import completed
 from topyro.inference.variational_em import streaming
-from topyro.models.specs import Model
+from topyro.models.interface import Model
+from topyro.models.specs import LogisticModel
 
 _SPLIT_UP = "Use fewer topics, or pass the documents in parts."
 
@@ -54,6 +55,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
     verbose: bool
     checkpoint: Any
     random_state: Any
+    _model_class: type = LogisticModel
     model_: Model
     inference_: Inference
     result_: Fit
@@ -72,6 +74,16 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         tunable = tuple(name for name in defaults if is_auto(getattr(self, name)))
         given = {name: getattr(self, name) for name in defaults if name not in tunable}
         return defaults | given | {"tunable": tunable}
+
+    def _resolve_with_head(self, n_topics: int) -> dict[str, Any]:
+        settings = self._resolve(
+            n_components=n_topics,
+            label_weight=1.0,
+            doc_topic_prior=0.1,
+            topic_word_prior=0.05,
+            damping=0.0,
+        )
+        return {"n_topics": settings.pop("n_components"), **settings}
 
     def _read_corpus(
         self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
@@ -114,8 +126,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
             checkpoints.clear()
         if result.posterior is not None:
             # A row of weight 0 stays, without its label, so that the others keep their numbers.
-            labels = np.where(given.weights > 0, given.labels, UNLABELLED)
-            learned["_training_corpus"] = replace(given, labels=labels)
+            learned["_training_corpus"] = given.hiding(given.weights == 0)
         return self._store(model_=model, inference_=method, result_=result, **learned)
 
     def _partial_fit(
@@ -231,9 +242,9 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
 
 
 def _check_method(method: Any, model: Model) -> None:
-    if isinstance(method, type) or not hasattr(method, "fit"):
+    if isinstance(method, type) or not isinstance(method, Inference):
         raise TypeError(
             f"inference must be an instance such as topyro.VariationalEM(), not {method!r}."
         )
-    if hasattr(method, "check"):
+    if isinstance(method, ChecksModel):
         method.check(model)

@@ -20,8 +20,8 @@ from topyro.inference.prediction import predict
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Calibration, Fit, Inference
 from topyro.inference.summary import completed
+from topyro.models.interface import Model
 from topyro.models.options import check_choice
-from topyro.models.specs import Model
 
 _DOCUMENTS_TO_PROBE = 200
 

@@ -10,18 +10,17 @@ from topyro.estimators.classifier import TopicClassifier
 from topyro.inference.defaults import choose_blocks
 from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.monte_carlo_em.method import MonteCarloEM
-from topyro.inference.pairings import FIXED_TRANSFORMS
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
-from topyro.inference.starts import topic_usage
 from topyro.inference.svi.method import SVI
-from topyro.models.specs import DiscModel, Model
+from topyro.models.interface import Model
+from topyro.models.specs import DiscModel
 from topyro.models.transforms import (
     BlockTransform,
-    DirichletTransform,
     FixedTransform,
     LearnedTransform,
 )
+from topyro.models.usage import topic_usage
 
 # A topic belongs to a class that accounts for at least this share of its use under T.
 _OWNED = 0.75
@@ -54,6 +53,7 @@ class DiscLDA(TopicClassifier):
         random_state: The seed.
     """
 
+    _model_class = DiscModel
     model_: DiscModel
 
     def __init__(
@@ -152,14 +152,10 @@ class DiscLDA(TopicClassifier):
             )
         return model
 
-    def _default_inference(self, model: Any) -> Inference:
-        transform = model.topic_transform
-        if isinstance(transform, LearnedTransform):
-            return MonteCarloEM()
-        if not isinstance(transform, (*FIXED_TRANSFORMS, DirichletTransform)):
-            return SVI()
-        if isinstance(transform, DirichletTransform) or model.evidence == "harmonic_mean":
-            return Gibbs()
+    def _default_inference(self, model: Model) -> Inference:
+        if not model.needs.keys() <= PredictionConstrained.serves:
+            others = (Gibbs(), SVI(), MonteCarloEM())
+            return next(method for method in others if model.needs.keys() <= method.serves)
         if is_auto(self.n_class_topics) or is_auto(self.n_shared_topics):
             return PredictionConstrained()
         return PredictionConstrained(

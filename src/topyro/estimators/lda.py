@@ -9,7 +9,8 @@ from topyro.estimators.base import TopicEstimator, can_stream
 from topyro.inference.defaults import choose_n_topics
 from topyro.inference.results import Inference
 from topyro.inference.variational_em.method import VariationalEM
-from topyro.models.specs import LogisticModel, Model
+from topyro.models.interface import Model
+from topyro.models.specs import LogisticModel
 
 
 class LDA(TopicEstimator):

@@ -6,13 +6,16 @@ from typing import Any
 from topyro.estimators.disc_lda import DiscLDA
 from topyro.estimators.lda import LDA
 from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.estimators.supervised_lda import SupervisedLDA
 from topyro.estimators.text import TextModel
 from topyro.inference.results import Inference
 from topyro.models.heads.linear import Head
 from topyro.models.transforms import Transform
 from topyro.storage import read
 
-_ESTIMATORS = {kind.__name__: kind for kind in (DiscLDA, LDA, LogisticLDA, TextModel)}
+_ESTIMATORS = {
+    kind.__name__: kind for kind in (DiscLDA, LDA, LogisticLDA, SupervisedLDA, TextModel)
+}
 
 
 def load(

@@ -10,7 +10,8 @@ from topyro.inference.results import Inference
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.models.heads.function import Params
 from topyro.models.heads.linear import Head, SoftmaxHead, UnitSphereHead
-from topyro.models.specs import LogisticModel, Model
+from topyro.models.interface import Model
+from topyro.models.specs import LogisticModel
 
 
 class LogisticLDA(TopicClassifier):
@@ -93,19 +94,11 @@ class LogisticLDA(TopicClassifier):
         return self._result().head_params
 
     def _build_model(self, corpus: Corpus) -> Model:
-        settings = self._resolve(
-            n_components=choose_n_topics(corpus),
-            label_weight=1.0,
-            doc_topic_prior=0.1,
-            topic_word_prior=0.05,
-            damping=0.0,
-        )
         return LogisticModel(
             n_words=corpus.n_words,
-            n_topics=settings.pop("n_components"),
             n_classes=corpus.n_classes,
             head=SoftmaxHead(power=0.5) if self.head is None else self.head,
-            **settings,
+            **self._resolve_with_head(choose_n_topics(corpus)),
         )
 
     def _default_inference(self, model: Model) -> Inference:

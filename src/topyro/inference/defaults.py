@@ -1,7 +1,7 @@
 """The sizes that a model gets when the user leaves them open.
 
 Each follows the square root of the number of tokens, in steps coarse enough that similar corpora
-share compiled kernels. The constants were chosen on validation splits.
+share compiled kernels. The constants are choices.
 """
 
 import numpy as np

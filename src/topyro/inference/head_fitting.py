@@ -1,6 +1,6 @@
-"""Fitting and applying a head on documents whose mean topic assignments are given."""
+"""Fitting a head to documents whose mean topic assignments are given."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,28 +10,11 @@ import scipy
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from topyro.kernels.labels import label_log_likelihood
+from topyro.corpus.targets import is_known
 from topyro.kernels.variational import unit_centres
-from topyro.models.heads.function import HeadFunction, Params
-
-# Documents go through the head this many at a time, so that their number compiles nothing new.
-_BLOCK = 1024
+from topyro.models.heads.function import HeadFunction, Params, in_blocks
 
 Total = Callable[[Any], Any]
-
-
-def in_blocks(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-    """Blocks of rows. The last is filled up with zeros, but its assignments with a real row."""
-    for start in range(0, len(arrays[0]), _BLOCK):
-        block = [array[start : start + _BLOCK] for array in arrays]
-        pad = (0, _BLOCK - len(block[0]))
-        yield (np.pad(block[0], (pad, (0, 0)), "edge"), *(np.pad(a, pad) for a in block[1:]))
-
-
-def head_logits(function: HeadFunction, params: Params, assignment: np.ndarray) -> np.ndarray:
-    """The head's logits, documents x classes."""
-    blocks = [_logits(function, params, block) for (block,) in in_blocks(assignment)]
-    return np.concatenate(jax.device_get(blocks))[: len(assignment)]
 
 
 def update_centres(
@@ -62,7 +45,7 @@ def fit_head(
     """
     if not params:
         return params
-    rows = labels >= 0
+    rows = is_known(labels)
     blocks = jax.device_put(list(in_blocks(assignment[rows], labels[rows], weights[rows])))
     scale = max(float(total(weights[rows].sum(dtype=np.float64))), 1e-30)
 
@@ -78,11 +61,6 @@ def fit_head(
         loss, start, jac=True, method="L-BFGS-B", options={"maxiter": max_iter}
     )
     return jax.device_get(unflatten(function, params, found.x.astype(np.float32)))
-
-
-@partial(jax.jit, static_argnums=0)
-def _logits(function: HeadFunction, params: Params, assignment: Array) -> Array:
-    return function(params, assignment)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -102,8 +80,8 @@ def _label_loss(
     function: HeadFunction, like: Params, free: Array, assignment: Array, y: Array, weights: Array
 ) -> Array:
     def loss(free: Array) -> Array:
-        logits = function(unflatten(function, like, free), assignment)
-        return -(weights * label_log_likelihood(logits, y)).sum()
+        params = unflatten(function, like, free)
+        return -(weights * function.log_likelihood(params, function(params, assignment), y)).sum()
 
     return ravel_pytree(jax.value_and_grad(loss)(free))[0]
 

@@ -1,30 +1,37 @@
-"""The refusals that several methods share."""
+"""Whether a method can fit a model: it can if it serves every need of the model."""
 
-from topyro.models.specs import DiscModel, Model
-from topyro.models.transforms import (
-    BlockTransform,
-    DirichletTransform,
-    FixedTransform,
-    LearnedTransform,
-)
+from typing import ClassVar
 
-FIXED_TRANSFORMS = (BlockTransform, FixedTransform)
+from topyro.models.interface import Model, Need
+
+_EM = "VariationalEM() or topyro.Gibbs()"
+# Why a method may refuse each need, and the methods that serve it.
+_ADVICE = {
+    Need.NO_TARGET: ("which has no labels to predict and no T", _EM),
+    Need.HEAD: ("which has no T", _EM),
+    Need.ANY_RESPONSE: ("which is not one class a document", "PredictionConstrained()"),
+    Need.FIXED_T: ("whose T is fixed", _EM),
+    Need.LEARNED_T: ("whose T maximises log p(y | w)", "MonteCarloEM()"),
+    Need.DIRICHLET_T: ("whose T has a posterior", "Gibbs() or topyro.SVI()"),
+    Need.ANY_T: ("which is not built in", "SVI()"),
+    Need.SAMPLED_EVIDENCE: ('as only evidence="left_to_right" has a gradient', "Gibbs()"),
+}
+
+# What an E-step or a sweep serves without further work.
+CONJUGATE = frozenset({Need.NO_TARGET, Need.HEAD, Need.FIXED_T, Need.SAMPLED_EVIDENCE})
 
 
-def require_transform(method: object, model: Model, supported: tuple[type, ...]) -> None:
-    """Refuse a DiscLDA whose transform `method` cannot fit, and name a method that can."""
-    if not isinstance(model, DiscModel) or isinstance(model.topic_transform, supported):
-        return
-    transform = model.topic_transform
-    if isinstance(transform, LearnedTransform):
-        reason, cure = "whose T maximises log p(y | w)", "MonteCarloEM()"
-    elif isinstance(transform, DirichletTransform):
-        reason, cure = "whose T has a posterior", "Gibbs() or topyro.SVI()"
-    elif isinstance(transform, FIXED_TRANSFORMS):
-        reason, cure = "whose T is fixed", "VariationalEM() or topyro.Gibbs()"
-    else:
-        reason, cure = "which is not built in", "SVI()"
-    name = getattr(transform, "__name__", type(transform).__name__)
-    raise ValueError(
-        f"{type(method).__name__} cannot fit {name}, {reason}. Use inference=topyro.{cure}."
-    )
+class Method:
+    """The base of the built-in methods."""
+
+    serves: ClassVar[frozenset[Need]]
+
+    def check(self, model: Model) -> None:
+        """Refuse a model with a need that this method does not serve, and name one that does."""
+        for need, part in model.needs.items():
+            if need not in self.serves:
+                reason, cure = _ADVICE[need]
+                raise ValueError(
+                    f"{type(self).__name__} cannot fit {part}, {reason}. "
+                    f"Use inference=topyro.{cure}."
+                )

@@ -1,4 +1,4 @@
-"""One mean-field pass over a corpus, for either model."""
+"""One mean-field pass over a corpus."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -9,9 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from topyro.corpus.documents import Corpus
+from topyro.corpus.tiles import TiledCorpus
 from topyro.inference.runtime.workers import Workers
 from topyro.kernels.labels import Labels
-from topyro.kernels.topic_maps import BlockMap, TopicMap
+from topyro.kernels.topic_maps import DenseMap, TopicMap
 from topyro.kernels.variational.class_tables import stack_class_topics, unstack_counts
 from topyro.kernels.variational.e_step import Totals, expect_slab, n_padding_topics
 
@@ -32,69 +33,51 @@ class Expectation(NamedTuple):
     topic_counts: np.ndarray
 
 
-class LDAPass:
-    """The E-step of LDA and LogisticLDA, over a corpus that is tiled once."""
+class Pass:
+    """The E-step over a corpus that is tiled once. Under a T, every document has a label."""
 
     def __init__(self, workers: Workers, corpus: Corpus, n_steps: int) -> None:
-        self._workers = workers
-        self._weights = corpus.weights
-        self._n_steps = np.int32(n_steps)
-        self._tiled, self._slabs = workers.place(corpus)
+        self._workers, self._corpus, self._n_steps = workers, corpus, np.int32(n_steps)
 
     def __call__(
         self,
         word_topics: Any,
         prior: Any,
         labels: Labels | None = None,
-        blocks: BlockMap | None = None,
+        topic_map: TopicMap | None = None,
     ) -> Expectation:
-        padding = n_padding_topics(len(prior))
+        if isinstance(topic_map, DenseMap):
+            found = self._stacked(stack_class_topics(word_topics, topic_map), prior)
+            word_counts = unstack_counts(found.word_counts, word_topics, topic_map)
+            return found._replace(word_counts=word_counts)
+        (tiled, slabs), padding = self._placed, n_padding_topics(len(prior))
         padded = _pad(word_topics, padding) if padding else word_topics
         shapes = Totals(
             *(jax.ShapeDtypeStruct(s, np.float32) for s in (padded.shape, prior.shape, ()))
         )
         totals, results = self._workers.sweep(
-            expect_slab, self._slabs, shapes, padded, prior, self._n_steps, labels, blocks
+            expect_slab, slabs, shapes, padded, prior, self._n_steps, labels, topic_map
         )
-        counts, bounds = (self._tiled.gather(values) for values in zip(*results, strict=True))
-        bound = self._workers.total(np.sum(self._weights * bounds, dtype=np.float64))
+        counts, bounds = (tiled.gather(values) for values in zip(*results, strict=True))
+        bound = self._workers.total(np.sum(self._corpus.weights * bounds, dtype=np.float64))
         log_proportions, n_documents = jax.device_get(totals[1:])
         mean = log_proportions / max(n_documents, np.float32(1e-30))
         return Expectation(
             _word_counts(word_topics, totals.word_ratios), mean, float(bound), counts
         )
 
-
-class DiscPass:
-    """The E-step of DiscLDA, over documents that all have a label."""
-
-    def __init__(self, workers: Workers, corpus: Corpus, n_steps: int) -> None:
-        self._workers, self._corpus, self._n_steps = workers, corpus, n_steps
-
-    def __call__(self, word_topics: Any, prior: Any, topic_map: TopicMap) -> Expectation:
-        if isinstance(topic_map, BlockMap):
-            return self._plain(word_topics, prior, blocks=topic_map)
-        found = self._stacked(stack_class_topics(word_topics, topic_map), prior)
-        return found._replace(word_counts=unstack_counts(found.word_counts, word_topics, topic_map))
+    @cached_property
+    def _placed(self) -> tuple[TiledCorpus, Any]:
+        corpus = self._corpus
+        return self._workers.place(replace(corpus, labels=corpus.kind.classes(corpus.labels)))
 
     @cached_property
-    def _plain(self) -> LDAPass:
-        return LDAPass(self._workers, self._corpus, self._n_steps)
-
-    @cached_property
-    def _stacked(self) -> LDAPass:
+    def _stacked(self) -> "Pass":
         corpus, counts = self._corpus, self._corpus.counts
         shift = np.repeat(corpus.labels.astype(np.int64) * corpus.n_words, np.diff(counts.indptr))
         shape = (len(corpus), corpus.n_classes * corpus.n_words)
         stacked = sparse.csr_array((counts.data, counts.indices + shift, counts.indptr), shape)
-        return LDAPass(self._workers, replace(corpus, counts=stacked), self._n_steps)
-
-
-def assignments(topic_counts: np.ndarray) -> np.ndarray:
-    """E[z-bar] from expected topic counts, as `kernels.mean_field.mean_assignment` on the host."""
-    totals = topic_counts.sum(axis=1, keepdims=True)
-    uniform = np.full_like(topic_counts, 1 / topic_counts.shape[1])
-    return np.divide(topic_counts, totals, out=uniform, where=totals > 0)
+        return Pass(self._workers, replace(corpus, counts=stacked), int(self._n_steps))
 
 
 @jax.jit

@@ -1,7 +1,7 @@
 """What an inference method is, and what it returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from jax import Array
@@ -9,8 +9,8 @@ from scipy import sparse
 
 from topyro.corpus.counts import damp
 from topyro.corpus.documents import Corpus
-from topyro.kernels.topic_maps import DenseMap, TopicMap
-from topyro.models.specs import DiscModel, Model
+from topyro.kernels.topic_maps import DenseMap
+from topyro.models.interface import Model
 
 _ALIGNMENT = 64
 
@@ -46,25 +46,20 @@ class Calibration:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Fit:
-    """The result of inference, in NumPy arrays.
+class PointEstimate:
+    """All that prediction needs, in NumPy arrays.
 
     Attributes:
         topics: Topics x words; rows sum to 1.
         doc_topic_prior: alpha, for each entry of theta.
-        head_params: The value of each of the head's sites.
+        head_params: The value of each site of the head and of the response.
         transform: DiscLDA's T, or None when it is the model's own fixed one.
         class_prior: p(y). The estimator counts it where a method leaves it out.
-        class_topics: Expected tokens of the training set, classes (or 1) x topics. Likewise.
         damping: The damping of repeated words that prediction applies.
         word_weights: How much each word counts in prediction, or None where all count alike.
         n_steps: The mean-field iterations that prediction runs for each document.
-        calibration: How class scores become probabilities.
-        history: One record of plain numbers or strings for each iteration.
-        converged: False makes the estimator warn.
-        chosen: The settings that the method chose, as plain numbers or strings.
-        posterior: Draws, where the method gives a posterior.
-        extras: Further arrays that the method needs for predicting or for going on.
+        calibration: How scores become logits.
+        empty_logits: The logits of an empty document, where they are not log p(y).
     """
 
     topics: np.ndarray
@@ -72,16 +67,11 @@ class Fit:
     head_params: dict[str, np.ndarray] = field(default_factory=dict)
     transform: np.ndarray | None = None
     class_prior: np.ndarray | None = None
-    class_topics: np.ndarray | None = None
     damping: float = 0.0
     word_weights: np.ndarray | None = None
     n_steps: int = 20
     calibration: Calibration = field(default_factory=Calibration)
-    history: list[dict[str, Any]] = field(default_factory=list)
-    converged: bool = True
-    chosen: dict[str, Any] = field(default_factory=dict)
-    posterior: Posterior | None = None
-    extras: dict[str, np.ndarray] = field(default_factory=dict)
+    empty_logits: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "topics", _as_kernels_read_it(self.topics))
@@ -95,9 +85,31 @@ class Fit:
         values = counts.data * self.word_weights[counts.indices]
         return sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
 
-    def topic_map(self, model: DiscModel) -> TopicMap:
+    def topic_map(self, model: Model) -> Any:
         """T, in the form that kernels take."""
         return model.initial_map if self.transform is None else DenseMap(self.transform)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit(PointEstimate):
+    """The result of inference: a `PointEstimate`, and beside it a record of how it was reached.
+
+    Attributes:
+        class_topics: Expected tokens of the training set, classes (or 1) x topics. The estimator
+            counts them where a method leaves them out.
+        history: One record of plain numbers or strings for each iteration.
+        converged: False makes the estimator warn.
+        chosen: The settings that the method chose, as plain numbers or strings.
+        posterior: Draws, where the method gives a posterior.
+        extras: The method's own arrays, such as the parameters of a user's program.
+    """
+
+    class_topics: np.ndarray | None = None
+    history: list[dict[str, Any]] = field(default_factory=list)
+    converged: bool = True
+    chosen: dict[str, Any] = field(default_factory=dict)
+    posterior: Posterior | None = None
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def _as_kernels_read_it(topics: Any) -> np.ndarray:
@@ -112,14 +124,24 @@ def _as_kernels_read_it(topics: Any) -> np.ndarray:
     return aligned
 
 
+@runtime_checkable
 class Inference(Protocol):
-    """An inference method: a frozen dataclass that holds its own options.
-
-    It may also have `check(model)`, which refuses a model that it cannot fit before anything
-    compiles, and `topic_counts(model, fit, corpus)`, which stands in for the mean-field step
-    when LogisticLDA or LDA meets new documents, and returns documents x topics.
-    """
+    """An inference method: a frozen dataclass that holds its own options."""
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`, whose counts are not yet damped."""
         ...
+
+
+@runtime_checkable
+class ChecksModel(Protocol):
+    """A method that refuses a model that it cannot fit, before anything compiles."""
+
+    def check(self, model: Model) -> None: ...
+
+
+@runtime_checkable
+class CountsTopics(Protocol):
+    """A method with its own E-step for new documents. It returns documents x topics."""
+
+    def topic_counts(self, model: Model, fit: Any, corpus: Corpus) -> np.ndarray: ...

@@ -7,12 +7,12 @@ import jax
 import numpy as np
 
 from topyro.corpus.documents import Corpus
-from topyro.inference.passes import DiscPass
-from topyro.inference.prediction import predict, word_topic_shares
+from topyro.inference.passes import Pass
+from topyro.inference.prediction import predict
 from topyro.inference.results import Fit
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels.topic_maps import TopicMap
-from topyro.models.specs import DiscModel, Model
+from topyro.models.interface import Model
 
 
 def class_prior(class_sizes: np.ndarray) -> np.ndarray:
@@ -30,7 +30,7 @@ def tokens_by_class(
     sums = corpus.sum_by_class(topic_counts)
     if topic_map is None:
         return sums
-    return word_topic_shares(topic_map, sums[:, :, None] * np.eye(len(sums), dtype="f4")[:, None])
+    return topic_map.to_topics(sums[:, :, None] * np.eye(len(sums), dtype="f4")[:, None])
 
 
 def completed(model: Model, fit: Fit, corpus: Corpus, method: Any = None) -> Fit:
@@ -44,9 +44,9 @@ def completed(model: Model, fit: Fit, corpus: Corpus, method: Any = None) -> Fit
         fit = replace(fit, class_prior=class_prior(corpus.class_sizes()))
     if fit.class_topics is not None:
         return fit
-    if isinstance(model, DiscModel):
+    if model.words_need_class:
         known, topic_map = corpus.take(corpus.labelled), fit.topic_map(model)
-        found = DiscPass(Threads(), known, 10)(fit.topics.T, fit.doc_topic_prior, topic_map)
+        found = Pass(Threads(), known, 10)(fit.topics.T, fit.doc_topic_prior, None, topic_map)
         return replace(fit, class_topics=tokens_by_class(known, found.topic_counts, topic_map))
     counts = predict(model, fit, corpus.counts, method).proportions * corpus.lengths[:, None]
     return replace(fit, class_topics=tokens_by_class(corpus, counts))

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from topyro.inference.head_fitting import head_logits
-from topyro.inference.prediction import word_topic_shares
 from topyro.interpret.fitted import (
     TINY,
     AnyModel,
@@ -135,7 +133,7 @@ def _head_logits(fitted: Fitted) -> tuple[np.ndarray, list[np.ndarray]]:
     pure_topics = np.eye(fitted.n_topics, dtype=np.float32)
 
     def centred(params: dict[str, np.ndarray]) -> np.ndarray:
-        logits = head_logits(function, params, pure_topics).T.astype(float)
+        logits = function.on_host(params, pure_topics).T.astype(float)
         return logits - logits.mean(axis=0)
 
     sites = {name: _thinned(fitted, name) for name in estimate if fitted.draws(name) is not None}
@@ -149,7 +147,7 @@ def _disc_coefficients(fitted: Fitted) -> tuple[np.ndarray, list[np.ndarray]]:
     by_class = theta[:, None] * np.eye(len(fitted.classes))[:, None]
     maps = [fitted.result.topic_map(fitted.estimator.model_)]
     maps += [DenseMap(matrix) for matrix in _thinned(fitted, "transform")]
-    estimate, *draws = (word_topic_shares(topic_map, by_class) for topic_map in maps)
+    estimate, *draws = (topic_map.to_topics(by_class) for topic_map in maps)
     return estimate, draws
 
 

@@ -1,18 +1,28 @@
 """Float32 arithmetic that the other kernels share."""
 
 from functools import reduce
+from typing import Any
 
 import jax.numpy as jnp
-from jax import Array, lax
+import numpy as np
+from jax import Array, lax, nn
+from scipy import special
 
 # Floats in a CPU's vector.
 LANES = 8
 _MOST_UNROLLED = 32
 
 
-def contract(subscripts: str, *operands: Array) -> Array:
+def contract(subscripts: str, *operands: Any) -> Any:
     """`einsum` at full precision, where a TPU or a recent GPU would round its inputs."""
+    if all(isinstance(operand, np.ndarray) for operand in operands):
+        return np.einsum(subscripts, *operands, optimize=True)
     return jnp.einsum(subscripts, *operands, precision=lax.Precision.HIGHEST)
+
+
+def log_softmax(logits: Any) -> Any:
+    """Over the last axis, in NumPy or JAX. On the host, JAX would compile for every shape."""
+    return (special if isinstance(logits, np.ndarray) else nn).log_softmax(logits, axis=-1)
 
 
 def row_max(values: Array) -> Array:

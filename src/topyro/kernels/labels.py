@@ -10,13 +10,13 @@ import numpy as np
 from jax import Array
 
 from topyro.corpus.batches import Batch
+from topyro.kernels.arithmetic import contract, log_softmax
 from topyro.kernels.variational import unit_centres
 
 
-def label_log_likelihood(logits: Array, labels: Array) -> Array:
-    """log p(y | logits) for each document, and 0 where there is no label."""
-    own = jax.nn.one_hot(labels, logits.shape[-1], dtype=logits.dtype)
-    return (own * jax.nn.log_softmax(logits)).sum(axis=-1)
+def label_log_likelihood(logits: Any, labels: Any) -> Any:
+    """log p(y | logits) for each document, and 0 where there is no label. In NumPy or JAX."""
+    return ((labels[..., None] == np.arange(logits.shape[-1])) * log_softmax(logits)).sum(axis=-1)
 
 
 @jax.tree_util.register_dataclass
@@ -81,7 +81,11 @@ class AllowedTopics:
 
     def term(self, batch: Batch, assignment: Array) -> Array:
         """Low enough to outweigh any digamma that a valid prior gives."""
-        return jnp.where(self.allowed[batch.labels], 0.0, -1e9)
+        if batch.labels.ndim == 1:
+            return jnp.where(self.allowed[batch.labels], 0.0, -1e9)
+        # With a row of classes, a document has the topics of them all. With none, the shared ones.
+        some = contract("dc,ck->dk", batch.labels, self.allowed[:-1].astype("float32"))
+        return jnp.where((some != 0) | self.allowed.all(axis=0), 0.0, -1e9)
 
 
 Labels = HeadLabels | AllowedTopics

@@ -53,11 +53,12 @@ class BlockMap:
         shared = jnp.repeat(values[..., n_owned:, None], self.n_classes, axis=-1)
         return jnp.concatenate([own.swapaxes(-1, -2), shared], axis=-2)
 
-    def to_topics(self, values: Array) -> Array:
+    def to_topics(self, values: Any) -> Any:
         """T applied to each class's values, summed over the classes: ... x K x C to ... x L."""
         own = values[..., : self.n_class_topics, :].swapaxes(-1, -2)
         own = own.reshape(*values.shape[:-2], self.n_classes * self.n_class_topics)
-        return jnp.concatenate([own, values[..., self.n_class_topics :, :].sum(axis=-1)], axis=-1)
+        shared = values[..., self.n_class_topics :, :].sum(axis=-1)
+        return values.__array_namespace__().concat([own, shared], axis=-1)
 
 
 @jax.tree_util.register_dataclass
@@ -80,7 +81,7 @@ class DenseMap:
         """Phi T for each class: from ... x L to ... x K x C."""
         return contract("...l,clk->...kc", values, self.matrix)
 
-    def to_topics(self, values: Array) -> Array:
+    def to_topics(self, values: Any) -> Any:
         """T applied to each class's values, summed over the classes: ... x K x C to ... x L."""
         return contract("...kc,clk->...l", values, self.matrix)
 

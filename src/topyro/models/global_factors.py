@@ -17,9 +17,9 @@ from numpyro.distributions.transforms import biject_to
 from numpyro.infer import init_to_mean, init_to_uniform
 
 from topyro.models.heads.function import Params
+from topyro.models.interface import Model
 from topyro.models.programs.distributions import DirichletFactor
-from topyro.models.specs import DiscModel, LogisticModel, Model
-from topyro.models.tracing import exclusive
+from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import DirichletTransform
 
 _FIRST_SCALE = 0.05
@@ -38,8 +38,10 @@ def guide_head(model: LogisticModel, *, posterior: bool = False) -> Params:
     """The factors of the head's sites. Returns each one's value."""
     if model.head is None:
         return {}
-    arguments = (jnp.full((1, model.n_topics), 1 / model.n_topics), model.n_classes)
-    return _subprogram(model.head, arguments, init_to_uniform(radius=0.1), posterior)
+    arguments = (jnp.full((1, model.n_topics), 1 / model.n_topics),)
+    return _subprogram(
+        model.head_function.program, arguments, init_to_uniform(radius=0.1), posterior
+    )
 
 
 def guide_transform(model: DiscModel, *, posterior: bool = False, simulate: bool = False) -> Any:
@@ -52,14 +54,7 @@ def guide_transform(model: DiscModel, *, posterior: bool = False, simulate: bool
         }
     else:
         values = _subprogram(transform, (blocks,), init_to_mean, posterior)
-    return transform_at(model, values)
-
-
-@exclusive
-def transform_at(model: DiscModel, values: Params) -> jax.Array:
-    """T, given the values of the transform's sites."""
-    fixed = handlers.block(handlers.substitute(model.topic_transform, values))
-    return jnp.asarray(fixed(model.blocks.dense()))
+    return model.transform_at(values)
 
 
 def _dirichlet_rows(name: str, start: Any, posterior: bool, simulate: bool) -> Any:

@@ -22,9 +22,10 @@ from topyro.kernels.variational import mean_field
 from topyro.kernels.variational.mean_field import LocalState
 from topyro.models.global_factors import guide_head, guide_topics, guide_transform
 from topyro.models.heads.function import Params
+from topyro.models.interface import Model
 from topyro.models.plates import each_document, each_token, labelled_only
 from topyro.models.programs.distributions import FLOOR, Dirichlet, OneHot, safe_log
-from topyro.models.specs import DiscModel, LogisticModel, Model
+from topyro.models.specs import DiscModel, LogisticModel
 
 
 def logistic_guide(
@@ -99,10 +100,9 @@ def fit_documents(
         n_steps: The number of coordinate steps.
     """
     entry_topics, head_params = lax.stop_gradient((entry_topics, head_params))
-    term = None
-    if isinstance(model, LogisticModel) and model.head is not None and head_params is not None:
-        term = partial(model.labels(head_params).term, batch)
-    prior = jnp.full(model.n_source_topics, model.doc_topic_prior, "float32")
+    labels = None if head_params is None else model.labels(head_params)
+    term = None if labels is None else partial(labels.term, batch)
+    prior = jnp.asarray(model.document_prior)
     count = partial(mean_field.count_topics, batch, entry_topics)
     return mean_field.coordinate_ascent(count, prior, batch.lengths, n_steps, term)
 

@@ -9,6 +9,7 @@ import numpyro
 from numpyro import handlers
 
 from topyro.corpus.batches import Batch
+from topyro.corpus.targets import is_known
 
 
 @contextmanager
@@ -36,7 +37,8 @@ def each_token(batch: Batch) -> Iterator[None]:
 
 
 def labelled_only(batch: Batch) -> Batch:
-    """`batch` with weight 0, and the first class, for each document without a label."""
-    return batch._replace(
-        weights=batch.weights * (batch.labels >= 0), labels=jnp.maximum(batch.labels, 0)
+    """`batch` with weight 0, and the target 0, for each document without a label."""
+    labels = (
+        jnp.nan_to_num(batch.labels) if batch.labels.dtype.kind == "f" else batch.labels.clip(0)
     )
+    return batch._replace(weights=batch.weights * is_known(batch.labels), labels=labels)

@@ -13,8 +13,9 @@ from topyro.corpus.batches import Batch, as_batch
 from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
 from topyro.models.heads.function import Params, parameter_values
+from topyro.models.interface import Model
 from topyro.models.programs.generative import program_for
-from topyro.models.specs import DiscModel, Model
+from topyro.models.specs import DiscModel
 from topyro.models.tracing import exclusive
 
 

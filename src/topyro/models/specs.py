@@ -1,8 +1,9 @@
 """What an inference method is asked to fit: a model's sizes, priors and parts."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import jax
 import numpy as np
@@ -10,21 +11,39 @@ from numpyro import handlers
 from numpyro.infer import init_to_mean
 
 from topyro.corpus.limits import check_size
-from topyro.kernels.labels import HeadLabels, UnitCentreLabels
+from topyro.kernels.labels import AllowedTopics, HeadLabels, UnitCentreLabels
 from topyro.kernels.topic_maps import BlockMap, DenseMap, TopicMap
-from topyro.models.heads.function import HeadFunction, Params
+from topyro.models.heads.function import HeadFunction, Params, parameter_values
 from topyro.models.heads.linear import Head, UnitSphereHead
+from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_number, check_whole
+from topyro.models.responses import Categorical, as_response
+from topyro.models.scorers import EvidenceScorer, HeadScorer, NoScores, Scorer
 from topyro.models.tracing import exclusive
-from topyro.models.transforms import BlockTransform, Transform, check_transform_matrix
+from topyro.models.transforms import (
+    BlockTransform,
+    DirichletTransform,
+    FixedTransform,
+    HasInitialMatrix,
+    LearnedTransform,
+    Transform,
+    check_transform_matrix,
+)
+from topyro.models.usage import allot_topics, topic_usage
 
 # The parameter tables that a fit holds at its peak, as a multiple of one.
 _COPIES = 8
 _FEWER = "Use fewer topics, or prune rare words."
+_NEEDS_OF_TRANSFORMS = {
+    BlockTransform: Need.FIXED_T,
+    FixedTransform: Need.FIXED_T,
+    LearnedTransform: Need.LEARNED_T,
+    DirichletTransform: Need.DIRICHLET_T,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
-class _TopicModel:
+class _TopicModel(Model):
     n_words: int
     doc_topic_prior: float = 0.1
     topic_word_prior: float = 0.1
@@ -49,7 +68,8 @@ class LogisticModel(_TopicModel):
         n_words: The size of the vocabulary.
         n_topics: The number of topics.
         n_classes: The number of classes; 0 without a head.
-        head: The sub-program from the mean topic assignment to class logits.
+        head: The sub-program from the mean topic assignment to scores.
+        response: The sub-program from scores to the target. None is one class a document.
         label_weight: How many times a label counts, or "length" for the paper's N copies.
         doc_topic_prior: alpha, the symmetric Dirichlet prior on a document's proportions.
         topic_word_prior: The symmetric Dirichlet prior on a topic's words.
@@ -60,6 +80,7 @@ class LogisticModel(_TopicModel):
     n_topics: int
     n_classes: int = 0
     head: Head | None = None
+    response: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -70,19 +91,43 @@ class LogisticModel(_TopicModel):
             self.head_function.check()
 
     @property
-    def n_source_topics(self) -> int:
-        """The length of theta."""
-        return self.n_topics
+    def needs(self) -> Mapping[Need, str]:
+        if self.head is None:
+            return {Need.NO_TARGET: "LDA"}
+        if isinstance(self.head_function.response, Categorical):
+            return {Need.HEAD: "LogisticLDA"}
+        return {Need.ANY_RESPONSE: f"the response {_name(self.response)}", Need.HEAD: "this model"}
+
+    @property
+    def scorer(self) -> Scorer:
+        return NoScores() if self.head is None else HeadScorer(self.head_function)
+
+    @property
+    def head_part(self) -> HeadFunction | None:
+        return None if self.head is None else self.head_function
 
     @property
     def head_function(self) -> HeadFunction:
         """The head as a pure function of its parameters."""
         if self.head is None:
             raise ValueError("Plain LDA has no head.")
-        return HeadFunction(self.head, self.n_topics, self.n_classes)
+        response = Categorical() if self.response is None else as_response(self.response)
+        return HeadFunction(self.head, self.n_topics, self.n_classes, response)
 
-    def labels(self, params: Params) -> HeadLabels:
-        """The weighted label likelihood under the head's `params`, as kernels take it."""
+    def starting_usage(self, class_tokens: np.ndarray, shared: bool = True) -> np.ndarray:
+        if self.n_classes == 0:
+            return np.ones((1, self.n_topics), bool)
+        return allot_topics(class_tokens, self.n_topics, shared)
+
+    def confinement(self, usage: np.ndarray) -> AllowedTopics | None:
+        return AllowedTopics.for_classes(usage) if self.n_classes else None
+
+    def global_values(self, values: Params) -> Params:
+        return {} if self.head is None else parameter_values(self.head_function.sites(values))
+
+    def labels(self, params: Params) -> HeadLabels | None:
+        if self.head is None:
+            return None
         kind = UnitCentreLabels if isinstance(self.head, UnitSphereHead) else HeadLabels
         per_document, per_token = (
             (0, 1) if self.label_weight == "length" else (self.label_weight, 0)
@@ -142,6 +187,48 @@ class DiscModel(_TopicModel):
         """Whether T is exactly the blocks, so that a token has only K0 + K1 candidates."""
         return isinstance(self.topic_transform, BlockTransform)
 
+    @property
+    def needs(self) -> Mapping[Need, str]:
+        transform = self.topic_transform
+        known = (need for kind, need in _NEEDS_OF_TRANSFORMS.items() if isinstance(transform, kind))
+        sampled = {Need.SAMPLED_EVIDENCE: 'evidence="harmonic_mean"'}
+        return {next(known, Need.ANY_T): _name(transform)} | (
+            sampled if self.evidence == "harmonic_mean" else {}
+        )
+
+    @property
+    def scorer(self) -> Scorer:
+        return EvidenceScorer(self.evidence)
+
+    @property
+    def words_need_class(self) -> bool:
+        return True
+
+    @property
+    def transform_prior(self) -> np.ndarray | None:
+        if not isinstance(self.topic_transform, DirichletTransform):
+            return None
+        return np.asarray(self.topic_transform.pseudo_counts(self.blocks.dense()), np.float32)
+
+    def starting_usage(self, class_tokens: np.ndarray, shared: bool = True) -> np.ndarray:
+        return topic_usage(self.initial_map)
+
+    def global_values(self, values: Params) -> Params:
+        return {} if Need.FIXED_T in self.needs else {"transform": self.transform_at(values)}
+
+    @exclusive
+    def transform_at(self, values: Params) -> jax.Array:
+        """T, given the values of the transform's sites."""
+        fixed = handlers.block(handlers.substitute(self.topic_transform, values))
+        return jax.numpy.asarray(fixed(self.blocks.dense()))
+
+    def simplified(self) -> Self:
+        evidence = "left_to_right" if Need.SAMPLED_EVIDENCE in self.needs else self.evidence
+        if Need.FIXED_T in self.needs:
+            return replace(self, evidence=evidence)
+        fixed = FixedTransform(self.initial_map.dense())
+        return replace(self, evidence=evidence, topic_transform=fixed)
+
     @cached_property
     def initial_map(self) -> TopicMap:
         """T where fitting starts, which is T itself when it is fixed."""
@@ -152,20 +239,20 @@ class DiscModel(_TopicModel):
     @cached_property
     def transform_shape(self) -> tuple[int, ...]:
         """The shape of T. A sub-program is only traced for it, so nothing compiles."""
-        if hasattr(self.topic_transform, "initial"):
+        if isinstance(self.topic_transform, HasInitialMatrix):
             return self.initial_map.shape
         return jax.eval_shape(self._initial_matrix).shape
 
     @exclusive
     def _initial_matrix(self) -> Any:
         transform: Any = self.topic_transform
-        if hasattr(transform, "initial"):
+        if isinstance(transform, HasInitialMatrix):
             return transform.initial(self.blocks.dense())
         started = handlers.substitute(handlers.seed(transform, 0), substitute_fn=init_to_mean)
         return handlers.block(started)(self.blocks.dense())
 
     @property
-    def n_topics(self) -> int:
+    def n_topics(self) -> int:  # type: ignore[override]
         """The number of word topics, L."""
         return self.transform_shape[1]
 
@@ -175,4 +262,5 @@ class DiscModel(_TopicModel):
         return self.transform_shape[2]
 
 
-Model = LogisticModel | DiscModel
+def _name(part: object) -> str:
+    return getattr(part, "__name__", type(part).__name__)

@@ -1,13 +1,7 @@
-"""Topic transforms: NumPyro sub-programs that return DiscLDA's T.
+"""Topic transforms: NumPyro sub-programs that return DiscLDA's T."""
 
-A transform is any callable `transform(blocks)`. It receives the block matrix of the paper's eq. 3
-and returns T: classes x word topics x source topics, each column summing to 1. It may have a
-method `initial(blocks)` that gives, in NumPy, the T from which fitting starts.
-"""
-
-from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import numpyro
@@ -16,7 +10,18 @@ from jax import Array
 
 from topyro.models.options import check_number
 
-Transform = Callable[[Any], Any]
+
+class Transform(Protocol):
+    """From the blocks of eq. 3 to T: classes x word topics x source topics. Columns sum to 1."""
+
+    def __call__(self, blocks: Any, /) -> Any: ...
+
+
+@runtime_checkable
+class HasInitialMatrix(Protocol):
+    """A transform that gives, in NumPy, the T from which fitting starts."""
+
+    def initial(self, blocks: np.ndarray) -> np.ndarray: ...
 
 
 def check_transform_matrix(matrix: Any) -> np.ndarray:

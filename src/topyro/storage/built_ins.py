@@ -10,6 +10,7 @@ from topyro.inference.svi.method import SVI
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
+from topyro.models.responses import Normal
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (
     BlockTransform,
@@ -33,6 +34,7 @@ _CLASSES: list[type] = [
     LogisticModel,
     MonteCarloEM,
     NUTS,
+    Normal,
     Posterior,
     PredictionConstrained,
     SoftmaxHead,
@@ -43,4 +45,4 @@ _CLASSES: list[type] = [
 ]
 
 BUILT_INS = {kind.__name__: kind for kind in _CLASSES}
-ESTIMATOR_NAMES = ("DiscLDA", "LDA", "LogisticLDA", "TextModel")
+ESTIMATOR_NAMES = ("DiscLDA", "LDA", "LogisticLDA", "SupervisedLDA", "TextModel")

@@ -6,13 +6,16 @@ from typing import Any
 
 import jax
 import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import get_tags
 
 from topyro.diagnostics.agreement import HeldOut
-from topyro.inference.results import Calibration, Fit, Posterior
+from topyro.inference.results import Calibration, Fit, Inference, Posterior
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.kernels.topic_maps import BlockMap
+from topyro.models.heads.function import HeadFunction
+from topyro.models.interface import Model, Need
 from topyro.models.options import check_number, check_whole
-from topyro.models.specs import DiscModel, LogisticModel, Model
 from topyro.models.transforms import BlockTransform
 from topyro.storage.problems import require
 from topyro.text.tokeniser import Tokeniser
@@ -43,20 +46,21 @@ def check_estimator(estimator: Any) -> None:
         require(words is not None and len(set(words)) == len(words), "its words are not distinct")
         return
     model, fit = estimator.model_, estimator.result_
-    require(isinstance(model, Model) and isinstance(fit, Fit), "it has no fit")
-    require(hasattr(estimator.inference_, "fit"), "it has no inference method")
-    is_disc = hasattr(estimator, "topic_transform")
-    require(isinstance(model, DiscModel) == is_disc, "its model is of another estimator")
+    require(type(model) is estimator._model_class, "its model is of another estimator")
+    require(isinstance(fit, Fit), "it has no fit")
+    require(isinstance(estimator.inference_, Inference), "it has no inference method")
     n_jobs = 1 if estimator.n_jobs is None else estimator.n_jobs
     require(
         isinstance(n_jobs, Integral) and 0 < abs(int(n_jobs)) <= _MOST_THREADS, "n_jobs is invalid"
     )
     _check_columns(estimator, model)
     _check_fit(model, fit)
-    if hasattr(estimator, "predict"):
+    require((Need.NO_TARGET in model.needs) == (model.n_classes == 0), "plain LDA has classes")
+    require(get_tags(estimator).target_tags.required == bool(model.n_classes), "it has no target")
+    if is_classifier(estimator):
         _check_classes(estimator.classes_, model, fit)
-    else:
-        require(model.n_classes == 0 and model.head is None, "plain LDA has classes")
+    if model.head_part is not None:
+        _check_head(model.head_part, fit)
     if "topic_sizes" in fit.extras and type(estimator.inference_) is VariationalEM:
         _check_stream(fit.extras, model)
     if fit.posterior is not None:
@@ -76,8 +80,11 @@ def _check_fit(model: Model, fit: Fit) -> None:
     _check_numbers("doc_topic_prior", fit.doc_topic_prior, (model.n_source_topics,))
     require((fit.doc_topic_prior > 0).all(), "doc_topic_prior is not positive")
     _check_numbers("class_topics", fit.class_topics, (max(model.n_classes, 1), model.n_topics))
-    if isinstance(model, DiscModel) and fit.transform is not None:
-        _check_distributions("T", fit.transform, model.initial_map.shape, axis=1)
+    if fit.transform is not None:
+        shape = (model.n_classes, model.n_topics, model.n_source_topics)
+        _check_distributions("T", fit.transform, shape, axis=1)
+    if fit.empty_logits is not None:
+        _check_numbers("empty_logits", fit.empty_logits, (len(fit.empty_logits),))
     check_number("damping", fit.damping, high=1.0, allow_low=True)
     if fit.word_weights is not None:
         _check_numbers("word_weights", fit.word_weights, (model.n_words,))
@@ -99,12 +106,13 @@ def _check_classes(classes: Any, model: Model, fit: Fit) -> None:
     require(len(set(classes.tolist())) == len(classes), "its classes are not distinct")
     _check_distributions("class_prior", fit.class_prior, (model.n_classes,), axis=0)
     require(np.all(fit.class_prior), "class_prior is not positive")
-    if isinstance(model, LogisticModel):
-        for name, wanted in model.head_function.shapes().items():
-            require(name in fit.head_params, f"it has no value for the head's site {name!r}")
-            saved = fit.head_params[name]
-            for value, site in zip(*map(jax.tree.leaves, (saved, wanted)), strict=True):
-                _check_numbers(f"the head's site {name!r}", np.asarray(value), site.shape)
+
+
+def _check_head(head: HeadFunction, fit: Fit) -> None:
+    for name, wanted in head.shapes().items():
+        require(name in fit.head_params, f"it has no value for the head's site {name!r}")
+        for value, site in zip(*map(jax.tree.leaves, (fit.head_params[name], wanted)), strict=True):
+            _check_numbers(f"the head's site {name!r}", np.asarray(value), site.shape)
 
 
 def _check_stream(memory: dict[str, Any], model: Model) -> None:
@@ -116,7 +124,7 @@ def _check_stream(memory: dict[str, Any], model: Model) -> None:
     }
     if model.n_classes:
         shapes["class_sizes"] = (model.n_classes,)
-    if model.n_classes and isinstance(model, LogisticModel):
+    if model.head_part is not None:
         n = len(memory.get("labels", ()))
         shapes |= {"labels": (n,), "weights": (n,), "assignment": (n, model.n_topics)}
     for name, shape in shapes.items():

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from topyro.inference.results import CountsTopics
 from topyro.storage.archive import ARRAY_KINDS
 from topyro.storage.built_ins import BUILT_INS, ESTIMATOR_NAMES
 from topyro.storage.problems import Unsaved
 
-_NEEDED_TO_PREDICT = ("head", "topic_transform")
+_NEEDED_TO_PREDICT = ("head", "response", "topic_transform")
 
 
 def is_learned(name: str) -> bool:
@@ -104,5 +105,5 @@ def _own(value: Any, role: str) -> dict[str, Any]:
         "type": "own",
         "name": str(getattr(value, "__name__", type(value).__name__)),
         "role": role.removesuffix("_"),
-        "needed": role in _NEEDED_TO_PREDICT or hasattr(value, "topic_counts"),
+        "needed": role in _NEEDED_TO_PREDICT or isinstance(value, CountsTopics),
     }

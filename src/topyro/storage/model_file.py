@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from topyro.io.atomic import replacing
-from topyro.models.specs import DiscModel
 from topyro.storage.archive import Archive, write_archive
 from topyro.storage.decoding import Decoder
 from topyro.storage.encoding import Encoder, is_built_in
@@ -78,10 +77,11 @@ def _own_part_output(estimator: Any) -> np.ndarray | None:
     """What a user's own head or fixed T gives, by which `read` tells it from a different one."""
     inner = getattr(estimator, "estimator_", estimator)
     model, fit = inner.model_, inner.result_
-    if isinstance(model, DiscModel):
-        is_own = fit.transform is None and not is_built_in(model.topic_transform)
+    if model.head_part is None:
+        transform = getattr(model, "topic_transform", None)
+        is_own = transform is not None and fit.transform is None and not is_built_in(transform)
         return model.initial_map.dense() if is_own else None
-    if model.head is None or is_built_in(model.head):
+    if is_built_in(model.head):
         return None
     powers = np.arange(_PROBED_DOCUMENTS, dtype=np.float32)[:, None] ** 2
     shares = np.linspace(0.1, 1, model.n_topics, dtype=np.float32) ** powers

@@ -15,10 +15,9 @@ from jax.flatten_util import ravel_pytree
 from topyro.corpus.batches import Batch
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import UNLABELLED
-from topyro.inference.head_fitting import fit_head, flatten, in_blocks, unflatten
-from topyro.inference.passes import assignments
-from topyro.models.heads.function import Params
-from topyro.models.specs import LogisticModel
+from topyro.inference.head_fitting import fit_head, flatten, unflatten
+from topyro.kernels.variational.mean_field import mean_assignment
+from topyro.models.heads.function import Params, in_blocks
 
 _LEAPFROG_STEPS = 12
 _TARGET_ACCEPTANCE = 0.8
@@ -36,14 +35,14 @@ class HeadState(NamedTuple):
 class HeadSampler:
     """The conditional of `model`'s head on a corpus of unit weights."""
 
-    def __init__(self, model: LogisticModel, corpus: Corpus) -> None:
+    def __init__(self, model: Any, corpus: Corpus) -> None:
         self._model = model
         self._rows = np.flatnonzero(corpus.labelled & (corpus.lengths > 0))
         self._labels, self._lengths = corpus.labels[self._rows], corpus.lengths[self._rows]
 
     def start(self, rng: np.random.Generator, document_counts: np.ndarray) -> HeadState:
         """A few steps of the optimiser from the head's own start."""
-        function, shares = self._model.head_function, assignments(document_counts[self._rows])
+        function, shares = self._model.head_function, mean_assignment(document_counts[self._rows])
         params = function.initial(rng, shares, self._labels)
         weights = np.ones_like(self._lengths)
         params = fit_head(function, params, shares, self._labels, weights, _START_ITERATIONS)
@@ -54,7 +53,7 @@ class HeadSampler:
     ) -> HeadState:
         """One trajectory and its Metropolis test. With `adapt`, the step size then moves."""
         head = self._model.labels(state.params)
-        function, shares = self._model.head_function, assignments(document_counts[self._rows])
+        function, shares = self._model.head_function, mean_assignment(document_counts[self._rows])
         blocks = jax.device_put(list(in_blocks(shares, self._labels, self._lengths)))
 
         def energy(position: np.ndarray) -> tuple[float, np.ndarray]:

@@ -15,22 +15,21 @@ from topyro.inference.gibbs.head_draws import HeadSampler, HeadState
 from topyro.inference.gibbs.prior_draws import draw_priors
 from topyro.inference.gibbs.rules import check_labels, check_undamped, choose_sweep
 from topyro.inference.gibbs.sweeps import Chain, Sweeps, draw_key, model_priors, normalised
-from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
+from topyro.inference.pairings import CONJUGATE, Method
 from topyro.inference.results import Fit, Posterior
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.summary import class_prior
 from topyro.kernels.sampling.assignments import Priors
 from topyro.kernels.sampling.draws import dirichlet
+from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_whole
-from topyro.models.specs import DiscModel, LogisticModel, Model
-from topyro.models.transforms import DirichletTransform
 
 # The float32 cells, 200 MB, that the draws of the topics may fill.
 MAX_TOPIC_CELLS = 50_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gibbs:
+class Gibbs(Method):
     """Exact Gibbs sampling for LDA, LogisticLDA, and DiscLDA with a fixed T or a prior on T.
 
     The topics of the fit are the counts of the best chain, averaged over its draws, plus beta,
@@ -42,10 +41,13 @@ class Gibbs:
         n_draws: Draws that each chain keeps.
         thin: Sweeps for each draw.
         sweep: "tokens" integrates Phi out and visits one token at a time. "documents" draws Phi,
-            and then samples documents in parallel. "auto" takes the one that is fast here.
+            and then samples documents in parallel. "auto" takes the faster of them for
+            this backend, JAX, model and number of threads.
         learn_priors: Sample alpha, for each topic, and beta, under exponential hyperpriors whose
             means are the model's values.
     """
+
+    serves = CONJUGATE | {Need.DIRICHLET_T}
 
     n_chains: int = 1
     n_burn_in: int = 150
@@ -63,7 +65,7 @@ class Gibbs:
 
     def check(self, model: Model) -> None:
         """Refuse damped counts, and a T that is neither fixed nor given a Dirichlet prior."""
-        require_transform(self, model, (*FIXED_TRANSFORMS, DirichletTransform))
+        super().check(model)
         check_undamped(self, model)
         if (transition := model_priors(model).transition) is not None:
             shape = (self.n_chains, self.n_draws, *transition.shape)
@@ -100,9 +102,7 @@ class _Run:
         self.options, self.sweeps, self.model = options, sweeps, sweeps.model
         self.seed = int(runtime.host_rng(key).integers(2**63))
         self.priors = model_priors(self.model)
-        self.heads = None
-        if isinstance(self.model, LogisticModel) and self.model.head is not None:
-            self.heads = HeadSampler(self.model, sweeps.corpus)
+        self.heads = HeadSampler(self.model, sweeps.corpus) if self.model.head_part else None
         n_kept = MAX_TOPIC_CELLS // (options.n_chains * options.n_draws * self.model.n_topics)
         by_frequency = np.argsort(-sweeps.corpus.counts.sum(axis=0), kind="stable")
         self.words = np.sort(by_frequency[: max(n_kept, 1)])
@@ -129,10 +129,7 @@ class _Run:
     def _advance(self, state: _State, index: int, sweep: int) -> tuple[_State, float]:
         rng = np.random.default_rng([self.seed, index, sweep + 1])
         chain, priors, head = state[:3]
-        labels = None
-        if head is not None and isinstance(self.model, LogisticModel):
-            labels = self.model.labels(head.params)
-        chain = self.sweeps(rng, chain, priors, labels)
+        chain = self.sweeps(rng, chain, priors, self.model.labels(head.params if head else {}))
         draw, phase = divmod(sweep - self.options.n_burn_in, self.options.thin)
         if self.heads is not None and head is not None:
             head = self.heads(rng, head, self.sweeps.document_counts(chain), adapt=draw < 0)
@@ -183,7 +180,7 @@ class _Run:
         if self.options.learn_priors:
             chosen["topic_word_prior"] = word_prior
         transform = None
-        if isinstance(self.model, DiscModel) and "transitions" in counts:
+        if "transitions" in counts:
             transform = normalised(counts["transitions"] + self.priors.transition)
         return Fit(
             topics=normalised(counts["words"] + word_prior).T,

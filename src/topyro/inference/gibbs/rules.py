@@ -7,7 +7,7 @@ from functools import cache
 import jax
 
 from topyro.corpus.documents import Corpus
-from topyro.models.specs import DiscModel, Model
+from topyro.models.interface import Model
 
 _LOOP_OPTION = "xla_cpu_small_while_loop_byte_threshold"
 XLA_FLAG = f"--xla_backend_extra_options={_LOOP_OPTION}=100000000000"
@@ -38,7 +38,7 @@ def check_undamped(method: object, model: Model) -> None:
 
 def check_labels(method: object, model: Model, corpus: Corpus) -> None:
     """Refuse DiscLDA documents without a label, which decides the topics that they may use."""
-    if isinstance(model, DiscModel) and not corpus.labelled.all():
+    if model.words_need_class and not corpus.labelled.all():
         raise ValueError(
             f"{type(method).__name__} needs a label for each of DiscLDA's documents, but "
             f"{(~corpus.labelled).sum():,} have none. Leave them out, or with a fixed T use "

@@ -11,7 +11,6 @@ from scipy.special import xlogy
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import SINGLE_FILE, TokenShape, TokenSlab, lay_out_tokens, lockstep_shape
 from topyro.inference import runtime
-from topyro.inference.starts import allot_topics
 from topyro.inference.summary import tokens_by_class
 from topyro.kernels.labels import HeadLabels
 from topyro.kernels.sampling.assignments import Assignments, Counts, Priors, block_topic, log_polya
@@ -19,8 +18,7 @@ from topyro.kernels.sampling.draws import dirichlet, refresh_dirichlet
 from topyro.kernels.sampling.lockstep import sweep_documents
 from topyro.kernels.sampling.token_scan import scan_tokens
 from topyro.kernels.topic_maps import BlockMap, DenseMap, TopicMap
-from topyro.models.specs import DiscModel, Model
-from topyro.models.transforms import DirichletTransform
+from topyro.models.interface import Model
 
 
 class Chain(NamedTuple):
@@ -43,11 +41,7 @@ def draw_key(rng: np.random.Generator) -> np.ndarray:
 
 def model_priors(model: Model) -> Priors:
     """The model's Dirichlet priors, as kernels take them."""
-    transition = None
-    if isinstance(model, DiscModel) and isinstance(model.topic_transform, DirichletTransform):
-        transition = np.float32(model.topic_transform.pseudo_counts(model.blocks.dense()))
-    document = np.full(model.n_source_topics, model.doc_topic_prior, np.float32)
-    return Priors(document, np.float32(model.topic_word_prior), transition)
+    return Priors(model.document_prior, np.float32(model.topic_word_prior), model.transform_prior)
 
 
 class Sweeps:
@@ -65,17 +59,14 @@ class Sweeps:
         shape = shape or (lockstep_shape() if kind == "documents" else SINGLE_FILE)
         self.tokens = lay_out_tokens(corpus, shape, self.n_shards)
         self._slabs = jax.device_put(self.tokens.slabs)
-        self.topic_map: TopicMap = (
-            model.initial_map if isinstance(model, DiscModel) else BlockMap(1, 0, model.n_topics)
-        )
+        self.topic_map: TopicMap = model.initial_map or BlockMap(1, 0, model.n_topics)
 
     def start(self, rng: np.random.Generator) -> Chain:
         """Random topics. With a head, each class starts in topics of its own and shared ones."""
         model = self.model
-        allowed = np.ones((1, model.n_source_topics))
-        if not isinstance(model, DiscModel) and model.n_classes:
-            owned = allot_topics(self.corpus.sum_by_class(self.corpus.lengths), model.n_topics)
-            allowed = np.vstack([owned, allowed])
+        usage = model.starting_usage(self.corpus.sum_by_class(self.corpus.lengths))
+        confinement = model.confinement(usage)
+        allowed = confinement.allowed if confinement else np.ones((1, model.n_source_topics))
         sources, topics = [], []
         for slab in self.tokens.slabs:
             labels = _per_token(slab, slab.labels)
@@ -169,8 +160,7 @@ class Sweeps:
         """Tokens of each class and word topic, with one row for a corpus without classes."""
         if isinstance(self.topic_map, DenseMap):
             return self._transitions(chain).sum(axis=2)
-        blocks = self.topic_map if isinstance(self.model, DiscModel) else None
-        return tokens_by_class(self.corpus, self.document_counts(chain), blocks)
+        return tokens_by_class(self.corpus, self.document_counts(chain), self.model.initial_map)
 
     def word_counts_by_group(self, chain: Chain, groups: np.ndarray, n_groups: int) -> np.ndarray:
         """Under a dense T, the tokens of each group of documents, groups x words x L."""

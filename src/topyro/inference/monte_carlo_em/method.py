@@ -1,13 +1,14 @@
 """Learning DiscLDA's T by conditional likelihood (Lacoste-Julien et al. 2008, section 4.2)."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from jax import Array
 from scipy.special import softmax
 
 from topyro.corpus.documents import Corpus
+from topyro.corpus.splitting import deal, hold_out
 from topyro.corpus.tokens import content_seeds, repeated, whole_tokens
 from topyro.inference import runtime
 from topyro.inference.gibbs.rules import check_labels, check_undamped
@@ -17,14 +18,13 @@ from topyro.inference.monte_carlo_em.transform_gradient import (
     ConditionalLikelihood,
     Fold,
 )
-from topyro.inference.pairings import require_transform
+from topyro.inference.pairings import Method
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.summary import class_prior
-from topyro.kernels.topic_maps import DenseMap
+from topyro.kernels.topic_maps import DenseMap, TopicMap
+from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_number, check_whole
-from topyro.models.specs import DiscModel, Model
-from topyro.models.transforms import LearnedTransform
 
 _N_FOLDS = 4
 # The last sweeps of a run, whose counts are averaged into the estimate of Phi.
@@ -34,7 +34,7 @@ _MIN_GAIN = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
-class MonteCarloEM:
+class MonteCarloEM(Method):
     """Alternate gradient steps on log p(y | w) in T with Gibbs sweeps that refit Phi.
 
     The T with the best log p(y | w) on validation documents is kept, which may be the start. Those
@@ -51,6 +51,8 @@ class MonteCarloEM:
         optimiser: "sgd" is the paper's constant step. "adam" scales it for each entry of T.
         validation_fraction: The share of the documents that is held out.
     """
+
+    serves = frozenset({Need.LEARNED_T, Need.SAMPLED_EVIDENCE})
 
     cross_fit: bool = True
     n_start_sweeps: int = 300
@@ -74,18 +76,12 @@ class MonteCarloEM:
 
     def check(self, model: Model) -> None:
         """Refuse any model but DiscLDA with `LearnedTransform` and undamped counts."""
-        if not isinstance(model, DiscModel):
-            raise ValueError(
-                "MonteCarloEM learns DiscLDA's T, and this model has none. "
-                "Use inference=topyro.VariationalEM() or topyro.Gibbs()."
-            )
-        require_transform(self, model, (LearnedTransform,))
+        super().check(model)
         check_undamped(self, model)
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`."""
         self.check(model)
-        assert isinstance(model, DiscModel)
         check_labels(self, model, corpus)
         prior = class_prior(corpus.class_sizes())
         seed = int(runtime.host_rng(key).integers(2**63))
@@ -108,20 +104,19 @@ class _State(NamedTuple):
 
 class _Run:
     def __init__(
-        self, options: MonteCarloEM, model: DiscModel, corpus: Corpus, prior: np.ndarray, seed: int
+        self, options: MonteCarloEM, model: Model, corpus: Corpus, prior: np.ndarray, seed: int
     ) -> None:
         self.options, self.model, self.corpus, self.seed = options, model, corpus, seed
+        self.start_matrix = cast(TopicMap, model.initial_map).dense()
         self.priors, self.objective = model_priors(model), ConditionalLikelihood(model, prior)
         # Copies of a document stay together, or one would give the other's label away.
-        _, first, copy_of = np.unique(
-            content_seeds(corpus.counts), return_index=True, return_inverse=True
-        )
+        groups = content_seeds(corpus.counts) if corpus.groups is None else corpus.groups
         rng = self.rng(0, 0)
-        held = corpus.take(first).hold_out(rng, options.validation_fraction)[copy_of]
+        held = hold_out(rng, corpus.labels, options.validation_fraction, groups=groups)
         self.training = corpus.take(~held)
         self.validation = corpus.take(held) if held.any() else self.training
         self.n_folds = _N_FOLDS if options.cross_fit else 1
-        self.fold_of = (rng.permutation(len(first)) % self.n_folds)[copy_of][~held]
+        self.fold_of = deal(rng, np.zeros(len(corpus), int), self.n_folds, groups)[~held]
         self.sweeps = Sweeps(model, self.training, "documents")
 
     def rng(self, stage: int, iteration: int) -> np.random.Generator:
@@ -136,7 +131,7 @@ class _Run:
 
         chain = self.sweeps.start(self.rng(0, 1))
         chain, history, _ = iterate(sweep, chain, max_iter=options.n_start_sweeps, stage="start")
-        logits = np.log(self.model.initial_map.dense())
+        logits = np.log(self.start_matrix)
         chain, start = self.refit(self.rng(0, 2), chain, logits, _N_AVERAGED)
         state, rounds, converged = iterate(
             self.round,
@@ -145,7 +140,7 @@ class _Run:
             stage="Monte Carlo EM",
             done=lambda history: history[-1]["gain"] < _MIN_GAIN,
         )
-        moved = softmax(state.best.logits, axis=1) - self.model.initial_map.dense()
+        moved = softmax(state.best.logits, axis=1) - self.start_matrix
         chosen = {
             "step_size": state.step_size,
             "transform_moved": round(float(np.abs(moved).sum(axis=1).mean() / 2), 5),

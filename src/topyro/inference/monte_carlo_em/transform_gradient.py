@@ -14,11 +14,11 @@ from scipy.special import log_softmax, softmax
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import lay_out_tokens, lockstep_shape
 from topyro.inference import runtime
-from topyro.inference.gibbs.sweeps import draw_key, model_priors
-from topyro.inference.prediction import infer_evidence
+from topyro.inference.gibbs.sweeps import draw_key
+from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
 from topyro.kernels.sampling.fixed_topics import weighted_transitions
-from topyro.models.specs import DiscModel
+from topyro.models.interface import Model
 
 OPTIMISERS = {"sgd": optax.sgd, "adam": optax.adam}
 # A document whose p(y | w) is this close to 1 adds too little to the gradient to be worth sampling.
@@ -45,16 +45,16 @@ class ConditionalLikelihood:
         n_draws: The sweeps that it averages.
     """
 
-    model: DiscModel
+    model: Model
     class_prior: np.ndarray
     n_burn_in: int = 2
     n_draws: int = 2
 
     def class_log_probabilities(self, fold: Fold, logits: np.ndarray) -> np.ndarray:
         """log p(c | w), documents x classes."""
-        prior, transform = model_priors(self.model).document, softmax(logits, axis=1)
+        prior, transform = self.model.document_prior, softmax(logits, axis=1)
         fit = Fit(topics=fold.word_topics.T, doc_topic_prior=prior, transform=transform)
-        evidence = infer_evidence(self.model, fit, fold.corpus.counts)[0]
+        evidence = infer(self.model, fit, fold.corpus.counts).evidence
         return log_softmax(evidence + np.log(self.class_prior), axis=1)
 
     def mean(self, fold: Fold, logits: np.ndarray) -> float:
@@ -72,7 +72,7 @@ class ConditionalLikelihood:
         errors = (errors - np.exp(self.class_log_probabilities(fold, logits))).astype(np.float32)
         rows = np.flatnonzero(np.abs(errors).max(axis=1) > _NEGLIGIBLE)
         tokens = lay_out_tokens(fold.corpus.take(rows), lockstep_shape(n_classes))
-        given = (fold.word_topics, transform, model_priors(self.model).document)
+        given = (fold.word_topics, transform, self.model.document_prior)
         sweeps = np.int32(self.n_burn_in), np.int32(self.n_draws)
         counts = np.zeros_like(transform)
         for slab, documents in zip(tokens.slabs, tokens.documents, strict=True):

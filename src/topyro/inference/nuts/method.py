@@ -1,6 +1,5 @@
 """The No-U-Turn sampler on the programs whose discrete variables are summed out."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,17 +16,16 @@ from topyro.corpus.batches import as_batch
 from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
 from topyro.inference import runtime
-from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
+from topyro.inference.pairings import CONJUGATE, Method
 from topyro.inference.results import Fit, Posterior
 from topyro.inference.runtime.loop import iterate
 from topyro.inference.summary import class_prior
 from topyro.inference.variational_em.method import VariationalEM
-from topyro.models.heads.function import Params
+from topyro.models.heads.function import HeadFunction, Params
+from topyro.models.interface import Model, Need
 from topyro.models.options import check_number, check_whole
 from topyro.models.programs.marginal import marginal_program
-from topyro.models.specs import DiscModel, LogisticModel, Model
 from topyro.models.tracing import exclusive
-from topyro.models.transforms import DirichletTransform, FixedTransform
 
 MAX_PARAMETERS = 20_000
 # Past this, float32 rounds the log density too coarsely for the test that accepts a step.
@@ -43,7 +41,7 @@ Draw = tuple[Params, Params]
 
 
 @dataclass(frozen=True, kw_only=True)
-class NUTS:
+class NUTS(Method):
     """A reference posterior for small problems: at most 20,000 parameters and 100,000 tokens.
 
     The parameters are the entries of the topics, of T and of each document's theta. The posterior
@@ -62,6 +60,8 @@ class NUTS:
         max_tree_depth: An iteration takes fewer than `2 ** max_tree_depth` steps.
     """
 
+    serves = CONJUGATE | {Need.DIRICHLET_T}
+
     n_chains: int = 4
     n_warmup: int = 500
     n_draws: int = 500
@@ -76,18 +76,18 @@ class NUTS:
 
     def check(self, model: Model) -> None:
         """Refuse a model that is too large, or has a part without a prior."""
-        require_transform(self, model, (*FIXED_TRANSFORMS, DirichletTransform))
+        super().check(model)
         _check_limit("parameters", _n_shared_parameters(model), MAX_PARAMETERS)
         shape = (self.n_chains, self.n_draws, _n_shared_parameters(model))
         check_size("The table of draws", shape, "Keep fewer draws.")
-        if isinstance(model, LogisticModel) and model.head is not None:
-            jax.eval_shape(partial(_require_priors, model))
+        if (head := model.head_part) is not None:
+            jax.eval_shape(partial(_require_priors, head))
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Sample the posterior of `model` given `corpus`."""
         self.check(model)
         corpus = _unweighted(model, corpus.damped(model.damping))
-        summed_out = isinstance(model, DiscModel) and not corpus.labelled.all()
+        summed_out = model.words_need_class and not corpus.labelled.all()
         prior = class_prior(corpus.class_sizes()).astype(np.float32) if summed_out else None
         data, rng = jax.device_put((as_batch(corpus), prior)), runtime.host_rng(key)
         keys = rng.integers(2**32, size=(self.n_chains, 2), dtype=np.uint32)
@@ -155,12 +155,10 @@ def _advance(method: NUTS, model: Model, data: tuple, state: HMCState) -> tuple[
 
 def _start(rng: np.random.Generator, model: Model, corpus: Corpus) -> Params:
     """The best of a few short runs of EM, as a chain cannot leave a poor mode by itself."""
-    simpler = replace(model, damping=0.0)
+    simpler = replace(model.simplified(), damping=0.0)  # type: ignore[type-var]
     weights = {"proportions": 0.5 + rng.random((len(corpus), model.n_source_topics))}
-    if isinstance(simpler, DiscModel) and isinstance(simpler.topic_transform, DirichletTransform):
-        prior_mean = simpler.initial_map.dense()
-        weights["transform_columns"] = prior_mean.swapaxes(1, 2)
-        simpler = replace(simpler, topic_transform=FixedTransform(prior_mean))
+    if model.transform_prior is not None:
+        weights["transform_columns"] = model.transform_prior.swapaxes(1, 2)
     with runtime.running(n_jobs=1):
         rough = _SEARCH.fit(jax.random.key(rng.integers(2**31)), simpler, corpus)
     weights["topics"] = rough.topics
@@ -168,8 +166,8 @@ def _start(rng: np.random.Generator, model: Model, corpus: Corpus) -> Params:
         f"{name}_logits": np.log(values / values.sum(axis=-1, keepdims=True), dtype=np.float32)
         for name, values in weights.items()
     }
-    if isinstance(model, LogisticModel) and model.head is not None:
-        position |= model.head_function.unconstrain(rough.head_params)
+    if (head := model.head_part) is not None:
+        position |= head.unconstrain(rough.head_params)
     return position
 
 
@@ -182,7 +180,7 @@ def _as_fit(model: Model, draws: Params, stats: Params) -> Fit:
         topics=means.pop("topics"),
         transform=means.pop("transform", None),
         head_params=means,
-        doc_topic_prior=np.full(model.n_source_topics, model.doc_topic_prior),
+        doc_topic_prior=model.document_prior,
         damping=model.damping,
         converged=bool(mixed and stats["diverging"].mean() <= _MAX_DIVERGING),
         posterior=Posterior(draws, np.arange(model.n_words), stats, "mcmc"),
@@ -205,9 +203,8 @@ def _unweighted(model: Model, corpus: Corpus) -> Corpus:
 
 
 def _n_shared_parameters(model: Model) -> int:
-    sampled = isinstance(model, DiscModel) and isinstance(model.topic_transform, DirichletTransform)
-    shape_of_transform = (model.n_classes, model.n_topics, model.n_source_topics)
-    return model.n_topics * model.n_words + sampled * math.prod(shape_of_transform)
+    prior = model.transform_prior
+    return model.n_topics * model.n_words + (0 if prior is None else prior.size)
 
 
 def _check_limit(what: str, size: float, limit: int) -> None:
@@ -218,8 +215,8 @@ def _check_limit(what: str, size: float, limit: int) -> None:
         )
 
 
-def _require_priors(model: LogisticModel) -> None:
-    trace = model.head_function.sites()
+def _require_priors(head: HeadFunction) -> None:
+    trace = head.sites()
     if fixed := [name for name, site in trace.items() if site["type"] == "param"]:
         raise ValueError(
             f"NUTS cannot fit the head's {fixed[0]!r}, a numpyro.param without a prior. Declare it "

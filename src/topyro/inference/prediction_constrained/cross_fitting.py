@@ -10,16 +10,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.labels import UNLABELLED
+from topyro.corpus.splitting import NO_FOLD, deal, hold_out
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Threads
-from topyro.inference.starts import seeded_counts, topic_usage
+from topyro.inference.starts import seeded_counts
 from topyro.inference.summary import class_prior
-from topyro.inference.variational_em.steps import DiscSteps, steps_for
-from topyro.models.specs import DiscModel, Model
+from topyro.inference.variational_em.steps import Steps
+from topyro.models.interface import Model
+from topyro.models.specs import DiscModel
 
 HELD_OUT = 0
-NO_FOLD = -1
 
 # So high a prior sends the words that all documents use to the shared topics, and off the others.
 _OPEN_PRIOR = 0.8
@@ -49,14 +49,11 @@ class CrossFit:
 
 def deal_folds(rng: np.random.Generator, corpus: Corpus, n_folds: int, share: float) -> np.ndarray:
     """Hold out `share` of the labelled documents, and deal the others evenly to further folds."""
-    usable = corpus.labelled & (corpus.lengths > 0)
-    corpus = replace(corpus, labels=np.where(usable, corpus.labels, UNLABELLED))
-    folds = np.where(corpus.hold_out(rng, share), HELD_OUT, NO_FOLD)
-    if n_folds > 1:
-        rows = rng.permutation(np.flatnonzero(usable & (folds == NO_FOLD)))
-        rows = rows[np.argsort(corpus.labels[rows], kind="stable")]
-        folds[rows] = 1 + np.arange(len(rows)) % (n_folds - 1)
-    return folds
+    strata = np.where(corpus.lengths > 0, corpus.strata, -1)
+    held = hold_out(rng, strata, share, groups=corpus.groups)
+    others = deal(rng, np.where(held, -1, strata), n_folds - 1, corpus.groups)
+    folds = np.where(held, HELD_OUT, np.where(others == NO_FOLD, NO_FOLD, others + 1))
+    return np.where(strata >= 0, folds, NO_FOLD)
 
 
 def cross_fit(
@@ -70,8 +67,8 @@ def cross_fit(
 ) -> CrossFit:
     """Run EM with each class confined to the topics that `usage` gives it, then count by fold."""
     if "doc_topic_prior" in model.tunable:
-        model = replace(model, doc_topic_prior=_OPEN_PRIOR)
-    steps = steps_for(model, corpus, Threads(), n_steps)
+        model = replace(model, doc_topic_prior=_OPEN_PRIOR)  # type: ignore[type-var]
+    steps = Steps(model, corpus, Threads(), n_steps)
     state = steps.start(seeded_counts(rng, steps.corpus, usage))
     state, history, _ = iterate(
         lambda state, _: steps.confined(state, usage),
@@ -82,8 +79,8 @@ def cross_fit(
     counts, class_topics = {}, np.zeros(state.class_topics.shape)
     topic_counts = np.empty((len(corpus), model.n_source_topics), np.float32)
     for fold in np.unique(folds):
-        part = steps_for(model, corpus.take(folds == fold), Threads(), n_steps)
-        found, tokens = part.expect(state.word_topics, state.prior, usage)
+        part = Steps(model, corpus.take(folds == fold), Threads(), n_steps)
+        found, tokens = part.expect(state.word_topics, state.prior, model.confinement(usage))
         counts[fold], topic_counts[folds == fold] = (
             np.asarray(found.word_counts),
             found.topic_counts,
@@ -115,9 +112,9 @@ def guess_labels(rng: np.random.Generator, corpus: Corpus, hidden: np.ndarray) -
         doc_topic_prior=10.0,
         topic_word_prior=0.1,
     )
-    seen = replace(corpus, labels=np.where(hidden, UNLABELLED, corpus.labels)).damped(0.7)
-    steps = DiscSteps(model, seen, Threads(), 3, False)
-    counts = seeded_counts(rng, seen, topic_usage(model.blocks))
+    seen = corpus.hiding(hidden).damped(0.7)
+    steps = Steps(model, seen, Threads(), 3)
+    counts = seeded_counts(rng, seen, model.starting_usage(seen.class_sizes()))
     counts[:, -1] = seen.weights @ seen.counts
     state, _, _ = iterate(
         lambda state, _: steps(state),

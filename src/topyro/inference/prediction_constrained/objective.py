@@ -1,17 +1,23 @@
-"""Gradient steps on the label loss, through the label-free E-step that prediction runs.
+"""What the default method minimises, after Hughes et al. (2018).
 
-`Values` is a flat dict, so that each stage can free some of it and hold the rest fixed:
+A document d is read as prediction reads it, but through topics that leave its fold out:
 
-    smoothing, prior     the logs of the two Dirichlet priors
-    damping              counts above 1 are raised to the power 1 - damping
-    rarity, word         a word's log weight is `rarity` x its rarity + its own `word` term
-    scale, length_power  the calibration, pivoted on `PIVOT` tokens
-    head                 the head's unconstrained parameters, or DiscLDA's class offsets
-    tilt                 words x topics, added to the log of the smoothed counts
+    phi[k, w]  ~ (n[w, k] + beta) exp(shift[w, k])        n counts the other folds' tokens
+    x[d, w]    = count[d, w] ** (1 - damping) exp(a rarity[w] + b[w]) kept[d, w]
+    theta[d], logits[d] = the E-step on x[d] under phi and alpha, then the head or the evidence
+
+`kept` is dropout: 0 for a hidden word, and 1 / (1 - dropout) for the others. With L the mean of
+-log p(y[d] | logits[d]) over a batch, and N the number of labelled documents, the stages minimise
+
+    reading:  L + c C + R / N      over beta, alpha, damping, a, b, the head and the calibration
+    topics:   L' + c W             over shift
+
+C is the mean of -log sum_k theta[d, k] phi[k, w] over the hidden tokens, and R is minus the log
+prior. L' is L with the right class set back by a margin. W is the mean over the training tokens of
+KL(phi[k] without shift || phi[k]), which is what the shift costs EM's bound on the words.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -20,196 +26,193 @@ import optax
 from jax import Array
 
 from topyro.corpus.batches import Batch
-from topyro.kernels.labels import label_log_likelihood
-from topyro.kernels.topic_maps import TopicMap
-from topyro.kernels.variational import evidence, mean_field
+from topyro.corpus.counts import damp_values
+from topyro.inference.prediction import Prediction, Predictor
+from topyro.inference.results import Calibration
+from topyro.kernels.variational import mean_field
 from topyro.models.heads.function import HeadFunction
+from topyro.models.scorers import Scorer
 
-Values = dict[str, Any]
-
+# The length at which `log_scale` holds, which makes it nearly independent of `length_power`.
 PIVOT = 50.0
-
-# Step sizes and prior scales were chosen on validation splits: see inference/defaults_study.py.
-_RATES = {
-    "smoothing": 0.03,
-    "prior": 0.03,
-    "damping": 0.01,
-    "rarity": 0.03,
-    "word": 0.05,
-    "scale": 0.01,
-    "length_power": 0.01,
-    "head": 0.04,
-    "tilt": 0.05,
-}
-_RANGES = {
-    "damping": (0.0, 1.0),
-    "word": (-5.0, 3.0),
-    "rarity": (-2.0, 2.0),
-    "smoothing": (-6.0, 1.0),
-    "prior": (-5.0, 4.0),
-}
-# Standard deviations of the priors. The head's is a share of the size of its start.
-_WORD_SCALE, _HEAD_SCALE, _CALIBRATION_SCALE = 1.3, 0.3, 0.05
+# Standard deviations of the normal priors. The head's is a share of the size of its start.
+WORD_SCALE, HEAD_SCALE = 1.3, 0.3
 # Topics move until a document's class wins by this many nats more, as an SVM's margin would ask.
-_MARGIN = 3.0
-_ADAM = optax.scale_by_adam(b2=0.99)
+MARGIN = 3.0
+
+
+class Parameters(NamedTuple):
+    """All that gradients move. A stage sets those that it holds fixed to None.
+
+    Attributes:
+        log_smoothing: log beta.
+        log_prior: log alpha, for each entry of theta.
+        damping: Counts above 1 are raised to the power `1 - damping`.
+        rarity_weight: a, what a word's rarity adds to its log weight.
+        word_offsets: b, each word's own term in its log weight.
+        log_scale: The calibration's log scale at `PIVOT` tokens.
+        length_power: The calibration's power of the length.
+        class_offsets: Added to the logits of a model that has no head to hold intercepts.
+        head: The unconstrained values of the head's and the response's sites.
+        topic_shift: Words x topics, added to the log of the smoothed counts.
+    """
+
+    log_smoothing: Any = None
+    log_prior: Any = None
+    damping: Any = None
+    rarity_weight: Any = None
+    word_offsets: Any = None
+    log_scale: Any = None
+    length_power: Any = None
+    class_offsets: Any = None
+    head: Any = None
+    topic_shift: Any = None
+
+    def only(self, names: tuple[str, ...]) -> "Parameters":
+        """These fields, and None for the others."""
+        return Parameters(**{name: getattr(self, name) for name in names})
+
+    def updated(self, free: "Parameters") -> "Parameters":
+        """With the fields that `free` has."""
+        return Parameters(*(a if b is None else b for a, b in zip(self, free, strict=True)))
+
+    def calibration(self, xp: Any) -> Calibration:
+        """In the array library `xp`."""
+        scale = xp.exp(self.log_scale) / PIVOT**self.length_power
+        return Calibration(scale, self.length_power, self.class_offsets)
 
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
-class Reader:
-    """How a model reads a document: through a head after `n_steps`, or else by its evidence."""
+class Structure:
+    """What a step compiles for."""
 
+    scorer: Scorer
     head: HeadFunction | None
     n_steps: int
 
 
-class Setting(NamedTuple):
+class Problem(NamedTuple):
     """What stays the same in every step of a fit.
 
     Attributes:
-        reader: The head, if there is one.
+        structure: How the model reads a document.
         topic_map: DiscLDA's T, or None.
-        log_class_prior: Added to DiscLDA's logits.
+        class_prior: p(y).
         rarity: Each word's log inverse document frequency, centred.
         head_start: Where the head started. A prior holds it near there.
-        n_documents: The number of labelled documents.
+        scale_precision: The precision of the normal prior on `log_scale`.
+        n_documents: N.
     """
 
-    reader: Reader
-    topic_map: TopicMap | None
-    log_class_prior: Any
+    structure: Structure
+    topic_map: Any
+    class_prior: Any
     rarity: Any
     head_start: Any
+    scale_precision: Any
     n_documents: Any
 
+    @property
+    def head_sizes(self) -> Any:
+        """The unit in which each of the head's arrays moves, so that one rate suits any head."""
+        return jax.tree.map(lambda start: jnp.maximum(jnp.abs(start).max(), 1), self.head_start)
 
-def _smoothed_topics(values: Values, word_counts: Array, words: Any) -> Array:
-    """The rows `words` of the table of topics, words x topics."""
-    smoothing = jnp.exp(values["smoothing"])
-    if "tilt" not in values:
+
+class Minibatch(NamedTuple):
+    """Documents of one fold, dropout's factor for each entry, and the counts of the other folds."""
+
+    batch: Batch
+    kept: Any
+    word_counts: Any
+
+
+def entry_topics(params: Parameters, word_counts: Array, words: Any) -> Array:
+    """phi: the rows `words` of the table of words x topics."""
+    smoothing = jnp.exp(params.log_smoothing)
+    if params.topic_shift is None:
         totals = word_counts.sum(axis=0) + smoothing * len(word_counts)
         return (word_counts[words] + smoothing) / totals
-    tilted = (word_counts + smoothing) * jnp.exp(values["tilt"])
-    return tilted[words] / tilted.sum(axis=0)
+    shifted = (word_counts + smoothing) * jnp.exp(params.topic_shift)
+    return shifted[words] / shifted.sum(axis=0)
 
 
-def read(
-    values: Values, setting: Setting, word_counts: Array, batch: Batch, kept: Array
-) -> tuple[Array, Array, Array]:
-    """Logits and proportions as `inference.prediction` finds them, and each entry's topics."""
-    entry_topics = _smoothed_topics(values, word_counts, batch.words)
-    batch = _weighed(values, setting, batch, kept)
-    prior, head = jnp.exp(values["prior"]), setting.reader.head
-    scale = jnp.exp(values["scale"]) * ((1 + batch.lengths) / PIVOT) ** values["length_power"]
-    if head is not None:
-        count = partial(mean_field.count_topics, batch, entry_topics)
-        state = mean_field.coordinate_ascent(count, prior, batch.lengths, setting.reader.n_steps)
-        assignment = mean_field.mean_assignment(state.topic_counts)
-        logits = scale[:, None] * head(head.constrain(values["head"]), assignment)
-        return logits, mean_field.mean_assignment(prior + state.topic_counts), entry_topics
-    assert setting.topic_map is not None
-    start = evidence.no_evidence(batch, setting.topic_map)
-    scores, counts = evidence.left_to_right(batch, entry_topics, setting.topic_map, prior, start)
-    scores -= scores.mean(axis=-1, keepdims=True)
-    logits = scale[:, None] * scores + setting.log_class_prior + values["head"]["offsets"]
-    shares = (prior[:, None] + counts) * jax.nn.softmax(logits)[:, None]
-    return logits, mean_field.mean_assignment(setting.topic_map.to_topics(shares)), entry_topics
+def log_word_weights(params: Parameters, rarity: Any, words: Any) -> Any:
+    """a rarity + b, in NumPy or JAX."""
+    return params.rarity_weight * rarity[words] + params.word_offsets[words]
 
 
-def _completion_loss(batch: Batch, entry_topics: Array, proportions: Array, kept: Array) -> Array:
-    """Minus the log likelihood of a token that dropout hid from the proportions."""
-    hidden = batch.counts * (kept == 0) * batch.weights[batch.owner, None]
-    likelihoods = mean_field.normalisers(batch, entry_topics, proportions)
+def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Prediction, Array, Any]:
+    """The prediction for a batch, each entry's phi, and the head's constrained values."""
+    batch, scorer, head = data.batch, problem.structure.scorer, problem.structure.head
+    topics = entry_topics(params, data.word_counts, batch.words)
+    weights = jnp.exp(log_word_weights(params, problem.rarity, batch.words))
+    counts = damp_values(batch.counts, params.damping) * weights * data.kept
+    batch = batch._replace(counts=counts, lengths=batch.sum_rows(counts.sum(axis=-1)))
+    prior, sites = jnp.exp(params.log_prior), head.constrain(params.head) if head else {}
+    predictor = Predictor(
+        scorer, problem.topic_map, prior, sites, params.calibration(jnp), problem.class_prior
+    )
+    inferred = scorer.infer(batch, topics, problem.topic_map, prior, problem.structure.n_steps)
+    return predictor(inferred, batch.lengths), topics, sites
+
+
+def reading_loss(
+    params: Parameters, problem: Problem, data: Minibatch, word_weight: Array
+) -> tuple[Array, Array]:
+    """L + c C + R / N, and L."""
+    prediction, topics, sites = read(params, problem, data)
+    label_loss = _label_loss(problem, sites, prediction.logits, data.batch)
+    completion = completion_loss(data, topics, prediction.proportions)
+    penalty = _penalty(params, problem, sites) / problem.n_documents
+    return label_loss + word_weight * completion + penalty, label_loss
+
+
+def topic_loss(
+    params: Parameters, problem: Problem, data: Minibatch, word_weight: Array
+) -> tuple[Array, Array]:
+    """L' + c W, and L'."""
+    prediction, _, sites = read(params, problem, data)
+    response = problem.structure.scorer.response
+    logits = response.with_margin(prediction.logits, data.batch.labels, MARGIN)
+    label_loss = _label_loss(problem, sites, logits, data.batch)
+    return label_loss + word_weight * word_loss(params, data.word_counts), label_loss
+
+
+def completion_loss(data: Minibatch, topics: Array, proportions: Array) -> Array:
+    """C: minus the log likelihood of a token that dropout hid from the proportions."""
+    batch = data.batch
+    hidden = batch.counts * (data.kept == 0) * batch.weights[batch.owner, None]
+    likelihoods = mean_field.normalisers(batch, topics, proportions)
     return -(hidden * jnp.log(likelihoods)).sum() / jnp.maximum(hidden.sum(), 1e-6)
 
 
-def _weighed(values: Values, setting: Setting, batch: Batch, kept: Array) -> Batch:
-    """As `Fit.weigh`, but differentiable, and with only the entries that are `kept`."""
-    damped = jnp.where(
-        batch.counts > 1, jnp.maximum(batch.counts, 1) ** (1 - values["damping"]), batch.counts
-    )
-    log_weights = values["rarity"] * setting.rarity[batch.words] + values["word"][batch.words]
-    counts = damped * jnp.exp(log_weights) * kept
-    return batch._replace(counts=counts, lengths=batch.sum_rows(counts.sum(axis=-1)))
-
-
-def _sizes(setting: Setting) -> Any:
-    """The unit in which each of the head's arrays moves, so that one rate suits any head."""
-    return jax.tree.map(lambda start: jnp.maximum(jnp.abs(start).max(), 1), setting.head_start)
-
-
-def _penalty(values: Values, setting: Setting) -> Array:
-    """Minus the log prior, for each document."""
-    moves = jax.tree.map(
-        lambda now, start, size: (now - start) / (_HEAD_SCALE * size),
-        values["head"],
-        setting.head_start,
-        _sizes(setting),
-    )
-    squares = [moves, values["word"] / _WORD_SCALE]
-    if setting.reader.head is not None:
-        squares.append(values["scale"] / _CALIBRATION_SCALE)
-    penalty = optax.tree.norm(squares, squared=True) / 2
-    if (head := setting.reader.head) is not None:
-        penalty -= head.log_prior(head.constrain(values["head"]))
-    return penalty / setting.n_documents
-
-
-@jax.jit
-def word_loss(values: Values, word_counts: Array) -> Array:
-    """What the tilt costs each token in EM's bound on the word likelihood, smoothing included."""
-    counts = word_counts + jnp.exp(values["smoothing"])
+def word_loss(params: Parameters, word_counts: Any) -> Any:
+    """W, in nats a token, with the smoothing counted among the tokens. In NumPy or JAX."""
+    xp = word_counts.__array_namespace__()
+    counts = word_counts + xp.exp(params.log_smoothing)
     totals = counts.sum(axis=0)
-    growth = (counts * jnp.exp(values["tilt"])).sum(axis=0) / totals
-    return ((totals * jnp.log(growth)).sum() - (counts * values["tilt"]).sum()) / totals.sum()
+    growth = (counts * xp.exp(params.topic_shift)).sum(axis=0) / totals
+    return ((totals * xp.log(growth)).sum() - (counts * params.topic_shift).sum()) / totals.sum()
 
 
-@jax.jit
-def start_optimiser(free: Values) -> optax.OptState:
-    """Adam's state for the values that a stage moves."""
-    return _ADAM.init(free)
+def _label_loss(problem: Problem, sites: Any, logits: Array, batch: Batch) -> Array:
+    likelihoods = problem.structure.scorer.log_likelihood(sites, logits, batch.labels)
+    return -(batch.weights * likelihoods).sum() / batch.weights.sum()
 
 
-@partial(jax.jit, donate_argnums=(0, 1))
-def step(
-    free: Values,
-    optimiser: Any,
-    fixed: Values,
-    setting: Setting,
-    word_counts: Array,
-    batch: Batch,
-    kept: Array,
-    pace: Array,
-    word_weight: Array,
-) -> tuple[Values, Any, Array]:
-    """One step of Adam on `free`. `word_counts` leave out the documents of `batch`.
-
-    `word_weight` is what the log likelihood of one token weighs against that of one label.
-    """
-
-    def loss(free: Values) -> tuple[Array, Array]:
-        values = fixed | free
-        logits, proportions, entry_topics = read(values, setting, word_counts, batch, kept)
-        if "tilt" in free:
-            logits -= _MARGIN * jax.nn.one_hot(batch.labels, logits.shape[-1])
-        likelihoods = label_log_likelihood(logits, batch.labels)
-        label_loss = -(batch.weights * likelihoods).sum() / batch.weights.sum()
-        if "tilt" in free:
-            return label_loss + word_weight * word_loss(values, word_counts), label_loss
-        completion = _completion_loss(batch, entry_topics, proportions, kept)
-        return label_loss + word_weight * completion + _penalty(values, setting), label_loss
-
-    gradient, label_loss = jax.grad(loss, has_aux=True)(free)
-    moves, optimiser = _ADAM.update(gradient, optimiser)
-    if "head" in free:
-        moves["head"] = jax.tree.map(jnp.multiply, moves["head"], _sizes(setting))
-    if "tilt" in free:
-        # Adam alone would move a word seen twice as fast as one seen in every batch.
-        spread = jnp.sqrt(optimiser.nu["tilt"])
-        moves["tilt"] *= spread / (spread + jnp.sqrt(optimiser.nu["tilt"].mean()) + 1e-30)
-    for name, move in moves.items():
-        free[name] = optax.tree.add_scale(free[name], -pace * _RATES[name], move)
-        if name in _RANGES:
-            free[name] = jnp.clip(free[name], *_RANGES[name])
-    return free, optimiser, label_loss
+def _penalty(params: Parameters, problem: Problem, sites: Any) -> Array:
+    """R."""
+    moves = jax.tree.map(
+        lambda now, start, size: (now - start) / size,
+        params.head,
+        problem.head_start,
+        problem.head_sizes,
+    )
+    squares = (
+        optax.tree.norm([moves, params.class_offsets], squared=True) / HEAD_SCALE**2
+        + ((params.word_offsets / WORD_SCALE) ** 2).sum()
+        + problem.scale_precision * params.log_scale**2
+    )
+    head = problem.structure.head
+    return squares / 2 - (head.log_prior(sites) if head else 0)

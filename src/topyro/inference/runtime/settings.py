@@ -70,7 +70,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
 
 
 @contextmanager
-def meanwhile(function: Callable[[Item], object], item: Item) -> Iterator[None]:
+def in_background(function: Callable[[Item], object], item: Item) -> Iterator[None]:
     """Run `function(item)` beside the block, if there is a thread to spare, and else not at all."""
     with ThreadPoolExecutor(1) as pool:
         task = pool.submit(function, item) if current().n_jobs > 1 else None

@@ -15,19 +15,19 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
 from topyro.inference import runtime
 from topyro.inference.head_fitting import fit_head
-from topyro.inference.pairings import require_transform
-from topyro.inference.passes import assignments
-from topyro.inference.prediction import infer_topic_counts, with_guessed_labels
+from topyro.inference.pairings import CONJUGATE, Method
+from topyro.inference.prediction import infer, with_guessed_labels
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.starts import seeded_counts, starting_usage
+from topyro.inference.starts import seeded_counts
 from topyro.inference.summary import class_prior
 from topyro.inference.svi.readout import draw_posterior, guided_topic_counts, read_centre
 from topyro.inference.svi.step import Problem, StepSizes, SVIState, initial_state, svi_step
-from topyro.models.heads.function import Params
+from topyro.kernels.topic_maps import BlockMap
+from topyro.kernels.variational.mean_field import mean_assignment
+from topyro.models.heads.function import HeadFunction, Params
+from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_number, check_whole
-from topyro.models.specs import DiscModel, LogisticModel, Model
-from topyro.models.transforms import LearnedTransform
 
 # Left open, the epochs are as many as make this many steps, within these limits.
 _STEPS = 400
@@ -47,7 +47,7 @@ _DOCUMENTS_FOR_HEAD = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
-class SVI:
+class SVI(Method):
     """Minibatch steps on the ELBO of a NumPyro program: the method for variants of one's own.
 
     The topics, and T under `DirichletTransform`, take natural-gradient steps. The optimiser moves
@@ -68,6 +68,8 @@ class SVI:
         program: A NumPyro program `(model, batch)` in place of the built-in one.
         guide: Likewise a guide. LogisticLDA and LDA then also predict through its site "z".
     """
+
+    serves = CONJUGATE | {Need.DIRICHLET_T, Need.ANY_T}
 
     n_epochs: int | None = None
     batch_size: int = 16384
@@ -96,15 +98,13 @@ class SVI:
 
     def check(self, model: Model) -> None:
         """Refuse a T that is to maximise log p(y | w), and a batch too large for memory."""
-        states = model.n_topics
-        if isinstance(model, DiscModel):
-            if isinstance(model.topic_transform, LearnedTransform):
-                require_transform(self, model, ())
-            if type(model.topic_transform).__hash__ is None:
-                raise TypeError(
-                    "topic_transform must be hashable: make it a frozen dataclass or a function."
-                )
-            states *= 1 if model.has_blocks else model.n_source_topics
+        super().check(model)
+        if not _is_hashable(model):
+            raise TypeError(
+                "topic_transform must be hashable: make it a frozen dataclass or a function."
+            )
+        dense = Need.ANY_T in model.needs or not isinstance(model.initial_map, BlockMap | None)
+        states = model.n_topics * (model.n_source_topics if dense else 1)
         check_size("A minibatch", (self.batch_size, states), "Use a smaller batch_size.", 8)
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
@@ -125,7 +125,7 @@ class SVI:
     def topic_counts(self, model: Model, fit: Fit, corpus: Corpus) -> np.ndarray:
         """Expected tokens of new documents, documents x topics, by the guide that was fitted."""
         if self.guide is None:
-            return infer_topic_counts(fit, corpus.counts)
+            return infer(model, fit, corpus.counts).topic_counts
         return guided_topic_counts(self._problem(model), fit.extras, corpus.damped(fit.damping))
 
     def _problem(self, model: Model) -> Problem:
@@ -139,7 +139,7 @@ class _Run:
     def __init__(self, options: SVI, problem: Problem, corpus: Corpus, seed: int) -> None:
         self.options, self.problem, self.model, self.seed = options, problem, problem.model, seed
         self.raw_counts, self.corpus = corpus.counts, corpus.damped(self.model.damping)
-        self.n_tokens = np.float32(self.corpus.weights.astype(float) @ self.corpus.lengths)
+        self.n_tokens = np.float32(self.corpus.n_tokens)
         needed = int(rows_needed(corpus.counts).sum())
         longest = int(rows_needed(corpus.counts).max())
         wanted = _rounded_up(max(needed // _MIN_BATCHES, longest))
@@ -153,16 +153,16 @@ class _Run:
     def start(self) -> tuple[SVIState, History]:
         """Topics dealt from the classes' words. A head starts once they have taken shape."""
         model, corpus, rng = self.model, self.corpus, np.random.default_rng([self.seed, 0])
-        usage = starting_usage(model, corpus.sum_by_class(corpus.lengths))
+        usage = model.starting_usage(corpus.sum_by_class(corpus.lengths))
         counts = seeded_counts(rng, corpus, usage).T + np.float32(model.topic_word_prior)
         state = self._state_at({"topics_concentration": counts})
-        if isinstance(model, DiscModel) or model.head is None:
+        if model.head_part is None:
             return state, []
         n_epochs = int(np.ceil(_START_SHARE * self.n_epochs))
         state, history, _ = iterate(
             partial(self.epoch, starting=True), state, max_iter=n_epochs, stage="start"
         )
-        head = self._first_head(rng, model, self.as_fit(state))
+        head = self._first_head(rng, model.head_part, self.as_fit(state))
         params = read_centre(self.problem, state, self.example)[1]
         # The guide's spread for the head has had only the prior to learn from.
         params = {k: v for k, v in params.items() if k.removesuffix("_scale") not in head}
@@ -175,7 +175,7 @@ class _Run:
         rng = np.random.default_rng([self.seed, 1 + starting, index])
         corpus = self._with_guessed_labels(state)
         if starting:
-            corpus = replace(corpus, labels=np.full_like(corpus.labels, -1))
+            corpus = corpus.hiding(corpus.labelled)
         seen, objectives, shares = 0.0, [], []
         for batch in minibatches(corpus, rng, *self.shape):
             share = max(int(np.count_nonzero(batch.weights)), 1) / len(corpus)
@@ -197,18 +197,15 @@ class _Run:
             posterior = draw_posterior(rng, self.problem, state, self.example, self.corpus, n_draws)
         return Fit(
             topics=values.pop("topics"),
-            transform=values.pop("transform") if self._learns_transform(values) else None,
+            transform=values.pop("transform", None) if self.model.words_need_class else None,
             head_params=values,
-            doc_topic_prior=np.full(self.model.n_source_topics, self.model.doc_topic_prior),
+            doc_topic_prior=self.model.document_prior,
             class_prior=class_prior(self.corpus.class_sizes()) if self.model.n_classes else None,
             damping=self.model.damping,
             n_steps=self.problem.n_steps,
             posterior=posterior,
             extras=params if self.options.program or self.options.guide else {},
         )
-
-    def _learns_transform(self, values: Params) -> bool:
-        return isinstance(self.model, DiscModel) and "transform" in values
 
     def _state_at(self, starts: Params) -> SVIState:
         return initial_state(self.problem, self.example, starts, np.uint32(self.seed))
@@ -220,12 +217,12 @@ class _Run:
         free = default if self.options.optimiser is None else 1
         return StepSizes(np.float32(-np.expm1(-rate)), np.float32(free))
 
-    def _first_head(self, rng: np.random.Generator, model: LogisticModel, fit: Fit) -> Params:
-        corpus, function = self.corpus, model.head_function
+    def _first_head(self, rng: np.random.Generator, function: HeadFunction, fit: Fit) -> Params:
+        corpus, model = self.corpus, self.model
         rows = np.flatnonzero(corpus.labelled & ~corpus.hold_out(rng, self._spare_share()))
         labels, weights = corpus.labels[rows], (corpus.weights * (corpus.lengths > 0))[rows]
         documents = Corpus.without_labels(self.raw_counts[rows])
-        assignment = assignments(self.options.topic_counts(model, fit, documents))
+        assignment = mean_assignment(self.options.topic_counts(model, fit, documents))
         params = function.initial(rng, assignment, labels)
         return fit_head(function, params, assignment, labels, weights, 50)
 
@@ -234,11 +231,19 @@ class _Run:
 
     def _with_guessed_labels(self, state: SVIState) -> Corpus:
         """DiscLDA's words depend on the label, so a missing one is set to the most probable."""
-        if not isinstance(self.model, DiscModel) or self.corpus.labelled.all():
+        if not self.model.words_need_class or self.corpus.labelled.all():
             return self.corpus
         return with_guessed_labels(
             self.model, replace(self.as_fit(state), damping=0.0), self.corpus
         )
+
+
+def _is_hashable(model: Model) -> bool:
+    try:
+        hash(model)
+    except TypeError:
+        return False
+    return True
 
 
 def _rounded_up(size: int) -> int:

@@ -12,13 +12,11 @@ from numpyro import handlers
 from topyro.corpus.batches import Batch, as_batch, rows_needed
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tiles import slab_capacity
-from topyro.inference.pairings import FIXED_TRANSFORMS
 from topyro.inference.results import Posterior
 from topyro.inference.svi.step import Problem, Site, SVIState, at_state
-from topyro.models.global_factors import transform_at
 from topyro.models.heads.function import Params, parameter_values
+from topyro.models.interface import Model
 from topyro.models.programs.distributions import DirichletFactor
-from topyro.models.specs import DiscModel, Model
 from topyro.models.tracing import exclusive
 
 _MAX_DRAWN_CELLS = 50_000_000
@@ -110,13 +108,7 @@ def _draw_topics(
 
 
 def _global_values(model: Model, program: dict[str, Site]) -> Params:
-    values, found = parameter_values(program), {"topics": program["topics"]["value"]}
-    if isinstance(model, DiscModel):
-        if not isinstance(model.topic_transform, FIXED_TRANSFORMS):
-            found["transform"] = transform_at(model, values)
-    elif model.head is not None:
-        found |= parameter_values(model.head_function.sites(values))
-    return found
+    return {"topics": program["topics"]["value"]} | model.global_values(parameter_values(program))
 
 
 def _centre(site: Site) -> Any:

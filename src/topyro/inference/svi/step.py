@@ -23,9 +23,9 @@ from numpyro.primitives import Messenger
 from topyro.corpus.batches import Batch
 from topyro.models.guides import guide_for
 from topyro.models.heads.function import Params
+from topyro.models.interface import Model
 from topyro.models.programs.distributions import DirichletFactor, dirichlet_concentration
 from topyro.models.programs.generative import program_for
-from topyro.models.specs import Model
 from topyro.models.tracing import exclusive
 
 Site = dict[str, Any]

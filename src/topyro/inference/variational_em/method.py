@@ -8,19 +8,19 @@ from jax import Array
 
 from topyro.corpus.documents import Corpus
 from topyro.inference import runtime
-from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
-from topyro.inference.prediction import infer_topic_counts
+from topyro.inference.pairings import CONJUGATE, Method
+from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Devices, Threads, Workers
-from topyro.inference.starts import seeded_counts, starting_usage
-from topyro.inference.variational_em.steps import DiscSteps, EMState, LogisticSteps, steps_for
+from topyro.inference.starts import seeded_counts
+from topyro.inference.variational_em.steps import EMState, Steps
+from topyro.models.interface import Model
 from topyro.models.options import check_choice, check_number, check_whole
-from topyro.models.specs import Model
 
 
 @dataclass(frozen=True, kw_only=True)
-class VariationalEM:
+class VariationalEM(Method):
     """Deterministic variational EM: eqs. 7 to 14 of Guo et al. (2009), and the like for DiscLDA.
 
     Attributes:
@@ -37,6 +37,8 @@ class VariationalEM:
         sharded: Spread the documents over all of `jax.devices()`. Under `jax.distributed`, each
             process passes its own share of the documents.
     """
+
+    serves = CONJUGATE
 
     max_iter: int = 100
     tol: float = 2e-4
@@ -56,22 +58,18 @@ class VariationalEM:
         check_choice("learn_prior", self.learn_prior, (True, False))
         check_choice("sharded", self.sharded, (True, False))
 
-    def check(self, model: Model) -> None:
-        """Refuse a T that is not fixed."""
-        require_transform(self, model, FIXED_TRANSFORMS)
-
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`."""
         self.check(model)
         workers: Workers = Devices() if self.sharded else Threads()
         seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
         _check_agreement(workers, model)
-        steps = steps_for(model, corpus, workers, self.n_steps, self.learn_prior)
+        steps = Steps(model, corpus, workers, self.n_steps, self.learn_prior)
         fits = (self._run(steps, np.random.default_rng([seed, i])) for i in range(self.n_init))
         best = max(fits, key=lambda fit: fit.history[-1]["objective"])
         return replace(best, damping=model.damping)
 
-    def _run(self, steps: LogisticSteps | DiscSteps, rng: np.random.Generator) -> Fit:
+    def _run(self, steps: Steps, rng: np.random.Generator) -> Fit:
         state, history = self._start(steps, rng)
         outcome = iterate(
             lambda state, _: steps(state),
@@ -83,16 +81,14 @@ class VariationalEM:
         converged = outcome.converged or self.tol == 0
         return steps.as_fit(outcome.state, history=history + outcome.history, converged=converged)
 
-    def _start(
-        self, steps: LogisticSteps | DiscSteps, rng: np.random.Generator
-    ) -> tuple[EMState, History]:
+    def _start(self, steps: Steps, rng: np.random.Generator) -> tuple[EMState, History]:
         model, corpus, total = steps.model, steps.corpus, steps.workers.total
         usage = np.ones((1, model.n_topics), bool)
         if self.start == "classes" and model.n_classes:
             tokens = total(corpus.sum_by_class(corpus.lengths))
-            usage = starting_usage(model, tokens, shared=self.n_start_passes > 0)
+            usage = model.starting_usage(tokens, shared=self.n_start_passes > 0)
         state = steps.start(seeded_counts(rng, corpus, usage, total))
-        if isinstance(steps, DiscSteps) or steps.model.head is None:
+        if (head := model.head_part) is None:
             return state, []
         allowed = np.broadcast_to(usage, (model.n_classes, model.n_topics))
         state, history, _ = iterate(
@@ -101,8 +97,8 @@ class VariationalEM:
             max_iter=self.n_start_passes,
             stage="start",
         )
-        topic_counts = infer_topic_counts(steps.as_fit(state), corpus.counts)
-        return steps.with_head(state, topic_counts, rng), history
+        topic_counts = infer(model, steps.as_fit(state), corpus.counts).topic_counts
+        return state._replace(head_params=steps.first_head(head, topic_counts, rng)), history
 
 
 def has_settled(history: History, tol: float) -> bool:

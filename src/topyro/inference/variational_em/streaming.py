@@ -14,17 +14,17 @@ from jax import Array
 from topyro.corpus.documents import Corpus
 from topyro.inference import runtime
 from topyro.inference.head_fitting import fit_head
-from topyro.inference.pairings import FIXED_TRANSFORMS, require_transform
-from topyro.inference.passes import assignments
-from topyro.inference.prediction import infer_topic_counts
+from topyro.inference.prediction import infer
 from topyro.inference.results import Calibration, Fit
 from topyro.inference.runtime.workers import Threads
-from topyro.inference.starts import seeded_counts, starting_usage
+from topyro.inference.starts import seeded_counts
 from topyro.inference.summary import class_prior
 from topyro.inference.variational_em.method import VariationalEM
-from topyro.inference.variational_em.steps import DiscSteps, LogisticSteps, steps_for
+from topyro.inference.variational_em.steps import Steps
 from topyro.kernels.variational.m_step import update_topics
-from topyro.models.specs import DiscModel, LogisticModel, Model
+from topyro.kernels.variational.mean_field import mean_assignment
+from topyro.models.heads.function import HeadFunction
+from topyro.models.interface import Model
 
 # A token that came when a share s of the stream had passed now weighs s to this power.
 _FADING = 2.0
@@ -48,7 +48,7 @@ def method_for(inference: Any) -> VariationalEM:
 
 def check(model: Model, fit: Fit | None) -> None:
     """Refuse a T that is not fixed, and a fit whose parameters online EM would contradict."""
-    require_transform(VariationalEM(), model, FIXED_TRANSFORMS)
+    VariationalEM().check(model)
     if fit is not None and fit.extras and "topic_sizes" not in fit.extras:
         raise ValueError("partial_fit cannot go on from a fit of a program of your own.")
 
@@ -56,7 +56,7 @@ def check(model: Model, fit: Fit | None) -> None:
 def update(key: Array, model: Model, fit: Fit | None, corpus: Corpus, n_steps: int) -> Fit:
     """`fit` after one more batch, or a first fit to it."""
     rng = runtime.host_rng(key)
-    steps = steps_for(model, corpus, Threads(), n_steps)
+    steps = Steps(model, corpus, Threads(), n_steps)
     if fit is None:
         fit, memory = _first_fit(rng, steps), {}
         old_counts, old_topics = np.zeros((), np.float32), np.zeros(())
@@ -65,13 +65,14 @@ def update(key: Array, model: Model, fit: Fit | None, corpus: Corpus, n_steps: i
         old_topics = np.asarray(fit.class_topics)
         old_counts = _word_counts(model, fit, memory["topic_sizes"])
     usage = memory.get("usage", _usage(model))
-    if isinstance(model, LogisticModel) and model.head is not None:
-        memory |= _remember(memory, corpus, assignments(infer_topic_counts(fit, corpus.counts)))
+    if (head := model.head_part) is not None:
+        assignment = mean_assignment(infer(model, fit, corpus.counts).topic_counts)
+        memory |= _remember(memory, corpus, assignment)
     prior = fit.doc_topic_prior
-    found, class_topics = steps.expect(np.asarray(fit.topics.T), prior, usage)
+    found, class_topics = steps.expect(np.asarray(fit.topics.T), prior, model.confinement(usage))
 
     before = memory.get("n_tokens", np.zeros(()))
-    after = before + corpus.weights.astype(float) @ corpus.lengths
+    after = before + corpus.n_tokens
     fade = float(before / max(after, 1e-30)) ** _FADING if after > 0 else 1.0
     counts = fade * old_counts + np.asarray(found.word_counts)
     if before == 0:
@@ -90,19 +91,19 @@ def update(key: Array, model: Model, fit: Fit | None, corpus: Corpus, n_steps: i
         return fit
     memory["class_sizes"] = memory.get("class_sizes", 0.0) + corpus.class_sizes()
     fit = replace(fit, class_prior=class_prior(memory["class_sizes"]))
-    return fit if isinstance(model, DiscModel) else _with_new_head(rng, model, fit)
+    return fit if head is None else _with_new_head(rng, head, fit)
 
 
 def _usage(model: Model) -> np.ndarray:
     """A stream's class sizes are not known in advance, so the classes get equal shares."""
-    return starting_usage(model, np.ones(model.n_classes)) > 0
+    return model.starting_usage(np.ones(model.n_classes)) > 0
 
 
 def _seed_tokens(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     return rng.random(shape, np.float32) * np.float32(2 * _SEED_TOKENS / shape[0])
 
 
-def _first_fit(rng: np.random.Generator, steps: DiscSteps | LogisticSteps) -> Fit:
+def _first_fit(rng: np.random.Generator, steps: Steps) -> Fit:
     usage = _usage(steps.model)
     counts = seeded_counts(rng, steps.corpus, usage)
     state = steps.start(counts + _seed_tokens(rng, counts.shape))
@@ -120,10 +121,9 @@ def _memory(model: Model, fit: Fit, corpus: Corpus) -> dict[str, np.ndarray]:
     if model.n_classes:
         n_documents = class_topics.sum() / max(float(corpus.lengths.mean()), 1.0)
         memory["class_sizes"] = n_documents * np.asarray(fit.class_prior)
-    if isinstance(model, LogisticModel):
-        # The fitted topics need not follow the equal shares, so a class keeps those that it used.
-        shares = class_topics / np.maximum(class_topics.sum(axis=1, keepdims=True), 1e-30)
-        memory["usage"] = shares >= 0.01 * shares.max(axis=1, keepdims=True)
+    # The fitted topics need not follow the equal shares, so a class keeps those that it used.
+    shares = class_topics / np.maximum(class_topics.sum(axis=1, keepdims=True), 1e-30)
+    memory["usage"] = shares >= 0.01 * shares.max(axis=1, keepdims=True)
     return memory
 
 
@@ -152,16 +152,16 @@ def _remember(
     return {name: values[latest] for name, values in kept.items()}
 
 
-def _with_new_head(rng: np.random.Generator, model: LogisticModel, fit: Fit) -> Fit:
+def _with_new_head(rng: np.random.Generator, head: HeadFunction, fit: Fit) -> Fit:
     assignment, labels, weights = (fit.extras[k] for k in ("assignment", "labels", "weights"))
-    params = fit.head_params or model.head_function.initial(rng, assignment, labels)
-    sizes = np.bincount(labels, weights, model.n_classes)
+    params = fit.head_params or head.initial(rng, assignment, labels)
+    sizes = np.bincount(labels, weights, head.n_classes)
     # A head from a batch fit stands until the stream has shown it every class.
     if fit.head_params and not sizes[fit.extras["class_sizes"] > 1e-6].all():
         return fit
     balance = np.asarray(fit.class_prior) * sizes.sum() / np.maximum(sizes, 1e-30)
     weights = (weights * balance[labels]).astype(np.float32)
-    params = fit_head(model.head_function, params, assignment, labels, weights, _HEAD_ITERATIONS)
+    params = fit_head(head, params, assignment, labels, weights, _HEAD_ITERATIONS)
     return replace(fit, head_params=params, calibration=Calibration())
 
 

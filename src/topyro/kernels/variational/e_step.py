@@ -89,7 +89,9 @@ def infer_slab(slab: Slab, word_topics: Array, prior: Array, n_steps: Array) -> 
         state, _ = _fit_locals(slab, index, lambda tile: word_topics[tile.words], prior, n_steps)
         return counts.at[index].set(state.topic_counts)
 
-    return over_documents(slab, visit, jnp.zeros((*slab.tiles.labels.shape, len(prior)), "float32"))
+    return over_documents(
+        slab, visit, jnp.zeros((*slab.tiles.lengths.shape, len(prior)), "float32")
+    )
 
 
 @partial(jax.jit, donate_argnums=1)
@@ -162,7 +164,7 @@ def expect_slab(
         )
         return totals, counts.at[index].set(topic_counts), bounds.at[index].set(bound)
 
-    slots = slab.tiles.labels.shape
+    slots = slab.tiles.lengths.shape
     empty = (totals, jnp.zeros((*slots, len(prior)), "float32"), jnp.zeros(slots, "float32"))
     totals, counts, bounds = over_documents(slab, visit, empty)
     return totals, (counts, bounds)

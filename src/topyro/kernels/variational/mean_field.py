@@ -6,7 +6,7 @@ the factor is kept, and an iteration costs two contractions. `entry_topics` is
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -69,11 +69,11 @@ def count_topics(batch: Batch, entry_topics: Array, factor: Array) -> Array:
     return factor * batch.sum_rows(contract("rwk,rw->rk", entry_topics, ratios))
 
 
-def mean_assignment(topic_counts: Array) -> Array:
-    """E[z-bar], which the head reads. It is uniform for an empty document."""
-    total = topic_counts.sum(axis=-1, keepdims=True)
+def mean_assignment(topic_counts: Any) -> Any:
+    """E[z-bar], which the head reads, in NumPy or JAX. It is uniform for an empty document."""
+    xp, total = topic_counts.__array_namespace__(), topic_counts.sum(axis=-1, keepdims=True)
     empty = total <= 0
-    return jnp.where(empty, 1 / topic_counts.shape[-1], topic_counts / jnp.where(empty, 1, total))
+    return xp.where(empty, 1 / topic_counts.shape[-1], topic_counts / xp.where(empty, 1, total))
 
 
 def coordinate_ascent(

@@ -1,12 +1,7 @@
-"""Heads: NumPyro sub-programs from a document's mean topic assignment to class logits.
+"""The head seam, and the two heads that are linear."""
 
-A head is any hashable callable `head(assignment, n_classes)` that maps documents x topics to
-documents x classes, and declares its parameters with `numpyro.sample` or `numpyro.param`. It may
-have a method `initial_values(rng, assignment, labels, n_classes)` that gives each a start.
-"""
-
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import numpyro
@@ -17,12 +12,28 @@ from topyro.kernels.arithmetic import contract
 from topyro.kernels.variational.unit_centres import onto_sphere
 from topyro.models.options import check_number
 
-Head = Callable[[Array, int], Array]
-
 # Keeps the slope of assignment ** power finite at 0.
 _OFFSET = 1e-3
 # The starting weight of a topic that one class alone uses.
 _FULL_SUPPORT = 5.0
+
+
+class Head(Protocol):
+    """A hashable NumPyro sub-program from documents x topics to documents x scores.
+
+    It declares its parameters with `numpyro.sample` or `numpyro.param`.
+    """
+
+    def __call__(self, assignment: Array, n_classes: int, /) -> Array: ...
+
+
+@runtime_checkable
+class StartsFromClasses(Protocol):
+    """A head that gives each of its parameters a start."""
+
+    def initial_values(
+        self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int
+    ) -> dict[str, np.ndarray]: ...
 
 
 @dataclass(frozen=True)

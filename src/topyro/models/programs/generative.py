@@ -14,6 +14,7 @@ from numpyro.primitives import Messenger
 
 from topyro.corpus.batches import Batch
 from topyro.kernels.arithmetic import contract
+from topyro.models.interface import Model
 from topyro.models.plates import each_document, each_token, labelled_only, weighted
 from topyro.models.programs.distributions import (
     TINY,
@@ -22,7 +23,7 @@ from topyro.models.programs.distributions import (
     Word,
     dirichlet_concentration,
 )
-from topyro.models.specs import DiscModel, LogisticModel, Model
+from topyro.models.specs import DiscModel, LogisticModel
 
 
 def logistic_program(model: LogisticModel, batch: Batch, *, simulate: bool = False) -> None:
@@ -78,7 +79,7 @@ def sample_topics(model: Model) -> Any:
 
 def sample_proportions(model: Model, batch: Batch) -> Any:
     """The site "theta": documents x source topics."""
-    prior = Dirichlet(jnp.full(model.n_source_topics, model.doc_topic_prior, "float32"))
+    prior = Dirichlet(jnp.asarray(model.document_prior))
     with each_document(batch):
         return numpyro.sample("theta", prior)
 
@@ -106,7 +107,7 @@ def sample_labels(model: LogisticModel, batch: Batch, z: Array, *, simulate: boo
     lengths = batch.lengths[:, None]
     totals = batch.sum_rows((batch.counts[..., None] * z).sum(axis=1))
     mean = jnp.where(lengths > 0, totals / jnp.where(lengths > 0, lengths, 1), 1 / z.shape[-1])
-    classes = dist.Categorical(logits=model.head(mean, model.n_classes))
+    classes = model.head_function.program(mean)
     copies = batch.lengths if model.label_weight == "length" else model.label_weight
     known = labelled_only(batch)
     with each_document(known), weighted(copies):

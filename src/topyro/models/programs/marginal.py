@@ -16,8 +16,8 @@ from jax.nn import logsumexp
 from jax.scipy.special import gammaln
 
 from topyro.corpus.batches import Batch
-from topyro.models.specs import DiscModel, LogisticModel, Model
-from topyro.models.transforms import DirichletTransform
+from topyro.models.interface import Model
+from topyro.models.specs import DiscModel
 
 # Padding has count 0, and must not meet log(0).
 _LEAST_PROBABILITY = 1e-30
@@ -40,8 +40,10 @@ def marginal_program(model: Model, batch: Batch, class_prior: Array | None = Non
         _observe_disc(model, batch, topics, proportions, class_prior)
         return
     numpyro.factor("words", _log_words(batch, topics, proportions).sum())
-    if model.head is not None:
-        _observe_labels(model, batch, model.head(proportions, model.n_classes))
+    if model.head_part is not None:
+        copies = batch.lengths if model.label_weight == "length" else model.label_weight
+        log_labels = model.head_part.program(proportions).log_prob(jnp.maximum(batch.labels, 0))
+        numpyro.factor("labels", (copies * (batch.labels >= 0) * log_labels).sum())
 
 
 def dirichlet_logits(name: str, concentration: Any, n_tokens: Any) -> Array:
@@ -68,18 +70,12 @@ def _log_words(batch: Batch, topics: Array, shares: Array) -> Array:
     return batch.sum_rows((batch.counts * jnp.log(chances + _LEAST_PROBABILITY)).sum(axis=1))
 
 
-def _observe_labels(model: LogisticModel, batch: Batch, logits: Array) -> None:
-    copies = batch.lengths if model.label_weight == "length" else model.label_weight
-    log_labels = dist.Categorical(logits=logits).log_prob(jnp.maximum(batch.labels, 0))
-    numpyro.factor("labels", (copies * (batch.labels >= 0) * log_labels).sum())
-
-
 def _observe_disc(
     model: DiscModel, batch: Batch, topics: Array, proportions: Array, class_prior: Array | None
 ) -> None:
     transform = jnp.asarray(model.initial_map.dense())
-    if isinstance(model.topic_transform, DirichletTransform):
-        prior = model.topic_transform.pseudo_counts(model.blocks.dense()).swapaxes(1, 2)
+    if model.transform_prior is not None:
+        prior = model.transform_prior.swapaxes(1, 2)
         n_tokens = batch.lengths.sum() / (model.n_classes * model.n_source_topics)
         columns = dirichlet_logits("transform_columns", prior, n_tokens)
         transform = numpyro.deterministic("transform", columns.swapaxes(1, 2))

@@ -1,0 +1,33 @@
+"""With the same seed, a method that draws nothing on the device gives the release's result."""
+
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+MAKER = runpy.run_path(str(FIXTURES / "make_release.py"))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "lda",
+        "logistic_published",
+        "logistic_calibrated",
+        "logistic_constrained",
+        "logistic_stream",
+        "disc",
+        "disc_constrained",
+        "disc_fixed",
+        "disc_svi",
+    ],
+)
+def test_a_new_fit_predicts_as_the_released_one(name):
+    model, documents = MAKER["fitted"](name)
+    record = json.loads((FIXTURES / "release_1" / f"{name}.json").read_text())
+    for method, expected in record["expected"].items():
+        np.testing.assert_allclose(getattr(model, method)(documents), expected, atol=2e-3)
