@@ -15,7 +15,7 @@ from topyro.inference.prediction import predict
 from topyro.inference.prediction_constrained import objective, optimiser
 from topyro.inference.prediction_constrained.cross_fitting import cross_fit, deal_folds
 from topyro.inference.prediction_constrained.training import Trainer
-from topyro.models.usage import allot_topics
+from topyro.inference.starts import seeded_counts
 
 X, Y = labelled_counts()
 NEW, NEW_Y = labelled_counts(2000, seed=1, mean_length=6)
@@ -26,7 +26,8 @@ def started(name):
     model, corpus = quick(name).fit(X, Y).model_, Corpus.from_counts(X, Y)
     rng = np.random.default_rng(0)
     folds = deal_folds(rng, corpus, 5, 0.2)
-    start = cross_fit(rng, model, corpus, folds, allot_topics(np.ones(3), 6), 5, 10)
+    usage = model.starting_usage(np.ones(3))
+    start = cross_fit(model, corpus, folds, usage, seeded_counts(rng, corpus, usage), 5, 10)
     return model, corpus, folds, start
 
 

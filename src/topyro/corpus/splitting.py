@@ -24,9 +24,31 @@ def hold_out(
     # Systematic sampling along the sorted strata also balances those that are tiny.
     picked = np.diff(np.floor(np.arange(len(units) + 1) * share + rng.random())) > 0
     picked[np.unique(unit_strata[units], return_index=True)[1]] = False
-    held = np.isin(unit_of, units[picked])
-    lost = np.setdiff1d(strata[held & (strata >= 0)], strata[~held])
-    return held & ~np.isin(unit_of, unit_of[np.isin(strata, lost)]) if len(lost) else held
+    return _sparing_last(np.isin(unit_of, units[picked]), strata, unit_of)
+
+
+def hold_out_by_content(
+    fingerprints: np.ndarray,
+    strata: np.ndarray,
+    share: float,
+    at_most: int,
+    groups: np.ndarray | None = None,
+) -> np.ndarray:
+    """As `hold_out`, but in each stratum the groups that come first by their fingerprints.
+
+    No seed moves this split, and adding or dropping documents moves it little.
+    """
+    unit_of, unit_strata = _units(strata, groups)
+    keys = np.zeros(len(unit_strata), np.uint64)
+    np.maximum.at(keys, unit_of, fingerprints)
+    # The largest of several fingerprints is not uniform, but its lower half is.
+    units = np.lexsort((keys & np.uint64(2**32 - 1), unit_strata))
+    units = units[unit_strata[units] >= 0]
+    _, first, sizes = np.unique(unit_strata[units], return_index=True, return_counts=True)
+    share = min(share, at_most / max(int((strata >= 0).sum()), 1))
+    quotas = np.minimum(np.diff(np.rint(np.cumsum(sizes) * share), prepend=0), sizes - 1)
+    picked = np.arange(len(units)) - first.repeat(sizes) < quotas.repeat(sizes)
+    return _sparing_last(np.isin(unit_of, units[picked]), strata, unit_of)
 
 
 def deal(
@@ -48,6 +70,12 @@ def _units(strata: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, n
     unit_strata = np.full(len(found), -1)
     np.maximum.at(unit_strata, unit_of, strata)
     return unit_of, unit_strata
+
+
+def _sparing_last(held: np.ndarray, strata: np.ndarray, unit_of: np.ndarray) -> np.ndarray:
+    """A group of several strata may have taken all of one of them, and then goes back."""
+    lost = np.setdiff1d(strata[held & (strata >= 0)], strata[~held])
+    return held & ~np.isin(unit_of, unit_of[np.isin(strata, lost)])
 
 
 def _shuffled_by_stratum(rng: np.random.Generator, strata: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from topyro.corpus.copies import linked_groups
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
@@ -111,8 +112,12 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         check_size("The table of documents x topics", (len(corpus), model.n_topics), _SPLIT_UP)
         return model, corpus
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any, groups: Any = None
+    ) -> Self:
         given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
+        if given.n_classes:
+            given = replace(given, groups=linked_groups(given.counts, groups))
         model, corpus = self._prepare(given)
         method = self._default_inference(model) if self.inference is None else self.inference
         _check_method(method, model)

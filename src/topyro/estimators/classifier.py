@@ -42,6 +42,7 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         *,
         classes: Any = None,
         vocabulary: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Learn topics that describe the documents and predict their labels.
 
@@ -51,8 +52,9 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
             sample_weight: How many times each document counts.
             classes: All the classes, where `y` may lack some.
             vocabulary: The word of each column, for tables and plots.
+            groups: Each document's author, customer or the like. No split parts a group.
         """
-        return self._fit(X, y, sample_weight, classes, vocabulary)
+        return self._fit(X, y, sample_weight, classes, vocabulary, groups)
 
     @available_if(can_stream)
     def partial_fit(

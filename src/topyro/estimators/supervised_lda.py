@@ -68,9 +68,17 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         self.checkpoint = checkpoint
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, vocabulary: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        vocabulary: Any = None,
+        groups: Any = None,
+    ) -> Self:
         """Learn topics from word counts, documents x words, and a number for each document."""
-        return self._fit(X, y, sample_weight, None, vocabulary)
+        return self._fit(X, y, sample_weight, None, vocabulary, groups)
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean of each document's target."""

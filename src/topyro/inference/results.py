@@ -1,7 +1,7 @@
 """What an inference method is, and what it returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 from jax import Array
@@ -11,6 +11,9 @@ from topyro.corpus.counts import damp
 from topyro.corpus.documents import Corpus
 from topyro.kernels.topic_maps import DenseMap
 from topyro.models.interface import Model
+
+if TYPE_CHECKING:
+    from topyro.inference.estimation import EstimationSample
 
 _ALIGNMENT = 64
 
@@ -101,6 +104,7 @@ class Fit(PointEstimate):
         converged: False makes the estimator warn.
         chosen: The settings that the method chose, as plain numbers or strings.
         posterior: Draws, where the method gives a posterior.
+        sample: The documents that were set aside to estimate findings on, if there were any.
         extras: The method's own arrays, such as the parameters of a user's program.
     """
 
@@ -109,6 +113,7 @@ class Fit(PointEstimate):
     converged: bool = True
     chosen: dict[str, Any] = field(default_factory=dict)
     posterior: Posterior | None = None
+    sample: "EstimationSample | None" = None
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 
 

@@ -1,11 +1,14 @@
-"""Where the topics start. A start follows from the seed and weighted word counts alone."""
+"""Where the topics start: from noise, or from the data."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from topyro.corpus.documents import Corpus
+
+_NMF_STEPS = 30
 
 
 def seeded_counts(
@@ -25,3 +28,50 @@ def seeded_counts(
         counts = corpus.sum_by_class(corpus.counts).T @ usage
     counts = np.asarray(total(counts), np.float32)
     return counts * (0.5 + rng.random(counts.shape, np.float32))
+
+
+def factorised_counts(corpus: Corpus, usage: np.ndarray) -> np.ndarray:
+    """Word counts, words x topics, from a factorisation that no seed moves.
+
+    Topics that the same classes use form a block, which starts as the NMF of those classes'
+    documents. `usage` is classes x topics. With one row, labels play no part.
+    """
+    patterns, block_of = np.unique(usage.T > 0, axis=0, return_inverse=True)
+    members = corpus.kind.membership(corpus.labels, corpus.n_classes) if len(usage) > 1 else None
+    frequency = np.bincount(corpus.counts.indices, minlength=corpus.n_words)
+    rarity = np.log((len(corpus) + 1) / (frequency + 1), dtype=np.float32) + 1
+    counts = np.zeros((corpus.n_words, usage.shape[1]), np.float32)
+
+    def factorise(block: int) -> None:
+        users, topics = patterns[block], np.flatnonzero(block_of == block)
+        inside = corpus.weights > 0
+        if members is not None and not users.all():
+            inside &= users.astype(np.float32) @ members > 0
+        part = corpus.take(inside)
+        shares = _document_shares(part, rarity, len(topics)) * part.weights[:, None]
+        counts[:, topics] = part.counts.T @ shares
+
+    for block in range(len(patterns)):
+        factorise(block)
+    return counts
+
+
+def _document_shares(corpus: Corpus, rarity: np.ndarray, n_topics: int) -> np.ndarray:
+    """Documents x topics, by NMF of tf-idf from the NNDSVD of Boutsidis and Gallopoulos (2008)."""
+    from sklearn.decomposition import non_negative_factorization
+    from sklearn.preprocessing import normalize
+
+    counts = corpus.counts
+    shares = np.zeros((len(corpus), n_topics), np.float32)
+    words, columns = np.unique(counts.indices, return_inverse=True)
+    rank = min(n_topics, len(corpus), len(words))
+    if rank > 1:
+        values = np.log1p(counts.data) * rarity[counts.indices]
+        table = normalize(sparse.csr_array((values, columns, counts.indptr)))
+        found, parts, _ = non_negative_factorization(
+            table, n_components=rank, init="nndsvd", max_iter=_NMF_STEPS, tol=0, random_state=0
+        )
+        found *= parts.sum(axis=1)
+        shares[:, :rank] = found[:, np.argsort(-found.sum(axis=0), kind="stable")]
+    shares += 1e-6
+    return shares / shares.sum(axis=1, keepdims=True)

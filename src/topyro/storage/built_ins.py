@@ -1,6 +1,7 @@
 """The only classes, beside the estimators, that a model file can name. Their names are format."""
 
 from topyro.diagnostics.agreement import HeldOut
+from topyro.inference.estimation import EstimationSample
 from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.monte_carlo_em.method import MonteCarloEM
 from topyro.inference.nuts.method import NUTS
@@ -25,6 +26,7 @@ _CLASSES: list[type] = [
     Calibration,
     DirichletTransform,
     DiscModel,
+    EstimationSample,
     Fit,
     FixedTransform,
     GaussianMixtureHead,

@@ -36,6 +36,7 @@ class CrossFit:
         topic_counts: Documents x len(theta), inferred with the label.
         class_topics: Tokens by class and topic.
         class_prior: Each class's share of the labelled documents.
+        usage: The topics that each class was confined to.
         history: A record of each pass.
     """
 
@@ -44,6 +45,7 @@ class CrossFit:
     topic_counts: np.ndarray
     class_topics: np.ndarray
     class_prior: np.ndarray
+    usage: np.ndarray
     history: History
 
 
@@ -57,24 +59,25 @@ def deal_folds(rng: np.random.Generator, corpus: Corpus, n_folds: int, share: fl
 
 
 def cross_fit(
-    rng: np.random.Generator,
     model: Model,
     corpus: Corpus,
     folds: np.ndarray,
     usage: np.ndarray,
+    first_counts: np.ndarray,
     n_passes: int,
     n_steps: int,
+    stage: str = "start",
 ) -> CrossFit:
     """Run EM with each class confined to the topics that `usage` gives it, then count by fold."""
     if "doc_topic_prior" in model.tunable:
         model = replace(model, doc_topic_prior=_OPEN_PRIOR)  # type: ignore[type-var]
     steps = Steps(model, corpus, Threads(), n_steps)
-    state = steps.start(seeded_counts(rng, steps.corpus, usage))
+    state = steps.start(first_counts)
     state, history, _ = iterate(
         lambda state, _: steps.confined(state, usage),
         state,
         max_iter=n_passes,
-        stage="start",
+        stage=stage,
     )
     counts, class_topics = {}, np.zeros(state.class_topics.shape)
     topic_counts = np.empty((len(corpus), model.n_source_topics), np.float32)
@@ -95,6 +98,7 @@ def cross_fit(
         topic_counts=topic_counts,
         class_topics=class_topics,
         class_prior=class_prior(corpus.take(folds != NO_FOLD).class_sizes()),
+        usage=usage,
         history=history,
     )
 

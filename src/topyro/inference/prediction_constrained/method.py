@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax import Array
 
+from topyro.corpus.copies import fingerprints
 from topyro.corpus.documents import Corpus
+from topyro.corpus.splitting import hold_out_by_content
 from topyro.inference import runtime
 from topyro.inference.calibration import HELD_OUT_SHARE, Validation
+from topyro.inference.estimation import read_sample
 from topyro.inference.pairings import Method
 from topyro.inference.prediction import compile_prediction
 from topyro.inference.prediction_constrained import objective
@@ -24,6 +27,7 @@ from topyro.inference.prediction_constrained.optimiser import Schedule
 from topyro.inference.prediction_constrained.training import Stage, Trainer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
+from topyro.inference.starts import factorised_counts, seeded_counts
 from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_number, check_whole
 
@@ -35,6 +39,9 @@ MAX_WORD_LOSS = 0.03
 _TOPIC_DROPOUT = 0.5
 # With no more topics than this for each class, classes may do better to share them all.
 _FEW_TOPICS = 2
+# More documents than this would sharpen findings little, and swell the saved model.
+MAX_SAMPLE = 10_000
+_JOINING_PASSES = 3
 _TUNED_BY = {
     "topic_word_prior": "log_smoothing",
     "doc_topic_prior": "log_prior",
@@ -61,8 +68,9 @@ class PredictionConstrained(Method):
        the damping and the weight of each word. Each document meets topics that leave it out.
     3. The topics themselves move, against the word likelihood, under a rising label weight.
 
-    A fifth of the documents is held out of the gradient steps. It decides which stages are kept
-    and calibrates the probabilities, and then joins a last round.
+    A fifth of the documents is set aside before all that, and findings are estimated on them. Of
+    the rest, a fifth is held out of the gradient steps, to decide which stages are kept and to
+    calibrate the probabilities. Both then join the topics' counts and a last round of steps.
 
     Attributes:
         n_start_passes: The passes of stage 1.
@@ -74,6 +82,9 @@ class PredictionConstrained(Method):
         dropout: The share of a document's distinct words that stage 2 hides, and predicts.
         weigh_words: Learn how much each word counts. A weight favours no class.
         start: "classes" or "random", as in `VariationalEM`. "auto" tries both for few topics.
+        seeding: "nmf" starts the topics from the data, so that refits agree. "noise" does not.
+        estimation_share: The share of the labelled documents that is set aside for findings. With
+            0 there are none, and `interpret.effects` needs new documents.
     """
 
     serves = frozenset({Need.HEAD, Need.ANY_RESPONSE, Need.FIXED_T})
@@ -87,6 +98,8 @@ class PredictionConstrained(Method):
     dropout: float = 0.3
     weigh_words: bool = True
     start: str = "auto"
+    seeding: str = "nmf"
+    estimation_share: float = 0.2
 
     def __post_init__(self) -> None:
         for name in ("n_start_passes", "n_reading_rounds", "max_topic_rounds"):
@@ -96,43 +109,63 @@ class PredictionConstrained(Method):
         check_number("dropout", self.dropout, high=0.9, allow_low=True)
         check_choice("weigh_words", self.weigh_words, (True, False))
         check_choice("start", self.start, ("auto", "classes", "random"))
+        check_choice("seeding", self.seeding, ("nmf", "noise"))
+        check_number("estimation_share", self.estimation_share, high=0.5, allow_low=True)
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`."""
         self.check(model)
-        rng = runtime.host_rng(key)
+        strata = np.where(corpus.lengths > 0, corpus.strata, -1)
+        aside = hold_out_by_content(
+            fingerprints(corpus.counts), strata, self.estimation_share, MAX_SAMPLE, corpus.groups
+        )
+        trainer, found = self._discover(runtime.host_rng(key), model, corpus.take(~aside))
+        sample, history = None, found.history
+        if aside.any():
+            sample = read_sample(model, _as_fit(trainer, found), corpus, aside)
+            history = history + self._count_in(trainer, corpus, aside)
+        params, last = self._include_held_out(trainer, found)
+        fit = _as_fit(trainer, found._replace(params=params))
+        return replace(fit, history=history + last, sample=sample)
+
+    def _discover(
+        self, rng: np.random.Generator, model: Model, corpus: Corpus
+    ) -> tuple[Trainer, _Candidate]:
+        """The three stages."""
         has_steps = self.n_reading_rounds + self.max_topic_rounds > 0
         folds = deal_folds(rng, corpus, _N_FOLDS if has_steps else 2, HELD_OUT_SHARE)
         history: History = []
         best = None
         for name, documents, usage in self._starts(rng, model, corpus, folds):
             with runtime.in_background(compile_prediction, model):
+                if self.seeding == "nmf":
+                    counts = factorised_counts(documents.damped(model.damping), usage)
+                else:
+                    counts = seeded_counts(rng, documents.damped(model.damping), usage)
                 start = cross_fit(
-                    rng, model, documents, folds, usage, self.n_start_passes, self.n_start_steps
+                    model, documents, folds, usage, counts, self.n_start_passes, self.n_start_steps
                 )
             seed = int(rng.integers(2**31))
             trainer = Trainer(seed, model, documents, folds, start, self.n_steps)
             found = self._fit_reading(trainer)
             history += start.history + found.history
-            if best is None or found.validation.z_score(best[0].validation) > 1:
-                best = found._replace(chosen=found.chosen | {"start": name}), trainer
+            if best is None or found.validation.z_score(best[1].validation) > 1:
+                best = trainer, found._replace(chosen=found.chosen | {"start": name})
         assert best is not None
-        found, trainer = best
-        found = self._fit_topics(trainer, found, np.average(corpus.lengths, weights=corpus.weights))
-        params, last = self._include_held_out(trainer, found)
-        fit = trainer.as_fit(params, trainer.start.word_counts)
-        chosen = found.chosen | found.validation.record
-        chosen |= {
-            "damping": fit.damping,
-            "topic_word_prior": np.exp(params.log_smoothing),
-            "doc_topic_prior": fit.doc_topic_prior.mean(),
-        }
-        return replace(
-            fit,
-            calibration=replace(found.validation.calibration, offsets=fit.calibration.offsets),
-            history=history + found.history + last,
-            chosen={k: v if isinstance(v, str | bool) else float(v) for k, v in chosen.items()},
-        )
+        found = self._fit_topics(*best, np.average(corpus.lengths, weights=corpus.weights))
+        return best[0], found._replace(history=history + found.history)
+
+    def _count_in(self, trainer: Trainer, corpus: Corpus, aside: np.ndarray) -> History:
+        """Add the documents that were set aside, as one more fold. The topics keep their places."""
+        labels, weights = corpus.labels.copy(), corpus.weights.copy()
+        folds = np.full(len(corpus), trainer.folds.max() + 1)
+        labels[~aside], weights[~aside] = trainer.corpus.labels, trainer.corpus.weights
+        folds[~aside] = trainer.folds
+        corpus, old = replace(corpus, labels=labels, weights=weights), trainer.start
+        n_passes = min(self.n_start_passes // 4, _JOINING_PASSES)
+        given = old.usage, old.word_counts, n_passes, self.n_start_steps
+        trainer.use(corpus, folds, cross_fit(trainer.model, corpus, folds, *given, "joining"))
+        return trainer.start.history
 
     def _starts(
         self, rng: np.random.Generator, model: Model, corpus: Corpus, folds: np.ndarray
@@ -252,3 +285,19 @@ class PredictionConstrained(Method):
             return params, {"label_loss": loss}
 
         return iterate(one_round, found.params, max_iter=1, stage="all documents")[:2]
+
+
+def _as_fit(trainer: Trainer, found: _Candidate) -> Fit:
+    """The calibrated fit that `found` makes of all the trainer's documents."""
+    fit = trainer.as_fit(found.params, trainer.start.word_counts)
+    chosen = found.chosen | found.validation.record
+    chosen |= {
+        "damping": fit.damping,
+        "topic_word_prior": np.exp(found.params.log_smoothing),
+        "doc_topic_prior": fit.doc_topic_prior.mean(),
+    }
+    return replace(
+        fit,
+        calibration=replace(found.validation.calibration, offsets=fit.calibration.offsets),
+        chosen={k: v if isinstance(v, str | bool) else float(v) for k, v in chosen.items()},
+    )

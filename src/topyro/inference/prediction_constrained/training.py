@@ -68,10 +68,9 @@ class Trainer:
         start: CrossFit,
         n_steps: int,
     ) -> None:
-        self.model, self.start, self._seed = model, start, seed
+        self.model, self._seed = model, seed
+        self.use(corpus, folds, start)
         self.settings = BY_EVIDENCE if model.head_part is None else WITH_HEAD
-        self._folds = [corpus.take(folds == fold) for fold in range(len(start.without_fold))]
-        self._tables = jax.device_put(start.without_fold)
         frequency = np.bincount(corpus.counts.indices, minlength=corpus.n_words)
         rarity = np.log1p(np.log((len(corpus) + 1) / (frequency + 1)))
         head_start, self._empty_logits = self._first_head(corpus, folds > HELD_OUT)
@@ -84,6 +83,12 @@ class Trainer:
             scale_precision=np.float32(self.settings.scale_precision),
             n_documents=np.float32(max((folds != NO_FOLD).sum(), 1)),
         )
+
+    def use(self, corpus: Corpus, folds: np.ndarray, start: CrossFit) -> None:
+        """Go on with these documents and their counts."""
+        self.corpus, self.folds, self.start = corpus, folds, start
+        self._folds = [corpus.take(folds == fold) for fold in range(len(start.without_fold))]
+        self._tables = jax.device_put(start.without_fold)
 
     def initial_parameters(self) -> Parameters:
         """The start: its topics read plainly, by a head that follows their use by each class."""
