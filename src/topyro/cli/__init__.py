@@ -5,6 +5,7 @@ import click
 from topyro.cli import demo, fit, predict, report, topics
 from topyro.cli.messages import PlainGroup
 from topyro.cli.process import configure_process
+from topyro.cli.signals import stop_cleanly_on_signals
 from topyro.version import __version__
 
 __all__ = ["commands", "main"]
@@ -33,4 +34,5 @@ def commands() -> None:
 def main() -> None:
     """Run the command line in a process of its own."""
     configure_process()
+    stop_cleanly_on_signals()
     commands(prog_name="topyro")

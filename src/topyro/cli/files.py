@@ -3,16 +3,23 @@
 import os
 import tempfile
 import warnings
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
 from scipy import sparse
 
+from topyro.corpus.labels import match_labels
 from topyro.estimators.text import TextModel
-from topyro.io import Documents, read_documents, table_format
-from topyro.io.problems import listed
+from topyro.io import Documents, read_pieces, table_format
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_EXAMPLES = 5
 
 
 def check_output(path: Path, *inputs: Path | str | None, allow_stream: bool = False) -> None:
@@ -52,28 +59,76 @@ def _output_problem(path: Path, inputs: list[Path], allow_stream: bool) -> str |
 
 def read_for(model: Any, data: Path, reading: dict[str, Any], *, with_labels: bool) -> Documents:
     """Read `data` by the columns that `model` was fitted on, where the flags name no others."""
+    (documents,) = pieces_for(model, data, reading, with_labels=with_labels, size=None)
+    return documents
+
+
+def pieces_for(
+    model: Any, data: Path, reading: dict[str, Any], *, with_labels: bool, size: int | None
+) -> Iterator[Documents]:
+    """As `read_for`, in pieces of at most `size` rows. Labels are spelt as the model's classes."""
     takes_text = isinstance(model, TextModel)
     remembered = getattr(model, "columns_", {})
-    options = dict(reading)
+    options = dict(reading, n_words=None if takes_text else model.n_features_in_)
     if options["text"] is None:
         options["text"] = remembered.get("text")
     if with_labels and options["label"] is None and remembered.get("label") is not None:
         options |= {"label": remembered["label"], "label_optional": True}
-    documents = read_documents(
-        data, n_words=None if takes_text else model.n_features_in_, **options
-    )
-    if takes_text != (documents.texts is not None):
-        wanted, found = ("texts", "word counts") if takes_text else ("word counts", "texts")
-        raise ValueError(f"The model was fitted on {wanted}, but {data} holds {found}.")
-    return documents
+    classes = np.asarray(getattr(model, "classes_", [])).tolist()
+    for documents in read_pieces(data, size, **options):
+        if takes_text != (documents.texts is not None):
+            wanted, found = ("texts", "word counts") if takes_text else ("word counts", "texts")
+            raise ValueError(f"The model was fitted on {wanted}, but {data} holds {found}.")
+        if documents.labels is not None:
+            matched = match_labels(documents.labels, classes)
+            labels = [None if label is None else str(label) for label in matched]
+            documents = replace(documents, labels=labels)
+        yield documents
+
+
+def beside_rows(table: "pd.DataFrame", documents: Documents, row_numbers: bool) -> "pd.DataFrame":
+    """`table`, with a row for each document, after each document's place and kept cells."""
+    import pandas as pd
+
+    in_files = isinstance(documents.sources[0], str)
+    place = {"file" if in_files else "row": documents.sources} if in_files or row_numbers else {}
+    kept = pd.DataFrame() if documents.kept is None else documents.kept
+    for name in kept.columns.intersection([*place, *table]):
+        new = f"input_{name}"
+        while new in kept:
+            new = f"input_{new}"
+        warnings.warn(f"The kept column {name!r} is written as {new!r}.", stacklevel=2)
+        kept = kept.rename(columns={name: new})
+    return pd.concat([pd.DataFrame(place), kept, table], axis=1)
+
+
+class EmptyDocuments:
+    """A tally of the documents that hold none of the model's words."""
+
+    def __init__(self) -> None:
+        self.n_documents, self.n_empty = 0, 0
+        self.first: list[int | str] = []
+
+    def add(self, documents: Documents, counts: sparse.csr_array) -> None:
+        empty = np.flatnonzero(counts.sum(axis=1) == 0)
+        self.n_documents += len(documents)
+        self.n_empty += len(empty)
+        self.first += [documents.sources[row] for row in empty[: _EXAMPLES - len(self.first)]]
+
+    def warn(self, consequence: str) -> None:
+        if self.first:
+            unit = "" if isinstance(self.first[0], str) else "rows " if self.first[1:] else "row "
+            rest = self.n_empty - len(self.first)
+            warnings.warn(
+                f"{self.n_empty:,} of {self.n_documents:,} documents hold none of the model's "
+                f"words, and {consequence}: {unit}{', '.join(map(repr, self.first))}"
+                + (f" and {rest:,} more." if rest else "."),
+                stacklevel=2,
+            )
 
 
 def warn_of_empty(documents: Documents, counts: sparse.csr_array, consequence: str) -> None:
     """Say how many documents hold none of the model's words, and which are the first."""
-    if empty := [documents.sources[row] for row in np.flatnonzero(counts.sum(axis=1) == 0)]:
-        unit = "" if isinstance(empty[0], str) else "row " if len(empty) == 1 else "rows "
-        warnings.warn(
-            f"{len(empty):,} of {counts.shape[0]:,} documents hold none of the model's words, "
-            f"and {consequence}: {unit}{listed(list(map(repr, empty)), most=5)}.",
-            stacklevel=2,
-        )
+    empty = EmptyDocuments()
+    empty.add(documents, counts)
+    empty.warn(consequence)

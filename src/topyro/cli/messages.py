@@ -4,14 +4,18 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
 from click.exceptions import NoArgsIsHelpError
 
+from topyro.cli.signals import Terminated
+from topyro.io.atomic import naming
+
 _INTERRUPTED = 130  # as a shell reports SIGINT
 _QUIET = "topyro.quiet"
+_STDOUT = "standard output"
 
 # The library's advice names Python arguments, for which the command line has flags.
 _AS_FLAGS = {
@@ -52,9 +56,23 @@ class PlainGroup(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _plain_warnings(), _plain_errors():
+        with _plain_warnings(), _plain_errors(), _named_stdout():
             super().invoke(ctx)
             sys.stdout.flush()  # so that a closed pipe or a full disk shows here, not at exit
+
+
+@contextmanager
+def _named_stdout() -> Iterator[None]:
+    """Files name themselves when the disk fills, which leaves standard output."""
+    try:
+        with naming(_STDOUT):
+            yield
+    except OSError as error:
+        if error.filename == _STDOUT:
+            # Python would try what is left again at exit, and print a second error.
+            with suppress(OSError):
+                sys.stdout.close()
+        raise
 
 
 @contextmanager
@@ -80,6 +98,10 @@ def _plain_errors() -> Iterator[None]:
     except click.UsageError as error:
         hint = f" See '{error.ctx.command_path} --help'." if error.ctx else ""
         raise click.UsageError(printable(error.format_message()) + hint) from None
+    except Terminated as error:
+        with suppress(OSError):  # after a hang-up there is no terminal
+            click.echo("Terminated.", err=True)
+        raise click.exceptions.Exit(error.status) from None
     except KeyboardInterrupt:
         click.echo("\nInterrupted.", err=True)
         raise click.exceptions.Exit(_INTERRUPTED) from None

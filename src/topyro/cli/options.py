@@ -26,6 +26,11 @@ seed_option = click.option(
     show_default=True,
     help="Seeds the fit and the choice of held-out rows.",
 )
+keep_option = click.option(
+    "--keep",
+    metavar="COLS",
+    help="Copy these columns of DATA to the table, such as id,date; or all.",
+)
 
 _READER_OPTIONS = [
     click.option(

@@ -1,7 +1,7 @@
 """`topyro predict`."""
 
 import sys
-import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,17 +10,18 @@ import numpy as np
 from scipy import sparse
 
 from topyro.cli import options
-from topyro.cli.files import check_table_output, read_for, warn_of_empty
+from topyro.cli.accuracy import Accuracy
+from topyro.cli.files import EmptyDocuments, beside_rows, check_table_output, pieces_for
 from topyro.cli.messages import progress
 from topyro.estimators.loading import load
 from topyro.inference import runtime
 from topyro.interpret.fitted import Fitted, unwrap
-from topyro.interpret.unknown_labels import describe_unknown_labels
-from topyro.io import write_table
+from topyro.io import write_pieces
 
 if TYPE_CHECKING:
     import pandas as pd
 
+ROWS_AT_ONCE = 8192
 _DECIMALS = 6  # about what float32 inference supports
 
 
@@ -35,6 +36,8 @@ _DECIMALS = 6  # about what float32 inference supports
     type=options.PATH,
     help="A .csv, .tsv or .xlsx file to write; by default CSV goes to stdout.",
 )
+@options.keep_option
+@click.option("--runner-up", is_flag=True, help="Add the second class and its probability.")
 @click.option("--row-numbers", is_flag=True, help="Add each document's row in DATA.")
 @click.option("--all-classes", is_flag=True, help="Add the probability of every class.")
 @click.option("--proportions", is_flag=True, help="Add the proportion of every topic.")
@@ -43,6 +46,7 @@ def predict(
     model_file: Path,
     data: Path,
     output: Path | None,
+    runner_up: bool,
     row_numbers: bool,
     all_classes: bool,
     proportions: bool,
@@ -52,33 +56,38 @@ def predict(
 
     There is one row for each document, in order. A plain LDA model gives topic proportions instead.
     --text defaults to the column that MODEL was fitted on. With --label, the accuracy on DATA is
-    printed on stderr. For Excel, write an .xlsx file.
+    printed on stderr. For Excel, write an .xlsx file. DATA may be - for standard input.
 
     \b
     Examples:
-      topyro predict reviews.topyro new.csv --row-numbers -o predictions.xlsx
+      topyro predict reviews.topyro new.csv --keep id,date --runner-up -o predictions.xlsx
       topyro predict reviews.topyro test.csv --label verdict --all-classes
     """
     output = None if output == Path("-") else output
     if output is not None:
         check_table_output(output, model_file, data, reading["label"])
     model = load(model_file)
-    documents = read_for(model, data, reading, with_labels=False)
     fitted = unwrap(model)
-    counts, _ = fitted.read(documents.counts if documents.texts is None else documents.texts)
-    warn_of_empty(documents, counts, _fate_of_empty(fitted))
+    if runner_up:
+        fitted.require_classes("--runner-up")
+    empty, accuracy = EmptyDocuments(), Accuracy(fitted)
 
-    table = _predictions(fitted, counts, all_classes, proportions)
-    if reading["label"] is not None and documents.labels is not None and "prediction" in table:
-        if mismatch := describe_unknown_labels(fitted, documents.labels):
-            warnings.warn(mismatch, stacklevel=2)
-        _print_accuracy(table["prediction"], documents.labels)
-    in_files = isinstance(documents.sources[0], str)
-    if in_files or row_numbers:
-        table.insert(0, "file" if in_files else "row", documents.sources)
-    write_table(table, sys.stdout if output is None else output)
+    def tables() -> Iterator["pd.DataFrame"]:
+        for documents in pieces_for(model, data, reading, with_labels=False, size=ROWS_AT_ONCE):
+            content = documents.counts if documents.texts is None else documents.texts
+            counts, _ = fitted.read(content)
+            empty.add(documents, counts)
+            table = _predictions(fitted, counts, runner_up, all_classes, proportions)
+            if reading["label"] is not None and "prediction" in table:
+                accuracy.add(table["prediction"], documents.labels)
+            yield beside_rows(table, documents, row_numbers)
+
+    write_pieces(tables(), sys.stdout if output is None else output)
+    empty.warn(_fate_of_empty(fitted))
+    if reading["label"] is not None:
+        accuracy.show()
     if output is not None:
-        progress(f"Wrote {len(table):,} rows to {output}")
+        progress(f"Wrote {empty.n_documents:,} rows to {output}")
 
 
 def _fate_of_empty(fitted: Fitted) -> str:
@@ -88,7 +97,7 @@ def _fate_of_empty(fitted: Fitted) -> str:
 
 
 def _predictions(
-    fitted: Fitted, counts: sparse.csr_array, all_classes: bool, proportions: bool
+    fitted: Fitted, counts: sparse.csr_array, runner_up: bool, all_classes: bool, proportions: bool
 ) -> "pd.DataFrame":
     import pandas as pd
 
@@ -99,6 +108,10 @@ def _predictions(
         probabilities = np.exp(result.log_probabilities).astype(float).round(_DECIMALS)
         columns["prediction"] = fitted.classes[result.log_probabilities.argmax(axis=1)]
         columns["probability"] = probabilities.max(axis=1)
+        if runner_up:
+            second = np.argsort(-result.log_probabilities, axis=1, kind="stable")[:, 1]
+            columns["runner_up"] = fitted.classes[second]
+            columns["runner_up_probability"] = probabilities[np.arange(len(second)), second]
         if all_classes:
             names = [f"probability_{label}" for label in fitted.classes]
             columns |= zip(names, probabilities.T, strict=True)
@@ -106,9 +119,3 @@ def _predictions(
         shares = result.proportions.astype(float).round(_DECIMALS).T
         columns |= {f"topic_{topic}": share for topic, share in enumerate(shares)}
     return pd.DataFrame(columns)
-
-
-def _print_accuracy(predicted: Any, labels: list[str | None]) -> None:
-    pairs = zip(map(str, predicted), labels, strict=True)
-    if right := [guess == label for guess, label in pairs if label is not None]:
-        click.echo(f"Accuracy: {np.mean(right):.3f} (on {len(right):,} documents)", err=True)

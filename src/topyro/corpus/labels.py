@@ -1,5 +1,10 @@
 """The one validator of labels and of document weights."""
 
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -8,6 +13,13 @@ from scipy import sparse
 from sklearn.utils import column_or_1d
 
 UNLABELLED = -1
+
+_FEWEST_TO_LOOK_LIKE_IDS = 20
+_INVISIBLE = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_LOOK_ALIKES = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011", "''\"\"--")
+_WHOLE_NUMBER = re.compile(r"(?:\+|(-))?(0|[1-9][0-9]*)(?:\.0+)?")
+_TYPED = re.compile(r"true|false|.*%|.* 00:00:00", re.IGNORECASE)
+_NUMBER = re.compile(r"([-+]?[0-9]*\.?[0-9]+)(%?)")
 
 
 def encode_labels(
@@ -35,7 +47,52 @@ def encode_labels(
         )
     codes = np.full(n_documents, UNLABELLED, np.int32)
     codes[~missing] = np.searchsorted(found, known)
+    n_single = np.sum(np.bincount(codes[~missing]) == 1)
+    if classes is None and n_single >= max(_FEWEST_TO_LOOK_LIKE_IDS, len(known) / 2):
+        warnings.warn(
+            f"The labels look like ids: {n_single:,} of {len(known):,} documents have a class of "
+            "their own, so the fit will be slow and learn little. Check that they are the classes.",
+            stacklevel=2,
+        )
     return found, codes
+
+
+def spelling_key(label: object) -> str:
+    """Equal for spellings of one label: 5 and "5.0", or texts that look the same."""
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", str(label)))
+    text = " ".join(text.translate(_LOOK_ALIKES).split())
+    return whole.expand(r"\1\2") if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def value_key(label: object) -> str | Decimal:
+    """Equal also for labels that may differ on purpose: 01 and 1, 50% and 0.5, TRUE and true."""
+    text = spelling_key(label)
+    if number := _NUMBER.fullmatch(text):
+        return Decimal(number[1] + ("e-2" if number[2] else ""))
+    return text.casefold().removesuffix(" 00:00:00")
+
+
+def match_labels(labels: Iterable[Any], classes: Iterable[Any]) -> list[Any]:
+    """Replace each label that is another spelling of exactly one class by that class.
+
+    Letter case and leading zeros count in a class that is a word or a code, but not in a number,
+    a boolean, a percentage or a date, which each program writes in its own way.
+    """
+    classes, labels = list(classes), list(labels)
+    found: dict[Any, Any] = {}
+    for key in (str, spelling_key, value_key):
+        groups: dict[Any, list[Any]] = {}
+        for each in classes:
+            groups.setdefault(key(each), []).append(each)
+        for label in set(labels) - found.keys() - {None}:
+            same = groups.get(key(label), [])
+            if len(same) == 1 and (key is not value_key or _is_value(label, same[0])):
+                found[label] = same[0]
+    return [found.get(label, label) for label in labels]
+
+
+def _is_value(label: object, known: object) -> bool:
+    return not isinstance(known, str) or any(_TYPED.fullmatch(str(x)) for x in (label, known))
 
 
 def check_weights(sample_weight: Any, n_documents: int) -> np.ndarray:
@@ -66,12 +123,15 @@ def _as_vector(y: Any) -> np.ndarray:
     several = "y must hold one label for each document: multi-label targets are not supported."
     if sparse.issparse(y):
         raise ValueError(several)
+    if type(y).__module__.startswith("pyarrow") and len(getattr(y, "shape", ())) < 2:
+        y = y.to_pylist()  # NumPy gets some class in place of a dictionary column's null
     # NumPy would turn a NaN or a number among strings into a string.
     values = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
     if values.ndim == 2 and values.shape[1] == 1:
         values = column_or_1d(values, warn=True)
     if values.ndim != 1 or (
-        values.dtype == object and any(isinstance(v, list | tuple | set) for v in values)
+        values.dtype == object
+        and any(isinstance(v, list | tuple | set | np.ndarray) for v in values)
     ):
         raise ValueError(f"{several} Fit one model for each label.")
     return values

@@ -1,10 +1,10 @@
 """Read documents and labels from files as people save them, and write tables for spreadsheets."""
 
 from topyro.io.documents import Documents
-from topyro.io.formats import FORMATS
+from topyro.io.kept import typed_columns
 from topyro.io.problems import DataFileError, DataFileWarning
-from topyro.io.read import read_documents
-from topyro.io.write import table_format, write_table
+from topyro.io.read import FORMATS, read_documents, read_pieces
+from topyro.io.write import table_format, write_pieces, write_table
 
 __all__ = [
     "FORMATS",
@@ -12,6 +12,9 @@ __all__ = [
     "DataFileWarning",
     "Documents",
     "read_documents",
+    "read_pieces",
     "table_format",
+    "typed_columns",
+    "write_pieces",
     "write_table",
 ]

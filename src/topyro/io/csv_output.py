@@ -1,7 +1,10 @@
 """A table as CSV that is safe to open in a spreadsheet."""
 
+import json
 import re
 from typing import TYPE_CHECKING
+
+from topyro.io.tables.table import Percentage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -10,7 +13,7 @@ _FORMULA_START = re.compile(r"[\t\n]|\s*[-+=@\uff0d\uff0b\uff1d\uff20]")
 _SIGNED_NUMBER = re.compile(r"[-+]([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
-def csv_text(frame: "pd.DataFrame", separator: str = ",") -> str:
+def csv_text(frame: "pd.DataFrame", separator: str = ",", header: bool = True) -> str:
     """`frame` without its index.
 
     A cell or column name that a spreadsheet would run as a formula gets a leading apostrophe.
@@ -19,11 +22,22 @@ def csv_text(frame: "pd.DataFrame", separator: str = ",") -> str:
     safe = frame.rename(columns=_inert)
     for index, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufmM":
-            safe.isetitem(index, frame.iloc[:, index].astype(object).map(_inert))
-    return safe.to_csv(index=False, sep=separator, lineterminator="\n")
+            safe.isetitem(index, _mapped(frame.iloc[:, index]))
+    return safe.to_csv(index=False, sep=separator, header=header, lineterminator="\n")
+
+
+def _mapped(column: "pd.Series") -> "pd.Series":
+    import pandas as pd
+
+    # Series.map would turn whole numbers beside an empty cell into floats.
+    return pd.Series(list(map(_inert, column)), column.index, dtype=object)
 
 
 def _inert(cell: object) -> object:
+    if isinstance(cell, Percentage):
+        return str(cell)
+    if isinstance(cell, list | dict):
+        cell = json.dumps(cell, ensure_ascii=False, default=str)
     if not isinstance(cell, str):
         return cell
     # Older Pythons write a lone carriage return unquoted, and it would start a new row.

@@ -1,10 +1,13 @@
 """What every reader returns."""
 
-import unicodedata
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Column = str | int
 
@@ -24,6 +27,8 @@ class Documents:
         columns: `{"text": ..., "label": ...}` as JSON values, to hand back to `read_documents`:
             names if the file had them, otherwise positions. Both are None for formats without
             columns.
+        kept: The columns that `keep` asked for, with their cells as they were in the file, and
+            None for an empty one.
     """
 
     sources: list[int] | list[str]
@@ -34,6 +39,7 @@ class Documents:
     columns: dict[str, Column | list[Column] | None] = field(
         default_factory=lambda: {"text": None, "label": None}
     )
+    kept: "pd.DataFrame | None" = None
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -41,8 +47,3 @@ class Documents:
     def __repr__(self) -> str:
         kind = "counts" if self.texts is None else "texts"
         return f"<Documents: {len(self):,} rows of {kind}, columns={self.columns}>"
-
-
-def as_label(typed: str) -> str | None:
-    """Drop only the differences that nobody can see: outer spaces, and how accents are encoded."""
-    return unicodedata.normalize("NFC", typed.strip()) or None

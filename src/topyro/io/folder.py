@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from topyro.io.decoding import BinaryFileError, decode, warn_of_guesses
-from topyro.io.documents import Documents, as_label
+from topyro.io.documents import Documents
+from topyro.io.labels import as_labels
 from topyro.io.limits import check_bytes
 from topyro.io.problems import DataFileError, listed, quoted, warn
+from topyro.io.source import BinaryFileError, Text, warn_of_guesses
 
 _SYSTEM_NAMES = {"__macosx", "__pycache__", "desktop.ini", "thumbs.db", "icon\r"}
 
@@ -17,10 +18,12 @@ def read_folder(folder: Path, encoding: str | None) -> Documents:
     in_classes = [file for file in files if len(file.parts) > 1]
     candidates = in_classes or files
     check_bytes(sum((folder / file).stat().st_size for file in candidates))
-    texts = {}
+    texts, guesses = {}, {}
     for file in candidates:
         try:
-            texts[file] = decode((folder / file).read_bytes(), encoding)
+            with (folder / file).open("rb") as stream:
+                text = Text(stream, encoding)
+                texts[file], guesses[file.as_posix()] = "".join(text).strip(), text.guess
         except BinaryFileError:
             continue
         except DataFileError as error:
@@ -29,11 +32,11 @@ def read_folder(folder: Path, encoding: str | None) -> Documents:
         raise DataFileError("it holds no text files; put them in one subfolder for each class.")
     if skipped := [quoted(file.as_posix()) for file in files if file not in texts]:
         warn(f"Skipped files that are not text or not in a class's subfolder: {listed(skipped)}.")
-    warn_of_guesses({file.as_posix(): decoded for file, decoded in texts.items()})
+    warn_of_guesses(guesses)
     return Documents(
         sources=[file.as_posix() for file in texts],
-        texts=[decoded.text.strip() for decoded in texts.values()],
-        labels=[as_label(file.parts[0]) for file in texts] if in_classes else None,
+        texts=list(texts.values()),
+        labels=as_labels([file.parts[0] for file in texts]) if in_classes else None,
     )
 
 

@@ -1,23 +1,36 @@
 """The one entry to the readers."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from topyro.io.compression import read_bytes
-from topyro.io.decoding import read_text
 from topyro.io.documents import Column, Documents
 from topyro.io.folder import read_folder
-from topyro.io.formats import FORMATS, binary_format, text_format
-from topyro.io.problems import DataFileError, quoted, warn
+from topyro.io.limits import check_bytes
+from topyro.io.problems import DataFileError
+from topyro.io.source import Text, opened, peek, warn_of_guesses
 from topyro.io.tables.columns import Request
 from topyro.io.tables.delimited import read_delimited
 from topyro.io.tables.grid import grid_to_table
-from topyro.io.tables.json_lines import read_json_lines
+from topyro.io.tables.json_records import read_json
 from topyro.io.tables.parquet import read_parquet
 from topyro.io.tables.table import select_documents
 from topyro.io.tables.xlsx import read_xlsx
-from topyro.io.word_counts import read_ldac, read_list, read_svmlight, read_vocabulary
+from topyro.io.word_counts import read_counts
+
+FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx", "folder", "svmlight", "ldac")
+
+_SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
+_SUFFIXES = {
+    r"\.(json|jsonl|ndjson)": "jsonl",
+    r"\.lda-?c": "ldac",
+    r"\.(libsvm|svm(light)?)": "svmlight",
+}
+_JSON_START = re.compile(r'\s*+(\[?\s*+\{|\[\s*+\[)\s*+"')
+_PAIR = re.compile(r"(\d+|qid):[-+.\deE]+")
 
 
 def read_documents(
@@ -33,11 +46,12 @@ def read_documents(
     sheet: str | int | None = None,
     vocabulary: str | os.PathLike[str] | None = None,
     n_words: int | None = None,
+    keep: Column | Sequence[Column] | None = None,
 ) -> Documents:
     """Read the documents of a file or folder. Options left as None are detected.
 
     Args:
-        path: The file or folder.
+        path: The file or folder, or "-" for standard input.
         text: The column of texts: a name, or a position counted from 1 (an int or a string of
             digits). Several columns, as a list or as "2,3", are joined. It may be left out if
             there is only one column, or one named "text".
@@ -49,57 +63,89 @@ def read_documents(
         encoding: Any of Python's codecs.
         header: Whether a row of a CSV file or sheet names the columns.
         sheet: A workbook's sheet, by name or by position counted from 1.
-        vocabulary: For svmlight and LDA-C, a file with one word on each line, from id 0.
+        vocabulary: For svmlight and LDA-C, a file with one word on each line.
         n_words: For svmlight and LDA-C, the width of the counts. Higher ids are ignored with a
             warning.
+        keep: Further columns to give as `Documents.kept`: a list, "id,date", or "all".
 
     Raises:
         DataFileError: If the content is broken, ambiguous or too large.
         OSError: If a file cannot be opened.
     """
-    path = Path(path).expanduser()
-    try:
-        if format is not None and format not in FORMATS:
-            raise DataFileError(f"--format takes one of {', '.join(FORMATS)}; got {format!r}.")
-        if format == "folder" or (format is None and path.is_dir()):
-            return read_folder(path, encoding)
-
-        content, suffix = read_bytes(path)
-        if not content:
-            raise DataFileError("it is empty.")
-        format = format or binary_format(content)
-        decoded = "" if format in ("parquet", "xlsx") else read_text(content, encoding, path.name)
-        format = format or text_format(decoded, suffix)
-
-        if format in ("svmlight", "ldac"):
-            words = None if vocabulary is None else read_vocabulary(Path(vocabulary), encoding)
-            if format == "svmlight":
-                return read_svmlight(decoded, n_words, words)
-            has_labels = label is not None and (not label_optional or Path(str(label)).exists())
-            labels = read_list(Path(str(label)), encoding) if has_labels else None
-            return read_ldac(decoded, n_words, words, labels)
-
-        column = os.fspath(label) if isinstance(label, os.PathLike) else label
-        request = Request.parse(text, column, label_optional)
-        if format == "parquet":
-            table = read_parquet(content)
-        elif format == "jsonl":
-            table = read_json_lines(decoded)
-        elif format == "xlsx":
-            table = grid_to_table(read_xlsx(content, request, sheet), request, header)
-        else:
-            separator = separator or ("\t" if format == "tsv" else None)
-            table = grid_to_table(read_delimited(decoded, request, separator), request, header)
-        documents = select_documents(table, request)
-    except DataFileError as error:
-        raise DataFileError(f"Cannot read {path}: {error}") from error.__cause__
-    _warn_of_case_slips(documents.labels or [])
+    (documents,) = read_pieces(size=None, **locals())
     return documents
 
 
-def _warn_of_case_slips(labels: list[str | None]) -> None:
-    spellings: dict[str, str] = {}
-    for label in dict.fromkeys(filter(None, labels)):
-        if (first := spellings.setdefault(label.casefold(), label)) != label:
-            warn(f"Labels {quoted(first)} and {quoted(label)} are read as different classes.")
+def read_pieces(
+    path: str | os.PathLike[str], size: int | None, **options: Any
+) -> Iterator[Documents]:
+    """As `read_documents`, but a table comes in pieces of at most `size` rows."""
+    path = Path(path).expanduser()
+    try:
+        yield from _read(path, size, options.pop("format", None), options)
+    except DataFileError as error:
+        name = "standard input" if str(path) == "-" else path
+        raise DataFileError(f"Cannot read {name}: {error}") from error.__cause__
+
+
+def _read(path: Path, size: int | None, format: str | None, options: dict) -> Iterator[Documents]:
+    option = options.get
+    if format is not None and format not in FORMATS:
+        raise DataFileError(f"--format takes one of {', '.join(FORMATS)}; got {format!r}.")
+    if format == "folder" or (format is None and path.is_dir()):
+        _refuse_keep(option("keep"), "a folder")
+        yield read_folder(path, option("encoding"))
+        return
+    with opened(path) as (stream, suffix):
+        if not (start := peek(stream, 5)):
+            raise DataFileError("it is empty.")
+        if format is None and start.startswith(b"\xd0\xcf\x11\xe0"):
+            raise DataFileError(
+                "it is an old or password-protected Office file; save it as plain xlsx or CSV."
+            )
+        format = format or (None if start[4:].isalnum() else _SIGNATURES.get(start[:4]))
+        if format not in ("parquet", "xlsx"):
+            text = Text(stream, option("encoding"))
+            warn_of_guesses({path.name: text.guess})
+            format = format or _text_format(text, suffix)
+        if size is None or format in ("svmlight", "ldac"):
+            check_bytes(stream.seek(0, os.SEEK_END))
+        if format in ("svmlight", "ldac"):
+            _refuse_keep(option("keep"), format)
+            yield read_counts(text, format, options)
             return
+        request = Request.parse(*map(option, ("text", "label", "label_optional", "keep")))
+        if format == "parquet":
+            table = read_parquet(stream, whole=size is None)
+        elif format == "jsonl":
+            table = read_json(text, request)
+        elif format == "xlsx":
+            rows = read_xlsx(stream, request, option("sheet"))
+            table = grid_to_table(rows.items, "row", request, option("header"))
+        else:
+            separator = option("separator") or ("\t" if format == "tsv" else None)
+            lines = read_delimited(text, request, separator, is_prose=suffix == ".txt")
+            table = grid_to_table(lines, "line", request, option("header"))
+        yield from select_documents(table, request, size)
+
+
+def _refuse_keep(keep: object, kind: str) -> None:
+    if keep:
+        raise DataFileError(f"{kind} has no columns to keep; use a table such as CSV or xlsx.")
+
+
+def _text_format(text: Text, suffix: str) -> str:
+    """The format of a text file; "csv" stands for any separator."""
+    for pattern, format in _SUFFIXES.items():
+        if re.fullmatch(pattern, suffix):
+            return format
+    lines = list(islice(text, 100))
+    if _JSON_START.match("".join(lines)):
+        return "jsonl"
+    rows = [row for line in lines if len(row := line.partition("#")[0].split()) > 1]
+    with_pairs = [row for row in rows if all(map(_PAIR.fullmatch, row[1:4]))]
+    if suffix in (".csv", ".tsv") or len(with_pairs) <= len(rows) / 2:
+        return "csv"
+    # Both list id:count pairs, but LDA-C starts with their number and svmlight with a label.
+    counted = sum(row[0] == str(len(row) - 1) for row in with_pairs)
+    return "ldac" if counted > len(with_pairs) / 2 else "svmlight"

@@ -4,151 +4,123 @@ scikit-learn's svmlight loader is not used because it turns labels into floats, 
 ids, and names no line in its errors.
 """
 
-import math
+import os
 from array import array
-from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from topyro.corpus.counts import MAX_COUNT
-from topyro.io.compression import read_bytes
-from topyro.io.decoding import lines_of, read_text
-from topyro.io.documents import Documents, as_label
-from topyro.io.limits import MAX_WORDS, check_bytes
+from topyro.io.documents import Documents
+from topyro.io.labels import as_labels
+from topyro.io.limits import MAX_WORDS, check_bytes, check_rows
 from topyro.io.problems import DataFileError, quoted, warn
+from topyro.io.source import Text, opened, warn_of_guesses
 
 
-def read_svmlight(text: str, n_words: int | None, vocabulary: np.ndarray | None) -> Documents:
-    labels: list[str | None] = []
-
-    def pairs_of(number: int, fields: list[str]) -> list[str]:
-        has_label = ":" not in fields[0]
-        if has_label and "," in fields[0]:
-            raise DataFileError(
-                f"line {number} has several labels, {quoted(fields[0])}; a document takes one."
-            )
-        labels.append(as_label(fields[0]) if has_label else None)
-        return [pair for pair in fields[has_label:] if not pair.startswith("qid:")]
-
-    numbers, counts = _parse(text, pairs_of)
-    return Documents(
-        sources=numbers,
-        counts=_with_width(counts, numbers, n_words, vocabulary),
-        labels=labels if any(labels) else None,
-        vocabulary=vocabulary,
-    )
-
-
-def read_ldac(
-    text: str, n_words: int | None, vocabulary: np.ndarray | None, labels: list[str] | None
-) -> Documents:
-    def pairs_of(number: int, fields: list[str]) -> list[str]:
-        if fields[0].lstrip("0") != str(len(fields) - 1).lstrip("0"):
-            raise DataFileError(
-                f"line {number} starts with {quoted(fields[0])} but lists {len(fields) - 1} "
-                "pairs; if that is a label, use --format svmlight."
-            )
-        return fields[1:]
-
-    numbers, counts = _parse(text, pairs_of)
-    if labels is not None:
-        labels = labels[: len(numbers)] if not any(labels[len(numbers) :]) else labels
-        if len(labels) != len(numbers):
+def read_counts(text: Text, format: str, options: dict[str, Any]) -> Documents:
+    numbers, labels, counts = _parse(text, format)
+    encoding, label, vocabulary = map(options.get, ("encoding", "label", "vocabulary"))
+    wanted = label is not None and (not options.get("label_optional") or Path(str(label)).exists())
+    if format == "ldac" and wanted:
+        labels = read_list(Path(str(label)), encoding)
+        if len(labels) < len(numbers) or any(labels[len(numbers) :]):
             raise DataFileError(
                 f"it has {len(numbers):,} documents but the --label file has {len(labels):,} "
                 "lines; give one label on a line for each document, with no header."
             )
-    return Documents(
-        sources=numbers,
-        counts=_with_width(counts, numbers, n_words, vocabulary),
-        labels=None if labels is None else list(map(as_label, labels)),
-        vocabulary=vocabulary,
-    )
+    has_labels = wanted if format == "ldac" else any(labels)
+    words = None if vocabulary is None else _words(Path(vocabulary), encoding, counts, format)
+    _set_width(counts, numbers, options.get("n_words"), words)
+    classes = as_labels(labels[: len(numbers)]) if has_labels else None
+    return Documents(numbers, counts=counts, labels=classes, vocabulary=words)
 
 
 def read_list(path: Path, encoding: str | None) -> list[str]:
     """Read a file of one label or word on each line."""
     try:
-        text = read_text(read_bytes(path)[0], encoding, path.name)
+        with opened(path) as (stream, _):
+            check_bytes(stream.seek(0, os.SEEK_END))
+            text = Text(stream, encoding)
+            warn_of_guesses({path.name: text.guess})
+            check_rows(sum(1 for _ in text))
+            return [line.strip() for line in text]
     except DataFileError as error:
         raise DataFileError(f"in {path}, {error}") from None
-    return [line.strip() for line in lines_of(text)]
 
 
-def read_vocabulary(path: Path, encoding: str | None) -> np.ndarray:
-    words = read_list(path, encoding)
-    while words and not words[-1]:
-        words.pop()
+def _words(path: Path, encoding: str | None, counts: csr_array, format: str) -> np.ndarray:
+    words = "\n".join(read_list(path, encoding)).rstrip().split("\n")
+    if counts.nnz and counts.indices.min() > 0 and words[0]:
+        if counts.shape[1] == len(words) + 1:
+            words.insert(0, "")  # ids run from 1 to the last line, and id i stays column i
+        elif format == "svmlight" and counts.shape[1] <= len(words):
+            warn(
+                f"No document has the word id 0, which is read as {quoted(words[0])}. If ids "
+                "start at 1, put an empty line at the top of the --vocabulary file."
+            )
     # A string array gives every word the room of the longest, at four bytes a character.
-    check_bytes(4 * len(words) * max(map(len, words), default=0))
+    check_bytes(4 * len(words) * max(map(len, words)))
     return np.array(words, dtype=str)
 
 
-def _parse(
-    text: str, pairs_of: Callable[[int, list[str]], list[str]]
-) -> tuple[list[int], csr_array]:
-    numbers, row_starts, words, values = [], [0], array("i"), array("d")
-    for number, fields in _fields(text):
-        for pair in pairs_of(number, fields):
-            word, value = _parse_pair(pair, number)
-            words.append(word)
-            values.append(value)
+def _parse(text: Text, format: str) -> tuple[list[int], list[str], csr_array]:
+    numbers, labels, row_starts, words, values = [], [], [0], array("i"), array("d")
+    for number, line in enumerate(text, start=1):
+        check_rows(number)
+        if not (pairs := line.partition("#")[0].split()):
+            continue
+        first = pairs.pop(0) if format == "ldac" or ":" not in pairs[0] else ""
+        if format == "ldac" and first.lstrip("0") != str(len(pairs)).lstrip("0"):
+            raise DataFileError(
+                f"line {number} starts with {quoted(first)} but lists {len(pairs)} "
+                "pairs; if that is a label, use --format svmlight."
+            )
+        if "," in first:
+            raise DataFileError(f"line {number} has several labels, {quoted(first)}; give one.")
+        for pair in pairs:
+            if format == "ldac" or not pair.startswith("qid:"):
+                word, value = _parse_pair(pair, number)
+                words.append(word)
+                values.append(value)
         numbers.append(number)
+        labels.append(first)
         row_starts.append(len(words))
     if not numbers:
         raise DataFileError("it has no rows of data.")
-    counts = csr_array(
-        (np.array(values), np.array(words), np.array(row_starts, dtype=np.int32)),
-        shape=(len(numbers), max(words, default=0) + 1),
-    )
+    parts = np.array(values), np.array(words), np.array(row_starts, dtype=np.int32)
+    counts = csr_array(parts, shape=(len(numbers), max(words, default=0) + 1))
     counts.sum_duplicates()
-    return numbers, counts
-
-
-def _fields(text: str) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(lines_of(text), start=1):
-        if fields := line.partition("#")[0].split():
-            yield number, fields
+    return numbers, labels, counts
 
 
 def _parse_pair(pair: str, number: int) -> tuple[int, float]:
+    word, _, value = pair.partition(":")
     try:
-        word_text, _, value_text = pair.partition(":")
-        word, value = int(word_text), float(value_text)
+        if 0 <= (index := int(word)) < MAX_WORDS and 0 <= (count := float(value)) <= MAX_COUNT:
+            return index, count
     except ValueError:
-        word, value = -1, math.nan
-    if word < 0 or not 0 <= value <= MAX_COUNT:
-        raise DataFileError(
-            f"line {number} has {quoted(pair)} where id:count is expected, with an id from 0 and "
-            f"a count from 0 to {MAX_COUNT:g}; mend it, or set --format."
-        )
-    if word >= MAX_WORDS:
-        raise DataFileError(
-            f"line {number} has the word id {quoted(word_text)}, and the limit is "
-            f"{MAX_WORDS - 1:,}; number the words from 0 without gaps."
-        )
-    return word, value
+        pass
+    raise DataFileError(
+        f"line {number} has {quoted(pair)} where id:count is expected, with an id from 0 to the "
+        f"limit of {MAX_WORDS - 1:,} and a count from 0 to {MAX_COUNT:g}; mend it, or set --format."
+    )
 
 
-def _with_width(
-    counts: csr_array, numbers: list[int], n_words: int | None, vocabulary: np.ndarray | None
-) -> csr_array:
-    width = counts.shape[1] if vocabulary is None else len(vocabulary)
-    if n_words is not None:
-        if not 1 <= n_words <= MAX_WORDS:
-            raise DataFileError(f"n_words must be from 1 to {MAX_WORDS:,}; got {n_words}.")
-        if vocabulary is not None and n_words != width:
-            raise DataFileError(f"the --vocabulary file has {width:,} words, not {n_words:,}.")
-        width = n_words
+def _set_width(counts: csr_array, lines: list[int], n_words: int | None, words: Any) -> None:
+    if n_words is not None and not 1 <= n_words <= MAX_WORDS:
+        raise DataFileError(f"n_words must be from 1 to {MAX_WORDS:,}; got {n_words}.")
+    if n_words and words is not None and n_words != len(words):
+        raise DataFileError(f"the --vocabulary file has {len(words):,} words, not {n_words:,}.")
+    width = n_words or (counts.shape[1] if words is None else len(words))
     if (beyond := np.flatnonzero(counts.indices >= width)).size:
-        line = numbers[np.searchsorted(counts.indptr, beyond[0], side="right") - 1]
+        line = lines[np.searchsorted(counts.indptr, beyond[0], side="right") - 1]
         if n_words is None:
             raise DataFileError(
                 f"line {line} has the word id {counts.indices[beyond[0]]}, but the --vocabulary "
-                f"file has {width:,} words; its first line is id 0, so add one if ids start at 1."
+                f"file has {width:,} words."
             )
         warn(f"Ignored word ids past the model's {width:,} words, first in line {line}.")
-    counts.resize(len(numbers), width)
-    return counts
+    counts.resize(len(lines), width)

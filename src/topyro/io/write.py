@@ -1,10 +1,11 @@
 """Write a table in the format that the file's name asks for."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from topyro.io.atomic import replacing
+from topyro.io.atomic import naming, replacing
 from topyro.io.csv_output import csv_text
 from topyro.io.xlsx_output import workbook_bytes
 
@@ -19,19 +20,27 @@ def write_table(frame: "pd.DataFrame", destination: str | os.PathLike[str] | Tex
 
     A file gets the format of its suffix, and a stream gets CSV. CSV and TSV files are UTF-8.
     """
+    write_pieces([frame], destination)
+
+
+def write_pieces(
+    frames: Iterable["pd.DataFrame"], destination: str | os.PathLike[str] | TextIO
+) -> None:
+    """As `write_table`, for a table that comes in pieces with the same columns."""
     if not isinstance(destination, str | os.PathLike):
-        destination.write(csv_text(frame))
+        for index, frame in enumerate(frames):
+            destination.write(csv_text(frame, header=index == 0))
         return
     path = Path(destination)
-    if (format := table_format(path)) == "xlsx":
-        content = workbook_bytes(frame)
-    else:
-        content = csv_text(frame, "\t" if format == "tsv" else ",").encode("utf-8", "replace")
-    if path.exists() and not path.is_file():
-        path.write_bytes(content)  # a device or pipe must not be replaced by a file
-        return
-    with replacing(path) as stream:
-        stream.write(content)
+    format = table_format(path)
+    is_device = path.exists() and not path.is_file()  # which must not be replaced by a file
+    with naming(path), path.open("wb") if is_device else replacing(path) as stream:
+        if format == "xlsx":
+            stream.write(workbook_bytes(frames))
+            return
+        for index, frame in enumerate(frames):
+            text = csv_text(frame, "\t" if format == "tsv" else ",", header=index == 0)
+            stream.write(text.encode("utf-8", "replace"))
 
 
 def table_format(path: Path) -> str:

@@ -1,10 +1,12 @@
 """The columns that a caller asks for, and how they are found among a file's names."""
 
+import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 from topyro.io.documents import Column
 from topyro.io.problems import DataFileError, listed, quoted
@@ -22,24 +24,20 @@ class Request:
     text: tuple[Column, ...]
     label: Column | None
     label_optional: bool
+    keep: Any
 
     @classmethod
-    def parse(
-        cls, text: Column | Sequence[Column] | None, label: Column | None, label_optional: bool
-    ) -> "Request":
+    def parse(cls, text: Any, label: Any, label_optional: Any, keep: Any) -> "Request":
         if isinstance(text, str) and _POSITIONS.fullmatch(text):
             text = text.split(",")
         texts = [] if text is None else text if isinstance(text, list | tuple) else [text]
-        return cls(
-            tuple(_parse_column(column, "--text") for column in texts),
-            None if label is None else _parse_column(label, "--label"),
-            label_optional,
-        )
+        label = os.fspath(label) if isinstance(label, os.PathLike) else label
+        label = None if label is None else parse_column(label, "--label")
+        return cls(tuple(parse_column(c, "--text") for c in texts), label, label_optional, keep)
 
     @property
     def required(self) -> tuple[Column, ...]:
-        optional = self.label is None or self.label_optional
-        return self.text if optional or self.label is None else (*self.text, self.label)
+        return self.text if self.label is None or self.label_optional else (*self.text, self.label)
 
     @property
     def names(self) -> set[str]:
@@ -51,7 +49,7 @@ class Request:
         positions = [column for column in self.required if isinstance(column, int)]
         return max(1, len(self.required), *positions)
 
-    def is_named_by(self, row: Sequence[str]) -> bool:
+    def is_named_by(self, row: Iterable[str]) -> bool:
         """Whether `row` holds every required name, or "text" where no column was asked for."""
         names = self.names if self.text else self.names | {"text"}
         return bool(names) and names <= {bare_key(cell) for cell in row if len(cell) < 1000}
@@ -90,7 +88,7 @@ def remembered_column(index: int, names: Sequence[str] | None) -> Column:
     return name if [name_key(other) for other in names].count(name_key(name)) == 1 else index + 1
 
 
-def _parse_column(column: object, flag: str) -> Column:
+def parse_column(column: object, flag: str) -> Column:
     if isinstance(column, str) and not _POSITION.fullmatch(column):
         return column
     if not isinstance(column, str | Integral) or int(column) < 1:

@@ -1,64 +1,74 @@
-"""CSV and its relatives: find the separator and the quoting, and split the text into rows."""
+"""CSV and its relatives: find the separator and the quoting, and split the lines into rows.
+
+The csv module does the splitting. The parsers of pandas and pyarrow let a stray quote swallow
+rows without a word, and take no titles of another width above a table.
+"""
 
 import csv
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
-from topyro.io.decoding import lines_of
 from topyro.io.limits import MAX_BYTES
-from topyro.io.problems import DataFileError, listed
+from topyro.io.problems import DataFileError, listed, warn
 from topyro.io.tables.columns import Request
-from topyro.io.tables.grid import Grid, usual_width
-from topyro.io.tables.header import ROWS_SEARCHED, Row
+from topyro.io.tables.header import ROWS_SEARCHED, Row, usual_width
+from topyro.io.tables.table import Rows
+
+Lines = Callable[[], Iterable[str]]
 
 _SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _ONE_COLUMN = "\uffff"  # a noncharacter, so never in a text
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[ ,;\t]*(?=\n)', re.IGNORECASE)
-_SAMPLE_ROWS = 200
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[ ,;\t]*\n', re.IGNORECASE)
 _FIELD_LIMIT_LOCK = threading.Lock()
 
 
 class _BrokenQuoteError(DataFileError):
-    def __init__(self, line: int) -> None:
-        super().__init__(
-            f"a quote in the row at line {line} is not closed, or has text after it; write a quote "
-            'inside a text as "", or name another separator with --separator.'
-        )
+    pass
 
 
-@dataclass(frozen=True)
-class _Quoting:
+class _Quoting(NamedTuple):
     quote: str | None
     escape: str | None = None
     padded: bool = False  # spaces may follow a closing quote
 
 
 _STANDARD, _UNQUOTED = _Quoting('"'), _Quoting(None)
-_QUOTINGS = (
-    _STANDARD,
-    _Quoting('"', escape="\\"),
-    _Quoting('"', padded=True),
-    _UNQUOTED,
-    _Quoting("'"),
-    _Quoting("'", escape="\\"),
-)
+_DOUBLE = (_STANDARD, _Quoting('"', "\\"), _Quoting('"', padded=True))
+_QUOTINGS = (*_DOUBLE, _UNQUOTED, _Quoting("'"), _Quoting("'", "\\"))
 
 
-def read_delimited(text: str, request: Request, separator: str | None) -> Grid:
-    if text.startswith("```") and text.rstrip().endswith("\n```"):
-        text = text[text.index("\n") : text.rindex("```")]  # pasted with its Markdown fence
-    if declared := _SEPARATOR_LINE.match(text):
-        text, separator = text[declared.end() :], separator or declared[1]
-    with _long_fields():
-        separator = _detect_separator(text, request) if separator is None else _named(separator)
-        rows = _split_best(text, separator)
-    if declared:
-        rows.pop(1, None)  # Excel gives that line no row
-    return Grid(rows, "line")
+def read_delimited(
+    text: Iterable[str], request: Request, separator: str | None, is_prose: bool
+) -> Callable[[], Rows]:
+    """Return what gives the rows, each by the line on which it starts."""
+    first = next(iter(text), "")
+    declared, fenced = _SEPARATOR_LINE.match(first), first.startswith("```")
+
+    def lines() -> Iterator[str]:  # a table may be pasted with its Markdown fence
+        rest = islice(text, bool(declared), None)
+        return ("\n" if fenced and re.fullmatch(r"```\w*\s*", line) else line for line in rest)
+
+    named = separator or (declared and declared[1])
+    separator = _named(named) if named else _detect_separator(lines, request)
+    quoting = _UNQUOTED if named and separator == _ONE_COLUMN else _best_quoting(lines, separator)
+    # Spaces before a cell are part of it, unless the file has some before an opening quote.
+    gap = re.compile(rf"(^|{re.escape(separator)}) +(['\"])(?!\2[^\n{re.escape(separator)}])")
+    skip = not request.keep or separator == " " or any(map(gap.search, lines()))
+    rows = partial(_split, lines, separator, quoting, skip, start=1 + bool(declared))
+    if is_prose and separator == _ONE_COLUMN:
+        joined = [number for number, row in rows() if row and "\n" in row[0]]
+        if joined:
+            warn(
+                f"A quote joins line {listed(joined)} to the next; for one document on each "
+                "line, use --separator none."
+            )
+    return rows
 
 
 def _named(separator: str) -> str:
@@ -71,44 +81,29 @@ def _named(separator: str) -> str:
     return character
 
 
-@contextmanager
-def _long_fields() -> Iterator[None]:
-    """Lift the csv module's limit on a field, which is global, and put it back afterwards."""
-    with _FIELD_LIMIT_LOCK:
-        previous = csv.field_size_limit(MAX_BYTES)
-        try:
-            yield
-        finally:
-            csv.field_size_limit(previous)
-
-
-def _detect_separator(text: str, request: Request) -> str:
-    samples = {
-        separator: _sample(text, separator)
-        for separator in (*_SEPARATORS.values(), _ONE_COLUMN)
-        if separator in text or separator == _ONE_COLUMN
-    }
+def _detect_separator(lines: Lines, request: Request) -> str:
+    start = "".join(islice(lines(), 1000))
+    if re.match(r'"[^"\n]*"( "[^"\n]*")+\n"[^"\n]*" ', start):
+        return " "  # as R's write.table has it
+    samples = {each: _sample(lines, each) for each in _SEPARATORS.values() if each in start}
+    samples[_ONE_COLUMN] = _sample(lines, _ONE_COLUMN)
     for index in range(ROWS_SEARCHED):
         for separator, rows in samples.items():
             header = rows[index] if index < len(rows) else []
             if request.is_named_by(header) and (len(header) > 1 or separator == _ONE_COLUMN):
                 return separator
-
     scores = {}
     for separator, rows in samples.items():
-        split = [row for row in rows if len(row) > 1]
-        width = usual_width(split)
-        if not split:
+        if not (split := [row for row in rows if len(row) > 1]):
             continue
-        regularity = _regularity(rows, width)
-        is_punctuation = separator != "\t" and _is_punctuation(text, separator)
-        if request.fewest_columns == 1:
-            # The file may be plain lines of prose, which must not be cut at their commas.
-            doubtful = regularity < 1 or len(split) < max(2, 0.9 * len(rows))
-            if doubtful if is_punctuation else len(split) <= len(rows) / 2:
-                continue
-        splits_most, is_wide_enough = len(split) > len(rows) / 2, width >= request.fewest_columns
-        scores[separator] = (splits_most, is_wide_enough, regularity, not is_punctuation)
+        width, splits_most = usual_width(split), len(split) > len(rows) / 2
+        regularity = _regularity(map(len, rows), width)
+        is_prose = separator != "\t" and start.count(separator + " ") > start.count(separator) * 0.9
+        # The file may be plain lines of prose, which must not be cut at their commas.
+        is_sure = regularity == 1 and len(split) >= max(2, 0.9 * len(rows))
+        if request.fewest_columns > 1 or (is_sure if is_prose else splits_most):
+            is_wide_enough = width >= request.fewest_columns
+            scores[separator] = (splits_most, is_wide_enough, regularity, not is_prose)
     best = [separator for separator, score in scores.items() if score == max(scores.values())]
     if len(best) > 1 and "\t" not in best:
         raise DataFileError(
@@ -118,91 +113,89 @@ def _detect_separator(text: str, request: Request) -> str:
     return best[0] if best else _ONE_COLUMN
 
 
-def _is_punctuation(text: str, separator: str) -> bool:
-    start = text[:100_000]
-    return start.count(separator + " ") > start.count(separator) * 0.9
+def _sample(lines: Lines, separator: str) -> list[Row]:
+    quoting = _UNQUOTED  # the separator may still be right, and the full reading reports the quote
+    with suppress(_BrokenQuoteError):
+        quoting = _best_quoting(lines, separator, 200)
+    rows = ([c.strip() for c in row] for _, row in islice(_split(lines, separator, quoting), 200))
+    return list(filter(any, rows))
 
 
-def _sample(text: str, separator: str) -> list[Row]:
-    try:
-        rows = _split_best(text, separator, _SAMPLE_ROWS)
-    except _BrokenQuoteError:
-        # The separator may still be right, and then the full reading reports the quote.
-        rows = _split(text, separator, _UNQUOTED, _SAMPLE_ROWS)
-    return [row for row in rows.values() if any(row)]
-
-
-def _split_best(text: str, separator: str, most_rows: int | None = None) -> dict[int, Row]:
-    """Split with the quoting that gives the most regular table; in a tie, the more usual one."""
-    best: dict[int, Row] = {}
-    best_score, standard_error = (False, -1.0), None
+def _best_quoting(lines: Lines, separator: str, most_rows: int | None = None) -> _Quoting:
+    """The quoting that gives the most regular table; in a tie, the more usual one."""
+    scores, broken = {}, None
     for quoting in _QUOTINGS:
-        if quoting.escape and f"{quoting.escape}{quoting.quote}" not in text:
+        if quoting.escape and not any(f"\\{quoting.quote}" in line for line in lines()):
             continue
         try:
-            rows = _split(text, separator, quoting, most_rows)
+            scores[quoting] = _score(lines, separator, quoting, most_rows)
         except _BrokenQuoteError as error:
-            standard_error = error if quoting is _STANDARD else standard_error
-            continue
-        if separator == "\t" and quoting.quote and _swallows_rows(rows):
-            continue
-        filled = [row for row in rows.values() if any(row)]
-        score = (not _quotes_remain(filled, quoting), _regularity(filled))
-        if score > best_score:
-            best, best_score = rows, score
-        if score == (True, 1):
-            return best
+            broken = error if quoting is _STANDARD else broken
+        if scores.get(quoting) == (True, 1):
+            return quoting
+    best = max(scores, key=scores.__getitem__)
     # Without tabs, quotes that fail to parse are more likely broken than part of the texts.
-    if standard_error and (separator != "\t" or not best_score[0]):
-        raise standard_error
+    if broken and (separator != "\t" or not scores[best][0]):
+        raise broken
     return best
 
 
-def _split(text: str, separator: str, quoting: _Quoting, most_rows: int | None) -> dict[int, Row]:
-    lines = lines_of(text)
-    if quoting.padded:
-        padding = re.compile(rf'(?<=")[ \xa0]++(?={re.escape(separator)}|$)')
-        lines = (padding.sub("", line) for line in lines)
+def _score(lines: Lines, separator: str, quoting: _Quoting, most: int | None) -> tuple[bool, float]:
+    """Whether no other quotes still wrap a cell in most rows, and how regular the rows are."""
+    opens_cell = re.compile(f'(^|{re.escape(separator)})"').search
+    in_use = quoting.quote == '"' and any(map(opens_cell, islice(lines(), 200)))
+    others = tuple({'"', "'"} - {quoting.quote}) if not in_use else ()
+    top, widths, tabs, n_wrapped = list[int](), Counter[int](), set(), 0
+    for _, row in islice(_split(lines, separator, quoting), most):
+        if text := "\t".join(row) if "".join(row).strip() else "":
+            widths[len(row)] += 1
+            top += [len(row)] * (len(top) < ROWS_SEARCHED)
+            if any(quote in text for quote in others):
+                cells = map(str.strip, row)
+                n_wrapped += any(c[1:] and c[0] == c[-1] and c[0] in others for c in cells)
+            if separator == "\t" and "\n" in text:
+                tabs |= {line.count("\t") for line in text.split("\n") if line}
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    if width > 1 and tabs == {width - 1}:
+        return False, -1  # two stray quotes have joined lines that are each a whole row
+    n_titles = next((index for index, n in enumerate(top) if n >= width), 0)
+    n_rows = widths.total()
+    return n_wrapped <= n_rows / 2, widths[width] / (n_rows - n_titles) if n_rows else 1
+
+
+def _regularity(widths: Iterable[int], width: int) -> float:
+    """The share of rows that have the usual width, not counting titles above them."""
+    body = list(widths)
+    body = body[next((i for i, n in enumerate(body[:ROWS_SEARCHED]) if n >= width), 0) :]
+    return body.count(width) / len(body)
+
+
+def _split(
+    lines: Lines, separator: str, quoting: _Quoting, skip: bool = True, start: int = 1
+) -> Rows:
+    padding = re.compile(rf'(?<=")[ \xa0]++(?={re.escape(separator)}|$)')
     reader = csv.reader(
-        lines,
+        map(partial(padding.sub, ""), lines()) if quoting.padded else lines(),
         delimiter=separator,
         quotechar=quoting.quote,
         quoting=csv.QUOTE_MINIMAL if quoting.quote else csv.QUOTE_NONE,
         escapechar=quoting.escape,
-        skipinitialspace=True,
+        skipinitialspace=skip,
         strict=True,
     )
-    rows, line = {}, 1
-    try:
-        for row in islice(reader, most_rows):
-            rows[line] = [cell.strip() for cell in row]
-            line = reader.line_num + 1
-    except csv.Error:
-        raise _BrokenQuoteError(line) from None
-    return rows
-
-
-def _regularity(rows: list[Row], width: int | None = None) -> float:
-    """Return the share of rows that have the usual width, not counting titles above them."""
-    width = width or usual_width(rows)
-    leading = enumerate(rows[:ROWS_SEARCHED])
-    body = rows[next((index for index, row in leading if len(row) >= width), 0) :]
-    return sum(len(row) == width for row in body) / len(body) if body else 1.0
-
-
-def _quotes_remain(rows: list[Row], quoting: _Quoting) -> bool:
-    """Whether most rows have a cell still wrapped in a quote that `quoting` does not know."""
-    unknown = {'"', "'"} - {quoting.quote}
-    wrapped = sum(
-        any(len(cell) > 1 and cell[0] == cell[-1] and cell[0] in unknown for cell in row)
-        for row in rows
-    )
-    return wrapped > len(rows) / 2
-
-
-def _swallows_rows(rows: dict[int, Row]) -> bool:
-    """Whether two stray quotes in a TSV file have joined lines that are each a whole row."""
-    n_tabs = usual_width(list(rows.values())) - 1
-    joined = ["\t".join(row) for row in rows.values() if any("\n" in cell for cell in row)]
-    lines = [line for row in joined for line in row.split("\n") if line]
-    return n_tabs > 0 and bool(lines) and all(line.count("\t") == n_tabs for line in lines)
+    while True:
+        line = start + reader.line_num
+        with _FIELD_LIMIT_LOCK:  # the limit on a field is global, so it is put back each time
+            limit = csv.field_size_limit(MAX_BYTES)
+            try:
+                row = next(reader, None)
+            except csv.Error:
+                raise _BrokenQuoteError(
+                    f"a quote in the row at line {line} is not closed, or has text after it; write "
+                    'a quote inside a text as "", or give --separator another character or none.'
+                ) from None
+            finally:
+                csv.field_size_limit(limit)
+        if row is None:
+            return
+        yield line, row

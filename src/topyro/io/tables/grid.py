@@ -1,106 +1,123 @@
 """From the raw rows of a text file or sheet to a table: titles, blank rows and ragged rows."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from topyro.io.problems import DataFileError, listed, warn
-from topyro.io.tables.columns import Request
-from topyro.io.tables.header import ROWS_SEARCHED, Row, find_header
-from topyro.io.tables.table import Table
+from topyro.io.tables.columns import Request, bare_key
+from topyro.io.tables.header import ROWS_SEARCHED, Row, find_header, survey_header, usual_width
+from topyro.io.tables.table import Rows, Table, cell_text
+
+_ROWS_JUDGED = 2000
 
 
-@dataclass(frozen=True)
-class Grid:
-    """Rows of stripped cells by the number of the line or row on which each starts."""
+def grid_to_table(
+    grid: Callable[[], Rows], unit: str, request: Request, header: bool | None
+) -> Table:
+    """`grid` gives the rows from the top, each by the number of the `unit` on which it starts."""
 
-    rows: dict[int, Row]
-    unit: str
+    def shown() -> Iterator[tuple[int, Row]]:
+        return ((number, list(map(cell_text, row))) for number, row in grid())
 
-
-def usual_width(rows: Sequence[Row]) -> int:
-    """Return the most common number of cells; the larger, if there is a tie."""
-    widths = Counter(map(len, rows))
-    return max(widths, key=lambda width: (widths[width], width), default=0)
-
-
-def grid_to_table(grid: Grid, request: Request, header: bool | None) -> Table:
-    filled = {number: row for number, row in grid.rows.items() if any(row)}
-    if not filled:
+    top = dict(islice(((number, row) for number, row in shown() if any(row)), _ROWS_JUDGED))
+    if not top:
         raise DataFileError("it is empty.")
-    numbers, rows = list(filled), list(filled.values())
-    places = [f"{grid.unit} {number}" for number in numbers[:ROWS_SEARCHED]]
-    header_index = find_header(rows, places, request, header)
-    names = None if header_index is None else rows[header_index]
-    n_titles = _count_titles(grid, request) if header_index is None else header_index
-    _note_skipped("a title above the table", numbers[:n_titles], grid.unit)
+    numbers, rows = list(top), list(top.values())
+    first, n_headers = survey_header(rows) if header is not False else (0, 0)
+    if has_row_names := header is not False and not n_headers and _has_row_names(rows, request):
+        n_headers = 1
+    elif not n_headers:
+        index = find_header(rows, [f"{unit} {number}" for number in numbers], request, header)
+        first, n_headers = (_count_titles(top, request), 0) if index is None else (index, 1)
+    headers = rows[first : first + n_headers]
+    names = [""] * has_row_names + _names(headers, request) if headers else None
+    start = numbers[first + n_headers - 1] + 1 if headers else numbers[first]
+    skipped: dict[str, list[int]] = defaultdict(list)
+    skipped["a title above the table"] = numbers[:first]
+    skipped["a further header"] = numbers[first + 1 : first + n_headers]
 
-    first = n_titles + (names is not None)
-    _note_skipped(
-        "a repeated header", [n for n in numbers[first:] if filled[n] == names], grid.unit
-    )
-    data = {number: filled[number] for number in numbers[first:] if filled[number] != names}
-    width = _checked_width(data, names, grid.unit)
-
-    if width == 1:
-        # With one column an empty text looks like a blank row; keeping it keeps the rows aligned.
-        start = numbers[n_titles] + (names is not None)
-        explicit = [n for n, row in grid.rows.items() if row == [""] and grid.unit == "line"]
-        end = max(numbers[-1:] + explicit)
-        data |= {n: [""] for n in grid.rows if start <= n <= end and n not in filled}
-        data = dict(sorted(data.items()))
-    elif data:
-        start = next(iter(data))
-        blank = [n for n in grid.rows if start < n < numbers[-1] and n not in filled]
-        _note_skipped("blank", blank, grid.unit)
-
-    def cells(index: int) -> list[str]:
-        if short := [number for number, row in data.items() if index >= len(row)]:
-            warn(
-                f"Column {index + 1} is missing from {grid.unit} {listed(short)}, and is read as "
-                "empty; a text that holds line breaks needs quotes around it."
-            )
-        return [row[index] if index < len(row) else "" for row in data.values()]
-
-    # A text with line breaks takes several lines of a file, but one row of a spreadsheet.
-    sheet_rows = [row for row, number in enumerate(grid.rows, start=1) if number in data]
-    return Table(names and (names + [""] * width)[:width], width, cells, sheet_rows, "row")
-
-
-def _count_titles(grid: Grid, request: Request) -> int:
-    """Count the leading lone cells that are unlike documents, in a table without a header."""
-    filled = {number: row for number, row in grid.rows.items() if any(row)}
-    first_cells = {row[0] for row in filled.values() if any(row[1:])}
-    n_titles = 0
-    for index, (number, row) in enumerate(islice(filled.items(), ROWS_SEARCHED), start=1):
-        if not first_cells or any(row[1:]) or row[0] in first_cells:
-            break
-        is_set_apart = not any(grid.rows.get(number + 1, ["?"]))
-        is_label_without_text = request.label == 1 and 1 not in request.text
-        if len(row) == 1 or is_set_apart or is_label_without_text:
-            n_titles = index
-    return n_titles
-
-
-def _checked_width(data: dict[int, Row], names: Row | None, unit: str) -> int:
-    """Return the number of columns without empty trailing ones, refusing rows that overflow it."""
-    expected = len(names) if names else usual_width(list(data.values()))
-    regular = [names or [], *(row for row in data.values() if len(row) <= expected)]
-    width = max(map(_used_width, regular))
-    for number, row in data.items():
+    # A first pass refuses a broken file before any of it is used.
+    expected = len(names) if names else usual_width(rows[first:])
+    width, first_data, last, last_quoted = _used_width(names or []), 0, 0, 0
+    for number, row in shown():
+        last_quoted = number if row == [""] and unit == "line" else last_quoted
+        if number < start:
+            continue
+        if row in headers or not any(row):
+            skipped["a repeated header" if any(row) else "blank"].append(number)
+            continue
         if len(row) > expected and _used_width(row) > width:
             raise DataFileError(
                 f"{unit} {number} has {len(row)} cells where {expected} are expected; put quotes "
                 "around a text that holds the separator, or name another with --separator."
             )
-    return width
+        width, first_data, last = max(width, _used_width(row)), first_data or number, number
+    if not last and not (width == 1 and last_quoted >= start):
+        raise DataFileError("it has no rows of data.")
+    # With one column an empty text looks like a blank row; keeping it keeps the rows aligned.
+    dropped = {*skipped["a repeated header"], *(skipped["blank"] if width > 1 else [])}
+    skipped["blank"] = [n for n in skipped["blank"] if width > 1 and first_data < n < last]
+    last = max(last, last_quoted) if width == 1 else last
+    for reason, places in skipped.items():
+        if places:
+            warn(f"Skipped {unit} {listed(places)} as {reason}.")
+
+    def cells(indices: list[int]) -> Rows:
+        short = defaultdict(list)
+        # A text with line breaks takes several lines of a file, but one row of a spreadsheet.
+        for sheet_row, (number, row) in enumerate(grid(), start=1):
+            if start <= number <= last and number not in dropped:
+                for index in {index for index in indices if index >= max(len(row), 1)}:
+                    short[index].append(number)
+                yield sheet_row, [row[index] if index < len(row) else "" for index in indices]
+        for index, places in short.items():
+            warn(
+                f"Column {index + 1} is missing from {unit} {listed(places)}, and is read as "
+                "empty; a text that holds line breaks needs quotes around it."
+            )
+
+    return Table(names and (names + [""] * width)[:width], width, cells, is_sheet=unit == "row")
+
+
+def _names(headers: list[Row], request: Request) -> Row:
+    """The first header's names, or the question's wording below one, where that is asked for."""
+    keep = request.keep.split(",") if isinstance(request.keep, str) else request.keep
+    asked = [*request.text, request.label, *(keep if isinstance(keep, list | tuple) else [])]
+    absent = {bare_key(c) for c in asked if isinstance(c, str)} - set(map(bare_key, headers[0]))
+    wording = dict(enumerate(headers[1])) if len(headers) > 1 else {}
+    return [
+        wording[i] if i in wording and bare_key(wording[i]) in absent else name
+        for i, name in enumerate(headers[0])
+    ]
+
+
+def _has_row_names(rows: list[Row], request: Request) -> bool:
+    """R's write.table puts a name before each row, and none above that column."""
+    names, *body = rows
+    if {len(row) for row in body} != {len(names) + 1} or not any(row[-1] for row in body):
+        return False
+    firsts = {row[0] for row in body}
+    is_numbered = all(map(str.isdecimal, firsts)) and not names[0].isdecimal()
+    if len(firsts) < len(body) or not (is_numbered or len(body) > 2):
+        return False
+    if request.is_named_by(names) and not is_numbered:
+        warn("The header is one name short, so the first column is read as the names of rows.")
+    return request.is_named_by(names) or (is_numbered and len(names) > 1)
+
+
+def _count_titles(top: dict[int, Row], request: Request) -> int:
+    """Count the leading lone cells that are unlike documents, in a table without a header."""
+    first_cells = {row[0] for row in top.values() if any(row[1:])}
+    is_label_without_text = request.label == 1 and 1 not in request.text
+    n_titles = 0
+    for index, (number, row) in enumerate(islice(top.items(), ROWS_SEARCHED), start=1):
+        if not first_cells or any(row[1:]) or row[0] in first_cells:
+            break
+        is_set_apart = number + 1 + row[0].count("\n") not in top
+        n_titles = index if len(row) == 1 or is_set_apart or is_label_without_text else n_titles
+    return n_titles
 
 
 def _used_width(row: Row) -> int:
     return next((width for width in range(len(row), 0, -1) if row[width - 1]), 0)
-
-
-def _note_skipped(reason: str, numbers: list[int], unit: str) -> None:
-    if numbers:
-        warn(f"Skipped {unit} {listed(numbers)} as {reason}.")

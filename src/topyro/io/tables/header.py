@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
+from itertools import pairwise
 from statistics import median
 
 from topyro.io.problems import DataFileError, listed, quoted
@@ -17,6 +18,7 @@ _USUAL_NAME = re.compile(
     "message|name|rating|response|review|sentence|sentiment|tag|target|texte?|title|topic|tweet"
 )
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)")
 _LONGEST_NAME = 200
 
 
@@ -25,6 +27,35 @@ class _Verdict(Enum):
     DATA = auto()
     PROBABLY_DATA = auto()
     UNCLEAR = auto()
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """Return the most common number of cells; the larger, if there is a tie."""
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def survey_header(rows: Sequence[Row]) -> tuple[int, int]:
+    """The index and number of the header rows of Qualtrics or SurveyMonkey, or (0, 0)."""
+    has_ids = [any(c.startswith('{"ImportId"') for c in row) for row in rows[:ROWS_SEARCHED]]
+    if any(has_ids[1:]):
+        last = has_ids.index(True, 1)
+        n_rows = 3 if last > 1 and _n_filled(rows[last - 2]) == _n_filled(rows[last]) else 2
+        return last + 1 - n_rows, n_rows
+    for index, (row, below) in enumerate(pairwise(rows[:ROWS_SEARCHED])):
+        pairs = set(zip(row, below, strict=False))
+        if pairs & {
+            ("StartDate", "Start Date"),
+            ("ResponseId", "Response ID"),
+            ("V1", "ResponseID"),
+        }:
+            return index, 2
+        is_kind = {"Open-Ended Response", "Response"}.intersection(below) and not below[0]
+        if (is_kind and row[0] and index == _count_lone_cells(rows[: index + 1])) or (
+            index == 0 and "Open-Ended Response" in below
+        ):
+            return index, 2
+    return 0, 0
 
 
 def find_header(
@@ -109,7 +140,15 @@ def _judge(row: Row, below: Sequence[Row], text_index: int) -> _Verdict:
     is_shortest = sum(length <= len(text) for length in lengths) <= len(lengths) / 20
     if stands_out and is_shortest and chance_of_new_value <= 0.25:
         return _Verdict.HEADER
-    if stands_out or chance_of_new_value <= 0.1:
+    # A form's header is its questions, above answers that ask none and times that are dates.
+    asks = any(
+        c != text and " " in c and c[-1] == "?" and v and not any("?" in x for x in v)
+        for c, v in columns
+    )
+    tops_dates = any(v and not _DATE.match(c) and all(map(_DATE.match, v)) for c, v in columns)
+    if asks and tops_dates:
+        return _Verdict.HEADER
+    if stands_out or chance_of_new_value <= 0.1 or asks or (tops_dates and len(below) > 1):
         return _Verdict.UNCLEAR
     return _Verdict.PROBABLY_DATA
 

@@ -2,28 +2,35 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
+from typing import IO
 
 from topyro.io.limits import check_bytes, check_rows
 from topyro.io.problems import DataFileError
-from topyro.io.tables.table import Table
+from topyro.io.tables.table import Rows, Table
 
 
-def read_parquet(content: bytes) -> Table:
-    import pyarrow as pa
+def read_parquet(stream: IO[bytes], whole: bool) -> Table:
     import pyarrow.parquet as pq
 
     with _damage_reported():
-        file = pq.ParquetFile(pa.BufferReader(content))
-    metadata, names = file.metadata, file.schema_arrow.names
-    check_rows(metadata.num_rows)
-    check_bytes(sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)))
+        # Without a buffer, pyarrow reads a whole row group at a time.
+        file = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+    names, about = file.schema_arrow.names, file.metadata
+    if whole:
+        check_rows(about.num_rows)
+        check_bytes(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
 
-    def cells(index: int) -> list[object]:
+    def rows(indices: list[int]) -> Rows:
+        numbers, wanted = count(1), list({names[i] for i in indices})
         with _damage_reported():
-            namesakes = file.read(columns=[names[index]])
-        return namesakes.column(names[:index].count(names[index])).to_pylist()
+            for batch in file.iter_batches(1024, columns=wanted, use_threads=False):
+                namesakes = batch.schema.get_all_field_indices
+                places = [namesakes(names[i])[names[:i].count(names[i])] for i in indices]
+                for row in zip(*(batch.column(i).to_pylist() for i in places), strict=True):
+                    yield next(numbers), row
 
-    return Table(names, len(names), cells, list(range(1, metadata.num_rows + 1)), "row")
+    return Table(names, len(names), rows)
 
 
 @contextmanager

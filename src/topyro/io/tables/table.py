@@ -1,53 +1,64 @@
 """From a table of any format to its documents."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, datetime, time
+from itertools import islice
+from typing import Any, NamedTuple
 
-from topyro.io.documents import Column, Documents, as_label
-from topyro.io.problems import DataFileError, listed, quoted
-from topyro.io.tables.columns import Request, find_column, remembered_column
+from topyro.io.documents import Column, Documents
+from topyro.io.labels import as_labels
+from topyro.io.limits import check_rows
+from topyro.io.problems import DataFileError, listed, quoted, warn
+from topyro.io.tables.columns import Request, find_column, parse_column, remembered_column
+
+Rows = Iterable[tuple[int, Sequence[Any]]]
 
 
-@dataclass(frozen=True)
-class Table:
-    """Rows whose header is settled. `cells` gives one column, so unused ones cost nothing."""
+class Table(NamedTuple):
+    """A table whose header is settled. `rows` gives each row's number and the cells asked for."""
 
     names: list[str] | None
     width: int
-    cells: Callable[[int], Sequence[object]]
-    numbers: list[int]
-    unit: str  # what `numbers` count: "line", "row" or "record"
+    rows: Callable[[list[int]], Rows]
+    unit: str = "row"
+    is_sheet: bool = False
 
 
-def select_documents(table: Table, request: Request) -> Documents:
-    if not table.numbers:
-        raise DataFileError("it has no rows of data.")
-    text_indices = [_require(table, column, "--text") for column in request.text]
-    label_index = None
+class Percentage(float):
+    """A number that its sheet shows as a percentage."""
+
+    def __str__(self) -> str:
+        return f"{self * 100:.12g}%"
+
+
+def select_documents(table: Table, request: Request, size: int | None) -> Iterator[Documents]:
+    texts = [_require(table, column, "--text") for column in request.text]
+    label = None
     if request.label is not None:
-        label_index = (
-            find_column(request.label, table.names, table.width, "--label")
-            if request.label_optional
-            else _require(table, request.label, "--label")
-        )
-    text_indices = text_indices or [_evident_text_column(table)]
-    if label_index in text_indices:
-        if not request.label_optional:
-            raise DataFileError("--text and --label give the same column; change one of them.")
-        label_index = None
+        find = _find if request.label_optional else _require
+        label = find(table, request.label, "--label")
+    texts = texts or [0 if table.width == 1 else _require(table, "text", "--text")]
+    if label in texts and not request.label_optional:
+        raise DataFileError("--text and --label give the same column; change one of them.")
+    labels = [] if label is None or label in texts else [label]
+    kept = _kept(table, request.keep)
+    names = [remembered_column(index, table.names) for index in texts + labels]
+    columns: dict[str, Any] = {"label": names.pop() if labels else None}
+    columns = {"text": names if len(names) > 1 else names[0]} | columns
 
-    parts = zip(*(map(cell_text, table.cells(index)) for index in text_indices), strict=True)
-    text_columns = [remembered_column(index, table.names) for index in text_indices]
-    return Documents(
-        sources=table.numbers,
-        texts=["\n".join(filter(None, row)) for row in parts],
-        labels=None if label_index is None else _labels(table, label_index),
-        columns={
-            "text": text_columns if len(text_columns) > 1 else text_columns[0],
-            "label": None if label_index is None else remembered_column(label_index, table.names),
-        },
-    )
+    rows, n_rows = iter(table.rows(texts + labels + kept)), 0
+    while piece := _piece(rows, size):
+        n_rows += len(piece)
+        joined = ["\n".join(filter(None, map(cell_text, row[: len(texts)]))) for _, row in piece]
+        yield Documents(
+            sources=[number for number, _ in piece],
+            texts=joined,
+            labels=_labels([(n, row[len(texts)]) for n, row in piece], table) if labels else None,
+            columns=columns,
+            kept=_frame([row[-len(kept) :] for _, row in piece], kept, table) if kept else None,
+        )
+    if not n_rows:
+        raise DataFileError("it has no rows of data.")
 
 
 def cell_text(value: object) -> str:
@@ -55,50 +66,77 @@ def cell_text(value: object) -> str:
     match value:
         case str():
             return value.replace("\r\n", "\n").strip()
-        case None:
-            return ""
         case bytes():
             return cell_text(value.decode("utf-8", "replace"))
-        case float() if math.isnan(value):
-            return ""
-        # One missing value turns a column of whole numbers into floats.
-        case float() if value.is_integer():
-            return str(int(value))
         case list():
             return " ".join(map(cell_text, value))
+        case _ if value is None or value != value:
+            return ""
+        # One missing value turns a column of whole numbers into floats.
+        case float() if value.is_integer() and not isinstance(value, Percentage):
+            return str(int(value))
+        case datetime(tzinfo=None) if value.time() == time():
+            return str(value.date())
     return str(value)
 
 
-def _labels(table: Table, index: int) -> list[str | None]:
-    cells = table.cells(index)
-    for number, cell in zip(table.numbers, cells, strict=True):
+def _piece(rows: Iterator[Any], size: int | None) -> list[Any]:
+    piece, n_characters = [], 0
+    for number, row in islice(rows, size):
+        piece.append((number, row))
+        check_rows(len(piece))
+        n_characters += sum(len(cell) for cell in row if isinstance(cell, str)) if size else 0
+        if n_characters > 2**23:
+            break
+    return piece
+
+
+def _labels(cells: list[tuple[int, Any]], table: Table) -> list[str | None]:
+    for number, cell in cells:
         if isinstance(cell, dict) or (isinstance(cell, list) and len(cell) > 1):
             raise DataFileError(
                 f"the label in {table.unit} {number} holds several values, {quoted(cell)}; "
                 "give --label a column with one value for each document."
             )
-    return [as_label(cell_text(cell)) for cell in cells]
+    typed = [cell for _, cell in cells if isinstance(cell, date | bool | Percentage)]
+    if typed and table.is_sheet:
+        warn(
+            f"Dates, booleans and percentages give labels like {quoted(cell_text(typed[0]))}. "
+            "A CSV file of the same sheet may spell them otherwise, and so give other classes."
+        )
+    return as_labels([cell_text(cell) for _, cell in cells])
+
+
+def _kept(table: Table, keep: Any) -> list[int]:
+    if isinstance(keep, str) and keep == "all":
+        return list(range(table.width))
+    if isinstance(keep, str) and _find(table, keep, "--keep") is None:
+        keep = keep.split(",")
+    columns = [] if keep is None else [keep] if isinstance(keep, str | int) else keep
+    return list(
+        dict.fromkeys(_require(table, parse_column(c, "--keep"), "--keep") for c in columns)
+    )
+
+
+def _frame(rows: list[Sequence[Any]], indices: list[int], table: Table) -> Any:
+    import pandas as pd
+
+    names = [(table.names and table.names[i].strip()) or f"column_{i + 1}" for i in indices]
+    cells = [[None if cell == "" else cell for cell in row] for row in rows]
+    return pd.DataFrame(cells, columns=names, dtype=object)
+
+
+def _find(table: Table, column: Column, flag: str) -> int | None:
+    return find_column(column, table.names, table.width, flag)
 
 
 def _require(table: Table, column: Column, flag: str) -> int:
-    index = find_column(column, table.names, table.width, flag)
-    if index is None:
-        raise DataFileError(
-            f"there is no column {column!r}; give {flag} a name or a position. {_describe(table)}"
-        )
-    return index
-
-
-def _evident_text_column(table: Table) -> int:
-    index = 0 if table.width == 1 else find_column("text", table.names, table.width, "--text")
-    if index is None:
-        raise DataFileError(f"say which column holds the text with --text. {_describe(table)}")
-    return index
-
-
-def _describe(table: Table) -> str:
-    if table.names is None:
-        columns = f"It has no header, and {table.width} column(s)"
-    else:
-        columns = f"Its columns are {listed([quoted(name) for name in table.names], most=20)}"
-    return columns + ("; if that is wrong, set --separator." if table.width == 1 else ".")
+    if (index := _find(table, column, flag)) is not None:
+        return index
+    found = f"It has no header, and {table.width} column(s)"
+    if table.names is not None:
+        found = f"Its columns are {listed([quoted(name) for name in table.names], most=20)}"
+    hint = "; if that is wrong, set --separator" if table.width == 1 else ""
+    raise DataFileError(
+        f"there is no column {column!r}; give {flag} a name or a position. {found}{hint}."
+    )

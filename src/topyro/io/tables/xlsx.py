@@ -1,23 +1,25 @@
 """Excel workbooks."""
 
-import io
 import re
 import warnings
 import zipfile
-from typing import Any
+import zlib
+from datetime import datetime, time
+from typing import IO, Any
 
 from topyro.io.limits import check_bytes
 from topyro.io.problems import DataFileError, listed, quoted
 from topyro.io.tables.columns import Request, find_column
-from topyro.io.tables.grid import Grid
 from topyro.io.tables.header import ROWS_SEARCHED
-from topyro.io.tables.table import cell_text
+from topyro.io.tables.table import Percentage, cell_text
 
-_ZERO_PADDED = re.compile(r"0{2,}")
-_BYTES_PER_CELL = 8
+Sheet = dict[int, list[Any]]
+
+_DAMAGE = (zipfile.error, zlib.error, LookupError, OSError, SyntaxError, TypeError, ValueError)
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
-def read_xlsx(content: bytes, request: Request, sheet: str | int | None) -> Grid:
+def read_xlsx(stream: IO[bytes], request: Request, sheet: str | int | None) -> Sheet:
     # Not pandas.read_excel, which hides the number format that makes the label 1 read as 01.
     import openpyxl
 
@@ -25,60 +27,79 @@ def read_xlsx(content: bytes, request: Request, sheet: str | int | None) -> Grid
         with warnings.catch_warnings():
             # It warns of styles and extensions that it would lose on saving, which we never do.
             warnings.filterwarnings("ignore", module="openpyxl")
-            workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            return _read_sheet(_choose_sheet(workbook.worksheets, request, sheet))
+            sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
+            chosen = _choose_sheet(sheets, request, sheet)
+            return _with_merged_cells(_rows(chosen), chosen)
     except DataFileError:
         raise
-    except (zipfile.BadZipFile, LookupError, OSError, SyntaxError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise DataFileError(f"it is not a whole xlsx workbook ({error}).") from error
 
 
 def _choose_sheet(sheets: list[Any], request: Request, sheet: str | int | None) -> Any:
+    if sheet is None:
+        visible = [each for each in sheets if each.sheet_state == "visible"]
+        tops = {
+            s: [list(map(cell_text, r)) for r in _rows(s, ROWS_SEARCHED).values()] for s in visible
+        }
+        filled = [each for each, rows in tops.items() if any(map(any, rows))]
+        named = [each for each in filled if any(map(request.is_named_by, tops[each]))]
+        wide = [each for each in filled if len(tops[each][0]) >= request.fewest_columns]
+        if len(sheets := named or wide or filled or sheets[:1]) == 1:
+            return sheets[0]
     titles = [each.title for each in sheets]
-    if sheet is not None:
-        index = find_column(str(sheet), titles, len(titles), "--sheet")
-        if index is None and str(sheet).isdecimal() and int(sheet) > 0:
-            index = find_column(int(sheet), titles, len(titles), "--sheet")
-        if index is None:
-            raise DataFileError(
-                f"there is no sheet {sheet!r}; give --sheet one of "
-                f"{listed(list(map(quoted, titles)))}."
-            )
-        return sheets[index]
-    tops = {
-        each: _read_sheet(each, ROWS_SEARCHED).rows.values()
-        for each in sheets
-        if each.sheet_state == "visible"
-    }
-    filled = [each for each, rows in tops.items() if any(map(any, rows))]
-    named = [each for each in filled if any(map(request.is_named_by, tops[each]))]
-    wide = [each for each in filled if max(map(len, tops[each])) >= request.fewest_columns]
-    candidates = named or wide or filled or sheets[:1]
-    if len(candidates) > 1:
-        raise DataFileError(
-            f"the documents could be on any of the sheets "
-            f"{listed([quoted(each.title) for each in candidates])}; choose one with --sheet."
-        )
-    return candidates[0]
+    for name in (
+        [] if sheet is None else [str(sheet), *map(int, re.findall(r"^0*[1-9]\d*$", str(sheet)))]
+    ):
+        if (index := find_column(name, titles, len(titles), "--sheet")) is not None:
+            return sheets[index]
+    cause = (
+        "several sheets could hold the documents"
+        if sheet is None
+        else f"there is no sheet {sheet!r}"
+    )
+    raise DataFileError(f"{cause}; choose one of {listed(list(map(quoted, titles)))} with --sheet.")
 
 
-def _read_sheet(sheet: Any, most_rows: int | None = None) -> Grid:
+def _rows(sheet: Any, most_rows: int | None = None) -> Sheet:
     # Some programs record a wrong size for the sheet, which would cut rows off.
     sheet.reset_dimensions()
     rows, width = {}, 0
     for number, cells in enumerate(sheet.iter_rows(max_row=most_rows), start=1):
-        row = list(map(_shown, cells))
-        while row and not row[-1]:
+        row = list(map(_value, cells))
+        while row and not cell_text(row[-1]):
             row.pop()
         rows[number], width = row, max(width, len(row))
-        check_bytes(number * max(width, 1) * _BYTES_PER_CELL)
-    return Grid({number: row + [""] * (width - len(row)) for number, row in rows.items()}, "row")
+        check_bytes(number * max(width, 1) * 8)
+    return {number: row + [""] * (width - len(row)) for number, row in rows.items()}
 
 
-def _shown(cell: Any) -> str:
+def _with_merged_cells(rows: Sheet, sheet: Any) -> Sheet:
+    """A cell that spans rows belongs to each of them that holds anything else."""
+    from openpyxl.utils import range_boundaries
+
+    # openpyxl lists merged cells only if it holds every cell of the workbook as an object.
+    with sheet._get_source() as source:
+        for span in _MERGED.findall(source.read()):
+            column, top, _, bottom = range_boundaries(span.decode())
+            for number in range(top + 1, min(bottom, len(rows)) + 1):
+                if column <= len(rows[top]) and any(map(cell_text, rows[number])):
+                    rows[number][column - 1] = rows[top][column - 1]
+    return rows
+
+
+def _value(cell: Any) -> Any:
     value = cell.value
     if isinstance(value, str):
-        return cell_text(value.replace("_x000D_", "\r"))
-    if type(value) is int and _ZERO_PADDED.fullmatch(cell.number_format):
+        return value.replace("_x000D_", "\r")
+    if type(value) is int and re.fullmatch("00+", cell.number_format):
         return str(value).zfill(len(cell.number_format))
-    return cell_text(value)
+    if type(value) in (int, float) and cell.number_format.endswith(("0%", "#%", "0 %")):
+        return Percentage(value)
+    if (
+        isinstance(value, datetime)
+        and value.time() == time()
+        and "h" not in cell.number_format.lower()
+    ):
+        return value.date()
+    return "" if value is None else value
