@@ -35,9 +35,10 @@ JSON_SHAPES = {
     "table": FRAME.to_json(orient="table", index=False),
     "indented": FRAME.to_json(indent=2),
     "lists": json.dumps(FRAME.to_dict("list")),
+    "lists and a count": json.dumps(FRAME.to_dict("list") | {"count": 4}),
     "wrapped": json.dumps({"total": 4, "next": None, "results": RECORDS}),
     "wrapped twice": json.dumps({"data": {"items": RECORDS}, "errors": []}, indent=1),
-    "pages": "\n".join(json.dumps({"page": i, "data": RECORDS[i : i + 2]}) for i in (0, 2)),
+    "pages": "\n".join(json.dumps({"page": i, "data": RECORDS[i : i + 2]}) for i in (0, 2, 4)),
     "by id": json.dumps({f"r{i}": record for i, record in enumerate(RECORDS)}),
     "rows": json.dumps({"range": "A1:B5", "values": [["review", "label"], *PAIRS]}),
 }
@@ -88,12 +89,25 @@ def test_a_header_of_questions_is_no_document(tmp_path, kind):
         read_documents(saved(tmp_path, kind, [r[1:] for r in [header, *ANSWERS]]), text=2, label=1)
 
 
+@pytest.mark.parametrize("kind", ["utf-8", "xlsx"])
+def test_units_and_totals_are_no_documents(tmp_path, kind):
+    rows = [["id", "text", "cost"], ["", "", "(EUR)"], [1, "a", 2], [2, "", 3], ["Total", "", 5]]
+    with pytest.warns(DataFileWarning, match="[25] as units or totals"):
+        assert read_documents(saved(tmp_path, kind, rows)).sources == [3, 4]
+
+
 def test_one_document_on_each_line_keeps_its_quotes(tmp_path):
     lines = ["So it goes", '"Never again, she said', 'and left."', '"Fine"']
     path = written(tmp_path / "a.txt", "\n".join(lines))
     assert read_documents(path, separator="none", header=False).texts == lines
     with pytest.warns(DataFileWarning, match="line 2 .*--separator none"):
         read_documents(path, header=False)
+
+
+@pytest.mark.parametrize("content", ['text\n"a, b"\nc\n', '"a, b"\nc\n'])
+def test_a_csv_file_of_one_column_still_loses_its_quotes(tmp_path, content):
+    path = written(tmp_path / "a.csv", content)
+    assert read_documents(path, separator="none", header="text" in content).texts == ["a, b", "c"]
 
 
 def test_quotes_inside_quotes_are_text(tmp_path):
@@ -140,7 +154,9 @@ def test_one_json_record_is_not_taken_for_a_table(tmp_path):
 )
 def test_json_that_is_no_one_table_is_refused(tmp_path, value, message):
     with pytest.raises(DataFileError, match=message):
-        read_documents(written(tmp_path / "a.json", json.dumps(value)), text="review")
+        read_documents(
+            written(tmp_path / "a.json", json.dumps(value)), text="review", label="label"
+        )
 
 
 def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
@@ -161,6 +177,7 @@ def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
         (["3.0", "3", "+3", "-3"], ["3", "3", "3", "-3"], "'3' and '3.0'.* one class"),
         (["01", "1", "1.10", "1.1"], ["01", "1", "1.10", "1.1"], "'1.10' and '1.1'.* different"),
         (["a\xa0b", "a  b", "a b\u200b", "a b"], ["a b"] * 4, "one class"),
+        (["\uff2f\uff2b", "OK", "OK."], ["OK", "OK", "OK."], "Labels 'OK' and"),
         (["can\u2019t", "can't"], ["can't"] * 2, "one class"),
     ],
 )

@@ -17,6 +17,7 @@ UNLABELLED = -1
 _FEWEST_TO_LOOK_LIKE_IDS = 20
 _INVISIBLE = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _LOOK_ALIKES = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011", "''\"\"--")
+_LOOK_ALIKES |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # full-width ASCII
 _WHOLE_NUMBER = re.compile(r"(?:\+|(-))?(0|[1-9][0-9]*)(?:\.0+)?")
 _TYPED = re.compile(r"true|false|.*%|.* 00:00:00", re.IGNORECASE)
 _NUMBER = re.compile(r"([-+]?[0-9]*\.?[0-9]+)(%?)")
@@ -69,7 +70,7 @@ def value_key(label: object) -> str | Decimal:
     text = spelling_key(label)
     if number := _NUMBER.fullmatch(text):
         return Decimal(number[1] + ("e-2" if number[2] else ""))
-    return text.casefold().removesuffix(" 00:00:00")
+    return text.casefold().removesuffix(" 00:00:00").rstrip(".")
 
 
 def match_labels(labels: Iterable[Any], classes: Iterable[Any]) -> list[Any]:

@@ -124,7 +124,7 @@ def _read(path: Path, size: int | None, format: str | None, options: dict) -> It
             table = grid_to_table(rows.items, "row", request, option("header"))
         else:
             separator = option("separator") or ("\t" if format == "tsv" else None)
-            lines = read_delimited(text, request, separator, is_prose=suffix == ".txt")
+            lines = read_delimited(text, request, separator, suffix)
             table = grid_to_table(lines, "line", request, option("header"))
         yield from select_documents(table, request, size)
 

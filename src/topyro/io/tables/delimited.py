@@ -44,7 +44,7 @@ _QUOTINGS = (*_DOUBLE, _UNQUOTED, _Quoting("'"), _Quoting("'", "\\"))
 
 
 def read_delimited(
-    text: Iterable[str], request: Request, separator: str | None, is_prose: bool
+    text: Iterable[str], request: Request, separator: str | None, suffix: str
 ) -> Callable[[], Rows]:
     """Return what gives the rows, each by the line on which it starts."""
     first = next(iter(text), "")
@@ -56,19 +56,33 @@ def read_delimited(
 
     named = separator or (declared and declared[1])
     separator = _named(named) if named else _detect_separator(lines, request)
-    quoting = _UNQUOTED if named and separator == _ONE_COLUMN else _best_quoting(lines, separator)
+    if separator == _ONE_COLUMN:
+        quoting = _quoting_of_lines(lines, request, suffix, is_asked=bool(named))
+    else:
+        quoting = _best_quoting(lines, separator)
     # Spaces before a cell are part of it, unless the file has some before an opening quote.
     gap = re.compile(rf"(^|{re.escape(separator)}) +(['\"])(?!\2[^\n{re.escape(separator)}])")
     skip = not request.keep or separator == " " or any(map(gap.search, lines()))
-    rows = partial(_split, lines, separator, quoting, skip, start=1 + bool(declared))
-    if is_prose and separator == _ONE_COLUMN:
-        joined = [number for number, row in rows() if row and "\n" in row[0]]
-        if joined:
-            warn(
-                f"A quote joins line {listed(joined)} to the next; for one document on each "
-                "line, use --separator none."
-            )
-    return rows
+    return partial(_split, lines, separator, quoting, skip, start=1 + bool(declared))
+
+
+def _quoting_of_lines(lines: Lines, request: Request, suffix: str, is_asked: bool) -> _Quoting:
+    """In one column, quotes may be those of CSV, or part of a document on each line."""
+    try:
+        quoting = _best_quoting(lines, _ONE_COLUMN)
+    except _BrokenQuoteError:
+        if is_asked:
+            return _UNQUOTED
+        raise
+    if request.is_named_by(line.strip('" \n') for line in islice(lines(), 1)):
+        return quoting
+    joined = (n for n, row in _split(lines, _ONE_COLUMN, quoting) if "\n" in "".join(row))
+    line = next(joined, None)
+    if is_asked and (line or suffix != ".csv"):
+        return _UNQUOTED
+    if line and suffix != ".csv":
+        warn(f"A quote joins line {line} to the next; if each is a document, use --separator none.")
+    return quoting
 
 
 def _named(separator: str) -> str:

@@ -1,7 +1,8 @@
 """From the raw rows of a text file or sheet to a table: titles, blank rows and ragged rows."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from topyro.io.problems import DataFileError, listed, warn
@@ -10,6 +11,9 @@ from topyro.io.tables.header import ROWS_SEARCHED, Row, find_header, survey_head
 from topyro.io.tables.table import Rows, Table, cell_text
 
 _ROWS_JUDGED = 2000
+# These match a row's filled cells, joined by tabs.
+_UNITS = re.compile(r"(([$€£¥%]|\(\S+\)|\[\S+\])\t?)+")
+_TOTALS = re.compile(r"((grand )?totals?|sum):?(\t[-\d.,%$€£ ]+)+", re.IGNORECASE)
 
 
 def grid_to_table(
@@ -67,7 +71,9 @@ def grid_to_table(
         short = defaultdict(list)
         # A text with line breaks takes several lines of a file, but one row of a spreadsheet.
         for sheet_row, (number, row) in enumerate(grid(), start=1):
-            if start <= number <= last and number not in dropped:
+            if names and number in (first_data, last) and _is_margin(row, indices[0]):
+                warn(f"Skipped {unit} {number} as units or totals.")
+            elif start <= number <= last and number not in dropped:
                 for index in {index for index in indices if index >= max(len(row), 1)}:
                     short[index].append(number)
                 yield sheet_row, [row[index] if index < len(row) else "" for index in indices]
@@ -90,6 +96,13 @@ def _names(headers: list[Row], request: Request) -> Row:
         wording[i] if i in wording and bare_key(wording[i]) in absent else name
         for i, name in enumerate(headers[0])
     ]
+
+
+def _is_margin(row: Sequence[object], text_index: int) -> bool:
+    cells = list(map(cell_text, row))
+    joined = "\t".join(filter(None, cells))
+    has_text = any(cells[text_index : text_index + 1])
+    return not has_text and bool(_UNITS.fullmatch(joined) or _TOTALS.fullmatch(joined))
 
 
 def _has_row_names(rows: list[Row], request: Request) -> bool:

@@ -20,6 +20,11 @@ _USUAL_NAME = re.compile(
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)")
 _LONGEST_NAME = 200
+_CODES_AND_WORDING = {
+    ("StartDate", "Start Date"),
+    ("ResponseId", "Response ID"),
+    ("V1", "ResponseID"),
+}
 
 
 class _Verdict(Enum):
@@ -43,17 +48,9 @@ def survey_header(rows: Sequence[Row]) -> tuple[int, int]:
         n_rows = 3 if last > 1 and _n_filled(rows[last - 2]) == _n_filled(rows[last]) else 2
         return last + 1 - n_rows, n_rows
     for index, (row, below) in enumerate(pairwise(rows[:ROWS_SEARCHED])):
-        pairs = set(zip(row, below, strict=False))
-        if pairs & {
-            ("StartDate", "Start Date"),
-            ("ResponseId", "Response ID"),
-            ("V1", "ResponseID"),
-        }:
-            return index, 2
-        is_kind = {"Open-Ended Response", "Response"}.intersection(below) and not below[0]
-        if (is_kind and row[0] and index == _count_lone_cells(rows[: index + 1])) or (
-            index == 0 and "Open-Ended Response" in below
-        ):
+        has_kinds = "Open-Ended Response" in below or ("Response" in below and not below[0])
+        is_first = _n_filled(row) > 1 and index == _count_lone_cells(rows[: index + 1])
+        if (has_kinds and is_first) or _CODES_AND_WORDING & set(zip(row, below, strict=False)):
             return index, 2
     return 0, 0
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from topyro.io.limits import check_bytes
 from topyro.io.problems import DataFileError, listed, quoted
-from topyro.io.tables.columns import Request, name_key
+from topyro.io.tables.columns import Request, bare_key, name_key
 from topyro.io.tables.table import Rows, Table
 
 Record = dict[str, Any]
@@ -51,16 +51,18 @@ def read_json(text: Iterable[str], request: Request) -> Table:
 def _records(text: Iterable[str], request: Request) -> Iterator[tuple[int, Record]]:
     values = _values(iter(text))
     first = list(islice(values, 2))
-    is_alone, may_be_pages = len(first) == 1, True
-    for line, value in chain(first, values):
+    is_alone, is_paged = len(first) == 1, False
+    for index, (line, value) in enumerate(chain(first, values)):
         try:
-            table = _table_in(value, request, is_alone) if may_be_pages else None
-            may_be_pages = table is not None
+            table = _table_in(value, request, is_alone) if is_paged or not index else None
+            is_paged = is_paged or table is not None
             if table is None and not isinstance(value, dict):
                 raise DataFileError(
                     f'line {line} holds {quoted(value)}, not an object such as {{"text": "..."}}; '
                     "mend it, or set --format."
                 )
+            if is_paged and table is None and [] in _flat(value).values():
+                continue  # a page with no records
             yield from ((line, _flat(record)) for record in ([value] if table is None else table))
         except RecursionError:
             raise DataFileError(f"line {line} is not valid JSON (nested too deeply).") from None
@@ -104,12 +106,21 @@ def _table_in(value: Any, request: Request, is_alone: bool) -> list[Record] | No
     """The records inside `value`, or None if it is itself a record."""
     fields = _flat(value) if isinstance(value, dict) else {}
     if request.is_named_by(fields):
-        asked = [v for k, v in fields.items() if name_key(k) in (request.names or {"text"})]
+        asked = [v for k, v in fields.items() if bare_key(k) in (request.names or {"text"})]
         if not is_alone or not all(isinstance(cell, list) for cell in asked):
             return None
+        if len(lengths := set(map(len, asked))) > 1 and min(lengths) > 1:
+            raise DataFileError(f"its columns differ in length: {listed(sorted(lengths))} cells.")
+        rows = max(lengths, default=0)
+        value = {k: v for k, v in fields.items() if type(v) is list and len(v) == rows}
+        value = value if lengths == {rows} else {}
     tables = list(_tables(value, "", request))
     named = [(at, t) for at, t in tables if request.is_named_by({k for r in t for k in _flat(r)})]
-    if len(found := named or (tables if is_alone else [])) > 1 and (named or not request.names):
+    wide = [
+        (at, t) for at, t in tables if len(t) > 1 and len(_flat(t[0])) >= request.fewest_columns
+    ]
+    likely = (wide if fields else tables) if is_alone else []
+    if len(found := named or likely) > 1 and (named or not request.names):
         raise DataFileError(
             f"the documents could be any of {listed([quoted(at) for at, _ in found])}; "
             "give --text a name that only one holds, or save that one alone."
