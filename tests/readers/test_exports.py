@@ -36,6 +36,7 @@ JSON_SHAPES = {
     "indented": FRAME.to_json(indent=2),
     "lists": json.dumps(FRAME.to_dict("list")),
     "lists and a count": json.dumps(FRAME.to_dict("list") | {"count": 4}),
+    "described": json.dumps({"columns": [{"name": name} for name in FRAME], "data": PAIRS}),
     "wrapped": json.dumps({"total": 4, "next": None, "results": RECORDS}),
     "wrapped twice": json.dumps({"data": {"items": RECORDS}, "errors": []}, indent=1),
     "pages": "\n".join(json.dumps({"page": i, "data": RECORDS[i : i + 2]}) for i in (0, 2, 4)),
@@ -138,6 +139,11 @@ def test_every_shape_of_json_gives_the_documents(tmp_path, shape):
 def test_json_from_pandas_is_read_by_position(tmp_path, orient):
     path = written(tmp_path / "a.json", FRAME.to_json(orient=orient))
     assert pairs(read_documents(path, text=1, label=2)) == PAIRS
+
+
+def test_json_rows_may_leave_out_their_empty_end(tmp_path):
+    path = written(tmp_path / "a.json", json.dumps([["text", "label", "note"], ["a", "x"], ["b"]]))
+    assert pairs(read_documents(path, label="label")) == [("a", "x"), ("b", None)]
 
 
 def test_one_json_record_is_not_taken_for_a_table(tmp_path):

@@ -1,7 +1,9 @@
 import csv
 import io
+import json
 import tracemalloc
 
+import pandas  # noqa: F401  (loaded here, so that no example is charged for it)
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -92,3 +94,24 @@ def test_written_ldac_is_read_back(path, bags):
     assert set(zip(*counts.coords, counts.data, strict=True)) == {
         (row, word, n) for row, bag in enumerate(bags) for word, n in bag.items()
     }
+
+
+json_values = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["text", "label", "red fox"]),
+    lambda parts: (
+        st.lists(parts, max_size=3)
+        | st.dictionaries(
+            st.sampled_from(["text", "label", "0", "data", "columns", "schema"]), parts
+        )
+    ),
+    max_leaves=12,
+)
+
+
+@seeded
+@given(st.lists(json_values, min_size=1, max_size=2), columns, columns)
+def test_any_json_is_read_or_refused(path, values, text, label):
+    content = "\n".join(map(json.dumps, values)).encode()
+    documents = read_or_refuse(path, content, format="jsonl", text=text, label=label, keep="all")
+    if documents is not None:
+        assert len(documents.texts) == len(documents.kept) == len(documents) > 0

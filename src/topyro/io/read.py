@@ -1,5 +1,6 @@
 """The one entry to the readers."""
 
+import inspect
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from typing import Any
 
 from topyro.io.documents import Column, Documents
 from topyro.io.folder import read_folder
-from topyro.io.limits import check_bytes
+from topyro.io.limits import MAX_ROWS, check_bytes, check_rows
 from topyro.io.problems import DataFileError
 from topyro.io.source import Text, opened, peek, warn_of_guesses
 from topyro.io.tables.columns import Request
@@ -80,6 +81,7 @@ def read_pieces(
     path: str | os.PathLike[str], size: int | None, **options: Any
 ) -> Iterator[Documents]:
     """As `read_documents`, but a table comes in pieces of at most `size` rows."""
+    inspect.signature(read_documents).bind(path, **options)  # refuses a misspelt option
     path = Path(path).expanduser()
     try:
         yield from _read(path, size, options.pop("format", None), options)
@@ -109,7 +111,9 @@ def _read(path: Path, size: int | None, format: str | None, options: dict) -> It
             warn_of_guesses({path.name: text.guess})
             format = format or _text_format(text, suffix)
         if size is None or format in ("svmlight", "ldac"):
-            check_bytes(stream.seek(0, os.SEEK_END))
+            check_bytes(n_bytes := stream.seek(0, os.SEEK_END))
+            if n_bytes > MAX_ROWS and format not in ("parquet", "xlsx"):
+                check_rows(sum(1 for _ in islice(text, MAX_ROWS + 1)))
         if format in ("svmlight", "ldac"):
             _refuse_keep(option("keep"), format)
             yield read_counts(text, format, options)

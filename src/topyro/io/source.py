@@ -31,7 +31,9 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
 _CERTAIN = {"utf_32": inf, "utf_16": inf, "utf_8": 2.5}
 _ENCODINGS = _CERTAIN | {"cp1252": 0.6, "utf_16_le": 0.5, "utf_16_be": 0.5}
 # The first line that is not ASCII, in whole characters of any of those encodings.
-_SAMPLE = re.compile(rb"(?s)([\0-\x7f]{4})*+(?:[^\n]{4}){0,99}+(?:....)*?..[^\xd8-\xdb][\0-\x7f]")
+_SAMPLE = re.compile(
+    rb"(?s)(?:[\0-\x7f]{4})*+((?:[^\n]{4}){0,99}+(?:....)*?..[^\xd8-\xdb][\0-\x7f]|.*)"
+)
 _BINARY = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PK\x03\x04", b"\x1f\x8b")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _BLOCK = 2**16
@@ -148,7 +150,7 @@ def _sample(stream: IO[bytes]) -> bytes:
     while block.isascii() and (more := stream.read(_BLOCK)):
         block = block[-_BLOCK:] + more
     match = _SAMPLE.match(block := block + stream.read(_BLOCK))
-    return block[max(match.start(1) - 400, 0) : match.end()] if match else block
+    return block[max(match.start(1) - 200, 0) : match.end()] if match else block
 
 
 def warn_of_guesses(guesses: dict[str, tuple[str, str] | None]) -> None:

@@ -69,7 +69,6 @@ def _words(path: Path, encoding: str | None, counts: csr_array, format: str) -> 
 def _parse(text: Text, format: str) -> tuple[list[int], list[str], csr_array]:
     numbers, labels, row_starts, words, values = [], [], [0], array("i"), array("d")
     for number, line in enumerate(text, start=1):
-        check_rows(number)
         if not (pairs := line.partition("#")[0].split()):
             continue
         first = pairs.pop(0) if format == "ldac" or ":" not in pairs[0] else ""

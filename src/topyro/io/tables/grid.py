@@ -1,8 +1,11 @@
 """From the raw rows of a text file or sheet to a table: titles, blank rows and ragged rows."""
 
 import re
+from array import array
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from heapq import merge
 from itertools import islice
 
 from topyro.io.problems import DataFileError, listed, warn
@@ -37,19 +40,19 @@ def grid_to_table(
     headers = rows[first : first + n_headers]
     names = [""] * has_row_names + _names(headers, request) if headers else None
     start = numbers[first + n_headers - 1] + 1 if headers else numbers[first]
-    skipped: dict[str, list[int]] = defaultdict(list)
-    skipped["a title above the table"] = numbers[:first]
-    skipped["a further header"] = numbers[first + 1 : first + n_headers]
+    _note("a title above the table", numbers[:first], unit)
+    _note("a further header", numbers[first + 1 : first + n_headers], unit)
 
     # A first pass refuses a broken file before any of it is used.
     expected = len(names) if names else usual_width(rows[first:])
     width, first_data, last, last_quoted = _used_width(names or []), 0, 0, 0
+    repeated, blank = array("q"), array("q")
     for number, row in shown():
         last_quoted = number if row == [""] and unit == "line" else last_quoted
         if number < start:
             continue
         if row in headers or not any(row):
-            skipped["a repeated header" if any(row) else "blank"].append(number)
+            (repeated if any(row) else blank).append(number)
             continue
         if len(row) > expected and _used_width(row) > width:
             raise DataFileError(
@@ -60,20 +63,21 @@ def grid_to_table(
     if not last and not (width == 1 and last_quoted >= start):
         raise DataFileError("it has no rows of data.")
     # With one column an empty text looks like a blank row; keeping it keeps the rows aligned.
-    dropped = {*skipped["a repeated header"], *(skipped["blank"] if width > 1 else [])}
-    skipped["blank"] = [n for n in skipped["blank"] if width > 1 and first_data < n < last]
-    last = max(last, last_quoted) if width == 1 else last
-    for reason, places in skipped.items():
-        if places:
-            warn(f"Skipped {unit} {listed(places)} as {reason}.")
+    last, blank = (max(last, last_quoted), blank[:0]) if width == 1 else (last, blank)
+    _note("a repeated header", repeated, unit)
+    _note("blank", blank[bisect(blank, first_data) : bisect(blank, last)], unit)
 
     def cells(indices: list[int]) -> Rows:
-        short = defaultdict(list)
+        short: dict[int, array[int]] = defaultdict(lambda: array("q"))
+        dropped = merge(repeated, blank)
+        next_dropped = next(dropped, 0)
         # A text with line breaks takes several lines of a file, but one row of a spreadsheet.
         for sheet_row, (number, row) in enumerate(grid(), start=1):
-            if names and number in (first_data, last) and _is_margin(row, indices[0]):
-                warn(f"Skipped {unit} {number} as units or totals.")
-            elif start <= number <= last and number not in dropped:
+            if number == next_dropped:
+                next_dropped = next(dropped, 0)
+            elif names and number in (first_data, last) and _is_margin(row, indices[0]):
+                _note("units or totals", [number], unit)
+            elif start <= number <= last:
                 for index in {index for index in indices if index >= max(len(row), 1)}:
                     short[index].append(number)
                 yield sheet_row, [row[index] if index < len(row) else "" for index in indices]
@@ -130,6 +134,11 @@ def _count_titles(top: dict[int, Row], request: Request) -> int:
         is_set_apart = number + 1 + row[0].count("\n") not in top
         n_titles = index if len(row) == 1 or is_set_apart or is_label_without_text else n_titles
     return n_titles
+
+
+def _note(reason: str, numbers: Sequence[int], unit: str) -> None:
+    if numbers:
+        warn(f"Skipped {unit} {listed(numbers)} as {reason}.")
 
 
 def _used_width(row: Row) -> int:

@@ -133,9 +133,19 @@ def _tables(value: Any, at: str, request: Request) -> Iterator[tuple[str, list[R
     import pandas as pd
 
     def records(data: Any, columns: Any = None) -> list[Record]:
+        names = columns and [str(c.get("name") if type(c) is dict else c) for c in columns]
+        if type(data) is list and all(type(row) is list for row in data):
+            width = max(map(len, [names or [], *data]))  # some APIs leave out a row's empty end
+            data = [row + [None] * (width - len(row)) for row in data]
+        elif type(data) is list and not all(type(row) is dict for row in data):
+            return []
         try:
-            frame = pd.DataFrame(data, columns=columns, dtype=object)
-        except ValueError:  # its rows or columns differ in length
+            frame = pd.DataFrame(data, columns=names, dtype=object)
+        except (
+            TypeError,
+            ValueError,
+            AttributeError,
+        ):  # its rows or columns differ in length or kind
             return []
         return frame.rename(columns=str).to_dict("records")
 
@@ -148,7 +158,7 @@ def _tables(value: Any, at: str, request: Request) -> Iterator[tuple[str, list[R
         found[at] = records(value[1:], value[0]) if has_names else records(value)
     elif type(value) is list:
         found[at] = [] if at else [{"text": part} for part in parts]
-    elif parts and type(value.get("columns")) is list and "data" in value:
+    elif parts and type(value.get("columns")) is list and type(value.get("data")) is list:
         found[at] = records(value["data"], value["columns"])
     elif parts and "schema" in value and "data" in value:
         yield from _tables(value["data"], "data", request)

@@ -38,27 +38,30 @@ def read_xlsx(stream: IO[bytes], request: Request, sheet: str | int | None) -> S
 
 def _choose_sheet(sheets: list[Any], request: Request, sheet: str | int | None) -> Any:
     if sheet is None:
-        visible = [each for each in sheets if each.sheet_state == "visible"]
-        tops = {
-            s: [list(map(cell_text, r)) for r in _rows(s, ROWS_SEARCHED).values()] for s in visible
-        }
-        filled = [each for each, rows in tops.items() if any(map(any, rows))]
-        named = [each for each in filled if any(map(request.is_named_by, tops[each]))]
-        wide = [each for each in filled if len(tops[each][0]) >= request.fewest_columns]
-        if len(sheets := named or wide or filled or sheets[:1]) == 1:
+        sheets = _likely_sheets(sheets, request)
+        if len(sheets) == 1:
             return sheets[0]
-    titles = [each.title for each in sheets]
-    for name in (
-        [] if sheet is None else [str(sheet), *map(int, re.findall(r"^0*[1-9]\d*$", str(sheet)))]
-    ):
-        if (index := find_column(name, titles, len(titles), "--sheet")) is not None:
+    titles, cause = [each.title for each in sheets], "several sheets could hold the documents"
+    if sheet is not None:
+        index = find_column(str(sheet), titles, len(titles), "--sheet")
+        if index is None and str(sheet).isdecimal() and int(sheet) > 0:
+            index = find_column(int(sheet), titles, len(titles), "--sheet")
+        if index is not None:
             return sheets[index]
-    cause = (
-        "several sheets could hold the documents"
-        if sheet is None
-        else f"there is no sheet {sheet!r}"
-    )
+        cause = f"there is no sheet {sheet!r}"
     raise DataFileError(f"{cause}; choose one of {listed(list(map(quoted, titles)))} with --sheet.")
+
+
+def _likely_sheets(sheets: list[Any], request: Request) -> list[Any]:
+    tops = {
+        each: [list(map(cell_text, row)) for row in _rows(each, ROWS_SEARCHED).values()]
+        for each in sheets
+        if each.sheet_state == "visible"
+    }
+    filled = [each for each, rows in tops.items() if any(map(any, rows))]
+    named = [each for each in filled if any(map(request.is_named_by, tops[each]))]
+    wide = [each for each in filled if len(tops[each][0]) >= request.fewest_columns]
+    return named or wide or filled or sheets[:1]
 
 
 def _rows(sheet: Any, most_rows: int | None = None) -> Sheet:
