@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 import topyro
-from topyro.cli.process import writable_cache_folder
 
 
 def test_a_new_process_predicts_as_this_one_keeps_its_kernels_and_minds_no_closed_pipe(
@@ -32,10 +31,4 @@ def test_a_new_process_predicts_as_this_one_keeps_its_kernels_and_minds_no_close
     (label, found), (wanted, probability) = head[1].split(","), expected[1].split(",")
     assert label == wanted
     assert abs(float(found) - float(probability)) < 1e-5
-    assert any((tmp_path / "topyro").iterdir())
-
-
-def test_a_cache_that_cannot_be_made_is_done_without(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
-    assert writable_cache_folder() is None
+    assert any((tmp_path / "topyro" / "compiled").iterdir())

@@ -26,6 +26,7 @@ from topyro.estimators.resuming import checkpoints_for
 from topyro.inference import runtime
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import ChecksModel, Fit, Inference
+from topyro.inference.runtime.cache import use_cache
 from topyro.inference.summary import completed
 from topyro.inference.variational_em import streaming
 from topyro.models.interface import Model
@@ -121,10 +122,11 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         model, corpus = self._prepare(given)
         method = self._default_inference(model) if self.inference is None else self.inference
         _check_method(method, model)
-        key = jax.random.key(self._seed())
+        seed = self._seed()
+        use_cache()
         checkpoints = checkpoints_for(self.get_params(deep=False), corpus)
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
-            result = self._infer(method, key, model, corpus)
+            result = self._infer(method, jax.random.key(seed), model, corpus)
             for doubt in self._doubts(model, result, corpus, method):
                 warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
         if checkpoints is not None:
@@ -151,6 +153,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
             model, corpus = self._prepare(given)
             fit = None
         streaming.check(model, fit)
+        use_cache()
         with runtime.running(self.n_jobs):
             fit = streaming.update(jax.random.key(self._seed()), model, fit, corpus, method.n_steps)
         return self._store(model_=model, inference_=method, result_=fit, **learned)

@@ -38,6 +38,7 @@ class Pass:
 
     def __init__(self, workers: Workers, corpus: Corpus, n_steps: int) -> None:
         self._workers, self._corpus, self._n_steps = workers, corpus, np.int32(n_steps)
+        self._stacked: Pass | None = None
 
     def __call__(
         self,
@@ -47,6 +48,7 @@ class Pass:
         topic_map: TopicMap | None = None,
     ) -> Expectation:
         if isinstance(topic_map, DenseMap):
+            self._stacked = self._stacked or self._stack(len(word_topics))
             found = self._stacked(stack_class_topics(word_topics, topic_map), prior)
             word_counts = unstack_counts(found.word_counts, word_topics, topic_map)
             return found._replace(word_counts=word_counts)
@@ -71,11 +73,10 @@ class Pass:
         corpus = self._corpus
         return self._workers.place(replace(corpus, labels=corpus.kind.classes(corpus.labels)))
 
-    @cached_property
-    def _stacked(self) -> "Pass":
+    def _stack(self, n_words: int) -> "Pass":
         corpus, counts = self._corpus, self._corpus.counts
-        shift = np.repeat(corpus.labels.astype(np.int64) * corpus.n_words, np.diff(counts.indptr))
-        shape = (len(corpus), corpus.n_classes * corpus.n_words)
+        shift = np.repeat(corpus.labels.astype(np.int64) * n_words, np.diff(counts.indptr))
+        shape = (len(corpus), corpus.n_classes * n_words)
         stacked = sparse.csr_array((counts.data, counts.indices + shift, counts.indptr), shape)
         return Pass(self._workers, replace(corpus, counts=stacked), int(self._n_steps))
 

@@ -100,7 +100,7 @@ def infer(
         return Inferred(method.topic_counts(model, fit, Corpus.without_labels(counts)))
     n_shards = runtime.current().n_jobs if counts.nnz > 20_000 else 1
     tiled, scorer = tile_corpus(Corpus.without_labels(fit.weigh(counts)), n_shards), model.scorer
-    given = fit.topics.T, fit.topic_map(model), fit.doc_topic_prior, np.int32(fit.n_steps)
+    given = fit.word_topics, fit.topic_map(model), fit.doc_topic_prior, np.int32(fit.n_steps)
     given = jax.device_put(given)
     results = runtime.thread_map(lambda slab: scorer.infer_slab(slab, *given), tiled.slabs)
     return jax.tree.map(lambda *values: tiled.gather(values), *results)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from topyro.corpus.counts import damp
 from topyro.corpus.documents import Corpus
+from topyro.corpus.padding import padded_size
 from topyro.kernels.topic_maps import DenseMap
 from topyro.models.interface import Model
 
@@ -77,8 +78,23 @@ class PointEstimate:
     empty_logits: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "topics", _as_kernels_read_it(self.topics))
+        topics = np.asarray(self.topics, np.float32)
+        table = _as_kernels_read_it(topics)
+        object.__setattr__(self, "_word_topics", table)
+        object.__setattr__(self, "topics", table[: topics.shape[1]].T)
         object.__setattr__(self, "doc_topic_prior", np.asarray(self.doc_topic_prior, np.float32))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_word_topics"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    @property
+    def word_topics(self) -> np.ndarray:
+        """The memory of `topics` as kernels take it: words x topics, with padding rows."""
+        return vars(self)["_word_topics"]
 
     def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
         """`counts` as prediction reads them: damped, and then weighted word by word."""
@@ -117,16 +133,15 @@ class Fit(PointEstimate):
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def _as_kernels_read_it(topics: Any) -> np.ndarray:
-    """Float32 with a contiguous and aligned transpose, which JAX on a CPU uses without a copy."""
-    topics = np.asfortranarray(topics, np.float32)
-    if topics.ctypes.data % _ALIGNMENT == 0:
-        return topics
-    buffer = np.empty(topics.nbytes + _ALIGNMENT, np.uint8)
-    offset = -buffer.ctypes.data % _ALIGNMENT
-    aligned: np.ndarray = np.ndarray(topics.shape, np.float32, buffer, offset, order="F")
-    aligned[...] = topics
-    return aligned
+def _as_kernels_read_it(topics: np.ndarray) -> np.ndarray:
+    """The padded transpose, aligned so that JAX on a CPU uses it without a copy."""
+    if topics.ndim != 2:
+        raise ValueError(f"topics has shape {topics.shape}, but it must be topics x words.")
+    shape = padded_size(topics.shape[1]), len(topics)
+    buffer = np.zeros(4 * shape[0] * shape[1] + _ALIGNMENT, np.uint8)
+    table: np.ndarray = np.ndarray(shape, np.float32, buffer, -buffer.ctypes.data % _ALIGNMENT)
+    table[: topics.shape[1]] = topics.T
+    return table
 
 
 @runtime_checkable

@@ -6,23 +6,28 @@ through topics that leave it out.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from topyro.corpus.copies import fingerprints
 from topyro.corpus.documents import Corpus
-from topyro.corpus.splitting import NO_FOLD, deal, hold_out
+from topyro.corpus.splitting import NO_FOLD, deal, hold_out, hold_out_by_content
+from topyro.corpus.tiles import rows_per_slot
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Threads
-from topyro.inference.starts import seeded_counts
+from topyro.inference.starts import factorised_counts, seeded_counts
 from topyro.inference.summary import class_prior
-from topyro.inference.variational_em.steps import Steps
+from topyro.inference.variational_em.steps import EMState, Steps
 from topyro.models.interface import Model
 from topyro.models.specs import DiscModel
 
-HELD_OUT = 0
+# Fold 0 is held out, and the last one waits for the documents that were set aside.
+HELD_OUT, N_FOLDS = 0, 6
 
 # So high a prior sends the words that all documents use to the shared topics, and off the others.
-_OPEN_PRIOR = 0.8
+OPEN_PRIOR = 0.8
+_ENTRIES_TO_START_FROM, _LARGEST_PART, _PASSES_OVER_ALL = 1_000_000, 0.5, 2
 _GUESSING_PASSES = 12
 
 
@@ -32,7 +37,7 @@ class CrossFit:
 
     Attributes:
         word_counts: Words x topics, from every document.
-        without_fold: The same for each fold, from the documents outside it.
+        without_fold: Folds x padded words x topics, each from the documents outside that fold.
         topic_counts: Documents x len(theta), inferred with the label.
         class_topics: Tokens by class and topic.
         class_prior: Each class's share of the labelled documents.
@@ -41,7 +46,7 @@ class CrossFit:
     """
 
     word_counts: np.ndarray
-    without_fold: list[np.ndarray]
+    without_fold: np.ndarray
     topic_counts: np.ndarray
     class_topics: np.ndarray
     class_prior: np.ndarray
@@ -58,49 +63,81 @@ def deal_folds(rng: np.random.Generator, corpus: Corpus, n_folds: int, share: fl
     return np.where(strata >= 0, folds, NO_FOLD)
 
 
+def first_counts(
+    rng: np.random.Generator, model: Model, corpus: Corpus, usage: np.ndarray, options: Any
+) -> tuple[np.ndarray, History, int]:
+    """Where EM on the whole corpus starts, its history so far, and the passes that are left.
+
+    Topics take their shape as well from a part of a large corpus, so most passes see only that.
+    """
+    share, part = _ENTRIES_TO_START_FROM / corpus.counts.nnz, corpus
+    if share < _LARGEST_PART:
+        part = corpus.take(
+            hold_out_by_content(fingerprints(corpus.counts), corpus.strata + 1, share, len(corpus))
+        )
+    damped = part.damped(model.damping)
+    from_data = options.seeding == "nmf"
+    counts = factorised_counts(damped, usage) if from_data else seeded_counts(rng, damped, usage)
+    if part is corpus:
+        return counts, [], options.n_start_passes
+    n_left = min(options.n_start_passes, _PASSES_OVER_ALL)
+    steps = _steps(model, part, options.n_start_steps)
+    state, history = _confined_em(steps, usage, counts, options.n_start_passes - n_left, "start")
+    tokens = state.class_topics.sum(axis=0) if history else counts.sum(axis=0)
+    return steps.real(state.word_topics) * tokens.astype(np.float32), history, n_left
+
+
 def cross_fit(
     model: Model,
     corpus: Corpus,
     folds: np.ndarray,
     usage: np.ndarray,
-    first_counts: np.ndarray,
+    counts: np.ndarray,
     n_passes: int,
     n_steps: int,
     stage: str = "start",
 ) -> CrossFit:
     """Run EM with each class confined to the topics that `usage` gives it, then count by fold."""
-    if "doc_topic_prior" in model.tunable:
-        model = replace(model, doc_topic_prior=_OPEN_PRIOR)  # type: ignore[type-var]
-    steps = Steps(model, corpus, Threads(), n_steps)
-    state = steps.start(first_counts)
-    state, history, _ = iterate(
-        lambda state, _: steps.confined(state, usage),
-        state,
-        max_iter=n_passes,
-        stage=stage,
-    )
-    counts, class_topics = {}, np.zeros(state.class_topics.shape)
+    steps = _steps(model, corpus, n_steps)
+    state, history = _confined_em(steps, usage, counts, n_passes, stage)
+    tables = np.zeros((N_FOLDS, *state.word_topics.shape), np.float32)
+    total, class_topics = np.zeros_like(tables[0]), np.zeros(state.class_topics.shape)
     topic_counts = np.empty((len(corpus), model.n_source_topics), np.float32)
     for fold in np.unique(folds):
-        part = Steps(model, corpus.take(folds == fold), Threads(), n_steps)
+        part = steps.on(corpus.take(folds == fold))
         found, tokens = part.expect(state.word_topics, state.prior, model.confinement(usage))
-        counts[fold], topic_counts[folds == fold] = (
-            np.asarray(found.word_counts),
-            found.topic_counts,
-        )
+        topic_counts[folds == fold] = found.topic_counts
+        total += np.asarray(found.word_counts)
         class_topics += tokens
-    total = sum(counts.values(), np.zeros((), np.float32))
+        if fold != NO_FOLD:
+            tables[fold] = found.word_counts
+    np.subtract(total, tables, out=tables)
     return CrossFit(
-        word_counts=total,
-        without_fold=[
-            np.maximum(total - counts.pop(f, 0), 0) for f in range(max(folds.max(), 0) + 1)
-        ],
+        word_counts=steps.real(total),
+        without_fold=np.maximum(tables, 0, out=tables),
         topic_counts=topic_counts,
         class_topics=class_topics,
         class_prior=class_prior(corpus.take(folds != NO_FOLD).class_sizes()),
         usage=usage,
         history=history,
     )
+
+
+def _steps(model: Any, corpus: Corpus, n_steps: int) -> Steps:
+    if "doc_topic_prior" in model.tunable:
+        model = replace(model, doc_topic_prior=OPEN_PRIOR)
+    return Steps(model, corpus, Threads(rows_per_slot(corpus)), n_steps)
+
+
+def _confined_em(
+    steps: Steps, usage: np.ndarray, counts: np.ndarray, n_passes: int, stage: str
+) -> tuple[EMState, History]:
+    return iterate(
+        lambda state, _: steps.confined(state, usage),
+        steps.start(counts),
+        max_iter=n_passes,
+        stage=stage,
+    )[:2]
 
 
 def guess_labels(rng: np.random.Generator, corpus: Corpus, hidden: np.ndarray) -> Corpus:

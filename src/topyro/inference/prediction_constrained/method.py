@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,20 +19,20 @@ from topyro.inference.prediction import compile_prediction
 from topyro.inference.prediction_constrained import objective
 from topyro.inference.prediction_constrained.cross_fitting import (
     HELD_OUT,
+    N_FOLDS,
     cross_fit,
     deal_folds,
+    first_counts,
     guess_labels,
 )
 from topyro.inference.prediction_constrained.objective import Parameters
-from topyro.inference.prediction_constrained.optimiser import Schedule
+from topyro.inference.prediction_constrained.optimiser import Controls, Schedule
 from topyro.inference.prediction_constrained.training import Stage, Trainer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.starts import factorised_counts, seeded_counts
 from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_number, check_whole
 
-_N_FOLDS = 5
 # The label weights that are tried in turn, as multiples of the mean document length.
 _LABEL_WEIGHTS = (0.5, 1.0, 2.0)
 # The most that moving the topics may cost the words, in nats a token, unless label_weight is given.
@@ -77,7 +78,7 @@ class PredictionConstrained(Method):
         n_start_steps: The mean-field iterations for each document in those passes.
         n_reading_rounds: The rounds of stage 2. With 0, only the damping is chosen.
         max_topic_rounds: The most rounds of stage 3.
-        round_size: The minibatches in a round.
+        round_size: The minibatches in a round. A corpus too large to be seen whole gets more.
         n_steps: The mean-field iterations with which LogisticLDA reads a document.
         dropout: The share of a document's distinct words that stage 2 hides, and predicts.
         weigh_words: Learn how much each word counts. A weight favours no class.
@@ -133,22 +134,23 @@ class PredictionConstrained(Method):
     ) -> tuple[Trainer, _Candidate]:
         """The three stages."""
         has_steps = self.n_reading_rounds + self.max_topic_rounds > 0
-        folds = deal_folds(rng, corpus, _N_FOLDS if has_steps else 2, HELD_OUT_SHARE)
+        share = min(HELD_OUT_SHARE, MAX_SAMPLE / max(int(corpus.labelled.sum()), 1))
+        folds = deal_folds(rng, corpus, N_FOLDS - 1 if has_steps else 2, share)
         history: History = []
         best = None
         for name, documents, usage in self._starts(rng, model, corpus, folds):
-            with runtime.in_background(compile_prediction, model):
-                if self.seeding == "nmf":
-                    counts = factorised_counts(documents.damped(model.damping), usage)
-                else:
-                    counts = seeded_counts(rng, documents.damped(model.damping), usage)
-                start = cross_fit(
-                    model, documents, folds, usage, counts, self.n_start_passes, self.n_start_steps
-                )
-            seed = int(rng.integers(2**31))
-            trainer = Trainer(seed, model, documents, folds, start, self.n_steps)
+            trainer = Trainer(int(rng.integers(2**31)), model, documents, folds, self.n_steps)
+            if self.n_reading_rounds:
+                trainer.compile_ahead(self._reading_stage(trainer))
+            prediction = runtime.in_background(partial(compile_prediction, model))
+            if self.max_topic_rounds and best is None:
+                trainer.compile_ahead(self._topic_stage(trainer, 1.0))
+            counts, passes, n_left = first_counts(rng, model, documents, usage, self)
+            start = cross_fit(model, documents, folds, usage, counts, n_left, self.n_start_steps)
+            trainer.begin(start)
+            prediction.result()
             found = self._fit_reading(trainer)
-            history += start.history + found.history
+            history += passes + start.history + found.history
             if best is None or found.validation.z_score(best[1].validation) > 1:
                 best = trainer, found._replace(chosen=found.chosen | {"start": name})
         assert best is not None
@@ -158,13 +160,14 @@ class PredictionConstrained(Method):
     def _count_in(self, trainer: Trainer, corpus: Corpus, aside: np.ndarray) -> History:
         """Add the documents that were set aside, as one more fold. The topics keep their places."""
         labels, weights = corpus.labels.copy(), corpus.weights.copy()
-        folds = np.full(len(corpus), trainer.folds.max() + 1)
+        folds = np.full(len(corpus), N_FOLDS - 1)
         labels[~aside], weights[~aside] = trainer.corpus.labels, trainer.corpus.weights
         folds[~aside] = trainer.folds
         corpus, old = replace(corpus, labels=labels, weights=weights), trainer.start
-        n_passes = min(self.n_start_passes // 4, _JOINING_PASSES)
+        n_passes = min(self.n_start_passes // 4, round(_JOINING_PASSES * aside.mean() / 0.2))
         given = old.usage, old.word_counts, n_passes, self.n_start_steps
-        trainer.use(corpus, folds, cross_fit(trainer.model, corpus, folds, *given, "joining"))
+        trainer.use(corpus, folds)
+        trainer.start = cross_fit(trainer.model, corpus, folds, *given, "joining")
         return trainer.start.history
 
     def _starts(
@@ -186,6 +189,23 @@ class PredictionConstrained(Method):
         if try_random:
             yield "random", corpus, np.ones_like(usage)
 
+    def _round_size(self, trainer: Trainer) -> int:
+        """Enough steps that the reading stage sees every document."""
+        return max(self.round_size, -(-len(trainer.batches) // (self.n_reading_rounds or 1)))
+
+    def _reading_stage(self, trainer: Trainer) -> Stage:
+        names = [name for setting, name in _TUNED_BY.items() if setting in trainer.model.tunable]
+        names += ["rarity_weight", "word_offsets"] if self.weigh_words else []
+        names += ["log_scale", "length_power", "class_offsets", "head"]
+        schedule = Schedule(1.0, self.n_reading_rounds * self._round_size(trainer), 0.5)
+        controls = Controls(schedule, self.dropout, trainer.settings.completion_weight)
+        return Stage(objective.reading_loss, tuple(names), controls)
+
+    def _topic_stage(self, trainer: Trainer, word_weight: float) -> Stage:
+        schedule = Schedule(1.0, self._round_size(trainer), 1.0)
+        controls = Controls(schedule, _TOPIC_DROPOUT, word_weight)
+        return Stage(objective.topic_loss, ("topic_shift",), controls)
+
     def _fit_reading(self, trainer: Trainer) -> _Candidate:
         params, tunable = trainer.initial_parameters(), trainer.model.tunable
         plain = _Candidate(params, trainer.validate(params), [], {"reading_refined": False})
@@ -194,20 +214,10 @@ class PredictionConstrained(Method):
             options = [params._replace(damping=np.float32(damping)) for damping in dampings]
             rivals = [plain._replace(params=p, validation=trainer.validate(p)) for p in options]
             return min([plain, *rivals], key=lambda candidate: candidate.validation.losses.sum())
-        names = [name for setting, name in _TUNED_BY.items() if setting in tunable]
-        names += ["rarity_weight", "word_offsets"] if self.weigh_words else []
-        stage = Stage(
-            objective.reading_loss,
-            (*names, "log_scale", "length_power", "class_offsets", "head"),
-            Schedule(1.0, self.n_reading_rounds * self.round_size, 0.5),
-            self.dropout,
-            trainer.settings.completion_weight,
-        )
+        stage, size = self._reading_stage(trainer), self._round_size(trainer)
 
         def one_round(state: tuple, number: int) -> tuple[tuple, dict[str, float]]:
-            params, memory, loss = trainer.train(
-                stage, state[0], state[1], self.round_size, (0, number)
-            )
+            params, memory, loss = trainer.train(stage, state[0], state[1], size, (0, number))
             return (params, memory), {"label_loss": loss} | trainer.validate(params).record
 
         (params, _), history, _ = iterate(
@@ -234,29 +244,22 @@ class PredictionConstrained(Method):
             return unmoved
 
         def stage(weight: float) -> Stage:
-            schedule = Schedule(1.0, self.round_size, 1.0)
-            return Stage(
-                objective.topic_loss,
-                ("topic_shift",),
-                schedule,
-                _TOPIC_DROPOUT,
-                mean_length / weight,
-            )
+            return self._topic_stage(trainer, mean_length / weight)
 
         def one_round(state: tuple, number: int) -> tuple[tuple, dict[str, float]]:
             before, memory, losses = state
             weight = weights[min(number, len(weights) - 1)]
             params, memory, loss = trainer.train(
-                stage(weight), before, memory, self.round_size, (1, number)
+                stage(weight), before, memory, self._round_size(trainer), (1, number)
             )
             validation = trainer.validate(params)
-            cost = objective.word_loss(params, trainer.start.word_counts)
+            cost = trainer.word_loss(params)
             better = validation.z_score(validation._replace(losses=losses)) > 0 and cost <= limit
             record = {"label_loss": loss, "word_loss": cost, "label_weight": weight, "kept": better}
             state = (params, memory, validation.losses) if better else (before, memory, losses)
             return state, record | validation.record
 
-        params = read.params._replace(topic_shift=np.zeros_like(trainer.start.word_counts))
+        params = read.params._replace(topic_shift=np.zeros_like(trainer.start.without_fold[0]))
         (params, _, _), history, _ = iterate(
             one_round,
             (params, trainer.initial_state(stage(1), params), read.validation.losses),
@@ -275,13 +278,13 @@ class PredictionConstrained(Method):
         """Repeat the last stage that was kept, for a round, on all the documents."""
         if found.last_stage is None:
             return found.params, []
-        stage = found.last_stage._replace(
-            schedule=Schedule(0.5, self.round_size, 1.0), dropout=self.dropout, with_held_out=True
-        )
+        size, stage = self._round_size(trainer), found.last_stage
+        controls = stage.controls._replace(schedule=Schedule(0.5, size, 1.0), dropout=self.dropout)
+        stage = stage._replace(controls=controls, with_held_out=True)
 
         def one_round(params: Parameters, number: int) -> tuple[Parameters, dict[str, float]]:
             state = trainer.initial_state(stage, params)
-            params, _, loss = trainer.train(stage, params, state, self.round_size, (2, number))
+            params, _, loss = trainer.train(stage, params, state, size, (2, number))
             return params, {"label_loss": loss}
 
         return iterate(one_round, found.params, max_iter=1, stage="all documents")[:2]

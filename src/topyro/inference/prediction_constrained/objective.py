@@ -100,6 +100,7 @@ class Problem(NamedTuple):
         topic_map: DiscLDA's T, or None.
         class_prior: p(y).
         rarity: Each word's log inverse document frequency, centred.
+        is_word: Padded words x 1, with 0 for the padding.
         head_start: Where the head started. A prior holds it near there.
         scale_precision: The precision of the normal prior on `log_scale`.
         n_documents: N.
@@ -109,6 +110,7 @@ class Problem(NamedTuple):
     topic_map: Any
     class_prior: Any
     rarity: Any
+    is_word: Any
     head_start: Any
     scale_precision: Any
     n_documents: Any
@@ -120,20 +122,30 @@ class Problem(NamedTuple):
 
 
 class Minibatch(NamedTuple):
-    """Documents of one fold, dropout's factor for each entry, and the counts of the other folds."""
+    """Documents of one fold, and the counts of the others.
+
+    Attributes:
+        batch: The documents.
+        kept: Dropout's factor for each entry.
+        tables: n for every fold, folds x words x topics.
+        totals: Its sums over the words.
+        fold: The fold of these documents.
+    """
 
     batch: Batch
     kept: Any
-    word_counts: Any
+    tables: Any
+    totals: Any
+    fold: Any
 
 
-def entry_topics(params: Parameters, word_counts: Array, words: Any) -> Array:
-    """phi: the rows `words` of the table of words x topics."""
-    smoothing = jnp.exp(params.log_smoothing)
+def entry_topics(params: Parameters, is_word: Array, data: Minibatch) -> Array:
+    """phi for each entry of the batch, rows x width x topics."""
+    smoothing, words = jnp.exp(params.log_smoothing), data.batch.words
     if params.topic_shift is None:
-        totals = word_counts.sum(axis=0) + smoothing * len(word_counts)
-        return (word_counts[words] + smoothing) / totals
-    shifted = (word_counts + smoothing) * jnp.exp(params.topic_shift)
+        totals = data.totals[data.fold] + smoothing * is_word.sum()
+        return (data.tables[data.fold, words] + smoothing) / totals
+    shifted = (data.tables[data.fold] + smoothing * is_word) * jnp.exp(params.topic_shift)
     return shifted[words] / shifted.sum(axis=0)
 
 
@@ -145,7 +157,7 @@ def log_word_weights(params: Parameters, rarity: Any, words: Any) -> Any:
 def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Prediction, Array, Any]:
     """The prediction for a batch, each entry's phi, and the head's constrained values."""
     batch, scorer, head = data.batch, problem.structure.scorer, problem.structure.head
-    topics = entry_topics(params, data.word_counts, batch.words)
+    topics = entry_topics(params, problem.is_word, data)
     weights = jnp.exp(log_word_weights(params, problem.rarity, batch.words))
     counts = damp_values(batch.counts, params.damping) * weights * data.kept
     batch = batch._replace(counts=counts, lengths=batch.sum_rows(counts.sum(axis=-1)))
@@ -176,7 +188,8 @@ def topic_loss(
     response = problem.structure.scorer.response
     logits = response.with_margin(prediction.logits, data.batch.labels, MARGIN)
     label_loss = _label_loss(problem, sites, logits, data.batch)
-    return label_loss + word_weight * word_loss(params, data.word_counts), label_loss
+    cost = word_loss(params, data.tables[data.fold], problem.is_word)
+    return label_loss + word_weight * cost, label_loss
 
 
 def completion_loss(data: Minibatch, topics: Array, proportions: Array) -> Array:
@@ -187,10 +200,10 @@ def completion_loss(data: Minibatch, topics: Array, proportions: Array) -> Array
     return -(hidden * jnp.log(likelihoods)).sum() / jnp.maximum(hidden.sum(), 1e-6)
 
 
-def word_loss(params: Parameters, word_counts: Any) -> Any:
+def word_loss(params: Parameters, word_counts: Any, is_word: Any) -> Any:
     """W, in nats a token, with the smoothing counted among the tokens. In NumPy or JAX."""
     xp = word_counts.__array_namespace__()
-    counts = word_counts + xp.exp(params.log_smoothing)
+    counts = word_counts + xp.exp(params.log_smoothing) * is_word
     totals = counts.sum(axis=0)
     growth = (counts * xp.exp(params.topic_shift)).sum(axis=0) / totals
     return ((totals * xp.log(growth)).sum() - (counts * params.topic_shift).sum()) / totals.sum()

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
+from topyro.corpus.batches import Batch
 from topyro.inference.prediction_constrained.objective import Minibatch, Parameters, Problem
 
 Loss = Callable[[Parameters, Problem, Minibatch, Array], tuple[Array, Array]]
@@ -32,6 +34,8 @@ _BOUNDS = Parameters(
     rarity_weight=(-2.0, 2.0),
     word_offsets=(-5.0, 3.0),
 )
+# LLVM's further passes take a quarter of the compiling, and do not speed these steps up.
+_QUICK_COMPILE = {"xla_backend_optimization_level": 1}
 _ADAM = optax.scale_by_adam(b2=0.99)
 
 
@@ -78,30 +82,71 @@ def _optimiser(problem: Problem, schedule: Schedule, free: Parameters) -> Any:
     )
 
 
+class Steps(NamedTuple):
+    """The input of some steps. Each array but the last has a row for each step.
+
+    Attributes:
+        batches: The documents.
+        noise: A byte for each entry. Dropout hides those under `256 x dropout`.
+        folds: The fold of each batch.
+        n_used: How many of the rows to use.
+    """
+
+    batches: Batch
+    noise: Any
+    folds: Any
+    n_used: Any
+
+
+class Controls(NamedTuple):
+    """A stage's numbers. They are traced, so that changing one compiles nothing."""
+
+    schedule: Schedule
+    dropout: Any
+    word_weight: Any
+
+
+def initial_state(problem: Problem, free: Parameters) -> optax.OptState:
+    """The optimiser's state for the parameters that a stage moves. It is all zeros."""
+    shapes = _first_state.eval_shape(problem, free)
+    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+
+
 @jax.jit
-def initial_state(problem: Problem, schedule: Schedule, free: Parameters) -> optax.OptState:
-    """The optimiser's state for the parameters that a stage moves."""
-    return _optimiser(problem, schedule, free).init(free)
+def _first_state(problem: Problem, free: Parameters) -> optax.OptState:
+    return _optimiser(problem, Schedule(1, 1, 1), free).init(free)
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=(1, 2))
-def step(
+@partial(jax.jit, static_argnums=0, donate_argnums=(1, 2), compiler_options=_QUICK_COMPILE)
+def descend(
     loss: Loss,
     free: Parameters,
     state: optax.OptState,
     fixed: Parameters,
     problem: Problem,
-    data: Minibatch,
-    schedule: Schedule,
-    word_weight: Array,
+    tables: Array,
+    steps: Steps,
+    controls: Controls,
 ) -> tuple[Parameters, optax.OptState, Array]:
-    """One step on `free`. Also returns the label loss before it."""
-    gradient, label_loss = jax.grad(
-        lambda free: loss(fixed.updated(free), problem, data, word_weight), has_aux=True
-    )(free)
-    moves, state = _optimiser(problem, schedule, free).update(gradient, state)
-    bounded = (
-        value if value is None or bounds is None else jnp.clip(value, *bounds)
-        for value, bounds in zip(optax.apply_updates(free, moves), _BOUNDS, strict=True)
-    )
-    return Parameters(*bounded), state, label_loss
+    """Take `steps` on `free` without leaving the device. Also returns the summed label loss."""
+    optimiser, totals = _optimiser(problem, controls.schedule, free), tables.sum(axis=1)
+    hidden = jnp.round(256 * controls.dropout)
+
+    def step(index: Array, carry: tuple) -> tuple:
+        free, state, summed = carry
+        batch, noise, fold = jax.tree.map(lambda rows: rows[index], steps[:3])
+        data = Minibatch(batch, (noise >= hidden) / (1 - hidden / 256), tables, totals, fold)
+        gradient, label_loss = jax.grad(
+            lambda free: loss(fixed.updated(free), problem, data, controls.word_weight),
+            has_aux=True,
+        )(free)
+        moves, state = optimiser.update(gradient, state)
+        bounded = (
+            value if value is None or bounds is None else jnp.clip(value, *bounds)
+            for value, bounds in zip(optax.apply_updates(free, moves), _BOUNDS, strict=True)
+        )
+        # Under x64 a user's head may widen what passes through it.
+        moved = Parameters(*bounded), state, summed + label_loss
+        return jax.tree.map(lambda new, old: new.astype(old.dtype), moved, carry)
+
+    return jax.lax.fori_loop(0, steps.n_used, step, (free, state, jnp.float32(0)))

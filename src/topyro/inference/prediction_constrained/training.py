@@ -1,23 +1,25 @@
 """Rounds of gradient steps on the folds of one start, and their validation."""
 
-from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import replace
-from itertools import islice
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from topyro.corpus.batches import Batch, minibatches
 from topyro.corpus.documents import Corpus
-from topyro.corpus.splitting import NO_FOLD
+from topyro.corpus.padding import pad_words
+from topyro.inference import runtime
 from topyro.inference.calibration import Validation, validate
 from topyro.inference.head_fitting import fit_head
 from topyro.inference.prediction_constrained import objective, optimiser
-from topyro.inference.prediction_constrained.cross_fitting import HELD_OUT, CrossFit
-from topyro.inference.prediction_constrained.objective import Minibatch, Parameters, Problem
-from topyro.inference.prediction_constrained.optimiser import Loss, Schedule
+from topyro.inference.prediction_constrained.batches import FoldBatches, batch_shape
+from topyro.inference.prediction_constrained.cross_fitting import HELD_OUT, N_FOLDS, CrossFit
+from topyro.inference.prediction_constrained.objective import Parameters, Problem
+from topyro.inference.prediction_constrained.optimiser import Controls, Loss
 from topyro.inference.results import Fit
+from topyro.inference.summary import class_prior
 from topyro.kernels.variational.mean_field import mean_assignment
 from topyro.models.heads.function import HeadFunction
 from topyro.models.interface import Model, Need
@@ -50,45 +52,70 @@ class Stage(NamedTuple):
 
     loss: Loss
     names: tuple[str, ...]
-    schedule: Schedule
-    dropout: float
-    word_weight: float
+    controls: Controls
     with_held_out: bool = False
 
 
 class Trainer:
-    """Holds a start, trains parameters on its folds, and validates them on the held-out one."""
+    """Trains parameters on the folds of a start, and validates them on the held-out one."""
+
+    start: CrossFit
 
     def __init__(
-        self,
-        seed: int,
-        model: Model,
-        corpus: Corpus,
-        folds: np.ndarray,
-        start: CrossFit,
-        n_steps: int,
+        self, seed: int, model: Model, corpus: Corpus, folds: np.ndarray, n_steps: int
     ) -> None:
-        self.model, self._seed = model, seed
-        self.use(corpus, folds, start)
-        self.settings = BY_EVIDENCE if model.head_part is None else WITH_HEAD
+        self.model, self._seed, head = model, seed, model.head_part
+        self.settings = BY_EVIDENCE if head is None else WITH_HEAD
+        self._shape = batch_shape(corpus, N_FOLDS - 1, self.settings.n_rows)
+        self._compiling: dict[Loss, Future] = {}
+        self.use(corpus, folds)
         frequency = np.bincount(corpus.counts.indices, minlength=corpus.n_words)
         rarity = np.log1p(np.log((len(corpus) + 1) / (frequency + 1)))
-        head_start, self._empty_logits = self._first_head(corpus, folds > HELD_OUT)
+        shapes = _unconstrain.eval_shape(head, head.shapes()) if head else {}
         self.problem = Problem(
-            structure=objective.Structure(model.scorer, model.head_part, n_steps),
+            structure=objective.Structure(model.scorer, head, n_steps),
             topic_map=model.initial_map,
-            class_prior=start.class_prior.astype(np.float32),
-            rarity=(rarity - np.average(rarity, weights=frequency)).astype(np.float32),
-            head_start=head_start,
+            class_prior=class_prior(corpus.take(folds >= 0).class_sizes()).astype(np.float32),
+            rarity=pad_words(rarity - np.average(rarity, weights=frequency)),
+            is_word=pad_words(np.ones((model.n_words, 1))),
+            head_start=jax.tree.map(lambda site: np.zeros(site.shape, np.float32), shapes),
             scale_precision=np.float32(self.settings.scale_precision),
-            n_documents=np.float32(max((folds != NO_FOLD).sum(), 1)),
+            n_documents=np.float32(max((folds >= 0).sum(), 1)),
         )
 
-    def use(self, corpus: Corpus, folds: np.ndarray, start: CrossFit) -> None:
-        """Go on with these documents and their counts."""
-        self.corpus, self.folds, self.start = corpus, folds, start
-        self._folds = [corpus.take(folds == fold) for fold in range(len(start.without_fold))]
-        self._tables = jax.device_put(start.without_fold)
+    def use(self, corpus: Corpus, folds: np.ndarray) -> None:
+        """Go on with these documents."""
+        self.corpus, self.folds = corpus, folds
+        self._held_out = corpus.take(folds == HELD_OUT)
+        vars(self).pop("batches", None)
+
+    @cached_property
+    def batches(self) -> FoldBatches:
+        """The documents, laid out for steps."""
+        return FoldBatches(np.random.default_rng(self._seed), self.corpus, self.folds, self._shape)
+
+    def begin(self, start: CrossFit) -> None:
+        """Take the first counts, and start the head from them."""
+        self.start = start
+        head_start, self._empty_logits = self._first_head(self.corpus, self.folds > HELD_OUT)
+        self.problem = self.problem._replace(head_start=head_start)
+
+    def compile_ahead(self, stage: Stage) -> None:
+        """Have a spare thread compile the steps of `stage`."""
+        params = self.initial_parameters()
+        shift = jax.ShapeDtypeStruct((len(self.problem.rarity), self.model.n_topics), np.float32)
+        params = params._replace(topic_shift=shift if "topic_shift" in stage.names else None)
+        tables = jax.ShapeDtypeStruct((N_FOLDS, *shift.shape), np.float32)
+        problem, steps = self.problem, self.batches.steps(np.random.default_rng(0), 0, 1, True)
+
+        def compile_steps() -> None:
+            free, fixed, controls = _arguments(stage, params)
+            state = optimiser.initial_state(problem, free)
+            for some in steps:
+                given = free, state, fixed, problem, tables, some, controls
+                optimiser.descend.lower(stage.loss, *given).compile()
+
+        self._compiling[stage.loss] = runtime.in_background(compile_steps)
 
     def initial_parameters(self) -> Parameters:
         """The start: its topics read plainly, by a head that follows their use by each class."""
@@ -100,48 +127,52 @@ class Trainer:
             log_prior=np.log(prior),
             damping=0.5 if "damping" in model.tunable else model.damping,
             rarity_weight=0.0,
-            word_offsets=np.zeros(model.n_words),
+            word_offsets=np.zeros_like(self.problem.rarity),
             log_scale=np.log(objective.PIVOT) * self.settings.length_power,
             length_power=self.settings.length_power,
-            class_offsets=None if self.problem.head_start else np.zeros(model.n_classes),
+            class_offsets=None if model.head_part else np.zeros(model.n_classes),
             head=self.problem.head_start,
         )
         return jax.tree.map(lambda value: np.array(value, np.float32), params)
 
     def initial_state(self, stage: Stage, params: Parameters) -> Any:
         """The optimiser's state before the first round of `stage`."""
-        return optimiser.initial_state(self.problem, stage.schedule, params.only(stage.names))
+        return optimiser.initial_state(self.problem, params.only(stage.names))
 
     def train(
         self, stage: Stage, params: Parameters, state: Any, size: int, number: tuple[int, int]
     ) -> tuple[Parameters, Any, float]:
         """A round of `size` steps, and its mean label loss. The batches follow from `number`."""
+        if stage.loss in self._compiling:
+            self._compiling.pop(stage.loss).result()
         rng, losses = np.random.default_rng([self._seed, *number]), []
-        held = params._replace(**dict.fromkeys(stage.names))
-        free, fixed, problem = jax.device_put(
-            (params.only(stage.names), held, self.problem), may_alias=False
-        )
-        numbers = jax.tree.map(np.float32, (stage.schedule, stage.word_weight))
-        for fold, batch in islice(self._batches(rng, stage.with_held_out), size):
-            kept = rng.random(batch.counts.shape, np.float32) >= stage.dropout
-            data = Minibatch(batch, kept / np.float32(1 - stage.dropout), self._tables[fold])
-            free, state, loss = optimiser.step(
-                stage.loss, free, state, fixed, problem, data, *numbers
-            )
+        free, fixed, controls = _arguments(stage, params)
+        # The steps overwrite these, so they must not share memory with the caller's.
+        free, state = jax.tree.map(np.array, (free, state))
+        given = fixed, self.problem, self.start.without_fold
+        for steps in self.batches.steps(rng, number[1] * size, size, stage.with_held_out):
+            free, state, loss = optimiser.descend(stage.loss, free, state, *given, steps, controls)
             losses.append(loss)
-        mean_loss = float(np.mean(jax.device_get(losses) or 0))
-        return params.updated(jax.device_get(free)), state, mean_loss
+        free, state, losses = jax.device_get((free, state, losses))
+        return params.updated(free), state, float(sum(losses)) / size
 
     def validate(self, params: Parameters) -> Validation:
         """Predict the held-out documents from topics that leave them out."""
         fit = self.as_fit(params, self.start.without_fold[HELD_OUT])
-        return validate(self.model, fit, self._folds[HELD_OUT])
+        return validate(self.model, fit, self._held_out)
+
+    def word_loss(self, params: Parameters) -> float:
+        """What the shifted topics cost the training set's words, in nats a token."""
+        counts = pad_words(self.start.word_counts)
+        return float(objective.word_loss(params, counts, self.problem.is_word))
 
     def as_fit(self, params: Parameters, word_counts: np.ndarray) -> Fit:
         """The fit that `params` make of these counts."""
-        topics = word_counts + np.exp(params.log_smoothing)
-        topics = topics if params.topic_shift is None else topics * np.exp(params.topic_shift)
-        log_weights = objective.log_word_weights(params, self.problem.rarity, slice(None))
+        real = slice(self.model.n_words)
+        topics = word_counts[real] + np.exp(params.log_smoothing)
+        if params.topic_shift is not None:
+            topics *= np.exp(params.topic_shift[real])
+        log_weights = objective.log_word_weights(params, self.problem.rarity, real)
         head, found = self.model.head_part, params.calibration(np)
         return Fit(
             topics=(topics / topics.sum(axis=0, dtype=np.float64).astype(np.float32)).T,
@@ -157,21 +188,6 @@ class Trainer:
             ),
             empty_logits=self._empty_logits,
         )
-
-    def _batches(
-        self, rng: np.random.Generator, with_held_out: bool
-    ) -> Iterator[tuple[int, Batch]]:
-        """Endless batches, each from one fold, taking the folds in turn."""
-        first = HELD_OUT if with_held_out else HELD_OUT + 1
-        passes: dict[int, Iterator[Batch]] = {
-            fold: iter(()) for fold in range(first, len(self._folds)) if len(self._folds[fold])
-        }
-        while passes:
-            for fold, batches in passes.items():
-                if (batch := next(batches, None)) is None:
-                    passes[fold] = minibatches(self._folds[fold], rng, self.settings.n_rows)
-                    batch = next(passes[fold])
-                yield fold, batch
 
     def _first_head(self, corpus: Corpus, rows: np.ndarray) -> tuple[Any, np.ndarray | None]:
         """The head's unconstrained start, and an empty document's logits if not log p(y)."""
@@ -189,6 +205,11 @@ class Trainer:
             empty = head.on_host(params, uniform[:1])[0]
         params = fit_head(head, params, assignment, *targets, 30)
         return jax.device_get(_unconstrain(head, params)), empty
+
+
+def _arguments(stage: Stage, params: Parameters) -> tuple[Parameters, Parameters, Controls]:
+    fixed = params._replace(**dict.fromkeys(stage.names))
+    return params.only(stage.names), fixed, jax.tree.map(np.float32, stage.controls)
 
 
 _constrain = jax.jit(HeadFunction.constrain, static_argnums=0)

@@ -3,8 +3,10 @@
 These settings travel in a context variable, so that a method's `fit` needs no argument for them.
 """
 
+import multiprocessing
+import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -32,6 +34,7 @@ class Runtime:
     n_jobs: int = 1
     verbose: bool = False
     checkpoints: Checkpoints | None = None
+    spare_threads: ThreadPoolExecutor | None = None
 
 
 _CURRENT: ContextVar[Runtime] = ContextVar("topyro_runtime", default=Runtime())  # noqa: B039
@@ -47,16 +50,20 @@ def running(
     n_jobs: int | None = None, verbose: bool = False, checkpoints: Checkpoints | None = None
 ) -> Iterator[None]:
     """Put these settings in force. None is up to eight cores, and -1 all of them."""
+    _refuse_fork()
     if n_jobs is None:
-        n_jobs = min(_n_cores(), _MAX_DEFAULT_THREADS)
+        n_jobs = min(_share_of_cores(), _MAX_DEFAULT_THREADS)
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     threads = int(n_jobs) if n_jobs > 0 else max(_n_cores() + 1 + int(n_jobs), 1)
-    token = _CURRENT.set(Runtime(threads, bool(verbose), checkpoints))
+    pool = ThreadPoolExecutor(threads) if threads > 1 else None
+    token = _CURRENT.set(Runtime(threads, bool(verbose), checkpoints, pool))
     try:
         yield
     finally:
         _CURRENT.reset(token)
+        if pool is not None:
+            pool.shutdown(cancel_futures=True)
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -69,19 +76,43 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
         return list(pool.map(lambda item: jax.block_until_ready(function(item)), items))
 
 
-@contextmanager
-def in_background(function: Callable[[Item], object], item: Item) -> Iterator[None]:
-    """Run `function(item)` beside the block, if there is a thread to spare, and else not at all."""
-    with ThreadPoolExecutor(1) as pool:
-        task = pool.submit(function, item) if current().n_jobs > 1 else None
-        yield
-    if task is not None:
-        task.result()
+def in_background(function: Callable[[], object]) -> Future:
+    """Start `function` if there is a thread to spare, and else skip it. It is for compiling."""
+    if (pool := current().spare_threads) is not None:
+        return pool.submit(function)
+    skipped: Future = Future()
+    skipped.set_result(None)
+    return skipped
 
 
 def host_rng(key: jax.Array) -> np.random.Generator:
     """A NumPy generator that follows from `key`, for work that is not worth compiling."""
     return np.random.default_rng(np.asarray(jax.random.key_data(key)))
+
+
+def _share_of_cores() -> int:
+    """Every core, or inside a job of joblib's the share that it leaves to each."""
+    if not joblib.parallel.get_active_backend()[0].nesting_level:
+        return _n_cores()
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    threads = min(int(share), _n_cores()) if share.isdigit() and int(share) else 1
+    if multiprocessing.parent_process() is not None:
+        # XLA sizes its own pool by this when it starts, which in a new worker is still to come.
+        os.environ.setdefault("PJRT_NPROC", str(threads))
+    return threads
+
+
+def _refuse_fork() -> None:
+    if _first_process() != os.getpid():
+        raise RuntimeError(
+            "This process was forked after JAX had started, so JAX would hang in it. Start "
+            "workers by multiprocessing's 'spawn' method, or by joblib's default backend."
+        )
+
+
+@cache
+def _first_process() -> int:
+    return os.getpid()
 
 
 @cache

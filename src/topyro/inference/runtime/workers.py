@@ -21,14 +21,19 @@ SlabKernel = Callable[..., tuple[Any, Any]]
 
 
 class Threads:
-    """`n_jobs` threads, each summing its own share of the slabs."""
+    """`n_jobs` threads, each summing its own share of the slabs.
 
-    def __init__(self) -> None:
+    With `rows_per_slot`, every corpus gets tiles of that one shape.
+    """
+
+    def __init__(self, rows_per_slot: int | None = None) -> None:
+        self._rows_per_slot = rows_per_slot
         self._n_shards = runtime.current().n_jobs if jax.default_backend() == "cpu" else 1
 
     def place(self, corpus: Corpus) -> tuple[TiledCorpus, Any]:
         """Tile `corpus`, and put its slabs where the kernel runs."""
-        tiled = tile_corpus(corpus, self._n_shards, rows_per_slot=rows_per_slot(corpus))
+        rows = self._rows_per_slot or rows_per_slot(corpus)
+        tiled = tile_corpus(corpus, self._n_shards, rows_per_slot=rows)
         return tiled, jax.device_put(tiled.slabs)
 
     def sweep(self, kernel: SlabKernel, slabs: Any, shapes: Any, *args: Any) -> tuple[Any, list]:

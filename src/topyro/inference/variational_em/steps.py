@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from topyro.corpus.documents import Corpus
+from topyro.corpus.padding import pad_words
 from topyro.inference.head_fitting import fit_head, update_centres
 from topyro.inference.passes import Expectation, Pass
 from topyro.inference.prediction import with_guessed_labels
@@ -19,6 +20,8 @@ from topyro.models.heads.function import HeadFunction, Params
 from topyro.models.interface import Model
 
 _HEAD_ITERATIONS = 10
+# The smoothing of a padding word: too small to change a sum, and still safe to divide by.
+_NO_WORD = 1e-18
 
 Record = dict[str, float]
 
@@ -46,16 +49,20 @@ class Steps:
     ) -> None:
         self.model, self.corpus = model, corpus.damped(model.damping)
         self.workers, self.n_steps, self._learn_prior = workers, n_steps, learn_prior
-        self._smoothing = np.float32(model.topic_word_prior)
+        self._smoothing = pad_words(np.full((model.n_words, 1), model.topic_word_prior), _NO_WORD)
         self._n_tokens = float(workers.total(self.corpus.n_tokens))
         sizes = workers.total(corpus.class_sizes()) if model.n_classes else None
         self._class_prior = None if sizes is None else class_prior(sizes)
         self._guessing = model.words_need_class and workers.total((~corpus.labelled).sum()) > 0
         self._pass = Pass(workers, self.corpus, n_steps)
 
+    def on(self, corpus: Corpus) -> "Steps":
+        """The same steps over other documents."""
+        return Steps(self.model, corpus, self.workers, self.n_steps, self._learn_prior)
+
     def start(self, word_counts: np.ndarray) -> EMState:
         """The state that these word counts imply."""
-        word_topics, penalty = update_topics(word_counts, self._smoothing)
+        word_topics, penalty = update_topics(pad_words(word_counts), self._smoothing)
         class_topics = np.zeros((max(self.model.n_classes, 1), self.model.n_topics))
         return EMState(word_topics, penalty, self.model.document_prior, {}, class_topics)
 
@@ -85,7 +92,7 @@ class Steps:
 
     def with_guessed_labels(self, word_topics: Any, prior: Any) -> Corpus:
         """The corpus with each missing label set to its most probable class."""
-        topics = np.asarray(word_topics).T
+        topics = self.real(word_topics).T
         fit = PointEstimate(topics=topics, doc_topic_prior=prior, class_prior=self._class_prior)
         return with_guessed_labels(self.model, fit, self.corpus)
 
@@ -95,10 +102,14 @@ class Steps:
         params = head.initial(rng, mean_assignment(topic_counts)[known], self.corpus.labels[known])
         return self._update_head(head, self.workers.first(params), topic_counts)
 
+    def real(self, table: Any) -> np.ndarray:
+        """A table of words x topics on the host, without its padding."""
+        return np.asarray(table)[: self.model.n_words]
+
     def as_fit(self, state: EMState, **fields: Any) -> Fit:
         """The result that `state` stands for."""
         return Fit(
-            topics=np.array(state.word_topics).T,
+            topics=self.real(state.word_topics).T,
             doc_topic_prior=state.prior,
             head_params=state.head_params,
             class_prior=self._class_prior,

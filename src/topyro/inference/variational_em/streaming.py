@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 
 from topyro.corpus.documents import Corpus
+from topyro.corpus.padding import pad_words
 from topyro.inference import runtime
 from topyro.inference.head_fitting import fit_head
 from topyro.inference.prediction import infer
@@ -69,12 +70,14 @@ def update(key: Array, model: Model, fit: Fit | None, corpus: Corpus, n_steps: i
         assignment = mean_assignment(infer(model, fit, corpus.counts).topic_counts)
         memory |= _remember(memory, corpus, assignment)
     prior = fit.doc_topic_prior
-    found, class_topics = steps.expect(np.asarray(fit.topics.T), prior, model.confinement(usage))
+    found, class_topics = steps.expect(
+        pad_words(fit.topics.T, 1e-20), prior, model.confinement(usage)
+    )
 
     before = memory.get("n_tokens", np.zeros(()))
     after = before + corpus.n_tokens
     fade = float(before / max(after, 1e-30)) ** _FADING if after > 0 else 1.0
-    counts = fade * old_counts + np.asarray(found.word_counts)
+    counts = fade * old_counts + steps.real(found.word_counts)
     if before == 0:
         counts += _seed_tokens(rng, counts.shape)
     memory |= {"n_tokens": np.asarray(after), "topic_sizes": counts.sum(axis=0), "usage": usage}

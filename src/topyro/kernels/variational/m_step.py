@@ -1,5 +1,7 @@
 """The updates of the topics and of the document prior (Guo et al. 2009, section 3.2)."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -10,14 +12,15 @@ _PRIOR_RANGE = (1e-4, 1e4)
 
 
 @jax.jit
-def update_topics(word_counts: Array, smoothing: Array | float) -> tuple[Array, Array]:
+def update_topics(word_counts: Array, smoothing: Any) -> tuple[Array, Array]:
     """Eq. 11 with `smoothing` added to each count. Counts and result are words x topics.
 
-    Also returns `smoothing * sum(log topics)`, the penalty under which this is the maximum.
+    `smoothing` is a number, or broadcasts against the table. Also returns
+    `sum(smoothing * log topics)`, the penalty under which this is the maximum.
     """
     smoothed = word_counts + smoothing
     word_topics = smoothed / smoothed.sum(axis=0)
-    return word_topics, smoothing * jnp.log(word_topics).sum(axis=0).sum()
+    return word_topics, (smoothing * jnp.log(word_topics)).sum(axis=0).sum()
 
 
 def prior_gradient(prior: Array, mean_log_proportions: Array) -> Array:

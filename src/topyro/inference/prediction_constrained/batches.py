@@ -1,0 +1,55 @@
+"""The folds as minibatches of one shape, laid out once."""
+
+from collections.abc import Iterator
+
+import jax
+import numpy as np
+
+from topyro.corpus.batches import Batch, minibatches, rows_needed
+from topyro.corpus.documents import Corpus
+from topyro.inference.prediction_constrained.cross_fitting import HELD_OUT
+from topyro.inference.prediction_constrained.optimiser import Steps
+
+_STEPS_IN_A_CALL = 50
+_ROWS_ON_AN_ACCELERATOR = 8
+_FEWEST_ROWS, _MOST_ROWS_PER_SLOT = 64, 4
+
+
+def batch_shape(corpus: Corpus, n_folds: int, n_rows: int) -> tuple[int, int]:
+    """Rows and slots: `n_rows` on a CPU, more elsewhere, and a quarter for folds that are small."""
+    rows = rows_needed(corpus.counts)
+    n_rows *= 1 if jax.default_backend() == "cpu" else _ROWS_ON_AN_ACCELERATOR
+    while n_rows // 4 >= _FEWEST_ROWS and rows.sum() / n_folds <= n_rows / 2:
+        n_rows //= 4
+    rows_per_slot = min(2 ** round(np.log2(rows.mean())), _MOST_ROWS_PER_SLOT)
+    return n_rows, n_rows // rows_per_slot
+
+
+class FoldBatches:
+    """Minibatches that each hold documents of one fold, with the folds evenly mixed."""
+
+    def __init__(
+        self, rng: np.random.Generator, corpus: Corpus, folds: np.ndarray, shape: tuple[int, int]
+    ) -> None:
+        placed = []
+        for fold in np.unique(folds[folds >= 0]):
+            batches = list(minibatches(corpus.take(folds == fold), rng, *shape))
+            placed += [((i + 0.5) / len(batches), fold, batch) for i, batch in enumerate(batches)]
+        placed.sort(key=lambda item: item[:2])
+        self._folds = np.array([item[1] for item in placed], np.int32)
+        self._batches = [item[2] for item in placed]
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def steps(
+        self, rng: np.random.Generator, first: int, n_steps: int, with_held_out: bool
+    ) -> Iterator[Steps]:
+        """`n_steps` batches from the `first` on, round and round, in pieces of one shape."""
+        usable = np.flatnonzero(with_held_out | (self._folds != HELD_OUT))
+        for done in range(0, n_steps if len(usable) else 0, _STEPS_IN_A_CALL):
+            order = usable[(first + done + np.arange(_STEPS_IN_A_CALL)) % len(usable)]
+            batches = Batch(*map(np.stack, zip(*(self._batches[i] for i in order), strict=True)))
+            noise = np.frombuffer(rng.bytes(batches.counts.size), np.uint8)
+            n_used = np.int32(min(n_steps - done, _STEPS_IN_A_CALL))
+            yield Steps(batches, noise.reshape(batches.counts.shape), self._folds[order], n_used)
