@@ -1,10 +1,11 @@
-"""The papers' corpora in their standard preparation, for the studies in this folder.
+"""The corpora, raw and in their standard preparation, for the studies in this folder.
 
 The files are looked for in the folder that TOPYRO_CORPORA names. docs/results.md says where to
 get them.
 """
 
 import gzip
+import json
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import train_test_split
 
 STEMMED = ("20ng", "webkb", "r8", "r52")
+SHORT_TEXTS = ("mr", "trec", "stackoverflow", "chnsenticorp", "sst5")
 RELIGION_PAIR = ("alt.atheism", "talk.religion.misc")
 
 
@@ -30,28 +32,39 @@ def read_texts(name: str, part: str) -> tuple[list[str], np.ndarray]:
     """The texts and labels of the "train" or "test" part."""
     if "TOPYRO_CORPORA" not in os.environ:
         raise SystemExit("Set TOPYRO_CORPORA to the folder of the corpora: see docs/results.md.")
+    folder = Path(os.environ["TOPYRO_CORPORA"])
+    if name in SHORT_TEXTS:
+        with gzip.open(folder / f"{name}-{part}.jsonl.gz", "rt", encoding="utf-8") as lines:
+            records = list(map(json.loads, lines))
+        return [row["text"] for row in records], np.array([row["label"] for row in records])
     file = f"{name}-{part}-stemmed.txt.gz" if name in STEMMED else f"20news-raw-{part}.tsv.gz"
-    path = Path(os.environ["TOPYRO_CORPORA"], file)
-    with gzip.open(path, "rt", encoding="utf-8", newline="\n") as lines:
+    with gzip.open(folder / file, "rt", encoding="utf-8", newline="\n") as lines:
         rows = [line.rstrip("\n").split("\t") for line in lines]
     if name == "religion":
         rows = [row for row in rows if row[0] in RELIGION_PAIR]
     return [" ".join(row[1:]) for row in rows], np.array([row[0] for row in rows])
 
 
-def load(name: str, validation: bool = False) -> Split:
-    """One of `STEMMED`, "raw" or "religion".
+def split_texts(
+    name: str, validation: bool = False
+) -> tuple[list[str], np.ndarray, list[str], np.ndarray]:
+    """The training texts and labels, and then the test texts and labels.
 
     With `validation`, a quarter of the training part stands in for the test part, which is not
     read. Settings are chosen that way.
     """
     texts, labels = read_texts(name, "train")
-    if validation:
-        texts, test_texts, labels, test_labels = train_test_split(
-            texts, labels, test_size=0.25, random_state=0
-        )
-    else:
-        test_texts, test_labels = read_texts(name, "test")
+    if not validation:
+        return texts, labels, *read_texts(name, "test")
+    texts, test_texts, labels, test_labels = train_test_split(
+        texts, labels, test_size=0.25, random_state=0
+    )
+    return texts, labels, test_texts, test_labels
+
+
+def load(name: str, validation: bool = False) -> Split:
+    """The counts of one of `STEMMED`, "raw" or "religion", split by `split_texts`."""
+    texts, labels, test_texts, test_labels = split_texts(name, validation)
     if name in STEMMED:
         vectoriser = CountVectorizer(analyzer=str.split, min_df=2)
     else:

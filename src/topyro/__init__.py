@@ -26,6 +26,7 @@ from topyro.models.transforms import (
     LearnedTransform,
 )
 from topyro.storage import ModelFileError
+from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
 from topyro.version import __version__
 
@@ -52,6 +53,7 @@ __all__ = [
     "LogisticModel",
     "ModelFileError",
     "MonteCarloEM",
+    "PhraseTokeniser",
     "Posterior",
     "PredictionConstrained",
     "SoftmaxHead",

@@ -11,6 +11,8 @@ from topyro.inference.results import Inference
 from topyro.models.heads.linear import Head
 from topyro.models.transforms import Transform
 from topyro.storage import read
+from topyro.text.own_tokens import Cutter
+from topyro.text.tokeniser import Tokeniser
 
 _ESTIMATORS = {kind.__name__: kind for kind in (DiscLDA, LDA, LogisticLDA, TextModel)}
 
@@ -21,6 +23,7 @@ def load(
     head: Head | None = None,
     topic_transform: Transform | None = None,
     inference: Inference | None = None,
+    tokeniser: Tokeniser | Cutter | None = None,
     **parts: Any,
 ) -> Any:
     """Return the fitted `LogisticLDA`, `DiscLDA`, `LDA` or `TextModel` that `save` wrote.
@@ -33,6 +36,7 @@ def load(
         head: Your own head, if the model had one.
         topic_transform: Your own transform, likewise.
         inference: Your own inference method, likewise.
+        tokeniser: Your own function from a text to its tokens, likewise.
         **parts: Your own options of a built-in method, such as SVI's `program` and `guide`.
 
     Raises:
@@ -41,4 +45,5 @@ def load(
         OSError: If the file cannot be opened.
     """
     parts |= {"head": head, "topic_transform": topic_transform, "inference": inference}
+    parts["tokeniser"] = tokeniser
     return read(path, _ESTIMATORS, {role: part for role, part in parts.items() if part is not None})

@@ -1,6 +1,10 @@
 """Text in, labels out: a tokeniser and a topic model as one estimator."""
 
+import os
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +18,14 @@ from topyro.estimators.base import TopicEstimator
 from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.parts import WithParts
+from topyro.storage.encoding import is_built_in
+from topyro.text.documents import check_same_words, checked_documents
+from topyro.text.own_tokens import Cutter
+from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
 
-Texts = Iterable[str]
+# Texts, or lists of tokens.
+Texts = Iterable[Any]
 
 
 def _inner_has(name: str) -> Callable[["TextModel"], bool]:
@@ -26,9 +35,12 @@ def _inner_has(name: str) -> Callable[["TextModel"], bool]:
 class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
     """A topic model that takes raw texts, and carries its vocabulary and tokeniser with it.
 
+    A document is a text or a list of tokens.
+
     Args:
         estimator: `LogisticLDA` (the default), `DiscLDA` or `LDA`. A copy of it is fitted.
-        tokeniser: How text becomes words; by default `Tokeniser()`.
+        tokeniser: How text becomes words; by default `PhraseTokeniser()`. A function from a text
+            to its tokens stands for `PhraseTokeniser(tokeniser=function)`.
 
     Attributes:
         estimator_: The fitted model, which takes counts.
@@ -39,32 +51,63 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
     tokeniser_: Tokeniser
 
     def __init__(
-        self, estimator: TopicEstimator | None = None, tokeniser: Tokeniser | None = None
+        self, estimator: TopicEstimator | None = None, tokeniser: Tokeniser | Cutter | None = None
     ) -> None:
         self.estimator = estimator
         self.tokeniser = tokeniser
 
     @classmethod
-    def from_fitted(cls, estimator: TopicEstimator, tokeniser: Tokeniser) -> Self:
+    def from_fitted(cls, estimator: TopicEstimator, tokeniser: Tokeniser | Cutter) -> Self:
         """Wrap a model that was fitted, with `vocabulary=`, on the counts of `tokeniser`."""
         check_is_fitted(estimator)
         if estimator.vocabulary_ is None:
             raise ValueError("The model knows no words. Fit it with vocabulary=.")
-        return cls(clone(estimator), tokeniser)._store(estimator_=estimator, tokeniser_=tokeniser)
+        model = cls(clone(estimator), tokeniser)
+        return model._store(estimator_=estimator, tokeniser_=model._parts()[1])
 
     def fit(self, X: Texts, y: Any = None, sample_weight: Any = None, **options: Any) -> Self:
         """Learn a vocabulary from the texts `X`, then the model. `options` go to its `fit`."""
-        estimator = LogisticLDA() if self.estimator is None else self.estimator
-        tokeniser = Tokeniser() if self.tokeniser is None else self.tokeniser
-        if not isinstance(estimator, TopicEstimator):
-            raise TypeError(
-                f"estimator must be an instance such as topyro.DiscLDA(), not {estimator!r}."
-            )
-        if not isinstance(tokeniser, Tokeniser):
-            raise TypeError(f"tokeniser must be a topyro.Tokeniser(), not {tokeniser!r}.")
+        estimator, tokeniser = self._parts()
         counts, vocabulary = tokeniser.learn_and_count(X)
         fitted = clone(estimator).fit(counts, y, sample_weight, vocabulary=vocabulary, **options)
         return self._store(estimator_=fitted, tokeniser_=tokeniser)
+
+    @available_if(_inner_has("partial_fit"))
+    def partial_fit(
+        self, X: Texts, y: Any = None, *, vocabulary: Any = None, **options: Any
+    ) -> Self:
+        """Learn from one more batch of texts. `options`, such as `classes`, go to the inner model.
+
+        The first call fixes the vocabulary: `vocabulary` if given, and otherwise that of its batch.
+        A call that drops words which the vocabulary lacks warns of their share.
+        """
+        texts: Texts = checked_documents(X)
+        if self.__sklearn_is_fitted__():
+            # A shallow copy, as `from_fitted` shares the estimator with its caller.
+            estimator, tokeniser = copy(self.estimator_), self.tokeniser_
+            if vocabulary is not None:
+                check_same_words(vocabulary, self.vocabulary_)
+            vocabulary = self.vocabulary_
+        else:
+            unfitted, tokeniser = self._parts()
+            estimator = clone(unfitted)
+        if vocabulary is None:
+            counts, vocabulary = tokeniser.learn_and_count(texts)
+        else:
+            counts = tokeniser.count(texts, vocabulary)
+            _warn_of_dropped(tokeniser.word_totals(texts), vocabulary)
+        estimator.partial_fit(counts, y, vocabulary=vocabulary, **options)
+        return self._store(estimator_=estimator, tokeniser_=tokeniser)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, which holds no tokeniser that you wrote yourself."""
+        super().save(path)
+        if not is_built_in(self.tokeniser_) or getattr(self.tokeniser_, "tokeniser", None):
+            warnings.warn(
+                "A model file holds no code, so your own tokeniser is not in it. "
+                "Load the model with topyro.load(path, tokeniser=...).",
+                stacklevel=2,
+            )
 
     def count(self, X: Texts) -> sparse.csr_array:
         """The word counts that `estimator_` takes, documents x `vocabulary_`."""
@@ -78,7 +121,7 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
 
     def fit_transform(self, X: Texts, y: Any = None, **options: Any) -> np.ndarray:
         """`fit`, then `transform`."""
-        texts = _reusable(X)
+        texts = checked_documents(X)
         return self.fit(texts, y, **options).transform(texts)
 
     @available_if(_inner_has("predict"))
@@ -130,11 +173,22 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
 
     def set_params(self, **params: Any) -> Self:
         """Set arguments, also `estimator__...` and `tokeniser__...` where these are None."""
-        for name, default in (("estimator", LogisticLDA), ("tokeniser", Tokeniser)):
+        for name, default in (("estimator", LogisticLDA), ("tokeniser", PhraseTokeniser)):
             nested = any(key.startswith(f"{name}__") for key in params)
             if nested and params.get(name, getattr(self, name)) is None:
                 params[name] = default()
         return super().set_params(**params)
+
+    def _parts(self) -> tuple[Any, Tokeniser]:
+        """The estimator and the tokeniser that the arguments stand for."""
+        estimator = LogisticLDA() if self.estimator is None else self.estimator
+        if not isinstance(estimator, TopicEstimator):
+            raise TypeError(
+                f"estimator must be an instance such as topyro.DiscLDA(), not {estimator!r}."
+            )
+        if isinstance(self.tokeniser, Tokeniser):
+            return estimator, self.tokeniser
+        return estimator, PhraseTokeniser(tokeniser=self.tokeniser)
 
     def _call(self, method: str, X: Texts, *args: Any, **options: Any) -> Any:
         counts = self.count(X)
@@ -160,6 +214,14 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
         return tags
 
 
-def _reusable(texts: Texts) -> Texts:
-    """A generator could be read only once."""
-    return texts if hasattr(texts, "__len__") else list(texts)
+def _warn_of_dropped(totals: Counter[str], vocabulary: Any) -> None:
+    known = set(map(str, vocabulary))
+    dropped = Counter({word: total for word, total in totals.items() if word not in known})
+    if dropped:
+        commonest = ", ".join(repr(word) for word, _ in dropped.most_common(3))
+        warnings.warn(
+            f"{dropped.total() / totals.total():.1%} of this batch's words are dropped, as the "
+            f"model's vocabulary lacks them ({commonest}). Give the first partial_fit a "
+            "vocabulary= from PhraseTokeniser().learn_vocabulary(sample), or fit on all texts.",
+            stacklevel=3,
+        )

@@ -1,15 +1,15 @@
 """How well a model labels documents that it has not seen, beside two baselines."""
 
-import warnings
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 
 from topyro.diagnostics import calibration_table
 from topyro.diagnostics.agreement import Agreement, HeldOut
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
+from topyro.text.baseline import baseline_accuracy, svm_predictions
 
 NO_LABEL, _OTHER_LABEL = -1, -2
 
@@ -20,15 +20,27 @@ def evaluate(model: AnyModel, X_train: Any, y_train: Any, X_test: Any, y_test: A
     The documents are counts, or texts for a `TextModel`. The training documents serve only to
     train the baselines. A test document without a label is left out, and one of a class that the
     model does not know counts as a mistake.
+
+    The baseline is a linear SVM on sublinear tf-idf. Given texts, it tokenises them itself, and is
+    the better of one on words and one on words and bigrams.
     """
     fitted = unwrap(model)
     fitted.require_classes("evaluate")
-    train, train_labels = labelled_counts(fitted, X_train, y_train)
-    test, labels = labelled_counts(fitted, X_test, y_test)
-    majority = np.bincount(train_labels[train_labels >= 0]).argmax()
+    train, train_texts = fitted.read(X_train)
+    test, texts = fitted.read(X_test)
+    train_labels = _checked_labels(fitted, y_train, train.shape[0])
+    labels = _checked_labels(fitted, y_test, test.shape[0])
+    taught, scored = train_labels >= 0, labels != NO_LABEL
+    train_labels, test, labels = train_labels[taught], test[scored], labels[scored]
+    if train_texts is None or texts is None:
+        baseline = float(np.mean(svm_predictions(train[taught], train_labels, test) == labels))
+    else:
+        train_texts, texts = list(compress(train_texts, taught)), list(compress(texts, scored))
+        baseline = baseline_accuracy(train_texts, train_labels, texts, labels)
+    majority = np.bincount(train_labels).argmax()
     return HeldOut(
         **vars(agreement(labels, np.exp(fitted.predict(test).log_probabilities))),
-        baseline_accuracy=float(np.mean(_baseline(train, train_labels, test) == labels)),
+        baseline_accuracy=baseline,
         majority_accuracy=float(np.mean(labels == majority)),
         classes=fitted.classes.astype(str),
     )
@@ -87,26 +99,12 @@ def labelled_counts(
 ) -> tuple[sparse.csr_array, np.ndarray]:
     """The counts and `label_numbers` of the documents that have a label."""
     counts, _ = fitted.read(documents)
-    numbers = label_numbers(fitted, labels, counts.shape[0])
-    if not (numbers >= 0).any():
-        raise ValueError(f"No label is among the model's classes, {fitted.classes.tolist()}.")
+    numbers = _checked_labels(fitted, labels, counts.shape[0])
     return counts[numbers != NO_LABEL], numbers[numbers != NO_LABEL]
 
 
-def _baseline(train: sparse.csr_array, labels: np.ndarray, test: sparse.csr_array) -> np.ndarray:
-    from sklearn.feature_extraction.text import TfidfTransformer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.svm import LinearSVC
-
-    baseline = make_pipeline(TfidfTransformer(sublinear_tf=True), LinearSVC(random_state=0))
-    with warnings.catch_warnings():
-        # The user did not ask for this SVM, and has no option with which to answer its warning.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        baseline.fit(_with_short_indices(train[labels >= 0]), labels[labels >= 0])
-    return baseline.predict(_with_short_indices(test))
-
-
-def _with_short_indices(counts: sparse.csr_array) -> sparse.csr_array:
-    """liblinear takes only 32-bit indices."""
-    indices = sparse.safely_cast_index_arrays(counts, np.int32)
-    return sparse.csr_array((counts.data, *indices), shape=counts.shape)
+def _checked_labels(fitted: Fitted, labels: Any, n_documents: int) -> np.ndarray:
+    numbers = label_numbers(fitted, labels, n_documents)
+    if not (numbers >= 0).any():
+        raise ValueError(f"No label is among the model's classes, {fitted.classes.tolist()}.")
+    return numbers

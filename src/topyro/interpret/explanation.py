@@ -1,5 +1,6 @@
 """Why one document got its prediction."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.special import logsumexp
 from topyro.interpret.documents import main_topics
 from topyro.interpret.fitted import TINY, AnyModel, Fitted, Vocabulary, largest, unwrap
 from topyro.models.options import check_whole
+from topyro.text.overlap import parts
+from topyro.text.tokeniser import Span
 
 # Each word tried costs a prediction of the whole document, so the work would grow as its square.
 _MOST_WORDS_TRIED = 300
@@ -23,19 +26,23 @@ def explain(
     *,
     label: Any = None,
     vocabulary: Vocabulary = None,
+    spans: bool = False,
 ) -> pd.DataFrame:
     """The topics and words that moved one prediction, found by predicting again without each.
 
-    A word is taken out wherever it stands. A topic is taken out by removing the words for which,
-    in this document, it is the most probable topic. Effects do not add up, since the model is
-    not linear in the counts. Of a very long document, the 300 most telling words are tried.
+    A word is taken out wherever it stands, and the phrases that hold it go with it. A topic is
+    taken out by removing the words for which, in this document, it is the most probable topic.
+    Effects do not add up, since the model is not linear in the counts. Of a very long document,
+    the 300 most telling words are tried.
 
     Args:
         model: A fitted model with classes.
-        document: One row of counts, or one text for a `TextModel`.
+        document: One row of counts, or one text for a `TextModel`. Give tokens as `[tokens]`.
         n: The most topics, and the most words, to list. None lists all that were tried.
         label: The class to explain. By default, the predicted one.
         vocabulary: The word of each column, for a model that does not know them.
+        spans: Whether to add a column `spans`, with the `(start, end)` in the text of each place
+            where a row's words stand.
 
     Returns:
         Topics and then words, each in falling order of the size of the effect. The columns are
@@ -47,7 +54,9 @@ def explain(
     fitted.require_classes("explain")
     if n is not None:
         check_whole("n", n)
-    counts = _one_document(fitted, document)
+    counts, texts = _one_document(fitted, document)
+    if spans and texts is None:
+        raise ValueError("spans=True needs a TextModel and a text, as counts have no places.")
     whole = fitted.predict(counts)
     before = whole.log_probabilities
     target = int(before.argmax()) if label is None else fitted.class_number(label)
@@ -55,37 +64,54 @@ def explain(
     word_topics = main_topics(fitted, whole.proportions[0], counts.indices)
     topics, telling = np.unique(word_topics), _by_telling(fitted, counts)
     tried = telling[:_MOST_WORDS_TRIED]
-    removals = [telling[word_topics[telling] == topic] for topic in topics] + list(tried[:, None])
+    words = fitted.words[counts.indices]
+    named = [telling[word_topics[telling] == topic] for topic in topics] + list(tried[:, None])
+    removals = named[: len(topics)] + _with_phrases(words, tried) if fitted.has_phrases else named
     after = fitted.predict(_without(counts, removals)).log_probabilities if removals else before[:0]
 
-    words = fitted.words[counts.indices]
     table = pd.DataFrame(
         {
             "class": fitted.classes[np.full(len(removals), target)],
             "kind": np.repeat(["topic", "word"], [len(topics), len(tried)]),
             "topic": np.concatenate([topics, word_topics[tried]]),
-            "words": [", ".join(words[entries[:_WORDS_IN_A_NAME]]) for entries in removals],
-            "tokens": [float(counts.data[entries].sum()) for entries in removals],
+            "words": [", ".join(words[entries[:_WORDS_IN_A_NAME]]) for entries in named],
+            "tokens": [float(counts.data[entries].sum()) for entries in named],
             "effect": _log_odds(before, target) - _log_odds(after, target),
             "probability": np.exp(before[0, target]),
             "probability_without": np.exp(after[:, target]),
         }
     )
+    if spans and texts is not None and fitted.tokeniser is not None:
+        found = fitted.tokeniser.spans(texts[0])
+        table["spans"] = [_places(found, set(words[entries])) for entries in named]
     table = table.iloc[np.lexsort((-table["effect"].abs(), table["kind"] == "word"))]
     return table.groupby("kind").head(n or len(table)).reset_index(drop=True)
 
 
-def _one_document(fitted: Fitted, document: Any) -> sparse.csr_array:
+def _one_document(fitted: Fitted, document: Any) -> tuple[sparse.csr_array, list[Any] | None]:
     if isinstance(document, str):
         document = [document]
     elif sparse.issparse(document) and document.ndim == 1:
         document = document.reshape(1, -1)
     elif np.ndim(document) == 1 and np.asarray(document).dtype.kind in "biuf":
         document = np.asarray(document)[None]
-    counts, _ = fitted.read(document)
+    counts, texts = fitted.read(document)
     if counts.shape[0] != 1:
         raise ValueError(f"explain takes one document, not {counts.shape[0]}. Call it for each.")
-    return counts
+    return counts, texts
+
+
+def _with_phrases(words: np.ndarray, tried: np.ndarray) -> list[np.ndarray]:
+    """For each tried entry, itself and the entries of the phrases that hold its word."""
+    holders = defaultdict(list)
+    for entry, word in enumerate(words):
+        for part in {word, *parts(word)}:
+            holders[part].append(entry)
+    return [np.array(holders[word]) for word in words[tried]]
+
+
+def _places(spans: list[Span], words: set[str]) -> list[tuple[int, int]]:
+    return [(start, end) for start, end, word in spans if word in words and start < end]
 
 
 def _by_telling(fitted: Fitted, counts: sparse.csr_array) -> np.ndarray:

@@ -13,6 +13,8 @@ from topyro.corpus.counts import check_counts
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference
 from topyro.models.specs import DiscModel, Model
+from topyro.text.documents import are_counts, check_same_words, checked_documents
+from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
 
 Vocabulary = Sequence[str] | np.ndarray | None
@@ -79,6 +81,11 @@ class Fitted:
         return getattr(self.estimator, "class_weight", None) is not None
 
     @property
+    def has_phrases(self) -> bool:
+        """Whether the words are a `PhraseTokeniser`'s, and so hold function words and phrases."""
+        return isinstance(self.tokeniser, PhraseTokeniser)
+
+    @property
     def n_topics(self) -> int:
         """The number of rows of `components_`."""
         return len(self.result.topics)
@@ -122,16 +129,20 @@ class Fitted:
             raise ValueError(f"Topics are numbered from 0 to {self.n_topics - 1}; got {topics!r}.")
         return numbers
 
-    def read(self, documents: Any) -> tuple[sparse.csr_array, list[str] | None]:
-        """The counts of `documents`, and their texts if they were given as texts."""
+    def read(self, documents: Any) -> tuple[sparse.csr_array, list[Any] | None]:
+        """The counts of `documents`, and their texts or lists of tokens if given as those."""
         if hasattr(documents, "columns") and hasattr(self.estimator, "feature_names_in_"):
             validate_data(self.estimator, documents, reset=False, skip_check_array=True)
-        if self.tokeniser is None or _is_table(documents):
+        if self.tokeniser is None:
             return check_counts(documents, len(self.words)), None
-        documents = documents if isinstance(documents, str) else list(documents)
-        counts = self.tokeniser.count(documents, self.estimator.vocabulary_)
-        texts = [text if isinstance(text, str) else "" for text in documents]
-        return check_counts(counts), texts
+        if are_counts(documents):
+            counts = check_counts(documents, len(self.words))
+            names = list(getattr(documents, "columns", ()))
+            if names and all(isinstance(name, str) for name in names):
+                check_same_words(names, self.estimator.vocabulary_)
+            return counts, None
+        texts: list[Any] = checked_documents(documents)
+        return check_counts(self.tokeniser.count(texts, self.estimator.vocabulary_)), texts
 
     def predict(self, counts: sparse.csr_array) -> Prediction:
         """Proportions and class probabilities from one pass over checked `counts`."""
@@ -181,9 +192,3 @@ def largest(values: np.ndarray, n: int) -> np.ndarray:
 def credible_interval(draws: np.ndarray) -> np.ndarray:
     """The ends of the central 95% interval, over the first axis."""
     return np.quantile(draws, [0.025, 0.975], axis=0)
-
-
-def _is_table(documents: Any) -> bool:
-    if isinstance(documents, list | tuple):
-        return len(documents) > 0 and np.ndim(documents[0]) == 1
-    return getattr(documents, "ndim", 1) == 2

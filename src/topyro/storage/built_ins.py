@@ -17,6 +17,7 @@ from topyro.models.transforms import (
     FixedTransform,
     LearnedTransform,
 )
+from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
 
 _CLASSES: list[type] = [
@@ -33,6 +34,7 @@ _CLASSES: list[type] = [
     LogisticModel,
     MonteCarloEM,
     NUTS,
+    PhraseTokeniser,
     Posterior,
     PredictionConstrained,
     SoftmaxHead,

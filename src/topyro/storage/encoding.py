@@ -13,7 +13,7 @@ from topyro.storage.archive import ARRAY_KINDS
 from topyro.storage.built_ins import BUILT_INS, ESTIMATOR_NAMES
 from topyro.storage.problems import Unsaved
 
-_NEEDED_TO_PREDICT = ("head", "topic_transform")
+_NEEDED_TO_PREDICT = ("head", "topic_transform", "tokeniser")
 
 
 def is_learned(name: str) -> bool:

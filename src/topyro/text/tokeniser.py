@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -12,17 +13,19 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from topyro.text.documents import checked_document, checked_documents
+
 Span = tuple[int, int, str]
 
 # Longer runs are encoded data, and one of them would widen every entry of the vocabulary array.
-_LONGEST_WORD = 50
+LONGEST_WORD = 50
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 # Thai, Lao, Myanmar, Khmer, kana and Han.
-_UNSPACED = (
+UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
     "\uff66-\uff9f\U00020000-\U000323af"
 )
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _SOFT_HYPHEN, _NON_JOINER, _JOINER, _TATWEEL = "\u00ad", "\u200c", "\u200d", "\u0640"
 _TYPOGRAPHY = str.maketrans("", "", _SOFT_HYPHEN + _JOINER + _TATWEEL)
 
@@ -135,6 +138,10 @@ class Tokeniser:
         vectoriser = self._vectoriser(list(map(str, vocabulary)))
         return csr_array(vectoriser.transform(_checked_texts(texts)))
 
+    def word_totals(self, texts: Iterable[str]) -> Counter[str]:
+        """How often each word occurs, whether or not a vocabulary has it."""
+        return Counter(word for text in _checked_texts(texts) for word in self.tokens(text))
+
     def _vectoriser(self, vocabulary: list[str] | None = None) -> Any:
         # Loading this part of scikit-learn would double the time that `import topyro` takes.
         from sklearn.feature_extraction.text import CountVectorizer
@@ -143,12 +150,12 @@ class Tokeniser:
 
     @cached_property
     def _stop_set(self) -> frozenset[str]:
-        words = _english() if self.stop_words == "english" else self.stop_words or ()
+        words = english_stop_words() if self.stop_words == "english" else self.stop_words or ()
         return frozenset(self._normalise(word).lower() for word in words)
 
     def _keeps(self, word: str) -> bool:
         return (
-            2 <= len(word) <= _LONGEST_WORD
+            2 <= len(word) <= LONGEST_WORD
             and word[0].isalpha()
             and word.lower() not in self._stop_set
         )
@@ -163,7 +170,7 @@ class Tokeniser:
         edges = [character.start() for character in characters] + [run.end()]
         for first, start in enumerate(edges):
             for end in edges[first + shortest : first + longest + 1]:
-                yield start, end, self._normalise(run.string[start:end])[:_LONGEST_WORD]
+                yield start, end, self._normalise(run.string[start:end])[:LONGEST_WORD]
 
     def _frequency_bounds(self, n_documents: int) -> tuple[float, float]:
         fewest, most = self.min_df, self.max_df
@@ -187,8 +194,8 @@ def _marks() -> str:
 
 @cache
 def _word_pattern() -> re.Pattern[str]:
-    unspaced = rf"(?=[^\W\d])[{_UNSPACED}]"
-    spaced = rf"[^\W_{_UNSPACED}]"
+    unspaced = rf"(?=[^\W\d])[{UNSPACED}]"
+    spaced = rf"[^\W_{UNSPACED}]"
     inside = f"[{_marks()}{_SOFT_HYPHEN}{_NON_JOINER}{_JOINER}]"
     return re.compile(
         f"{spaced}(?:{spaced}|{inside})*+|(?P<unspaced>{unspaced}(?:{unspaced}|[{_marks()}])*+)"
@@ -226,7 +233,8 @@ def _checked_threshold(name: str, value: object) -> int | float | None:
     raise ValueError(f"{name} must be a whole number from 1{share} or None; got {value!r}.")
 
 
-def _english() -> frozenset[str]:
+def english_stop_words() -> frozenset[str]:
+    """The list that `stop_words="english"` stands for."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     added = ENGLISH_STOP_WORDS.union(_CONTRACTION_PIECES.split(), _MISSING_AUXILIARIES.split())
@@ -234,19 +242,13 @@ def _english() -> frozenset[str]:
 
 
 def _checked_texts(texts: Iterable[str]) -> list[str]:
-    if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
-        raise ValueError(
-            "Give a list or one column of texts, not a single string or a table. Name a "
-            "DataFrame's column as 'body', not ['body'], in a ColumnTransformer too."
-        )
-    return [_checked_text(text) for text in texts]
+    return [_checked_text(text) for text in checked_documents(texts)]
 
 
 def _checked_text(text: object) -> str:
-    if isinstance(text, str):
-        return text
-    import pandas as pd
-
-    if pd.isna(text) is True:
-        return ""
-    raise ValueError(f"A text must be a string, not {type(text).__name__}; convert it first.")
+    document = checked_document(text)
+    if not isinstance(document, str):
+        raise ValueError(
+            "A text must be a string, not a list of tokens; topyro.PhraseTokeniser takes those."
+        )
+    return document

@@ -1,0 +1,93 @@
+"""The linear SVMs that a user would have run, with their own tokenising."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from topyro.text.cutting import has_unspaced
+from topyro.text.documents import Document, checked_documents
+from topyro.text.terms import TermCounter, Terms
+
+# The share of the letters, in scripts without spaces, past which characters are tried too.
+_UNSPACED_SHARE = 0.1
+_SAMPLED_DOCUMENTS, _SAMPLED_CHARACTERS = 200, 200
+
+
+def baseline_accuracy(train: Any, train_labels: Any, test: Any, test_labels: Any) -> float:
+    """The test accuracy of the best of `LinearSVC` on the sublinear tf-idf of words and of bigrams.
+
+    Words are as for `TfidfVectorizer(token_pattern=r"\\b\\w+\\b")`, or the tokens of a document
+    that is a list. Where many letters are of a script without spaces, characters are tried too.
+    Every document needs a label. Picking the best on the test documents favours the baseline.
+    """
+    train, test = checked_documents(train), checked_documents(test)
+    train_labels, test_labels = np.asarray(train_labels), np.asarray(test_labels)
+    if len(train) != len(train_labels) or len(test) != len(test_labels):
+        raise ValueError("The baseline needs one label for each document.")
+    accuracies = [
+        np.mean(svm_predictions(known, train_labels, new) == test_labels)
+        for known, new in _features(train, test)
+    ]
+    return float(max(accuracies))
+
+
+def svm_predictions(train: sparse.csr_array, labels: Any, test: sparse.csr_array) -> np.ndarray:
+    """What a linear SVM on the sublinear tf-idf of these counts predicts."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import LinearSVC
+
+    svm = make_pipeline(TfidfTransformer(sublinear_tf=True), LinearSVC(random_state=0))
+    with warnings.catch_warnings():
+        # The user did not ask for this SVM, and has no option with which to answer its warning.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        svm.fit(_with_short_indices(train), labels)
+    return svm.predict(_with_short_indices(test))
+
+
+def _features(train: list[Document], test: list[Document]) -> Iterator[list[sparse.csr_array]]:
+    """Training and test counts, without and with bigrams, of the terms seen in training."""
+    for cut in [_words, _characters] if _is_unspaced(train) else [_words]:
+        terms = _terms(train + test, cut)
+        with_pairs = sparse.hstack([terms.word_counts, terms.pair_counts], format="csr")
+        for counts in (terms.word_counts, with_pairs):
+            # Texts of emoji alone have no such words, and an empty column stands for them.
+            seen = np.unique(counts[: len(train)].indices)
+            counts = counts[:, seen] if seen.size else sparse.csr_array((counts.shape[0], 1))
+            yield [counts[: len(train)], counts[len(train) :]]
+
+
+def _terms(documents: list[Document], cut: Callable[[str], list[str]]) -> Terms:
+    """As `CountVectorizer` counts, which needs a string and a dict entry for every bigram."""
+    counter = TermCounter(lambda token: [(" ", token)])
+    for document in documents:
+        if isinstance(document, str):
+            counter.add_chunks(cut(document.lower()))
+        else:
+            counter.add_chunks(map(str.lower, document))
+    return counter.terms()
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
+
+
+def _characters(text: str) -> list[str]:
+    return list(re.sub(r"\s\s+", " ", text))
+
+
+def _is_unspaced(documents: list[Document]) -> bool:
+    sample = documents[:: 1 + len(documents) // _SAMPLED_DOCUMENTS]
+    text = "".join(each[:_SAMPLED_CHARACTERS] for each in sample if isinstance(each, str))
+    return sum(map(has_unspaced, text)) > _UNSPACED_SHARE * sum(map(str.isalpha, text))
+
+
+def _with_short_indices(counts: sparse.csr_array) -> sparse.csr_array:
+    """liblinear takes only 32-bit indices."""
+    indices = sparse.safely_cast_index_arrays(counts, np.int32)
+    return sparse.csr_array((counts.data, *indices), shape=counts.shape)

@@ -1,0 +1,212 @@
+"""The default tokeniser: every word, and the pairs of words that earn their place."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, pairwise
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from topyro.text import cutting, markup
+from topyro.text.cutting import Word
+from topyro.text.documents import Document, checked_document, checked_documents
+from topyro.text.own_tokens import Cutter, located, own_tokens
+from topyro.text.stop_words import StopWords, never_matching, stop_words
+from topyro.text.terms import TermCounter, Terms, Token
+from topyro.text.tokeniser import Span, Tokeniser
+from topyro.text.vocabulary import Limits, choose_terms, default_min_df
+
+_CHARACTER_NGRAMS = (1, 2)
+# Counting holds every distinct pair of the documents that it reads at once.
+_DOCUMENTS_AT_ONCE = 10_000
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class PhraseTokeniser(Tokeniser):
+    """The tokeniser of `TextModel`. It keeps all that may tell two documents apart.
+
+    Words include function words, contractions, single letters, numbers, names such as 5G, C++ and
+    .NET, and emoji. HTML tags and URLs are left out, and entities are read. A phrase is two words
+    that follow one another, and is counted beside them. No label has a say in the vocabulary.
+
+    A document is a text, or a list of tokens, which are folded but not cut.
+
+    Attributes:
+        lowercase: Whether to fold case, so that "Straße" and "STRASSE" are the same.
+        stop_words: None, "english", or the words and phrases to leave out. No phrase or n-gram
+            holds one or bridges its place.
+        min_df: Keep words and phrases found in at least this many documents (int) or this share
+            of them (float). None means 1 for short documents, and otherwise what it does to
+            `Tokeniser`; a phrase then needs at least 2.
+        max_df: Keep those found in at most this many documents (int) or this share of them
+            (float). None means no limit for under 200 documents, and otherwise 0.9.
+        max_words: Keep at most this many words and phrases together. None means no limit.
+        char_ngrams: The shortest and longest character n-grams into which scripts written
+            without spaces are cut. None means `(1, 2)`.
+        max_phrases: Keep at most this many phrases; 0 keeps none. None keeps nearly all for
+            short documents, and few for long ones.
+        tokeniser: Your own function from a text to its tokens, such as `jieba.lcut` or a spaCy
+            pipeline, in place of the built-in cutting.
+    """
+
+    stop_words: str | tuple[str, ...] | None = None
+    max_phrases: int | None = None
+    tokeniser: Cutter | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_phrases is not None:
+            if not isinstance(self.max_phrases, int | np.integer) or self.max_phrases < 0:
+                raise ValueError(
+                    f"max_phrases must be a whole number from 0, or None; got {self.max_phrases!r}."
+                )
+            object.__setattr__(self, "max_phrases", int(self.max_phrases))
+        if self.tokeniser is not None:
+            if isinstance(self.tokeniser, type) or not callable(self.tokeniser):
+                raise TypeError(
+                    "tokeniser must be a topyro.PhraseTokeniser(), a topyro.Tokeniser() or a "
+                    f"function from a text to its tokens, not {self.tokeniser!r}."
+                )
+            if self.char_ngrams is not None:
+                raise ValueError("Your own tokeniser's tokens are not cut; leave out char_ngrams.")
+
+    def tokens(self, text: Document) -> list[str]:
+        """Return the words of `text`, and each pair that a vocabulary could hold, in order."""
+        return [term for _, _, term in self.spans(text)]
+
+    def spans(self, text: Document) -> list[Span]:
+        """Return ``(start, end, term)`` for each of `tokens`, in order of start.
+
+        ``text[start:end]`` is how the term was written, and a list of tokens counts as written
+        with spaces between them. Phrases and character n-grams overlap their parts.
+        """
+        words = self._words(checked_document(text))
+        spans = []
+        for word, following in pairwise([*words, Word(0, 0, "")]):
+            if word.text:
+                spans.append((word.start, word.end, word.text))
+                if following.text and following.joiner and self.max_phrases != 0:
+                    phrase = word.text + following.joiner + following.text
+                    spans.append((word.start, following.end, phrase))
+        return spans
+
+    def learn_and_count(self, texts: Iterable[Document]) -> tuple[csr_array, np.ndarray]:
+        """Return the counts of `texts` and their sorted vocabulary, from one reading of them."""
+        documents = checked_documents(texts)
+        self._check_settings(documents)
+        terms = self._terms(documents)
+        if len(terms.words) == 0:
+            raise ValueError(
+                "The texts hold no words other than stop words; "
+                "check that the right column was given as the text."
+            )
+        fewest, most = self._frequency_bounds(len(documents))
+        if self.min_df is None:
+            limits = Limits(*default_min_df(terms, fewest), most, self.max_words, self.max_phrases)
+        else:
+            limits = Limits(fewest, fewest, most, self.max_words, self.max_phrases)
+        words, pairs = choose_terms(terms, limits)
+        vocabulary = sorted({*terms.words[words], *terms.phrases(pairs)})
+        # A token of the user's own, such as "new york", may be spelt as any of the pairs is.
+        is_own = self.tokeniser is not None or any(isinstance(each, list) for each in documents)
+        counts = terms.counts(_columns(vocabulary), None if is_own else pairs)
+        return counts, np.array(vocabulary, object)
+
+    def count(self, texts: Iterable[Document], vocabulary: Sequence[str] | np.ndarray) -> csr_array:
+        """Return documents x words counts. Words outside `vocabulary` are ignored."""
+        columns = _columns(vocabulary)
+        parts = [terms.counts(columns) for terms in self._batches(checked_documents(texts))]
+        return csr_array(vstack(parts, format="csr"))
+
+    def word_totals(self, texts: Iterable[Document]) -> Counter[str]:
+        """How often each word occurs, whether or not a vocabulary has it. Phrases are left out."""
+        totals: Counter[str] = Counter()
+        for terms in self._batches(checked_documents(texts)):
+            totals.update(dict(zip(terms.words, terms.word_counts.sum(0).tolist(), strict=True)))
+        return totals
+
+    def _batches(self, documents: list[Document]) -> Iterator[Terms]:
+        for first in range(0, max(len(documents), 1), _DOCUMENTS_AT_ONCE):
+            yield self._terms(documents[first : first + _DOCUMENTS_AT_ONCE])
+
+    def _terms(self, documents: list[Document]) -> Terms:
+        counter = TermCounter(self._read_chunk)
+        # Otherwise a word cannot be read without its neighbours.
+        by_chunks = self.tokeniser is None and not self._stops.runs
+        for document in documents:
+            if by_chunks and isinstance(document, str):
+                plain = markup.plain(document)
+                if not cutting.has_unspaced(plain):
+                    counter.add_chunks(plain.split())
+                    continue
+            counter.add_tokens((word.joiner, word.text) for word in self._words(document))
+        return counter.terms()
+
+    def _read_chunk(self, chunk: str) -> list[Token]:
+        tokens = [cutting.read_piece(*piece, self.lowercase) for piece in cutting.pieces(chunk)]
+        if not self._stops.words:
+            return tokens
+        return [(joiner, "" if self._stops.has(word) else word) for joiner, word in tokens]
+
+    def _words(self, document: Document) -> list[Word]:
+        if isinstance(document, str):
+            words = self._cut(document)
+        else:
+            words = located(document, " ".join(document), self.lowercase)
+        return list(_with_ngrams(self._stops.blanked(words), self.char_ngrams or _CHARACTER_NGRAMS))
+
+    def _cut(self, text: str) -> list[Word]:
+        if self.tokeniser is None:
+            return list(cutting.words(text, self.lowercase))
+        return located(own_tokens(self.tokeniser, text), text, self.lowercase)
+
+    @cached_property
+    def _stops(self) -> StopWords:
+        return stop_words(self.stop_words, self._cut)
+
+    def _check_settings(self, documents: list[Document]) -> None:
+        """Any string can be a token of the user's own, so only the built-in cutting can tell."""
+        has_texts = any(document and isinstance(document, str) for document in documents)
+        has_lists = any(document and isinstance(document, list) for document in documents)
+        if has_lists and not has_texts and (self.tokeniser is not None or self.char_ngrams):
+            unused = "char_ngrams" if self.char_ngrams else "Your own tokeniser"
+            warnings.warn(f"{unused} has no effect on lists of tokens.", stacklevel=3)
+        if has_lists or self.tokeniser is not None or not isinstance(self.stop_words, tuple):
+            return
+        if lost := never_matching(self.stop_words, self._cut):
+            warnings.warn(
+                f"{len(lost)} of the stop words can never match, as they hold characters that are "
+                f"no part of any word: {', '.join(map(repr, lost[:_MOST_NAMED]))}. "
+                "PhraseTokeniser().tokens(text) shows how a text is cut.",
+                stacklevel=3,
+            )
+
+
+def _columns(vocabulary: Sequence[str] | np.ndarray) -> dict[str, int]:
+    columns = {str(term): column for column, term in enumerate(vocabulary)}
+    if len(columns) != len(vocabulary) or not columns:
+        raise ValueError("vocabulary must list at least one word, and each word once.")
+    return columns
+
+
+def _with_ngrams(words: list[Word], lengths: tuple[int, int]) -> Iterator[Word]:
+    """`words` with n-grams in place of characters. An empty word keeps those out of phrases."""
+    shortest, longest = lengths
+    for are_characters, group in groupby(words, lambda word: word.is_character):
+        if not are_characters:
+            yield from group
+            continue
+        run = list(group)
+        for first, start in enumerate(run):
+            text, reached = "", start.start
+            for length, character in enumerate(run[first : first + longest], 1):
+                if not character.text or character.start != reached:
+                    break
+                text, reached = text + character.text, character.end
+                if length >= shortest:
+                    yield Word(start.start, reached, text)
+        yield Word(run[-1].end, run[-1].end, "")

@@ -1,0 +1,72 @@
+"""A user's stop words, which are cut and folded as the text is."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from topyro.text.cutting import Word, fold
+from topyro.text.tokeniser import english_stop_words
+
+_ENDINGS = ("'s", "'m", "'d", "'ll", "'re", "'ve", "n't")
+_IRREGULAR = ("ain't", "can't", "shan't", "won't", "n't", "s", "t")
+
+
+@dataclass(frozen=True)
+class StopWords:
+    """Words and runs of words to leave out, whatever their case.
+
+    Attributes:
+        words: Those that are one word.
+        runs: Those that are several, such as "e-mail", "as well as" or two Chinese characters.
+    """
+
+    words: frozenset[str]
+    runs: frozenset[tuple[str, ...]]
+
+    def has(self, word: str) -> bool:
+        """Whether `word` is left out wherever it stands."""
+        return fold(word) in self.words
+
+    def blanked(self, words: list[Word]) -> list[Word]:
+        """`words` with an empty text for those left out, so that no phrase bridges the gap."""
+        if not self.words and not self.runs:
+            return words
+        folded = tuple(fold(word.text) for word in words)
+        gone = {place for place, word in enumerate(folded) if word in self.words}
+        for length in set(map(len, self.runs)):
+            for first in range(len(words) - length + 1):
+                places = range(first, first + length)
+                if folded[first : first + length] in self.runs and all(
+                    words[place].joiner or words[place].start == words[place - 1].end
+                    for place in places[1:]
+                ):
+                    gone.update(places)
+        return [w._replace(text="") if place in gone else w for place, w in enumerate(words)]
+
+
+def stop_words(given: str | Sequence[str] | None, cut: Callable[[str], list[Word]]) -> StopWords:
+    """The stop words that a tokeniser's `stop_words` names. `cut` is how it finds words."""
+    if isinstance(given, str):
+        listed = english_stop_words()
+        contractions = [word + ending for word in listed for ending in _ENDINGS]
+        return StopWords(listed.union(contractions, _IRREGULAR), frozenset())
+    # A token of the user's own may hold what `cut` would split.
+    words = {fold(entry.strip()) for entry in given or ()}
+    runs = {_run(entry, cut) for entry in given or ()}
+    words |= {run[0] for run in runs if len(run) == 1}
+    return StopWords(frozenset(words), frozenset(run for run in runs if len(run) > 1))
+
+
+def never_matching(given: Iterable[str], cut: Callable[[str], list[Word]]) -> list[str]:
+    """The entries that `cut` does not give back whole, such as "hello!" or a URL."""
+    return [entry for entry in given if not _run(entry, cut)]
+
+
+def _run(entry: str, cut: Callable[[str], list[Word]]) -> tuple[str, ...]:
+    """The words of `entry`, or none if cutting it loses anything but joiners."""
+    entry = entry.strip()
+    words, reached = cut(entry), 0
+    for word in words:
+        if not word.text or (word.start > reached and not word.joiner):
+            return ()
+        reached = word.end
+    return tuple(fold(word.text) for word in words) if reached == len(entry) else ()
