@@ -10,8 +10,8 @@ from topyro.estimators.text import TextModel
 from topyro.inference.results import Inference
 from topyro.models.heads.linear import Head
 from topyro.models.transforms import Transform
-from topyro.storage import read
-from topyro.text.own_tokens import Cutter
+from topyro.storage import ModelFileError, read
+from topyro.text.own_tokens import Cutter, sample_tokens
 from topyro.text.tokeniser import Tokeniser
 
 _ESTIMATORS = {kind.__name__: kind for kind in (DiscLDA, LDA, LogisticLDA, TextModel)}
@@ -46,4 +46,12 @@ def load(
     """
     parts |= {"head": head, "topic_transform": topic_transform, "inference": inference}
     parts["tokeniser"] = tokeniser
-    return read(path, _ESTIMATORS, {role: part for role, part in parts.items() if part is not None})
+    given = {role: part for role, part in parts.items() if part is not None}
+    model = read(path, _ESTIMATORS, given)
+    own = getattr(getattr(model, "tokeniser_", None), "tokeniser", None)
+    if own is not None and sample_tokens(own) != getattr(model, "sample_tokens_", None):
+        raise ModelFileError(
+            f"Cannot load {path}: this tokeniser gives other tokens than the one that the model "
+            "was fitted with. Check its code, its version and its options."
+        )
+    return model

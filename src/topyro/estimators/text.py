@@ -14,18 +14,22 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from topyro.corpus.counts import check_counts
 from topyro.estimators.base import TopicEstimator
 from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.parts import WithParts
 from topyro.storage.encoding import is_built_in
 from topyro.text.documents import check_same_words, checked_documents
-from topyro.text.own_tokens import Cutter
+from topyro.text.function_words import function_words
+from topyro.text.own_tokens import Cutter, sample_tokens
 from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
 
 # Texts, or lists of tokens.
 Texts = Iterable[Any]
+
+_OF_THE_TEXTS = ("function_words_", "sample_tokens_")
 
 
 def _inner_has(name: str) -> Callable[["TextModel"], bool]:
@@ -45,10 +49,14 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
     Attributes:
         estimator_: The fitted model, which takes counts.
         tokeniser_: The tokeniser that was used.
+        function_words_: With a `PhraseTokeniser`, the common words that say nothing of a subject
+            in the training texts. They count in prediction, but do not describe topics.
+        sample_tokens_: With your own tokeniser, its tokens for a fixed text, which `load` checks.
     """
 
     estimator_: Any
     tokeniser_: Tokeniser
+    function_words_: np.ndarray
 
     def __init__(
         self, estimator: TopicEstimator | None = None, tokeniser: Tokeniser | Cutter | None = None
@@ -57,20 +65,30 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
         self.tokeniser = tokeniser
 
     @classmethod
-    def from_fitted(cls, estimator: TopicEstimator, tokeniser: Tokeniser | Cutter) -> Self:
-        """Wrap a model that was fitted, with `vocabulary=`, on the counts of `tokeniser`."""
+    def from_fitted(
+        cls, estimator: TopicEstimator, tokeniser: Tokeniser | Cutter, *, counts: Any = None
+    ) -> Self:
+        """Wrap a model that was fitted, with `vocabulary=`, on the counts of `tokeniser`.
+
+        Give the training `counts` to keep function words out of the topics' top words.
+        """
         check_is_fitted(estimator)
         if estimator.vocabulary_ is None:
             raise ValueError("The model knows no words. Fit it with vocabulary=.")
         model = cls(clone(estimator), tokeniser)
-        return model._store(estimator_=estimator, tokeniser_=model._parts()[1])
+        tokeniser = model._parts()[1]
+        if counts is not None:
+            if not isinstance(tokeniser, PhraseTokeniser):
+                raise ValueError("counts serves only a PhraseTokeniser; leave it out.")
+            counts = check_counts(counts, len(estimator.vocabulary_))
+        return model._keep(estimator, tokeniser, counts)
 
     def fit(self, X: Texts, y: Any = None, sample_weight: Any = None, **options: Any) -> Self:
         """Learn a vocabulary from the texts `X`, then the model. `options` go to its `fit`."""
         estimator, tokeniser = self._parts()
         counts, vocabulary = tokeniser.learn_and_count(X)
         fitted = clone(estimator).fit(counts, y, sample_weight, vocabulary=vocabulary, **options)
-        return self._store(estimator_=fitted, tokeniser_=tokeniser)
+        return self._keep(fitted, tokeniser, counts)
 
     @available_if(_inner_has("partial_fit"))
     def partial_fit(
@@ -97,7 +115,10 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
             counts = tokeniser.count(texts, vocabulary)
             _warn_of_dropped(tokeniser.word_totals(texts), vocabulary)
         estimator.partial_fit(counts, y, vocabulary=vocabulary, **options)
-        return self._store(estimator_=estimator, tokeniser_=tokeniser)
+        if not self.__sklearn_is_fitted__():
+            return self._keep(estimator, tokeniser, counts)
+        kept = {name: value for name, value in vars(self).items() if name in _OF_THE_TEXTS}
+        return self._store(estimator_=estimator, tokeniser_=tokeniser, **kept)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which holds no tokeniser that you wrote yourself."""
@@ -189,6 +210,14 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
         if isinstance(self.tokeniser, Tokeniser):
             return estimator, self.tokeniser
         return estimator, PhraseTokeniser(tokeniser=self.tokeniser)
+
+    def _keep(self, estimator: Any, tokeniser: Tokeniser, counts: Any) -> Self:
+        learned = {"estimator_": estimator, "tokeniser_": tokeniser}
+        if counts is not None and isinstance(tokeniser, PhraseTokeniser):
+            learned["function_words_"] = function_words(counts, estimator.vocabulary_)
+        if isinstance(tokeniser, PhraseTokeniser) and tokeniser.tokeniser is not None:
+            learned["sample_tokens_"] = sample_tokens(tokeniser.tokeniser)
+        return self._store(**learned)
 
     def _call(self, method: str, X: Texts, *args: Any, **options: Any) -> Any:
         counts = self.count(X)

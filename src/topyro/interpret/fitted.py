@@ -15,6 +15,7 @@ from topyro.inference.results import Fit, Inference
 from topyro.models.specs import DiscModel, Model
 from topyro.text.documents import are_counts, check_same_words, checked_documents
 from topyro.text.phrases import PhraseTokeniser
+from topyro.text.shown import describing
 from topyro.text.tokeniser import Tokeniser
 
 Vocabulary = Sequence[str] | np.ndarray | None
@@ -49,11 +50,13 @@ class Fitted:
         estimator: The model that takes counts.
         words: The word of each column, or its number where the words are not known.
         tokeniser: How texts become counts, if the model knows.
+        function_words: Those to keep out of a topic's words, if the model knows them.
     """
 
     estimator: Any
     words: np.ndarray
     tokeniser: Tokeniser | None
+    function_words: np.ndarray | None = None
 
     @property
     def result(self) -> Fit:
@@ -109,6 +112,15 @@ class Fitted:
     def word_shares(self) -> np.ndarray:
         """p(word) under the model, over all topics."""
         return self.topic_shares.astype(np.float32) @ self.result.topics
+
+    @cached_property
+    def describes(self) -> np.ndarray:
+        """Whether each word may be listed for a topic."""
+        if self.function_words is None:
+            return np.ones(len(self.words), bool)
+        class_topics = np.asarray(self.result.class_topics, np.float32)
+        words = self.estimator.vocabulary_
+        return describing(words, self.function_words, self.result.topics, class_topics)
 
     def require_classes(self, what: str) -> None:
         """Refuse a model that has no classes."""
@@ -172,8 +184,8 @@ def unwrap(model: AnyModel, vocabulary: Vocabulary = None) -> Fitted:
         raise ValueError(
             f"vocabulary must list the word of each of the model's {n_words} columns, in order."
         )
-    tokeniser = getattr(model, "tokeniser_", None)
-    return Fitted(estimator, np.array(list(map(str, words)), dtype=object), tokeniser)
+    of_texts = (getattr(model, name, None) for name in ("tokeniser_", "function_words_"))
+    return Fitted(estimator, np.array(list(map(str, words)), dtype=object), *of_texts)
 
 
 def normalised(values: np.ndarray) -> np.ndarray:

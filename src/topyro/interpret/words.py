@@ -1,6 +1,7 @@
 """The words that describe each topic."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,10 @@ from topyro.interpret.fitted import (
     unwrap,
 )
 from topyro.models.options import check_choice, check_number, check_whole
+from topyro.text.overlap import without_repeats
 
 DEFAULT_WEIGHTS = {"probability": 1.0, "relevance": 0.6, "frex": 0.5}
+_FEWEST_TO_CHOOSE_FROM = 10
 
 
 def top_words(
@@ -28,8 +31,12 @@ def top_words(
     weight: float | None = None,
     topics: int | Sequence[int] | None = None,
     vocabulary: Vocabulary = None,
+    all_words: bool = False,
 ) -> pd.DataFrame:
     """The best words of each topic, one row for each topic and word.
+
+    For a `TextModel` with a `PhraseTokeniser`, a list leaves out numbers and the function words
+    that decide no class, and never holds both a phrase and one of its words.
 
     Args:
         model: A fitted model.
@@ -41,21 +48,25 @@ def top_words(
             for FREX.
         topics: The topics to list. By default, all.
         vocabulary: The word of each column, for a model that does not know them.
+        all_words: Whether to rank every word and phrase, with none left out.
 
     Returns:
         Columns `topic`, `rank` (from 0), `word`, `score` and `probability`. Where the posterior
         has draws of the topics, `probability_low` and `probability_high` give a 95% interval.
     """
     fitted = unwrap(model, vocabulary)
+    if all_words:
+        fitted = replace(fitted, tokeniser=None, function_words=None)
     numbers = fitted.topic_numbers(topics)
     columns, scores = ranked_words(fitted, n, by, weight, numbers)
-    topic, column = np.repeat(numbers, columns.shape[1]), columns.ravel()
+    lengths = list(map(len, columns))
+    topic, column = np.repeat(numbers, lengths), np.concatenate(columns)
     table = pd.DataFrame(
         {
             "topic": topic,
-            "rank": np.tile(np.arange(columns.shape[1]), len(numbers)),
+            "rank": np.concatenate(list(map(np.arange, lengths))),
             "word": fitted.words[column],
-            "score": scores.ravel(),
+            "score": np.concatenate(scores),
             "probability": fitted.result.topics[topic, column].astype(float),
         }
     )
@@ -69,8 +80,8 @@ def top_words(
 
 def ranked_words(
     fitted: Fitted, n: int, by: str, weight: float | None = None, topics: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The columns of the best words and their scores, each topics x n."""
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """For each topic, the columns of its `n` best words, and their scores."""
     check_whole("n", n)
     check_choice("by", by, tuple(DEFAULT_WEIGHTS))
     weight = DEFAULT_WEIGHTS[by] if weight is None else weight
@@ -80,14 +91,38 @@ def ranked_words(
     columns, scores = [], []
     for topic in range(fitted.n_topics) if topics is None else topics:
         score = _score(matrix[topic].astype(float), background, by, weight)
-        columns.append(largest(score, n))
+        columns.append(best_words(fitted, score, matrix[topic], n, fitted.describes))
         scores.append(score[columns[-1]])
-    return np.array(columns), np.array(scores)
+    return columns, scores
+
+
+def best_words(
+    fitted: Fitted,
+    scores: np.ndarray,
+    weights: np.ndarray,
+    n: int,
+    allowed: np.ndarray | None = None,
+) -> np.ndarray:
+    """The columns of the `n` best words, best first, with no phrase beside one of its parts.
+
+    Args:
+        fitted: The model.
+        scores: What the words are ranked by.
+        weights: Their counts or probabilities in the topic or class that is described.
+        n: The length of the list.
+        allowed: Which words may be listed. By default all, as a function word may decide a class.
+    """
+    if not fitted.has_phrases:
+        return largest(scores, n)
+    # In a tiny corpus every word can look like a function word.
+    if allowed is not None and np.count_nonzero(allowed) >= min(n, _FEWEST_TO_CHOOSE_FROM):
+        scores = np.where(allowed, scores, -np.inf)
+    return without_repeats(fitted.words, scores, weights, n)
 
 
 def topic_labels(fitted: Fitted, n: int = 3) -> list[str]:
     """A few words that name each topic. Relevance keeps stop words out of them."""
-    return [", ".join(words) for words in fitted.words[ranked_words(fitted, n, "relevance")[0]]]
+    return [", ".join(fitted.words[best]) for best in ranked_words(fitted, n, "relevance")[0]]
 
 
 def _score(probability: np.ndarray, background: np.ndarray, by: str, weight: float) -> np.ndarray:

@@ -41,6 +41,8 @@ def check_estimator(estimator: Any) -> None:
         require(isinstance(estimator.tokeniser_, Tokeniser), "it has no tokeniser")
         words = estimator.estimator_.vocabulary_
         require(words is not None and len(set(words)) == len(words), "its words are not distinct")
+        hidden = getattr(estimator, "function_words_", np.array([]))
+        require(hidden.ndim == 1 and set(hidden) <= set(words), "its function words are unknown")
         return
     model, fit = estimator.model_, estimator.result_
     require(isinstance(model, Model) and isinstance(fit, Fit), "it has no fit")

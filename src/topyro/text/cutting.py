@@ -28,10 +28,13 @@ _WORD = (
     rf"(?:(?:{_APOSTROPHE}|_|(?<=\d)[.,](?=\d)){_WORD_PART})*+"
     rf"(?:(?<=\p{{L}})(?:\+\+\d*+|\#(?![A-Za-z]))|\+(?!{_LETTER}))?"
 )
-_PICTURE = r"[\p{Extended_Pictographic}--[©®™]][\p{Emoji_Modifier}\ufe0e\ufe0f\U000e0020-\U000e007f]*+"
+_PICTURE = (
+    r"[\p{Extended_Pictographic}--[©®™]][\p{Emoji_Modifier}\ufe0e\ufe0f\U000e0020-\U000e007f]*+"
+)
 _EMOJI = rf"{_PICTURE}(?:\u200d{_PICTURE})*+|\p{{Regional_Indicator}}{{2}}"
 _UNSPACED_LETTER = rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]"
 _RUN = rf"(?:{_UNSPACED_LETTER}\p{{M}}*+)++"
+_SYLLABLE = rf"{_UNSPACED_LETTER}|\p{{Hangul}}"
 # A letter with its marks, so that an n-gram never splits a Thai vowel from its base.
 _CHARACTER = r".[\p{M}\uff9e\uff9f]*+"
 
@@ -97,6 +100,11 @@ def has_unspaced(text: str) -> bool:
 def has_meaning(word: str) -> bool:
     """Whether `word` has a letter or an emoji, unlike a number or a sign."""
     return any(map(str.isalpha, word)) or _compiled(_EMOJI).search(word) is not None
+
+
+def n_letters(word: str) -> int:
+    """The length of `word`. A Chinese or Korean character says about as much as three letters."""
+    return len(word) if word.isascii() else len(word) + 2 * len(_compiled(_SYLLABLE).findall(word))
 
 
 @lru_cache(maxsize=2**14)

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from html.entities import html5
 
 # Text that was escaped twice, as in "&amp;quot;", is common in exports.
-_ENTITY = re.compile(r"&(?:amp;){0,3}([A-Za-z][A-Za-z0-9]{1,31};|#[0-9]{1,7};|#[xX][0-9A-Fa-f]{1,6};)")
+_ENTITY = re.compile(
+    r"&(?:amp;){0,3}([A-Za-z][A-Za-z0-9]{1,31};|#[0-9]{1,7};|#[xX][0-9A-Fa-f]{1,6};)"
+)
 _TAGS = (
     "a|abbr|article|b|big|blockquote|body|br|center|cite|code|dd|del|div|dl|dt|em|figure|font|"
     "footer|form|h[1-6]|head|header|hr|html|i|img|ins|li|main|nav|ol|p|pre|s|section|small|span|"

@@ -40,3 +40,8 @@ def located(tokens: list[str], text: str, lowercase: bool) -> list[Word]:
 
 def _lowered(text: str) -> str:
     return text.lower() if text.isascii() else "".join(letter.lower()[0] for letter in text)
+
+
+def sample_tokens(tokeniser: Cutter) -> list[str]:
+    """What `tokeniser` makes of a fixed text, by which a loaded model tells it from another."""
+    return own_tokens(tokeniser, "The cats aren't running, said Dr. Li. 这家酒店的房间很干净。")

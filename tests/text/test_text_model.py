@@ -9,7 +9,16 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from toy_texts import labelled_texts
 
-from topyro import LDA, LogisticLDA, TextModel, Tokeniser, VariationalEM, diagnostics
+import topyro
+from topyro import (
+    LDA,
+    LogisticLDA,
+    PhraseTokeniser,
+    TextModel,
+    VariationalEM,
+    diagnostics,
+    interpret,
+)
 
 TEXTS, LABELS = labelled_texts()
 QUICK = {"inference": VariationalEM(max_iter=5, tol=0), "random_state": 0}
@@ -31,7 +40,8 @@ def test_each_method_is_the_inner_models_on_the_counts(model, method):
 def test_it_learns_the_labels_and_names_the_words(model):
     assert model.score(*labelled_texts(seed=1)) > 0.8
     assert model.classes_.tolist() == ["art", "law", "sea"]
-    assert model.vocabulary_.tolist() == sorted(set(" ".join(TEXTS).split()))
+    words = [term for term in model.vocabulary_ if " " not in term]
+    assert words == sorted(set(" ".join(TEXTS).split()))
     assert not hasattr(model.estimator, "result_")
 
 
@@ -50,7 +60,7 @@ def test_pickle_keeps_the_fit_and_clone_drops_it(model):
 def test_grid_search_reaches_the_estimator_and_the_tokeniser():
     grid = {"estimator__n_components": [6], "tokeniser__lowercase": [False]}
     search = GridSearchCV(TextModel(LogisticLDA(**QUICK)), grid, cv=2).fit(TEXTS, LABELS)
-    assert search.best_estimator_.tokeniser_ == Tokeniser(lowercase=False)
+    assert search.best_estimator_.tokeniser_ == PhraseTokeniser(lowercase=False)
     assert len(search.best_estimator_.estimator_.components_) == 6
     assert search.best_score_ > 0.7
 
@@ -91,7 +101,7 @@ def test_a_new_fit_forgets_what_was_noted_about_the_old(model):
     ("model", "texts", "message"),
     [
         (TextModel(LogisticLDA), TEXTS, "an instance"),
-        (TextModel(tokeniser=str.split), TEXTS, "topyro.Tokeniser"),
+        (TextModel(tokeniser="spacy"), TEXTS, "topyro.Tokeniser"),
         (TextModel(), "one text", "not a single string"),
         (TextModel(), np.ones((120, 3)), "not a single string or a table"),
     ],
@@ -107,3 +117,54 @@ def test_the_posterior_scores_texts_and_warns_of_one_chain():
         data = model.to_arviz(TEXTS[:7], LABELS[:7])
     assert data.log_likelihood["label"].shape[2] == 7
     assert set(data.posterior["word"].values) <= set(model.vocabulary_)
+
+
+def test_a_model_with_the_users_tokeniser_says_what_to_load_it_with(tmp_path):
+    texts, path = [text.replace(" ", "|") for text in TEXTS], tmp_path / "own.topyro"
+
+    def cut(text):
+        return text.split("|")
+
+    model = TextModel(LogisticLDA(6, **QUICK), cut).fit(texts, LABELS)
+    with pytest.warns(UserWarning, match=r"load\(path, tokeniser="):
+        model.save(path)
+    with pytest.raises(topyro.ModelFileError, match=r"cut.*load\(path, tokeniser="):
+        topyro.load(path)
+    with pytest.raises(topyro.ModelFileError, match="other tokens"):
+        topyro.load(path, tokeniser=list)
+    loaded = topyro.load(path, tokeniser=cut)
+    np.testing.assert_array_equal(loaded.predict_proba(texts), model.predict_proba(texts))
+
+
+def test_lists_of_tokens_do_as_their_texts(model):
+    lists = [text.split() for text in TEXTS]
+    from_lists = clone(model).fit(lists, LABELS)
+    np.testing.assert_array_equal(from_lists.predict_proba(lists), model.predict_proba(TEXTS))
+    pd.testing.assert_frame_equal(
+        interpret.explain(from_lists, lists[:1]), interpret.explain(model, TEXTS[0])
+    )
+
+
+def test_a_stream_warns_of_the_share_of_words_that_it_drops():
+    model = TextModel(LogisticLDA(6, **QUICK)).partial_fit(TEXTS, LABELS, classes=np.unique(LABELS))
+    before, hidden = model.estimator_.components_, model.function_words_
+    with pytest.warns(UserWarning, match="25.0% of this batch's words .*'zebra'"):
+        model.partial_fit(["wave1 wave2 wave3 zebra"], ["sea"])
+    assert not np.array_equal(model.estimator_.components_, before)
+    assert model.function_words_ is hidden
+    assert model.score(TEXTS, LABELS) > 0.8
+
+
+def test_a_stream_can_be_given_its_vocabulary(recwarn):
+    vocabulary = [*PhraseTokeniser().learn_vocabulary(TEXTS), "zebra"]
+    model = TextModel(LDA(6, **QUICK)).partial_fit(TEXTS, vocabulary=vocabulary)
+    assert model.partial_fit(["zebra wave1"]).vocabulary_.tolist() == vocabulary
+    assert not [each for each in recwarn if "dropped" in str(each.message)]
+    with pytest.raises(ValueError, match="column 0 is 'zebra'"):
+        model.partial_fit(TEXTS, vocabulary=vocabulary[::-1])
+
+
+def test_a_table_of_other_words_is_refused(model):
+    table = pd.DataFrame(model.count(TEXTS[:1]).toarray(), columns=model.vocabulary_[::-1])
+    with pytest.raises(ValueError, match="vocabulary is not the model's"):
+        interpret.explain(model, table)

@@ -1,0 +1,84 @@
+"""Which words may describe a topic. All of them take part in prediction."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr, rel_entr
+
+from topyro.text.cutting import has_meaning, has_unspaced, n_letters
+from topyro.text.overlap import parts
+
+# A word decides a class where it tells this share of what there is to know of the class.
+_DECISIVE = 0.25
+# A word that keeps to a few topics describes them. The more topics there are, the more are spent
+# on short function words such as pronouns, so for short words the bar rises with their entropy.
+_GATHERED_FOR_A_NAT, _LEAST_GATHERED = 0.3, 0.25
+_GATHERED_IF_LONG, _LONG_WORD = 0.4, 6
+# Tokens that tell nothing, added to each word's so that a rare word decides nothing by chance.
+_NEUTRAL_TOKENS = 10
+# A character n-gram is taken for a word if it holds this share of the uses of one of its parts.
+_COHESION = 0.2
+
+
+def describing(
+    words: np.ndarray, function_words: Iterable[str], topics: np.ndarray, class_topics: np.ndarray
+) -> np.ndarray:
+    """Whether each of `words` may be listed for a topic.
+
+    Args:
+        words: The word or phrase of each column.
+        function_words: Those that say nothing of a subject, going by the corpus alone.
+        topics: p(word | topic), topics x words.
+        class_topics: The training tokens of each class and topic; one row without classes.
+    """
+    topic_words = class_topics.sum(axis=0)[:, None] * topics
+    decides = _information(class_topics @ topics)
+    bar = max(_GATHERED_FOR_A_NAT * entr(_shares(topic_words)).sum(), _LEAST_GATHERED)
+    is_long = np.array([n_letters(word.partition("'")[0]) >= _LONG_WORD for word in words])
+    is_gathered = _information(topic_words) >= np.where(is_long, min(bar, _GATHERED_IF_LONG), bar)
+    listed = set(function_words)
+    unproven = words[(decides < _DECISIVE) & ~is_gathered]
+    # "they're" is as empty as "they".
+    empty = {
+        word for word in unproven if {word, word.partition("'")[0]} & listed or _is_letter(word)
+    }
+    by_word = (dict(zip(words, values, strict=True)) for values in (decides, topic_words.sum(0)))
+    return np.array(list(map(_Evidence(empty, *by_word).describes, words)))
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    empty: set[str]
+    decides: dict[str, float]
+    uses: dict[str, float]
+
+    def describes(self, term: str) -> bool:
+        if term in self.empty or not has_meaning(term):
+            return False
+        words = parts(term)
+        if " " in term:
+            # A word that the vocabulary lacks was in too many documents.
+            kept = [word for word in words if word in self.uses and word not in self.empty]
+            if len(kept) in (0, len(words)):
+                return bool(kept)
+            # "not good" says more than "good" does, and "the film" no more than "film".
+            return self.decides[term] >= _DECISIVE + max(map(self.decides.__getitem__, kept))
+        if has_unspaced(term) and (uses := [self.uses[w] for w in words if w in self.uses]):
+            return self.uses[term] >= _COHESION * min(uses)
+        return True
+
+
+def _is_letter(word: str) -> bool:
+    return n_letters(word) == 1 and word.isalpha()
+
+
+def _shares(tokens: np.ndarray) -> np.ndarray:
+    return tokens.sum(axis=1, keepdims=True) / tokens.sum()
+
+
+def _information(tokens: np.ndarray) -> np.ndarray:
+    """Of groups x words: how far p(group | word) lies from p(group), over the latter's entropy."""
+    prior = _shares(tokens)
+    given_word = (tokens + _NEUTRAL_TOKENS * prior) / (tokens.sum(axis=0) + _NEUTRAL_TOKENS)
+    return rel_entr(given_word, prior).sum(axis=0) / max(entr(prior).sum(), 1e-3)
