@@ -35,6 +35,7 @@ nav:
   - From a file to a report:
       - command-line.md
       - data-files.md
+      - text.md
       - interpreting.md
   - Results:
       - results.md

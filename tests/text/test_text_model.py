@@ -131,7 +131,7 @@ def test_a_model_with_the_users_tokeniser_says_what_to_load_it_with(tmp_path):
     with pytest.raises(topyro.ModelFileError, match=r"cut.*load\(path, tokeniser="):
         topyro.load(path)
     with pytest.raises(topyro.ModelFileError, match="other tokens"):
-        topyro.load(path, tokeniser=list)
+        topyro.load(path, tokeniser=str.split)
     loaded = topyro.load(path, tokeniser=cut)
     np.testing.assert_array_equal(loaded.predict_proba(texts), model.predict_proba(texts))
 

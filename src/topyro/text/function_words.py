@@ -15,7 +15,7 @@ from topyro.text.overlap import parts
 _COMMON_SHARE = 0.007
 _FEWEST_DOCUMENTS = 5
 # Pronouns burst too, but they are in far more documents than a noun that bursts as much.
-_BURST_FOR_A_SHARE, _AMPLE_BURST = 5.0, 0.6
+_BURST_FOR_A_SHARE, _AMPLE_BURST = 5.0, 0.7
 # How many times more alike a word's documents must be than any two, times its length: function
 # words are short in every language.
 _LIKENESS = 12.0

@@ -8,8 +8,9 @@ from topyro.text.cutting import has_unspaced
 
 # Neither the point of "3.5" nor that of ".net" joins two words.
 _JOINER = re.compile(r"(?<=.)(?:[-/&]|(?<!\d)\.|\.(?!\d))(?=.)")
-# A phrase stands in for a word when it holds this share of the word's weight.
-_MOST_OF_A_WORD = 0.5
+# A phrase stands in for a word when it holds this share of the word's weight. One character says
+# little, and gives way sooner.
+_MOST_OF_A_WORD, _MOST_OF_A_CHARACTER = 0.8, 0.5
 _CANDIDATES_FOR_A_PLACE = 20
 
 
@@ -46,7 +47,8 @@ def without_repeats(
     covered: set[str] = set()
     for column in ranked:
         phrase = phrase_of.get(words[column], column)
-        is_mostly_phrase = weights[phrase] >= _MOST_OF_A_WORD * weights[column]
+        most = _MOST_OF_A_CHARACTER if len(words[column]) == 1 else _MOST_OF_A_WORD
+        is_mostly_phrase = weights[phrase] >= most * weights[column]
         for option in (phrase, column) if is_mostly_phrase else (column,):
             word = words[option]
             if word not in covered and parts(word).isdisjoint(chosen):
