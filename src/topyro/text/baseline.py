@@ -54,12 +54,19 @@ def _features(train: list[Document], test: list[Document]) -> Iterator[list[spar
     """Training and test counts, without and with bigrams, of the terms seen in training."""
     for cut in [_words, _characters] if _is_unspaced(train) else [_words]:
         terms = _terms(train + test, cut)
-        with_pairs = sparse.hstack([terms.word_counts, terms.pair_counts], format="csr")
-        for counts in (terms.word_counts, with_pairs):
-            # Texts of emoji alone have no such words, and an empty column stands for them.
-            seen = np.unique(counts[: len(train)].indices)
-            counts = counts[:, seen] if seen.size else sparse.csr_array((counts.shape[0], 1))
-            yield [counts[: len(train)], counts[len(train) :]]
+        words, pairs = (_seen(each, len(train)) for each in (terms.word_counts, terms.pair_counts))
+        # On long documents the bigrams' SVM needs the memory.
+        del terms
+        yield words
+        pairs = [sparse.hstack(both, format="csr") for both in zip(words, pairs, strict=True)]
+        yield pairs
+
+
+def _seen(counts: sparse.csr_array, n_train: int) -> list[sparse.csr_array]:
+    seen = np.flatnonzero(counts[:n_train].sum(axis=0))
+    # Texts of emoji alone have no such terms, and an empty column stands for them.
+    counts = counts[:, seen] if seen.size else sparse.csr_array((counts.shape[0], 1))
+    return [counts[:n_train], counts[n_train:]]
 
 
 def _terms(documents: list[Document], cut: Callable[[str], list[str]]) -> Terms:

@@ -42,6 +42,9 @@ _URL_START = r"(?i:https?://|ftp://|www\.)"
 _URL = rf"{_URL_START}[^{_SPACE}<>\"\u3000-\u303f\uff00-\uff65{UNSPACED}]*+"
 _JOINER = rf"[{_SPACE}]++|(?<![{_SPACE}(])[-./&](?={_LETTER})"
 
+# Spaces and ASCII punctuation, except the point that may begin a word.
+_NO_WORD = rf"[{_SPACE}!-\-/:-@\[-`{{-~]"
+
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u0640\ufe0e\ufe0f"))
 _SPELLINGS = str.maketrans(_INVISIBLE | dict.fromkeys(map(ord, "\u2019\u02bc"), "'"))
 
@@ -63,11 +66,14 @@ class Word(NamedTuple):
 
 def pieces(chunk: str) -> list[tuple[str, str]]:
     """What `read_piece` takes, for a chunk that follows a space and has no script without them."""
-    if chunk.isascii() and chunk.isalnum():
-        return [(" ", chunk)]
+    word = chunk.rstrip(',.:;!?)"')
+    # Most chunks are a plain word, and the pattern takes many times as long to say so.
+    if word.isascii() and word.isalnum() and word.lower() != "www":
+        return [(" ", word)] if word == chunk else [(" ", word), ("", "")]
     return _piece_pattern().findall(" " + chunk)
 
 
+@lru_cache(maxsize=2**14)
 def read_piece(gap: str, written: str, lowercase: bool) -> tuple[str, str]:
     """The joiner and the word of one match. The word is "" where there is none to keep."""
     # Normalising takes quadratic time on a long run of marks.
@@ -133,4 +139,4 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
 def _piece_pattern() -> regex.Pattern[str]:
     """Matches all of a text. What is no word captures nothing, and so ends a phrase."""
     word = rf"(?!{_URL_START})({_WORD}|{_RUN}|{_EMOJI})"
-    return _compiled(rf"({_JOINER})?{word}|{_URL}|[{_SPACE}]++|<++|.")
+    return _compiled(rf"({_JOINER})?{word}|{_URL}|{_NO_WORD}++|.")

@@ -16,7 +16,7 @@ def own_tokens(tokeniser: Cutter, text: str) -> list[str]:
     found = tokeniser(text)
     if isinstance(found, str | bytes) or not isinstance(found, Iterable):
         raise TypeError(f"tokeniser must return a list of tokens, not a {type(found).__name__}.")
-    tokens = [getattr(token, "text", token) for token in found]
+    tokens: list[Any] = [getattr(token, "text", token) for token in found]
     if others := [token for token in tokens if not isinstance(token, str)]:
         raise TypeError(f"tokeniser must return strings, not {type(others[0]).__name__}.")
     return tokens
@@ -44,4 +44,8 @@ def _lowered(text: str) -> str:
 
 def sample_tokens(tokeniser: Cutter) -> list[str]:
     """What `tokeniser` makes of a fixed text, by which a loaded model tells it from another."""
-    return own_tokens(tokeniser, "The cats aren't running, said Dr. Li. 这家酒店的房间很干净。")
+    try:
+        return own_tokens(tokeniser, "The cats aren't running, said Dr. Li. 这家酒店的房间很干净。")
+    # It owes an answer only for the user's own texts.
+    except Exception:
+        return []

@@ -147,7 +147,8 @@ class PhraseTokeniser(Tokeniser):
         return counter.terms()
 
     def _read_chunk(self, chunk: str) -> list[Token]:
-        tokens = [cutting.read_piece(*piece, self.lowercase) for piece in cutting.pieces(chunk)]
+        lowercase = self.lowercase
+        tokens = [cutting.read_piece(gap, word, lowercase) for gap, word in cutting.pieces(chunk)]
         if not self._stops.words:
             return tokens
         return [(joiner, "" if self._stops.has(word) else word) for joiner, word in tokens]

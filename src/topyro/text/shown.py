@@ -10,7 +10,7 @@ from topyro.text.cutting import has_meaning, has_unspaced, n_letters
 from topyro.text.overlap import parts
 
 # A word decides a class where it tells this share of what there is to know of the class.
-_DECISIVE = 0.25
+_DECISIVE = 0.3
 # A word that keeps to a few topics describes them. The more topics there are, the more are spent
 # on short function words such as pronouns, so for short words the bar rises with their entropy.
 _GATHERED_FOR_A_NAT, _LEAST_GATHERED = 0.3, 0.25
