@@ -28,6 +28,7 @@ from topyro.models.transforms import (
     LearnedTransform,
 )
 from topyro.storage import ModelFileError
+from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
 from topyro.version import __version__
 
@@ -54,6 +55,7 @@ __all__ = [
     "LogisticModel",
     "ModelFileError",
     "MonteCarloEM",
+    "PhraseTokeniser",
     "Posterior",
     "PredictionConstrained",
     "Response",

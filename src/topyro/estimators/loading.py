@@ -11,7 +11,9 @@ from topyro.estimators.text import TextModel
 from topyro.inference.results import Inference
 from topyro.models.heads.linear import Head
 from topyro.models.transforms import Transform
-from topyro.storage import read
+from topyro.storage import ModelFileError, read
+from topyro.text.own_tokens import Cutter, sample_tokens
+from topyro.text.tokeniser import Tokeniser
 
 _ESTIMATORS = {
     kind.__name__: kind for kind in (DiscLDA, LDA, LogisticLDA, SupervisedLDA, TextModel)
@@ -24,6 +26,7 @@ def load(
     head: Head | None = None,
     topic_transform: Transform | None = None,
     inference: Inference | None = None,
+    tokeniser: Tokeniser | Cutter | None = None,
     **parts: Any,
 ) -> Any:
     """Return the fitted `LogisticLDA`, `DiscLDA`, `LDA` or `TextModel` that `save` wrote.
@@ -36,6 +39,7 @@ def load(
         head: Your own head, if the model had one.
         topic_transform: Your own transform, likewise.
         inference: Your own inference method, likewise.
+        tokeniser: Your own function from a text to its tokens, likewise.
         **parts: Your own options of a built-in method, such as SVI's `program` and `guide`.
 
     Raises:
@@ -44,4 +48,13 @@ def load(
         OSError: If the file cannot be opened.
     """
     parts |= {"head": head, "topic_transform": topic_transform, "inference": inference}
-    return read(path, _ESTIMATORS, {role: part for role, part in parts.items() if part is not None})
+    parts["tokeniser"] = tokeniser
+    given = {role: part for role, part in parts.items() if part is not None}
+    model = read(path, _ESTIMATORS, given)
+    own = getattr(getattr(model, "tokeniser_", None), "tokeniser", None)
+    if own is not None and sample_tokens(own) != getattr(model, "sample_tokens_", None):
+        raise ModelFileError(
+            f"Cannot load {path}: this tokeniser gives other tokens than the one that the model "
+            "was fitted with. Check its code, its version and its options."
+        )
+    return model

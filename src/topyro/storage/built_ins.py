@@ -19,6 +19,7 @@ from topyro.models.transforms import (
     FixedTransform,
     LearnedTransform,
 )
+from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
 
 _CLASSES: list[type] = [
@@ -37,6 +38,7 @@ _CLASSES: list[type] = [
     MonteCarloEM,
     NUTS,
     Normal,
+    PhraseTokeniser,
     Posterior,
     PredictionConstrained,
     SoftmaxHead,
