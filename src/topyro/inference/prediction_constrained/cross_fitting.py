@@ -27,6 +27,8 @@ HELD_OUT, N_FOLDS = 0, 6
 
 # So high a prior sends the words that all documents use to the shared topics, and off the others.
 OPEN_PRIOR = 0.8
+# A gain in the bound, in nats a token, below which EM stops.
+SETTLED = 0.005
 _ENTRIES_TO_START_FROM, _LARGEST_PART, _PASSES_OVER_ALL = 1_000_000, 0.5, 2
 _GUESSING_PASSES = 12
 
@@ -137,7 +139,14 @@ def _confined_em(
         steps.start(counts),
         max_iter=n_passes,
         stage=stage,
+        done=_has_settled,
     )[:2]
+
+
+def _has_settled(history: History) -> bool:
+    """Further passes would gain little, and carry the topics of like corpora apart."""
+    gains = np.diff([record["bound"] for record in history[-3:]])
+    return len(gains) == 2 and gains[1] < min(gains[0], SETTLED)
 
 
 def guess_labels(rng: np.random.Generator, corpus: Corpus, hidden: np.ndarray) -> Corpus:

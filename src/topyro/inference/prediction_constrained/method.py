@@ -43,6 +43,8 @@ _FEW_TOPICS = 2
 # More documents than this would sharpen findings little, and swell the saved model.
 MAX_SAMPLE = 10_000
 _JOINING_PASSES = 3
+# The last round has more to learn than the others: over a third of the documents are new to it.
+_LAST_ROUND = 1.5
 _TUNED_BY = {
     "topic_word_prior": "log_smoothing",
     "doc_topic_prior": "log_prior",
@@ -57,7 +59,7 @@ class _Candidate(NamedTuple):
     validation: Validation
     history: History
     chosen: dict[str, Any]
-    last_stage: Stage | None = None
+    stages: tuple[Stage, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +76,7 @@ class PredictionConstrained(Method):
     calibrate the probabilities. Both then join the topics' counts and a last round of steps.
 
     Attributes:
-        n_start_passes: The passes of stage 1.
+        n_start_passes: The most passes of stage 1, which stops when the topics have settled.
         n_start_steps: The mean-field iterations for each document in those passes.
         n_reading_rounds: The rounds of stage 2. With 0, only the damping is chosen.
         max_topic_rounds: The most rounds of stage 3.
@@ -208,12 +210,19 @@ class PredictionConstrained(Method):
 
     def _fit_reading(self, trainer: Trainer) -> _Candidate:
         params, tunable = trainer.initial_parameters(), trainer.model.tunable
-        plain = _Candidate(params, trainer.validate(params), [], {"reading_refined": False})
+        options = [params]
+        if "doc_topic_prior" in tunable and self.n_reading_rounds:
+            # A flat prior lets each word of a short text speak, as naive Bayes does.
+            options.append(params._replace(log_prior=np.zeros_like(params.log_prior)))
+        if "damping" in tunable and not self.n_reading_rounds:
+            options += [params._replace(damping=np.float32(damping)) for damping in (0, 1)]
+        tried = [
+            _Candidate(p, trainer.validate(p), [], {"reading_refined": False}) for p in options
+        ]
+        plain = min(tried, key=lambda candidate: candidate.validation.losses.sum())
+        params = plain.params
         if self.n_reading_rounds == 0:
-            dampings = (0.0, 1.0) if "damping" in tunable else ()
-            options = [params._replace(damping=np.float32(damping)) for damping in dampings]
-            rivals = [plain._replace(params=p, validation=trainer.validate(p)) for p in options]
-            return min([plain, *rivals], key=lambda candidate: candidate.validation.losses.sum())
+            return plain
         stage, size = self._reading_stage(trainer), self._round_size(trainer)
 
         def one_round(state: tuple, number: int) -> tuple[tuple, dict[str, float]]:
@@ -229,7 +238,7 @@ class PredictionConstrained(Method):
         validation = trainer.validate(params)
         if plain.validation.z_score(validation) > 1:
             return plain._replace(history=history)
-        return _Candidate(params, validation, history, {"reading_refined": True}, stage)
+        return _Candidate(params, validation, history, {"reading_refined": True}, (stage,))
 
     def _fit_topics(self, trainer: Trainer, read: _Candidate, mean_length: float) -> _Candidate:
         model = trainer.model
@@ -272,22 +281,26 @@ class PredictionConstrained(Method):
         chosen["label_weight_kept"] = kept[-1]
         if "label_weight" in model.tunable:
             chosen["label_weight"] = kept[-1]
-        return _Candidate(params, trainer.validate(params), history, chosen, stage(kept[-1]))
+        stages = (*read.stages, stage(kept[-1]))
+        return _Candidate(params, trainer.validate(params), history, chosen, stages)
 
     def _include_held_out(self, trainer: Trainer, found: _Candidate) -> tuple[Parameters, History]:
-        """Repeat the last stage that was kept, for a round, on all the documents."""
-        if found.last_stage is None:
-            return found.params, []
-        size, stage = self._round_size(trainer), found.last_stage
-        controls = stage.controls._replace(schedule=Schedule(0.5, size, 1.0), dropout=self.dropout)
-        stage = stage._replace(controls=controls, with_held_out=True)
+        """Repeat each stage that was kept, for a round, on all the documents."""
+        size = int(self._round_size(trainer) * _LAST_ROUND)
 
         def one_round(params: Parameters, number: int) -> tuple[Parameters, dict[str, float]]:
+            stage = found.stages[number]
+            controls = stage.controls._replace(
+                schedule=Schedule(1.0, size, 1.0), dropout=self.dropout
+            )
+            stage = stage._replace(controls=controls, with_held_out=True)
             state = trainer.initial_state(stage, params)
             params, _, loss = trainer.train(stage, params, state, size, (2, number))
             return params, {"label_loss": loss}
 
-        return iterate(one_round, found.params, max_iter=1, stage="all documents")[:2]
+        return iterate(one_round, found.params, max_iter=len(found.stages), stage="all documents")[
+            :2
+        ]
 
 
 def _as_fit(trainer: Trainer, found: _Candidate) -> Fit:

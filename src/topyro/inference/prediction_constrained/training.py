@@ -208,7 +208,8 @@ class Trainer:
 
 
 def _arguments(stage: Stage, params: Parameters) -> tuple[Parameters, Parameters, Controls]:
-    fixed = params._replace(**dict.fromkeys(stage.names))
+    # The reading stage comes before the topics are shifted, and never sees the shift.
+    fixed = params._replace(**dict.fromkeys((*stage.names, "topic_shift")))
     return params.only(stage.names), fixed, jax.tree.map(np.float32, stage.controls)
 
 
