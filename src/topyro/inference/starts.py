@@ -8,7 +8,7 @@ from scipy import sparse
 
 from topyro.corpus.documents import Corpus
 
-_NMF_STEPS = 30
+_NMF_STEPS = 60
 
 
 def seeded_counts(

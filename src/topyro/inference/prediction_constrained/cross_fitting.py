@@ -28,7 +28,7 @@ HELD_OUT, N_FOLDS = 0, 6
 # So high a prior sends the words that all documents use to the shared topics, and off the others.
 OPEN_PRIOR = 0.8
 # A gain in the bound, in nats a token, below which EM stops.
-SETTLED = 0.005
+SETTLED = 0.01
 _ENTRIES_TO_START_FROM, _LARGEST_PART, _PASSES_OVER_ALL = 1_000_000, 0.5, 2
 _GUESSING_PASSES = 12
 
