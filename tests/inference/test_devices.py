@@ -1,4 +1,5 @@
 import ipaddress
+import re
 import socket
 import subprocess
 import sys
@@ -31,13 +32,20 @@ for name in ("logistic-published", "disc-em"):
     one, four = (quick(name, inference=method).fit(X, y) for method in methods)
     np.testing.assert_allclose(four.components_, one.components_, atol=1e-5)
     np.testing.assert_allclose(four.predict_proba(X), one.predict_proba(X), atol=1e-3)
+
+new = labelled_counts(3000, seed=1)
+for name in ("logistic-constrained", "disc-constrained"):
+    one, four = (quick(name, inference__sharded=s).fit(X, y).score(*new) for s in (False, True))
+    assert four > max(one - 0.01, 0.9), (one, four)
 """
 
 
+@pytest.mark.slow
 def test_four_devices_give_the_single_device_fit():
     subprocess.run([sys.executable, "-c", FOUR_DEVICES], check=True, timeout=300, cwd=TESTS)
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_single_device_fit():
     # JAX's CPU collectives listen on the address that the host's name resolves to.
     if not ipaddress.ip_address(socket.gethostbyname(socket.gethostname())).is_loopback:
@@ -45,6 +53,9 @@ def test_two_processes_give_the_single_device_fit():
     example = TESTS.parent / "examples" / "two_processes.py"
     printed = subprocess.check_output([sys.executable, example], text=True, timeout=300)
     assert float(printed.split("single-process topics:")[1].split()[0]) < 1e-4
+    first, second = re.findall(r"accuracy ([\d.]+) and largest effect ([\d.]+)", printed)
+    assert first == second
+    assert abs(float(first[0]) - float(printed.split("in one process:")[1].split()[0])) <= 0.005
 
 
 def kernel_calls(platform):

@@ -31,7 +31,6 @@ def hold_out_by_content(
     fingerprints: np.ndarray,
     strata: np.ndarray,
     share: float,
-    at_most: int,
     groups: np.ndarray | None = None,
 ) -> np.ndarray:
     """As `hold_out`, but in each stratum the groups that come first by their fingerprints.
@@ -45,7 +44,6 @@ def hold_out_by_content(
     units = np.lexsort((keys & np.uint64(2**32 - 1), unit_strata))
     units = units[unit_strata[units] >= 0]
     _, first, sizes = np.unique(unit_strata[units], return_index=True, return_counts=True)
-    share = min(share, at_most / max(int((strata >= 0).sum()), 1))
     quotas = np.minimum(np.diff(np.rint(np.cumsum(sizes) * share), prepend=0), sizes - 1)
     picked = np.arange(len(units)) - first.repeat(sizes) < quotas.repeat(sizes)
     return _sparing_last(np.isin(unit_of, units[picked]), strata, unit_of)

@@ -1,6 +1,6 @@
 """The folds as minibatches of one shape, laid out once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import jax
 import numpy as np
@@ -29,7 +29,7 @@ class FoldBatches:
     """Minibatches that each hold documents of one fold, with the folds evenly mixed."""
 
     def __init__(
-        self, rng: np.random.Generator, corpus: Corpus, folds: np.ndarray, shape: tuple[int, int]
+        self, rng: np.random.Generator, corpus: Corpus, folds: np.ndarray, shape: Sequence[int]
     ) -> None:
         placed = []
         for fold in np.unique(folds[folds >= 0]):
@@ -41,6 +41,11 @@ class FoldBatches:
 
     def __len__(self) -> int:
         return len(self._batches)
+
+    @property
+    def n_training(self) -> int:
+        """The batches that are not of the held-out fold."""
+        return int((self._folds != HELD_OUT).sum())
 
     def steps(
         self, rng: np.random.Generator, first: int, n_steps: int, with_held_out: bool

@@ -13,13 +13,11 @@ import numpy as np
 from topyro.corpus.copies import fingerprints
 from topyro.corpus.documents import Corpus
 from topyro.corpus.splitting import NO_FOLD, deal, hold_out, hold_out_by_content
-from topyro.corpus.tiles import rows_per_slot
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.runtime.workers import Threads
+from topyro.inference.runtime.workers import Threads, Workers, gathered
 from topyro.inference.starts import factorised_counts, seeded_counts
 from topyro.inference.summary import class_prior
 from topyro.inference.variational_em.steps import EMState, Steps
-from topyro.models.interface import Model
 from topyro.models.specs import DiscModel
 
 # Fold 0 is held out, and the last one waits for the documents that were set aside.
@@ -66,69 +64,70 @@ def deal_folds(rng: np.random.Generator, corpus: Corpus, n_folds: int, share: fl
 
 
 def first_counts(
-    rng: np.random.Generator, model: Model, corpus: Corpus, usage: np.ndarray, options: Any
+    rng: np.random.Generator, steps: Steps, usage: np.ndarray, seeding: str, n_passes: int
 ) -> tuple[np.ndarray, History, int]:
     """Where EM on the whole corpus starts, its history so far, and the passes that are left.
 
     Topics take their shape as well from a part of a large corpus, so most passes see only that.
     """
-    share, part = _ENTRIES_TO_START_FROM / corpus.counts.nnz, corpus
+    corpus, workers = steps.undamped, steps.workers
+    share = _ENTRIES_TO_START_FROM / workers.total(np.float32(corpus.counts.nnz))
     if share < _LARGEST_PART:
-        part = corpus.take(
-            hold_out_by_content(fingerprints(corpus.counts), corpus.strata + 1, share, len(corpus))
-        )
-    damped = part.damped(model.damping)
-    from_data = options.seeding == "nmf"
-    counts = factorised_counts(damped, usage) if from_data else seeded_counts(rng, damped, usage)
-    if part is corpus:
-        return counts, [], options.n_start_passes
-    n_left = min(options.n_start_passes, _PASSES_OVER_ALL)
-    steps = _steps(model, part, options.n_start_steps)
-    state, history = _confined_em(steps, usage, counts, options.n_start_passes - n_left, "start")
-    tokens = state.class_topics.sum(axis=0) if history else counts.sum(axis=0)
-    return steps.real(state.word_topics) * tokens.astype(np.float32), history, n_left
+        given = fingerprints(corpus.counts), corpus.strata + 1, share
+        corpus = corpus.take(hold_out_by_content(*given))
+        steps = steps.on(corpus)
+    part = gathered(workers, steps.corpus)
+    counts = factorised_counts(part, usage) if seeding == "nmf" else seeded_counts(rng, part, usage)
+    counts, n_left = workers.first(counts), min(n_passes, _PASSES_OVER_ALL)
+    if share >= _LARGEST_PART or n_left == n_passes:
+        return counts, [], n_passes
+    state, history = _confined_em(steps, usage, counts, n_passes - n_left, "start")
+    tokens = state.class_topics.sum(axis=0, dtype=np.float32)
+    return steps.real(state.word_topics) * tokens, history, n_left
 
 
 def cross_fit(
-    model: Model,
-    corpus: Corpus,
+    steps: Steps,
     folds: np.ndarray,
     usage: np.ndarray,
     counts: np.ndarray,
     n_passes: int,
-    n_steps: int,
     stage: str = "start",
 ) -> CrossFit:
     """Run EM with each class confined to the topics that `usage` gives it, then count by fold."""
-    steps = _steps(model, corpus, n_steps)
+    model, corpus, total = steps.model, steps.undamped, steps.workers.total
     state, history = _confined_em(steps, usage, counts, n_passes, stage)
     tables = np.zeros((N_FOLDS, *state.word_topics.shape), np.float32)
-    total, class_topics = np.zeros_like(tables[0]), np.zeros(state.class_topics.shape)
+    summed, class_topics = np.zeros_like(tables[0]), np.zeros(state.class_topics.shape)
     topic_counts = np.empty((len(corpus), model.n_source_topics), np.float32)
-    for fold in np.unique(folds):
-        part = steps.on(corpus.take(folds == fold))
+    for fold in np.unique(steps.workers.joined(np.unique(folds))):
+        rows = np.flatnonzero(folds == fold)
+        # A process without this fold still takes its part in the sums, with no weight.
+        part = corpus.take(rows if len(rows) else np.arange(1))
+        part = steps.on(replace(part, weights=part.weights * bool(len(rows))))
         found, tokens = part.expect(state.word_topics, state.prior, model.confinement(usage))
-        topic_counts[folds == fold] = found.topic_counts
-        total += np.asarray(found.word_counts)
+        topic_counts[rows] = found.topic_counts[: len(rows)]
+        summed += np.asarray(found.word_counts)
         class_topics += tokens
         if fold != NO_FOLD:
             tables[fold] = found.word_counts
-    np.subtract(total, tables, out=tables)
+    np.subtract(summed, tables, out=tables)
     return CrossFit(
-        word_counts=steps.real(total),
+        word_counts=steps.real(summed),
         without_fold=np.maximum(tables, 0, out=tables),
         topic_counts=topic_counts,
-        class_topics=class_topics,
-        class_prior=class_prior(corpus.take(folds != NO_FOLD).class_sizes()),
+        class_topics=total(class_topics),
+        class_prior=class_prior(total(corpus.take(folds != NO_FOLD).class_sizes())),
         usage=usage,
         history=history,
     )
 
 
-def _steps(model: Any, corpus: Corpus, n_steps: int) -> Steps:
+def starting_steps(model: Any, corpus: Corpus, workers: Workers, n_steps: int) -> Steps:
+    """EM's steps under the document prior of the start."""
     if "doc_topic_prior" in model.tunable:
         model = replace(model, doc_topic_prior=OPEN_PRIOR)
-    return Steps(model, corpus, Threads(rows_per_slot(corpus)), n_steps)
+    return Steps(model, corpus, workers, n_steps)
 
 
 def _confined_em(

@@ -1,6 +1,7 @@
 """Adam on the objective, with a rate and bounds for each parameter."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -34,8 +35,6 @@ _BOUNDS = Parameters(
     rarity_weight=(-2.0, 2.0),
     word_offsets=(-5.0, 3.0),
 )
-# LLVM's further passes take a quarter of the compiling, and do not speed these steps up.
-_QUICK_COMPILE = {"xla_backend_optimization_level": 1}
 _ADAM = optax.scale_by_adam(b2=0.99)
 
 
@@ -117,18 +116,30 @@ def _first_state(problem: Problem, free: Parameters) -> optax.OptState:
     return _optimiser(problem, Schedule(1, 1, 1), free).init(free)
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=(1, 2), compiler_options=_QUICK_COMPILE)
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Objective:
+    """A loss, in the form in which compiled code takes it."""
+
+    loss: Loss
+
+
+@partial(jax.jit, static_argnames="axis")
 def descend(
-    loss: Loss,
+    steps: Steps,
+    objective: Objective,
     free: Parameters,
     state: optax.OptState,
     fixed: Parameters,
     problem: Problem,
     tables: Array,
-    steps: Steps,
     controls: Controls,
+    axis: str | None,
 ) -> tuple[Parameters, optax.OptState, Array]:
-    """Take `steps` on `free` without leaving the device. Also returns the summed label loss."""
+    """Take `steps` on `free` without leaving the device. Also returns the summed label loss.
+
+    The devices along `axis` each have batches of their own, and average their gradients.
+    """
     optimiser, totals = _optimiser(problem, controls.schedule, free), tables.sum(axis=1)
     hidden = jnp.round(256 * controls.dropout)
 
@@ -137,9 +148,11 @@ def descend(
         batch, noise, fold = jax.tree.map(lambda rows: rows[index], steps[:3])
         data = Minibatch(batch, (noise >= hidden) / (1 - hidden / 256), tables, totals, fold)
         gradient, label_loss = jax.grad(
-            lambda free: loss(fixed.updated(free), problem, data, controls.word_weight),
+            lambda free: objective.loss(fixed.updated(free), problem, data, controls.word_weight),
             has_aux=True,
         )(free)
+        if axis is not None:
+            gradient, label_loss = jax.lax.pmean((gradient, label_loss), axis)
         moves, state = optimiser.update(gradient, state)
         bounded = (
             value if value is None or bounds is None else jnp.clip(value, *bounds)

@@ -2,7 +2,6 @@
 
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
@@ -17,9 +16,9 @@ from topyro.inference.prediction_constrained import objective, optimiser
 from topyro.inference.prediction_constrained.batches import FoldBatches, batch_shape
 from topyro.inference.prediction_constrained.cross_fitting import HELD_OUT, N_FOLDS, CrossFit
 from topyro.inference.prediction_constrained.objective import Parameters, Problem
-from topyro.inference.prediction_constrained.optimiser import Controls, Loss
+from topyro.inference.prediction_constrained.optimiser import Controls, Loss, Objective
 from topyro.inference.results import Fit
-from topyro.inference.summary import class_prior
+from topyro.inference.runtime.workers import Threads, Workers, gathered
 from topyro.kernels.variational.mean_field import mean_assignment
 from topyro.models.heads.function import HeadFunction
 from topyro.models.interface import Model, Need
@@ -45,6 +44,7 @@ class Settings(NamedTuple):
 WITH_HEAD, BY_EVIDENCE = Settings(512, 0.06, 0.0, 400.0), Settings(256, 0.7, -0.5, 0.0)
 # Where the document prior is open, reading starts from this many tokens spread over the topics.
 _PRIOR_TOKENS, _PRIOR_RANGE = 10.0, (0.02, 0.2)
+_DOCUMENTS_FOR_HEAD = 50_000
 
 
 class Stage(NamedTuple):
@@ -62,46 +62,56 @@ class Trainer:
     start: CrossFit
 
     def __init__(
-        self, seed: int, model: Model, corpus: Corpus, folds: np.ndarray, n_steps: int
+        self,
+        seed: int,
+        model: Model,
+        corpus: Corpus,
+        folds: np.ndarray,
+        n_steps: int,
+        workers: Workers,
     ) -> None:
         self.model, self._seed, head = model, seed, model.head_part
+        self.workers, total = workers, workers.total
         self.settings = BY_EVIDENCE if head is None else WITH_HEAD
-        self._shape = batch_shape(corpus, N_FOLDS - 1, self.settings.n_rows)
+        shape = batch_shape(corpus, (N_FOLDS - 1) * workers.n_local, self.settings.n_rows)
+        self._shape = workers.first(np.array(shape)).tolist()
         self._compiling: dict[Loss, Future] = {}
         self.use(corpus, folds)
-        frequency = np.bincount(corpus.counts.indices, minlength=corpus.n_words)
-        rarity = np.log1p(np.log((len(corpus) + 1) / (frequency + 1)))
+        frequency = total(np.bincount(corpus.counts.indices, minlength=corpus.n_words))
+        rarity = np.log1p(np.log((total(len(corpus)) + 1) / (frequency + 1)))
         shapes = _unconstrain.eval_shape(head, head.shapes()) if head else {}
         self.problem = Problem(
             structure=objective.Structure(model.scorer, head, n_steps),
             topic_map=model.initial_map,
-            class_prior=class_prior(corpus.take(folds >= 0).class_sizes()).astype(np.float32),
+            class_prior=np.ones(model.n_classes, np.float32),
             rarity=pad_words(rarity - np.average(rarity, weights=frequency)),
             is_word=pad_words(np.ones((model.n_words, 1))),
             head_start=jax.tree.map(lambda site: np.zeros(site.shape, np.float32), shapes),
             scale_precision=np.float32(self.settings.scale_precision),
-            n_documents=np.float32(max((folds >= 0).sum(), 1)),
+            n_documents=np.float32(max(total((folds >= 0).sum()), 1)),
         )
 
     def use(self, corpus: Corpus, folds: np.ndarray) -> None:
         """Go on with these documents."""
         self.corpus, self.folds = corpus, folds
-        self._held_out = corpus.take(folds == HELD_OUT)
-        vars(self).pop("batches", None)
-
-    @cached_property
-    def batches(self) -> FoldBatches:
-        """The documents, laid out for steps."""
-        return FoldBatches(np.random.default_rng(self._seed), self.corpus, self.folds, self._shape)
+        self._held_out = gathered(self.workers, corpus.take(folds == HELD_OUT))
+        self.batches = FoldBatches(np.random.default_rng(self._seed), corpus, folds, self._shape)
+        sizes = self.workers.joined(np.array([[len(self.batches), self.batches.n_training]]))
+        if not sizes[:, 1].all() and len(sizes) > 1:
+            raise ValueError("Each process needs labelled documents of its own to train on.")
+        self.steps_in_a_pass = -(-int(sizes[:, 0].max()) // self.workers.n_local)
 
     def begin(self, start: CrossFit) -> None:
         """Take the first counts, and start the head from them."""
         self.start = start
-        head_start, self._empty_logits = self._first_head(self.corpus, self.folds > HELD_OUT)
-        self.problem = self.problem._replace(head_start=head_start)
+        head_start, self._empty_logits = self._first_head()
+        class_prior = start.class_prior.astype(np.float32)
+        self.problem = self.problem._replace(head_start=head_start, class_prior=class_prior)
 
     def compile_ahead(self, stage: Stage) -> None:
         """Have a spare thread compile the steps of `stage`."""
+        if not isinstance(self.workers, Threads):
+            return
         params = self.initial_parameters()
         shift = jax.ShapeDtypeStruct((len(self.problem.rarity), self.model.n_topics), np.float32)
         params = params._replace(topic_shift=shift if "topic_shift" in stage.names else None)
@@ -112,8 +122,8 @@ class Trainer:
             free, fixed, controls = _arguments(stage, params)
             state = optimiser.initial_state(problem, free)
             for some in steps:
-                given = free, state, fixed, problem, tables, some, controls
-                optimiser.descend.lower(stage.loss, *given).compile()
+                given = free, state, fixed, problem, tables, controls, None
+                optimiser.descend.lower(some, Objective(stage.loss), *given).compile()
 
         self._compiling[stage.loss] = runtime.in_background(compile_steps)
 
@@ -145,13 +155,15 @@ class Trainer:
         """A round of `size` steps, and its mean label loss. The batches follow from `number`."""
         if stage.loss in self._compiling:
             self._compiling.pop(stage.loss).result()
-        rng, losses = np.random.default_rng([self._seed, *number]), []
+        workers, losses = self.workers, []
+        rng = np.random.default_rng([self._seed, workers.rank, *number])
         free, fixed, controls = _arguments(stage, params)
-        # The steps overwrite these, so they must not share memory with the caller's.
-        free, state = jax.tree.map(np.array, (free, state))
-        given = fixed, self.problem, self.start.without_fold
-        for steps in self.batches.steps(rng, number[1] * size, size, stage.with_held_out):
-            free, state, loss = optimiser.descend(stage.loss, free, state, *given, steps, controls)
+        firsts = size * (number[1] * workers.n_local + np.arange(workers.n_local))
+        by_device = [self.batches.steps(rng, first, size, stage.with_held_out) for first in firsts]
+        given = fixed, self.problem, self.start.without_fold, controls
+        for shares in zip(*by_device, strict=True):
+            moving = Objective(stage.loss), free, state
+            free, state, loss = workers.side_by_side(optimiser.descend, [*shares], *moving, *given)
             losses.append(loss)
         free, state, losses = jax.device_get((free, state, losses))
         return params.updated(free), state, float(sum(losses)) / size
@@ -189,12 +201,15 @@ class Trainer:
             empty_logits=self._empty_logits,
         )
 
-    def _first_head(self, corpus: Corpus, rows: np.ndarray) -> tuple[Any, np.ndarray | None]:
+    def _first_head(self) -> tuple[Any, np.ndarray | None]:
         """The head's unconstrained start, and an empty document's logits if not log p(y)."""
         if (head := self.model.head_part) is None:
             return {}, None
-        assignment = mean_assignment(self.start.topic_counts[rows])
-        targets = corpus.labels[rows], corpus.weights[rows]
+        rows = np.flatnonzero(self.folds > HELD_OUT)
+        rows = rows[:: -(-self.workers.total(len(rows)) // _DOCUMENTS_FOR_HEAD) or 1]
+        given = self.start.topic_counts, self.corpus.labels, self.corpus.weights
+        counts, labels, weights = (self.workers.joined(array[rows]) for array in given)
+        assignment, targets = mean_assignment(counts), (labels, weights)
         params = head.initial(np.random.default_rng(self._seed), assignment, targets[0])
         if head.starts_fitted:
             return params, None

@@ -1,6 +1,8 @@
 """Who runs a pass over the slabs: threads on one device, or every device of every process."""
 
+import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -8,10 +10,12 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from scipy import sparse
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tiles import Slab, TiledCorpus, rows_per_slot, tile_corpus
 from topyro.inference import runtime
+from topyro.models.interface import Model
 
 _AXIS = "documents"
 _SPLIT = PartitionSpec(_AXIS)
@@ -25,6 +29,8 @@ class Threads:
 
     With `rows_per_slot`, every corpus gets tiles of that one shape.
     """
+
+    rank, n_local, n_devices = 0, 1, 1
 
     def __init__(self, rows_per_slot: int | None = None) -> None:
         self._rows_per_slot = rows_per_slot
@@ -58,25 +64,34 @@ class Threads:
         """The first process's `values`."""
         return values
 
+    def joined(self, rows: np.ndarray) -> np.ndarray:
+        """The `rows` of every process, one after another."""
+        return rows
+
+    def side_by_side(self, function: Callable, shares: list[Any], *args: Any) -> Any:
+        """`function(share, *args, axis)` on each device. `axis` names the devices, if several."""
+        return function(shares[0], *args, None)
+
 
 class Devices:
     """Documents sharded over all devices by `shard_map`, and their statistics summed by `psum`."""
 
     def __init__(self) -> None:
         self._mesh = Mesh(np.array(jax.devices()), (_AXIS,))
-        self._n_local = jax.local_device_count()
+        self.n_local = jax.local_device_count()
+        self.rank, self.n_devices = jax.process_index(), jax.device_count()
 
     def place(self, corpus: Corpus) -> tuple[TiledCorpus, Any]:
         """Tile this process's documents, and deal the slabs in rounds of one for each device."""
-        tiled = tile_corpus(corpus, self._n_local)
+        tiled = tile_corpus(corpus, self.n_local)
         sizes = [len(tiled.slabs), max(len(slab.spans) for slab in tiled.slabs)]
         n_slabs, n_tiles = multihost_utils.process_allgather(np.array(sizes)).reshape(-1, 2).max(0)
         slabs = [_lengthened(slab, n_tiles) for slab in tiled.slabs]
-        n_slabs += -n_slabs % self._n_local
+        n_slabs += -n_slabs % self.n_local
         slabs += [slabs[0]._replace(n_used=np.int32(0))] * (n_slabs - len(slabs))
         rounds = [
-            jax.tree.map(self._split, *slabs[first : first + self._n_local])
-            for first in range(0, n_slabs, self._n_local)
+            jax.tree.map(self._split, *slabs[first : first + self.n_local])
+            for first in range(0, n_slabs, self.n_local)
         ]
         return tiled, (rounds, len(tiled.slabs))
 
@@ -86,13 +101,13 @@ class Devices:
         run, add_up = _sharded(kernel, self._mesh)
         args = jax.tree.map(lambda array: self._placed(np.asarray(array), _WHOLE), args)
         totals = jax.tree.map(
-            lambda zeros: self._split(*[zeros] * self._n_local), jax.device_get(_zeros(shapes))
+            lambda zeros: self._split(*[zeros] * self.n_local), jax.device_get(_zeros(shapes))
         )
         results = []
         for slab in rounds:
             totals, result = run(slab, totals, args)
             local = jax.tree.map(_local_rows, result)
-            results += [jax.tree.map(lambda a, i=i: a[i], local) for i in range(self._n_local)]
+            results += [jax.tree.map(lambda a, i=i: a[i], local) for i in range(self.n_local)]
         return jax.device_get(add_up(totals)), results[:n_slabs]
 
     def total(self, values: Any) -> Any:
@@ -106,6 +121,22 @@ class Devices:
         """The first process's `values`."""
         return jax.device_get(multihost_utils.broadcast_one_to_all(values))
 
+    def joined(self, rows: np.ndarray) -> np.ndarray:
+        """The `rows` of every process, one after another."""
+        # As bytes, since JAX would narrow 64-bit numbers.
+        mine = np.frombuffer(rows.tobytes(), np.uint8)
+        sizes = multihost_utils.process_allgather(np.int32(len(mine))).ravel()
+        padded = multihost_utils.process_allgather(np.pad(mine, (0, sizes.max() + 1 - len(mine))))
+        parts = zip(padded.reshape(len(sizes), -1), sizes, strict=True)
+        together = np.concatenate([part[:size] for part, size in parts])
+        return together.view(rows.dtype).reshape(-1, *rows.shape[1:])
+
+    def side_by_side(self, function: Callable, shares: list[Any], *args: Any) -> Any:
+        """As `Threads.side_by_side`. Every device must come to the same result."""
+        args = jax.tree.map(lambda array: self._placed(np.asarray(array), _WHOLE), args)
+        run = _side_by_side(function, self._mesh)
+        return jax.device_get(run(jax.tree.map(self._split, *shares), args))
+
     def _split(self, *arrays: np.ndarray) -> jax.Array:
         return self._placed(np.stack(arrays), _SPLIT)
 
@@ -114,6 +145,44 @@ class Devices:
 
 
 Workers = Threads | Devices
+
+
+def gathered(workers: Workers, corpus: Corpus) -> Corpus:
+    """The documents of every process as one corpus. It is for samples of a bounded size."""
+    if workers.n_devices == workers.n_local:
+        return corpus
+    counts, join = corpus.counts, workers.joined
+    ends = np.cumsum(np.append(0, join(np.diff(counts.indptr).astype(np.int64))))
+    entries = join(counts.data), join(counts.indices.astype(np.int32)), ends
+    groups = np.arange(len(corpus)) if corpus.groups is None else corpus.groups
+    return replace(
+        corpus,
+        counts=sparse.csr_array(entries, shape=(len(ends) - 1, corpus.n_words)),
+        labels=join(corpus.labels),
+        weights=join(corpus.weights),
+        groups=join(groups.astype(np.int64) * workers.n_devices + workers.rank),
+    )
+
+
+def check_agreement(workers: Workers, model: Model) -> None:
+    """Refuse processes whose models differ in size."""
+    sizes = (model.n_words, model.n_classes, model.n_topics, model.n_source_topics)
+    mine = np.uint32(zlib.crc32(repr(sizes).encode()))
+    if workers.total(np.int32(workers.first(mine) != mine)):
+        raise ValueError(
+            "The processes disagree on the number of words, classes or topics. Use one "
+            "vocabulary, pass the same classes= to fit, and give the number of topics."
+        )
+
+
+@cache
+def _side_by_side(function: Callable, mesh: Mesh) -> Callable:
+    def on_device(share: Any, args: Any) -> Any:
+        share = jax.tree.map(lambda array: array[0], share)
+        return function(share, *args, _AXIS)
+
+    specs: dict[str, Any] = {"in_specs": (_SPLIT, _WHOLE), "out_specs": _WHOLE}
+    return jax.jit(jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs))
 
 
 @cache

@@ -1,6 +1,5 @@
 """Coordinate ascent on the mean-field bound, for all three models."""
 
-import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from topyro.inference.pairings import CONJUGATE, Method
 from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.runtime.workers import Devices, Threads, Workers
+from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement
 from topyro.inference.starts import seeded_counts
 from topyro.inference.variational_em.steps import EMState, Steps
 from topyro.models.interface import Model
@@ -63,7 +62,7 @@ class VariationalEM(Method):
         self.check(model)
         workers: Workers = Devices() if self.sharded else Threads()
         seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
-        _check_agreement(workers, model)
+        check_agreement(workers, model)
         steps = Steps(model, corpus, workers, self.n_steps, self.learn_prior)
         fits = (self._run(steps, np.random.default_rng([seed, i])) for i in range(self.n_init))
         best = max(fits, key=lambda fit: fit.history[-1]["objective"])
@@ -106,13 +105,3 @@ def has_settled(history: History, tol: float) -> bool:
     objectives = np.array([record["objective"] for record in history[-3:]])
     changes = np.abs(np.diff(objectives))
     return len(objectives) == 3 and bool((changes < tol * max(abs(objectives[-1]), 1)).all())
-
-
-def _check_agreement(workers: Workers, model: Model) -> None:
-    sizes = (model.n_words, model.n_classes, model.n_topics, model.n_source_topics)
-    mine = np.uint32(zlib.crc32(repr(sizes).encode()))
-    if workers.total(np.int32(workers.first(mine) != mine)):
-        raise ValueError(
-            "The processes disagree on the number of words, classes or topics. Use one "
-            "vocabulary, pass the same classes= to fit, and give the number of topics."
-        )

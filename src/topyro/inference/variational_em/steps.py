@@ -47,7 +47,7 @@ class Steps:
         n_steps: int,
         learn_prior: bool = False,
     ) -> None:
-        self.model, self.corpus = model, corpus.damped(model.damping)
+        self.model, self.undamped, self.corpus = model, corpus, corpus.damped(model.damping)
         self.workers, self.n_steps, self._learn_prior = workers, n_steps, learn_prior
         self._smoothing = pad_words(np.full((model.n_words, 1), model.topic_word_prior), _NO_WORD)
         self._n_tokens = float(workers.total(self.corpus.n_tokens))

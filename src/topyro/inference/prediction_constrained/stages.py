@@ -1,0 +1,166 @@
+"""The stages of gradient steps, each kept only if the held-out documents bear it out."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from topyro.inference.calibration import Validation
+from topyro.inference.prediction_constrained import objective
+from topyro.inference.prediction_constrained.objective import Parameters
+from topyro.inference.prediction_constrained.optimiser import Controls, Schedule
+from topyro.inference.prediction_constrained.training import Stage, Trainer
+from topyro.inference.runtime.loop import History, iterate
+
+# The label weights that are tried in turn, as multiples of the mean document length.
+_LABEL_WEIGHTS = (0.5, 1.0, 2.0)
+# The most that moving the topics may cost the words, in nats a token, unless label_weight is given.
+MAX_WORD_LOSS = 0.03
+_TOPIC_DROPOUT = 0.5
+# The last round has more to learn than the others: over a third of the documents are new to it.
+LAST_ROUND = 1.5
+_TUNED_BY = {
+    "topic_word_prior": "log_smoothing",
+    "doc_topic_prior": "log_prior",
+    "damping": "damping",
+}
+
+
+class Candidate(NamedTuple):
+    """Parameters, how they do on the held-out documents, and the stages that led to them."""
+
+    params: Parameters
+    validation: Validation
+    history: History
+    chosen: dict[str, Any]
+    stages: tuple[Stage, ...] = ()
+
+
+class Stages(NamedTuple):
+    """The stages of one trainer, with the options of `PredictionConstrained` that they take."""
+
+    trainer: Trainer
+    n_reading_rounds: int
+    max_topic_rounds: int
+    fewest_steps: int
+    dropout: float
+    weigh_words: bool
+
+    @property
+    def round_size(self) -> int:
+        """Enough steps that the reading stage sees every document."""
+        return max(
+            self.fewest_steps, -(-self.trainer.steps_in_a_pass // (self.n_reading_rounds or 1))
+        )
+
+    def reading(self) -> Stage:
+        """Stage 2."""
+        names = [
+            name for setting, name in _TUNED_BY.items() if setting in self.trainer.model.tunable
+        ]
+        names += ["rarity_weight", "word_offsets"] if self.weigh_words else []
+        names += ["log_scale", "length_power", "class_offsets", "head"]
+        schedule = Schedule(1.0, self.n_reading_rounds * self.round_size, 0.5)
+        controls = Controls(schedule, self.dropout, self.trainer.settings.completion_weight)
+        return Stage(objective.reading_loss, tuple(names), controls)
+
+    def topics(self, word_weight: float) -> Stage:
+        """Stage 3, with this c."""
+        schedule = Schedule(1.0, self.round_size, 1.0)
+        controls = Controls(schedule, _TOPIC_DROPOUT, word_weight)
+        return Stage(objective.topic_loss, ("topic_shift",), controls)
+
+    def fit_reading(self) -> Candidate:
+        """Fit how documents are read, from the best of a few plain readings."""
+        params, tunable = self.trainer.initial_parameters(), self.trainer.model.tunable
+        options = [params]
+        if "doc_topic_prior" in tunable and self.n_reading_rounds:
+            # A flat prior lets each word of a short text speak, as naive Bayes does.
+            options.append(params._replace(log_prior=np.zeros_like(params.log_prior)))
+        if "damping" in tunable and not self.n_reading_rounds:
+            options += [params._replace(damping=np.float32(damping)) for damping in (0, 1)]
+        tried = [
+            Candidate(p, self.trainer.validate(p), [], {"reading_refined": False}) for p in options
+        ]
+        plain = min(tried, key=lambda candidate: candidate.validation.losses.sum())
+        params = plain.params
+        if self.n_reading_rounds == 0:
+            return plain
+        stage, size = self.reading(), self.round_size
+
+        def one_round(state: tuple, number: int) -> tuple[tuple, dict[str, float]]:
+            params, memory, loss = self.trainer.train(stage, state[0], state[1], size, (0, number))
+            return (params, memory), {"label_loss": loss} | self.trainer.validate(params).record
+
+        (params, _), history, _ = iterate(
+            one_round,
+            (params, self.trainer.initial_state(stage, params)),
+            max_iter=self.n_reading_rounds,
+            stage="reading",
+        )
+        validation = self.trainer.validate(params)
+        if plain.validation.z_score(validation) > 1:
+            return plain._replace(history=history)
+        return Candidate(params, validation, history, {"reading_refined": True}, (stage,))
+
+    def fit_topics(self, read: Candidate, mean_length: float) -> Candidate:
+        """Shift the topics, round by round, until a round does not help or costs too much."""
+        model = self.trainer.model
+        weights, limit = mean_length * np.array(_LABEL_WEIGHTS), MAX_WORD_LOSS
+        chosen = read.chosen | {"label_weight": 0.0, "label_weight_kept": 0.0}
+        if "label_weight" not in model.tunable:
+            given = mean_length if model.label_weight == "length" else model.label_weight
+            weights, limit, chosen["label_weight"] = np.array([given]), np.inf, model.label_weight
+        chosen["word_loss_limit"] = limit
+        unmoved = read._replace(history=[], chosen=chosen)
+        if self.max_topic_rounds == 0 or not weights.any() or not len(read.validation.losses):
+            return unmoved
+
+        def stage(weight: float) -> Stage:
+            return self.topics(mean_length / weight)
+
+        def one_round(state: tuple, number: int) -> tuple[tuple, dict[str, float]]:
+            before, memory, losses = state
+            weight = weights[min(number, len(weights) - 1)]
+            params, memory, loss = self.trainer.train(
+                stage(weight), before, memory, self.round_size, (1, number)
+            )
+            validation = self.trainer.validate(params)
+            cost = self.trainer.word_loss(params)
+            better = validation.z_score(validation._replace(losses=losses)) > 0 and cost <= limit
+            record = {"label_loss": loss, "word_loss": cost, "label_weight": weight, "kept": better}
+            state = (params, memory, validation.losses) if better else (before, memory, losses)
+            return state, record | validation.record
+
+        params = read.params._replace(topic_shift=np.zeros_like(self.trainer.start.without_fold[0]))
+        (params, _, _), history, _ = iterate(
+            one_round,
+            (params, self.trainer.initial_state(stage(1), params), read.validation.losses),
+            max_iter=self.max_topic_rounds,
+            stage="topics",
+            done=lambda history: not history[-1]["kept"],
+        )
+        if not (kept := [record["label_weight"] for record in history if record["kept"]]):
+            return unmoved._replace(history=history)
+        chosen["label_weight_kept"] = kept[-1]
+        if "label_weight" in model.tunable:
+            chosen["label_weight"] = kept[-1]
+        stages = (*read.stages, stage(kept[-1]))
+        return Candidate(params, self.trainer.validate(params), history, chosen, stages)
+
+    def include_held_out(self, found: Candidate) -> tuple[Parameters, History]:
+        """Repeat each stage that was kept, for a round, on all the documents."""
+        size = int(self.round_size * LAST_ROUND)
+
+        def one_round(params: Parameters, number: int) -> tuple[Parameters, dict[str, float]]:
+            stage = found.stages[number]
+            controls = stage.controls._replace(
+                schedule=Schedule(1.0, size, 1.0), dropout=self.dropout
+            )
+            stage = stage._replace(controls=controls, with_held_out=True)
+            state = self.trainer.initial_state(stage, params)
+            params, _, loss = self.trainer.train(stage, params, state, size, (2, number))
+            return params, {"label_loss": loss}
+
+        return iterate(one_round, found.params, max_iter=len(found.stages), stage="all documents")[
+            :2
+        ]
