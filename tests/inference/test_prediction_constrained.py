@@ -110,7 +110,7 @@ def test_given_settings_stay_and_open_ones_are_reported(name):
 def test_a_round_of_topics_is_kept_only_if_it_helps(name):
     model = quick(name, inference=replace(CONSTRAINED, max_topic_rounds=3)).fit(X, Y)
     rounds = [record for record in model.history_ if record["stage"] == "topics"]
-    final = model.settings_["held_out_loss"]
+    final = model.settings_["validation_loss"]
     kept = [record for record in rounds if record["kept"]]
     assert rounds and kept == rounds[: len(kept)] and len(rounds) - len(kept) <= 1
     assert model.settings_["label_weight"] == (kept[-1]["label_weight"] if kept else 0)

@@ -1,10 +1,53 @@
-"""Telling documents apart by their content, and finding their copies."""
+"""Telling documents apart by their content, and finding their copies.
+
+Min-hashes (Broder 1997) propose pairs, and each pair is then compared word by word. Rare words
+weigh more in both steps, so that a template or a tiny vocabulary makes no copies.
+"""
 
 import hashlib
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from scipy import sparse
+
+_N_HASHES = 24
+_FEWEST_EQUAL_HASHES = 8
+# Two independent draws from one distribution of words are about 1 apart, and equal ones 0.
+_FARTHEST = 0.2
+# A short text is a near-copy if one word was changed and this many stayed.
+_FEWEST_WORDS_KEPT = 4
+_LONGEST_CHAIN = 10
+_MOST_HUBS = 4
+_PAIRS_AT_ONCE = 50_000
+
+
+class Copies(NamedTuple):
+    """For each document, a number that its copies share, and whether chance could repeat it."""
+
+    numbers: np.ndarray
+    commonplace: np.ndarray
+
+    @property
+    def count(self) -> int:
+        """The documents that repeat an earlier one."""
+        return len(self.numbers) - len(np.unique(self.numbers))
+
+    def count_disagreeing(self, targets: np.ndarray, known: np.ndarray) -> int:
+        """The documents whose target differs from that of their first copy that has one."""
+        targets = targets.reshape(len(targets), -1)[known]
+        _, first, place = np.unique(self.numbers[known], return_index=True, return_inverse=True)
+        return int((targets != targets[first[place]]).any(axis=1).sum())
+
+    def joined(self, groups: object = None) -> np.ndarray:
+        """A whole number for each document, equal for copies and within each of `groups`."""
+        if groups is None:
+            return self.numbers
+        # A text such as "good" is no sign of a copy, and would chain every customer to the next.
+        alone = len(self.numbers) + np.arange(len(self.numbers))
+        numbers = np.where(self.commonplace, alone, self.numbers)
+        return merged(numbers, check_groups(groups, len(numbers)))
 
 
 def fingerprints(counts: sparse.csr_array) -> np.ndarray:
@@ -19,4 +62,110 @@ def fingerprints(counts: sparse.csr_array) -> np.ndarray:
 
 def linked_groups(counts: sparse.csr_array, groups: object = None) -> np.ndarray:
     """A whole number for each document, equal for copies and within each of the user's groups."""
-    return np.unique(fingerprints(counts), return_inverse=True)[1]
+    return find_copies(counts).joined(groups)
+
+
+def find_copies(counts: sparse.csr_array) -> Copies:
+    """The copies and near-copies among checked `counts`. An empty document is a copy of none."""
+    numbers, commonplace = np.arange(counts.shape[0]), np.ones(counts.shape[0], bool)
+    rows = np.flatnonzero(np.diff(counts.indptr))
+    if len(rows):
+        # In the order of their fingerprints, so that the order of the rows does not matter.
+        _, first, place = np.unique(fingerprints(counts)[rows], True, True)
+        texts = _Texts(counts[rows[first]])
+        numbers[rows] = len(numbers) + texts.families()[place]
+        commonplace[rows] = (texts.information(texts.counts) < texts.chance)[place]
+    return Copies(np.unique(numbers, return_inverse=True)[1], commonplace)
+
+
+def check_groups(groups: Any, n_documents: int) -> np.ndarray:
+    """The user's groups as whole numbers."""
+    import pandas as pd
+
+    values = np.asarray(groups, dtype=None if isinstance(groups, np.ndarray) else object)
+    values = values[:, 0] if values.shape[1:] == (1,) else values
+    if values.shape != (n_documents,):
+        raise ValueError(
+            f"groups has shape {values.shape}, but there are {n_documents} documents. "
+            "Give one group for each document."
+        )
+    numbers = pd.factorize(values)[0]
+    if (missing := np.flatnonzero(numbers < 0)).size:
+        raise ValueError(
+            f"groups is missing for {len(missing):,} documents, first at row {missing[0]}. "
+            "Give each of them a group, which may be one of its own."
+        )
+    return numbers
+
+
+def merged(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The finest grouping that parts no group of `first` or of `second`."""
+    first, second = (np.unique(each, return_inverse=True)[1] for each in (first, second))
+    return _components(np.stack([first, len(first) + second]), 2 * len(first))[first]
+
+
+class _Texts:
+    """Documents that all differ, and of which none is empty."""
+
+    def __init__(self, counts: sparse.csr_array) -> None:
+        self.counts, self.size = counts, counts.shape[0]
+        frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+        self.rarity = np.log((self.size + 1) / (frequency + 0.5))
+        # Among n * n pairs, some share words that carry this many nats.
+        self.chance = 2 * np.log(self.size + 1)
+
+    def information(self, counts: sparse.csr_array) -> np.ndarray:
+        return counts.sign() @ self.rarity
+
+    def families(self) -> np.ndarray:
+        """A number for each text. A long chain is cut into stars, each close to its hub."""
+        pairs = self._candidates()
+        pairs, stars = pairs[:, self._alike(pairs)], []
+        for remaining in range(_MOST_HUBS, -1, -1):
+            family = _components(pairs, self.size)
+            chained = np.bincount(family)[family] > _LONGEST_CHAIN
+            if not remaining or not chained.any():
+                break
+            order = np.argsort(-np.bincount(pairs.ravel(), minlength=self.size), kind="stable")
+            hubs = order[np.unique(family[order], return_index=True)[1]]
+            spokes = np.stack([hubs[family[chained]], np.flatnonzero(chained)])
+            stars.append(spokes[:, self._alike(spokes) | (spokes[0] == spokes[1])])
+            pairs = pairs[:, ~np.isin(pairs, stars[-1][1]).any(axis=0)]
+        return _components(np.hstack([pairs[:, ~chained[pairs[0]]], *stars]), self.size)
+
+    def _candidates(self) -> np.ndarray:
+        """2 x pairs: neighbours in an order by some hashes, if enough of the others agree too."""
+        rng, starts = np.random.default_rng(0), self.counts.indptr[:-1]
+        hashes = np.empty((_N_HASHES, self.size), np.uint32)
+        for row in hashes:
+            # The first of exponential clocks to ring picks a word in proportion to its rate.
+            clocks = (rng.exponential(size=len(self.rarity)) / self.rarity).astype(np.float32)
+            row[:] = np.minimum.reduceat(clocks.view(np.uint32).take(self.counts.indices), starts)
+        found = []
+        for band in range(0, _N_HASHES, 2):
+            a, b, c = hashes.take([band, band + 1, band + 2], axis=0, mode="wrap").astype("u8")
+            order = np.argsort((a << 32) | (b & 0xFFFF) << 16 | (c & 0xFFFF), kind="stable")
+            pairs = np.stack([order[:-1], order[1:]])
+            pairs = pairs[:, a[pairs[0]] == a[pairs[1]]]
+            n_equal = (hashes[:, pairs[0]] == hashes[:, pairs[1]]).sum(axis=0)
+            low, high = np.sort(pairs[:, n_equal >= _FEWEST_EQUAL_HASHES], axis=0)
+            found.append(low * self.size + high)
+        return np.stack(np.divmod(np.unique(np.concatenate(found)), self.size))
+
+    def _alike(self, pairs: np.ndarray) -> np.ndarray:
+        alike = np.zeros(pairs.shape[1], bool)
+        for start in range(0, len(alike), _PAIRS_AT_ONCE):
+            part = slice(start, start + _PAIRS_AT_ONCE)
+            a, b = (self.counts[rows].astype(float) for rows in pairs[:, part])
+            both, shared = a + b, a.minimum(b)
+            chi_squared = (a - b).power(2).multiply(both.power(-1)) @ self.rarity
+            close = chi_squared <= _FARTHEST * self.information(both)
+            one_changed = np.maximum((a - shared).sum(axis=1), (b - shared).sum(axis=1)) <= 1
+            close |= one_changed & (shared.sign().sum(axis=1) >= _FEWEST_WORDS_KEPT)
+            alike[part] = close & (self.information(shared) >= self.chance)
+        return alike
+
+
+def _components(pairs: np.ndarray, size: int) -> np.ndarray:
+    graph = sparse.coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(size, size))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)

@@ -24,6 +24,7 @@ class Corpus:
         n_classes: The number of classes; 0 for a corpus without labels.
         kind: How the target sorts the documents into those classes.
         groups: A whole number for each document, or None. No split parts equal ones.
+        class_weights: Each class's factor in `weights`, or None. Findings take it out again.
     """
 
     counts: sparse.csr_array
@@ -32,6 +33,7 @@ class Corpus:
     n_classes: int
     kind: TargetKind = Classes()  # noqa: RUF009
     groups: np.ndarray | None = None
+    class_weights: np.ndarray | None = None
 
     @classmethod
     def from_counts(

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from topyro.corpus.copies import linked_groups
+from topyro.corpus.copies import find_copies
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
@@ -24,6 +24,8 @@ from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.parts import WithParts
 from topyro.estimators.resuming import checkpoints_for
 from topyro.inference import runtime
+from topyro.inference.estimation import TrainingRecord
+from topyro.inference.estimation.reporting import evidence_settings, evidence_warning
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import ChecksModel, Fit, Inference
 from topyro.inference.summary import completed
@@ -116,17 +118,22 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any, groups: Any = None
     ) -> Self:
         given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
+        seen = None
         if given.n_classes:
-            given = replace(given, groups=linked_groups(given.counts, groups))
+            copies = find_copies(given.counts)
+            given = replace(given, groups=copies.joined(groups))
+            seen = TrainingRecord.of(given, copies)
         model, corpus = self._prepare(given)
         method = self._default_inference(model) if self.inference is None else self.inference
         _check_method(method, model)
         key = jax.random.key(self._seed())
         checkpoints = checkpoints_for(self.get_params(deep=False), corpus)
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
-            result = self._infer(method, key, model, corpus)
+            result = replace(self._infer(method, key, model, corpus), seen=seen)
             for doubt in self._doubts(model, result, corpus, method):
                 warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
+        if message := evidence_warning(result, None if groups is None else corpus.groups):
+            warnings.warn(message, stacklevel=3)
         if checkpoints is not None:
             checkpoints.clear()
         if result.posterior is not None:
@@ -153,6 +160,8 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         streaming.check(model, fit)
         with runtime.running(self.n_jobs):
             fit = streaming.update(jax.random.key(self._seed()), model, fit, corpus, method.n_steps)
+        # The topics have moved on, and a stream's memory must not grow with its documents.
+        fit = replace(fit, sample=None, seen=None)
         return self._store(model_=model, inference_=method, result_=fit, **learned)
 
     def _store(self, **learned: Any) -> Self:
@@ -222,11 +231,14 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
 
     @property
     def settings_(self) -> dict[str, Any]:
-        """The sizes, priors and other settings of the fit, whether given or chosen."""
+        """The sizes, priors and other settings of the fit, whether given or chosen.
+
+        It also counts the copies. `held_out_source` says which documents gave the held-out scores.
+        """
         result, names = self._result(), self.get_params(deep=False)
         given = {name: getattr(self.model_, name) for name in names if hasattr(self.model_, name)}
         sizes = {"n_components": self.model_.n_topics, "inference": self.inference_}
-        return sizes | given | result.chosen
+        return sizes | given | result.chosen | evidence_settings(result)
 
     @property
     def _n_features_out(self) -> int:

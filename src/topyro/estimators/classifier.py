@@ -106,7 +106,7 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
     ) -> tuple[Corpus, dict[str, Any]]:
         classes, labels = encode_labels(y, counts.shape[0], self.unlabelled, classes)
         weights = check_weights(sample_weight, counts.shape[0])
-        known = labels >= 0
+        known, by_class = labels >= 0, None
         if self.class_weight is not None:
             rows = known & (weights > 0)
             # A stream's batch may lack a class: a dict still names it, but it cannot be balanced.
@@ -125,7 +125,8 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
                 sample_weight=weights[rows],
             )
             weights = check_weights(weights * np.where(known, by_class[labels], 1), len(weights))
-        return Corpus(counts, labels, weights, len(classes)), {"classes_": classes}
+        corpus = Corpus(counts, labels, weights, len(classes), class_weights=by_class)
+        return corpus, {"classes_": classes}
 
     def _infer(self, method: Inference, key: Array, model: Model, corpus: Corpus) -> Fit:
         check_choice("calibrate", self.calibrate, ("auto", True, False))

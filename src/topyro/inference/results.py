@@ -13,7 +13,7 @@ from topyro.kernels.topic_maps import DenseMap
 from topyro.models.interface import Model
 
 if TYPE_CHECKING:
-    from topyro.inference.estimation import EstimationSample
+    from topyro.inference.estimation import EstimationSample, TrainingRecord
 
 _ALIGNMENT = 64
 
@@ -105,6 +105,7 @@ class Fit(PointEstimate):
         chosen: The settings that the method chose, as plain numbers or strings.
         posterior: Draws, where the method gives a posterior.
         sample: The documents that were set aside to estimate findings on, if there were any.
+        seen: The documents whose targets the fit saw, if known. The estimator records them.
         extras: The method's own arrays, such as the parameters of a user's program.
     """
 
@@ -114,6 +115,7 @@ class Fit(PointEstimate):
     chosen: dict[str, Any] = field(default_factory=dict)
     posterior: Posterior | None = None
     sample: "EstimationSample | None" = None
+    seen: "TrainingRecord | None" = None
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 
 

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from topyro.interpret.documents import document_map, typical_documents
     from topyro.interpret.evaluation import HeldOut, evaluate
     from topyro.interpret.explanation import explain
+    from topyro.interpret.findings.effects import effects
+    from topyro.interpret.findings.plots import plot_effects, plot_trend
+    from topyro.interpret.findings.stability import stability
     from topyro.interpret.plots import (
         plot_calibration,
         plot_class_topics,
@@ -28,6 +31,7 @@ __all__ = [
     "class_topics",
     "class_words",
     "document_map",
+    "effects",
     "evaluate",
     "explain",
     "plot_calibration",
@@ -35,8 +39,11 @@ __all__ = [
     "plot_confusion",
     "plot_convergence",
     "plot_document_map",
+    "plot_effects",
     "plot_topic_words",
     "plot_transform",
+    "plot_trend",
+    "stability",
     "top_words",
     "topic_table",
     "typical_documents",
@@ -49,6 +56,7 @@ _MODULES = {
     "class_topics": "classes",
     "class_words": "classes",
     "document_map": "documents",
+    "effects": "findings.effects",
     "evaluate": "evaluation",
     "explain": "explanation",
     "plot_calibration": "plots",
@@ -56,8 +64,11 @@ _MODULES = {
     "plot_confusion": "plots",
     "plot_convergence": "plots",
     "plot_document_map": "plots",
+    "plot_effects": "findings.plots",
     "plot_topic_words": "plots",
     "plot_transform": "plots",
+    "plot_trend": "findings.plots",
+    "stability": "findings.stability",
     "top_words": "words",
     "topic_table": "classes",
     "typical_documents": "documents",

@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from topyro.inference.estimation.regression import LEVEL
+from topyro.inference.estimation.words import N_CANDIDATES, distinctive_words
+from topyro.interpret.findings.ownership import NO_OWNER, ownership
+from topyro.interpret.findings.tables import holm
 from topyro.interpret.fitted import (
-    TINY,
     AnyModel,
     Fitted,
     Vocabulary,
     credible_interval,
-    largest,
     normalised,
     unwrap,
 )
@@ -17,31 +19,45 @@ from topyro.interpret.words import topic_labels
 from topyro.kernels.topic_maps import DenseMap
 from topyro.models.options import check_whole
 
-SHARED = -1
-# A class owns a topic on which it puts this many times the weight that any other class does.
-_OWNING_RATIO = 3
 _MOST_DRAWS = 400
 
 
 def topic_table(
-    model: AnyModel, n_words: int = 8, *, vocabulary: Vocabulary = None
+    model: AnyModel,
+    n_words: int = 8,
+    *,
+    effects: pd.DataFrame | None = None,
+    vocabulary: Vocabulary = None,
 ) -> pd.DataFrame:
     """One row for each topic.
 
+    Ownership is judged on the documents that the fit set aside, or by `effects`: the table that
+    `effects(model, documents, labels)` returns.
+
     Returns:
-        Columns `topic`, `share` (of the training tokens), `words` (by relevance) and, for a
-        model with classes, `class`: the class that owns the topic, or None where it is shared.
+        Columns `topic`, `share` (of the training tokens), `class` (its owner or None, for a model
+        with classes), `words` (by relevance) and `status`: "own", "shared", "too few documents",
+        "not tested" or "empty". DiscLDA adds `built_for`, the class to which T gives the topic.
     """
     fitted = unwrap(model, vocabulary)
     table = pd.DataFrame({"topic": np.arange(fitted.n_topics), "share": fitted.topic_shares})
+    found = ownership(fitted, effects)
     if len(fitted.classes):
         names = np.array([*fitted.classes.tolist(), None], dtype=object)
-        table["class"] = pd.Series(names[topic_owners(fitted)], dtype=object)
-    return table.assign(words=topic_labels(fitted, n_words))
+        table["class"] = pd.Series(names[found.owners], dtype=object)
+    table = table.assign(words=topic_labels(fitted, n_words), status=found.status)
+    if fitted.is_disc:
+        table["built_for"] = pd.Series(fitted.estimator.topic_classes_, dtype=object)
+    return table
 
 
 def class_topics(
-    model: AnyModel, n: int | None = 5, *, n_words: int = 8, vocabulary: Vocabulary = None
+    model: AnyModel,
+    n: int | None = 5,
+    *,
+    n_words: int = 8,
+    effects: pd.DataFrame | None = None,
+    vocabulary: Vocabulary = None,
 ) -> pd.DataFrame:
     """The topics that each class uses most, one row for each class and topic.
 
@@ -49,10 +65,11 @@ def class_topics(
         model: A fitted model with classes.
         n: The most rows for each class. None gives every topic.
         n_words: The number of words that name a topic.
+        effects: As in `topic_table`.
         vocabulary: The word of each column, for a model that does not know them.
 
     Returns:
-        Columns `class`, `topic`, `kind` ("own", "shared", or "other" for another class's topic),
+        Columns `class`, `topic`, `kind` (its `status` in `topic_table`, or "other" for another's),
         `weight` (the topic's share of the class's training tokens), `weight_elsewhere` (its share
         of the other classes' tokens), `coefficient` and `words`.
 
@@ -67,13 +84,14 @@ def class_topics(
         check_whole("n", n)
     best = np.argsort(-fitted.class_weights, axis=1, kind="stable")[:, :n]
     label, topic = np.repeat(np.arange(len(best)), best.shape[1]), best.ravel()
-    owner = topic_owners(fitted)[topic]
+    found = ownership(fitted, effects)
+    elsewhere = (found.owners[topic] != label) & (found.owners[topic] != NO_OWNER)
     coefficients, draws = _disc_coefficients(fitted) if fitted.is_disc else _head_logits(fitted)
     table = pd.DataFrame(
         {
             "class": fitted.classes[label],
             "topic": topic,
-            "kind": np.select([owner == label, owner == SHARED], ["own", "shared"], "other"),
+            "kind": np.where(elsewhere, "other", found.status[topic]),
             "weight": fitted.class_weights[label, topic],
             "weight_elsewhere": weights_elsewhere(fitted)[label, topic],
             "coefficient": coefficients[label, topic],
@@ -87,38 +105,47 @@ def class_topics(
 
 
 def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) -> pd.DataFrame:
-    """The words that set each class apart, according to the topics that it uses.
+    """The words that set each class apart.
+
+    The fit proposes 30 for each class, by p log(p / q), and the documents that it set aside test
+    them. Without such documents, or for a larger `n`, the table describes the training data.
 
     Returns:
-        Columns `class`, `rank`, `word`, `probability` (p, in the class) and
-        `probability_elsewhere` (q, in the other classes), in falling order of p log(p / q).
+        Columns `class`, `rank`, `word`, `probability` (p, in the class), `probability_elsewhere`
+        (q, in the other classes), `p_adjusted` and `evidence`. That is "confirmed" or "not
+        confirmed" where p and q are mean shares of unseen documents, with the confirmed words
+        first. It is "training data" where they come from the topics, and so prove nothing.
     """
     fitted = unwrap(model, vocabulary)
     fitted.require_classes("class_words")
     check_whole("n", n)
-    inside, outside = (
-        np.maximum(weights.astype(np.float32) @ fitted.result.topics, TINY)
-        for weights in (fitted.class_weights, weights_elsewhere(fitted))
-    )
-    rows = [
-        (label, rank, fitted.words[column], float(p[column]), float(q[column]))
-        for label, p, q in zip(fitted.classes, inside, outside, strict=True)
-        for rank, column in enumerate(largest(p * (np.log(p) - np.log(q)), n))
-    ]
-    return pd.DataFrame(
-        rows, columns=["class", "rank", "word", "probability", "probability_elsewhere"]
-    )
-
-
-def topic_owners(fitted: Fitted) -> np.ndarray:
-    """For each topic the position of the class that owns it, or `SHARED`."""
-    if len(fitted.classes) == 0:
-        return np.full(fitted.n_topics, SHARED)
-    if fitted.is_disc:
-        owners = fitted.estimator.topic_classes_
-        return np.array([SHARED if c is None else fitted.class_number(c) for c in owners])
-    second, first = np.sort(fitted.class_weights, axis=0)[-2:]
-    return np.where(first > _OWNING_RATIO * second, fitted.class_weights.argmax(axis=0), SHARED)
+    sample, tables = fitted.result.sample if n <= N_CANDIDATES else None, []
+    if sample is not None:
+        adjusted = holm(sample.words.p_values)
+    for number in range(len(fitted.classes)):
+        if sample is None or np.isnan(adjusted[number]).all():
+            columns, p, q = distinctive_words(fitted.result, number, n)
+            p_adjusted, evidence = np.full(len(p), np.nan), np.full(len(p), "training data")
+        else:
+            found = sample.words
+            confirmed = (adjusted[number] < LEVEL) & (found.inside > found.outside)[number]
+            best = np.argsort(~confirmed, kind="stable")[:n]
+            columns, p, q, p_adjusted = (
+                each[number, best]
+                for each in (found.columns, found.inside, found.outside, adjusted)
+            )
+            evidence = np.where(confirmed[best], "confirmed", "not confirmed")
+        table = {
+            "class": fitted.classes[[number] * len(p)],
+            "rank": np.arange(len(p)),
+            "word": fitted.words[columns],
+            "probability": p.astype(float),
+            "probability_elsewhere": q.astype(float),
+            "p_adjusted": p_adjusted,
+            "evidence": evidence,
+        }
+        tables.append(pd.DataFrame(table))
+    return pd.concat(tables, ignore_index=True)
 
 
 def weights_elsewhere(fitted: Fitted) -> np.ndarray:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from topyro.interpret.classes import SHARED, topic_owners
 from topyro.interpret.colours import GREY, class_colours
 from topyro.interpret.evaluation import stored_held_out
+from topyro.interpret.findings.ownership import NO_OWNER, ownership
 from topyro.interpret.fitted import AnyModel, unwrap
 from topyro.interpret.templates import render
 from topyro.interpret.words import topic_labels
@@ -15,15 +15,17 @@ _OPEN_ROWS = 12
 def summary_html(model: AnyModel) -> str:
     """A fragment of HTML, with no script: the model's size and its topics, largest first."""
     fitted = unwrap(model)
-    owners, words, shares = topic_owners(fitted), topic_labels(fitted, 8), fitted.topic_shares
+    owners, status, _ = ownership(fitted)
+    words, shares = topic_labels(fitted, 8), fitted.topic_shares
     colours = class_colours(fitted)
     rows = [
         {
             "topic": topic,
             "share": shares[topic],
             "width": round(60 * shares[topic] / shares.max()),
-            "owner": "shared" if owners[topic] == SHARED else fitted.classes[owners[topic]],
-            "colour": GREY if owners[topic] == SHARED else colours[owners[topic]],
+            "owner": None if owners[topic] == NO_OWNER else fitted.classes[owners[topic]],
+            "status": status[topic],
+            "colour": GREY if owners[topic] == NO_OWNER else colours[owners[topic]],
             "words": words[topic],
         }
         for topic in np.argsort(-shares, kind="stable")

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from topyro.interpret.colours import GREY, class_colours, palette
 from topyro.interpret.documents import MAP_SIZE, document_map
 from topyro.interpret.evaluation import Agreement, agreement, labelled_counts, stored_held_out
+from topyro.interpret.findings.ownership import NO_OWNER, NOT_TESTED, ownership
 from topyro.interpret.fitted import AnyModel, Vocabulary, normalised, unwrap
 from topyro.interpret.history import curves
 from topyro.interpret.words import top_words, topic_labels
@@ -46,12 +47,17 @@ def plot_topic_words(
 def plot_class_topics(
     model: AnyModel, *, vocabulary: Vocabulary = None, ax: Axes | None = None
 ) -> Axes:
-    """Each topic's share of each class's training tokens, with a row for each class."""
+    """Each topic's share of each class's training tokens, and a dot where a class owns a topic."""
     fitted = unwrap(model, vocabulary)
     fitted.require_classes("plot_class_topics")
     n_classes, n_topics = fitted.class_weights.shape
     ax = _axes(ax, 4 + 0.2 * min(n_topics, _MOST_NAMED_TOPICS), 3 + 0.22 * n_classes)
-    _heat_map(ax, fitted.class_weights, "Share of the class's tokens")
+    _heat_map(ax, fitted.class_weights, "Share of the class's training tokens")
+    owners, status, _ = ownership(fitted)
+    owned = np.flatnonzero(owners != NO_OWNER)
+    ax.scatter(owned, owners[owned], s=18, color="white", edgecolors="black")
+    meaning = "A dot marks a class's own topic, as unseen documents bear out"
+    ax.set_title("Training data: not tested" if NOT_TESTED in status else meaning, size="small")
     _name_ticks(ax.yaxis, fitted.classes)
     if n_topics <= _MOST_NAMED_TOPICS:
         names = (f"{topic}: {words}" for topic, words in enumerate(topic_labels(fitted, 2)))

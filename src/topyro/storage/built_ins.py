@@ -1,7 +1,7 @@
 """The only classes, beside the estimators, that a model file can name. Their names are format."""
 
 from topyro.diagnostics.agreement import HeldOut
-from topyro.inference.estimation import EstimationSample
+from topyro.inference.estimation import EstimationSample, TrainingRecord, WordEvidence
 from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.monte_carlo_em.method import MonteCarloEM
 from topyro.inference.nuts.method import NUTS
@@ -42,8 +42,10 @@ _CLASSES: list[type] = [
     SoftmaxHead,
     SVI,
     Tokeniser,
+    TrainingRecord,
     UnitSphereHead,
     VariationalEM,
+    WordEvidence,
 ]
 
 BUILT_INS = {kind.__name__: kind for kind in _CLASSES}

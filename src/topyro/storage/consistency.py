@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from topyro.diagnostics.agreement import HeldOut
+from topyro.inference.estimation import EstimationSample, TrainingRecord, WordEvidence
 from topyro.inference.results import Calibration, Fit, Inference, Posterior
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.kernels.topic_maps import BlockMap
@@ -65,6 +66,11 @@ def check_estimator(estimator: Any) -> None:
         _check_stream(fit.extras, model)
     if fit.posterior is not None:
         _check_posterior(fit.posterior, model)
+    if fit.seen is not None:
+        _check_seen(fit.seen)
+    if fit.sample is not None:
+        _check_sample(fit.sample, model)
+        _check_word_evidence(fit.sample.words, model)
 
 
 def _check_columns(estimator: Any, model: Model) -> None:
@@ -145,6 +151,50 @@ def _check_posterior(posterior: Any, model: Model) -> None:
     if "topics" in posterior.draws:
         topics = posterior.draws["topics"]
         _check_shape("the draws of topics", topics, (*topics.shape[:2], model.n_topics, len(words)))
+
+
+def _check_seen(seen: Any) -> None:
+    require(isinstance(seen, TrainingRecord), "its record of the training documents is not one")
+    _check_numbers("the training fingerprints", seen.fingerprints, (np.size(seen.fingerprints),))
+    require(seen.fingerprints.dtype == np.uint64, "the training fingerprints are not 64 bits")
+    check_whole("the number of copies", seen.n_copies, 0)
+    check_whole("the number of copies that disagree", seen.n_disagreeing, 0)
+
+
+def _check_sample(sample: Any, model: Model) -> None:
+    require(isinstance(sample, EstimationSample), "its estimation sample is not one")
+    n = np.size(sample.weights)
+    require(n > 0, "its estimation sample is empty")
+    _check_distributions("the sample's proportions", sample.proportions, (n, model.n_topics), 1)
+    for name, shape, kinds in (
+        ("weights", (n,), "f"),
+        ("clusters", (n,), "i"),
+        ("fingerprints", (n,), "u"),
+        ("members", (n, model.n_classes), "b"),
+        ("targets", (n, *np.shape(sample.targets)[1:2]), "if"),
+        ("logits", (n, *np.shape(sample.logits)[-1:]), "f"),
+    ):
+        array = getattr(sample, name)
+        _check_numbers(f"the sample's {name}", array, shape)
+        require(array.dtype.kind in kinds, f"the sample's {name} have the wrong type")
+    require(sample.weights.min() > 0, "the sample's weights are not positive")
+    scores = (sample.loss, sample.baseline_loss, sample.p_value)
+    require(all(isinstance(score, float) for score in scores), "the sample's scores are no numbers")
+    require(not (sample.p_value < 0 or sample.p_value > 1), "the sample's p-value is invalid")
+    if sample.accuracy is not None:
+        check_number("the sample's accuracy", sample.accuracy, high=1.0 + _ROUNDING, allow_low=True)
+
+
+def _check_word_evidence(words: Any, model: Model) -> None:
+    require(isinstance(words, WordEvidence), "its sample has no evidence on words")
+    columns, shape = words.columns, (model.n_classes, *np.shape(words.columns)[-1:])
+    _check_shape("the sample's words", columns, shape)
+    are_ids = columns.dtype.kind == "i" and ((columns >= 0) & (columns < model.n_words)).all()
+    require(are_ids, "the sample's words are not in the vocabulary")
+    for values in (words.inside, words.outside, words.p_values):
+        _check_shape("the evidence on words", values, shape)
+        are_shares = values.dtype.kind == "f" and not ((values < 0) | (values > 1.01)).any()
+        require(are_shares, "the evidence on words does not hold probabilities")
 
 
 def _check_held_out(held_out: HeldOut) -> None:

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from topyro.diagnostics import coherence
-from topyro.interpret.classes import class_topics, class_words, topic_owners
+from topyro.inference.estimation.regression import LEVEL
+from topyro.interpret.classes import class_topics, class_words
 from topyro.interpret.colours import HIGHLIGHTS, class_colours, palette
 from topyro.interpret.documents import MAP_SIZE, embed, main_topics, most_typical
 from topyro.interpret.evaluation import Agreement
+from topyro.interpret.findings.ownership import Ownership, ownership
 from topyro.interpret.fitted import Fitted, largest
 from topyro.interpret.history import curves
 from topyro.interpret.label_order import order_by_value
@@ -32,7 +34,8 @@ _FAINTEST_WEIGHT = 0.002
 
 def page_data(fitted: Fitted, sample: Sample, scores: Agreement | None) -> Record:
     """Everything, with documents named by their position in the sample."""
-    topics, classes = _topics(fitted, sample), _classes(fitted, sample)
+    found = ownership(fitted)
+    topics, classes = _topics(fitted, sample, found), _classes(fitted, sample, found)
     places = embed(sample.proportions[:MAP_SIZE])
     examples = [row for item in topics + classes for row in item["examples"]]
     rows = np.union1d(np.arange(len(places)), np.array(examples, int))
@@ -53,9 +56,10 @@ def page_data(fitted: Fitted, sample: Sample, scores: Agreement | None) -> Recor
     }
 
 
-def _topics(fitted: Fitted, sample: Sample) -> list[Record]:
+def _topics(fitted: Fitted, sample: Sample, found: Ownership) -> list[Record]:
     rankings = {by: ranked_words(fitted, _WORDS_OF_A_TOPIC, by)[0] for by in DEFAULT_WEIGHTS}
-    owners, lengths = topic_owners(fitted), sample.counts.sum(axis=1)
+    lengths = sample.counts.sum(axis=1)
+    built_for = fitted.estimator.topic_classes_ if fitted.is_disc else [None] * fitted.n_topics
     coherences = coherence(fitted.result.topics, sample.counts) if _has_pairs(sample) else None
 
     def described(topic: int, column: int) -> list[Any]:
@@ -66,7 +70,9 @@ def _topics(fitted: Fitted, sample: Sample) -> list[Record]:
         {
             "number": topic,
             "share": _short(fitted.topic_shares[topic]),
-            "owner": int(owners[topic]),
+            "owner": int(found.owners[topic]),
+            "status": found.status[topic],
+            "builtFor": None if built_for[topic] is None else str(built_for[topic]),
             "coherence": None if coherences is None else _short(coherences[topic]),
             "words": {
                 by: [described(topic, column) for column in columns[topic]]
@@ -83,12 +89,13 @@ def _has_pairs(sample: Sample) -> bool:
     return sample.counts.nnz > 0 and min(sample.counts.shape) > 1
 
 
-def _classes(fitted: Fitted, sample: Sample) -> list[Record]:
+def _classes(fitted: Fitted, sample: Sample, found: Ownership) -> list[Record]:
     if len(fitted.classes) == 0:
         return []
     colours = class_colours(fitted)
     words = class_words(fitted.estimator, _WORDS_OF_A_CLASS, vocabulary=fitted.words)
-    topics = class_topics(fitted.estimator, _TOPICS_OF_A_CLASS, n_words=1)
+    words = words.drop(columns="p_adjusted")
+    topics = class_topics(fitted.estimator, _TOPICS_OF_A_CLASS, n_words=1, effects=found.effects)
     topics = topics[topics["weight"] >= _FAINTEST_WEIGHT].drop(columns="words")
     return [
         {
@@ -99,10 +106,27 @@ def _classes(fitted: Fitted, sample: Sample) -> list[Record]:
             "words": words[words["class"] == label].drop(columns="class").to_dict("records"),
             "topics": topics[topics["class"] == label].drop(columns="class").to_dict("records"),
             "examples": _class_examples(fitted, sample, number),
+            "effects": _effects(found, label),
             "few": _size_if_few(sample, number),
         }
         for number, label in enumerate(fitted.classes)
     ]
+
+
+def _effects(found: Ownership, label: Any) -> Record | None:
+    """The class's largest differences, the confirmed ones first, or None if none were tested."""
+    if found.effects is None:
+        return None
+    table = found.effects[found.effects["term"] == label]
+    tested = table.dropna(subset="p_adjusted")
+    tested = tested.assign(found=tested["p_adjusted"] < LEVEL, size=tested["estimate"].abs())
+    rows = tested.sort_values(["found", "size"], ascending=False)[:_TOPICS_OF_A_CLASS]
+    rows = rows.sort_values("estimate", ascending=False)
+    return {
+        "inside": int(table["n_in_class"].iloc[0]),
+        "all": int(table["n_documents"].iloc[0]),
+        "rows": rows[["topic", "estimate", "low", "high", "found"]].round(5).to_dict("records"),
+    }
 
 
 def _size_if_few(sample: Sample, number: int) -> int | None:

@@ -71,7 +71,8 @@ def _page(
 ) -> str:
     given = sample.agreement()
     settings = dict(fitted.estimator.settings_)
-    accuracy, loss = (settings.pop(f"held_out_{name}", None) for name in ("accuracy", "loss"))
+    accuracy, loss = (settings.pop(f"validation_{name}", None) for name in ("accuracy", "loss"))
+    settings = {name: value for name, value in settings.items() if "held_out" not in name}
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
     return render(
         "report/assets/page.html",
@@ -83,6 +84,7 @@ def _page(
         scores=held_out or given,
         diversity=diversity(fitted.result.topics),
         mismatch=mismatch,
+        aside=fitted.result.sample,
         validation=None if accuracy is None else {"accuracy": accuracy, "loss": _shown(loss)},
         settings={name: _shown(value) for name, value in settings.items()},
         version=__version__,

@@ -10,6 +10,12 @@ const TOPIC_ORDERS = {
   number: (a, b) => a.number - b.number,
   coherence: (a, b) => b.coherence - a.coherence,
 };
+const STATUS_NOTES = {
+  shared: "shared: unseen documents show no owner",
+  "too few documents": "the class that uses it most has too few documents to test",
+  "not tested": "ownership was not tested",
+  empty: "empty, so its words mean little",
+};
 const browsing = { topic: null, ranking: "relevance" };
 
 const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
@@ -47,7 +53,7 @@ function listTopics() {
 
 function topicItem(topic) {
   const furtherWords = topic.words.relevance.slice(3, 9).map(([word]) => word).join(", ");
-  const owner = data.classes.length > 0 && make("span", { class: "tag" }, shorten(ownerName(topic) ?? "shared", 26));
+  const owner = topic.status && make("span", { class: "tag" }, shorten(ownerName(topic) ?? topic.status, 26));
   return listItem(topic.number, topicColour(topic), topicName(topic, 3), topic.share,
     [owner, furtherWords], () => selectTopic(topic.number));
 }
@@ -69,7 +75,8 @@ function selectTopic(number) {
   markCurrent(byId("topic-list"), number);
   const facts = [
     `${percent(topic.share)} of the training words`,
-    data.classes.length > 0 && (topic.owner < 0 ? "shared between classes" : `belongs to ${ownerName(topic)}`),
+    topic.owner < 0 ? STATUS_NOTES[topic.status] : `belongs to ${ownerName(topic)}, as unseen documents bear out`,
+    topic.builtFor !== null && `built for ${topic.builtFor} by T`,
     topic.coherence !== null && `coherence ${topic.coherence.toFixed(2)} (NPMI, from −1 to 1)`,
   ];
   fill(byId("topic-detail"),
@@ -107,7 +114,7 @@ function rankWords(ranking) {
 function topicClasses(topic) {
   return make("div", {},
     make("h4", {}, "Classes that use it most"),
-    note("The topic's share of each class's words."),
+    note("The topic's share of each class's training words."),
     bars(topic.classes.slice(0, 8).map(([number, weight]) => ({
       name: data.classes[number].name,
       value: weight,

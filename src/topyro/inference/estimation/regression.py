@@ -1,0 +1,146 @@
+"""Least squares for many skewed outcomes at once, with errors that hold in the tails.
+
+Where a small class happens to lack a rare topic, a robust error is far too small. Where it holds
+one document full of it, the pooled error is. So each test takes the larger of the two.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+from scipy import sparse
+
+LEVEL = 0.05
+# A class is compared with the rest only if each side has this many independent units.
+FEWEST_UNITS = 5
+_TOLERANCE = 1e-8
+# Shares are float32, so a smaller difference is rounding.
+_SMALLEST_ERROR = 1e-7
+
+
+class Estimates(NamedTuple):
+    """Contrasts x outcomes. The error is NaN where a contrast rests on a single cluster."""
+
+    estimate: np.ndarray
+    error: np.ndarray
+    freedom: np.ndarray
+    p_value: np.ndarray
+
+    @property
+    def margin(self) -> np.ndarray:
+        """Half the width of the 95% interval."""
+        return self.error * scipy.special.stdtrit(self.freedom, 1 - LEVEL / 2)
+
+
+def regress(
+    outcomes: np.ndarray,
+    design: np.ndarray,
+    contrasts: np.ndarray,
+    weights: np.ndarray,
+    clusters: np.ndarray,
+) -> Estimates:
+    """Estimate `contrasts` of the coefficients of each column of `outcomes` on a full-rank design.
+
+    The robust error is the cluster jackknife, which is HC3 where every document stands alone. The
+    degrees of freedom are the effective number of clusters, less one.
+    """
+    root = np.sqrt(weights / weights.mean(dtype=float), dtype=float)[:, None]
+    basis, triangle = np.linalg.qr(root * design)
+    loadings = np.linalg.solve(triangle.T, contrasts.T).T
+    projected = basis.T @ (root * outcomes)
+    residuals = outcomes - basis @ projected / root
+    clusters = np.unique(clusters, return_inverse=True)[1]
+    total = _summing(clusters)
+    left_out, lone = _left_out_residuals(basis, root * residuals, clusters, loadings)
+    variance, shared = _variance_components(residuals, total, design.shape[1])
+    errors, freedom = np.empty((2, len(contrasts), outcomes.shape[1]))
+    for row, loading in enumerate(loadings):
+        influence = basis @ loading
+        robust = ((total @ (influence[:, None] * left_out)) ** 2).sum(axis=0)
+        influence *= root[:, 0]
+        apart, together = total @ influence**2, (total @ influence) ** 2
+        pooled = (variance - shared) * apart.sum() + shared * together.sum()
+        errors[row] = np.nan if lone[row] else np.sqrt(np.maximum(robust, pooled))
+        parts = np.maximum(apart, together)
+        freedom[row] = max(parts.sum() ** 2 / (parts**2).sum() - 1, 1)
+    estimate, errors = loadings @ projected, np.maximum(errors, _SMALLEST_ERROR)
+    p_value = 2 * scipy.special.stdtr(freedom, -np.abs(estimate / errors))
+    return Estimates(estimate, errors, freedom, p_value)
+
+
+def compare(
+    outcomes: np.ndarray, inside: np.ndarray, weights: np.ndarray, clusters: np.ndarray
+) -> tuple[np.ndarray, Estimates]:
+    """The mean outcomes of the documents `inside` and of the rest, and a test of the difference."""
+    sides, unknown = (inside, ~inside), np.full((1, outcomes.shape[1]), np.nan)
+    means = np.vstack(
+        [
+            np.average(outcomes[s], 0, weights[s].astype(float)) if s.any() else unknown
+            for s in sides
+        ]
+    )
+    if min(len(np.unique(clusters[side])) for side in sides) < FEWEST_UNITS:
+        return means, Estimates(means[:1] - means[1:], unknown, unknown, unknown)
+    found = regress(outcomes, np.column_stack(sides), np.array([[1, -1]]), weights, clusters)
+    # A small class's own spread caps its t, however rare such shares are elsewhere. So once the
+    # interval excludes 0, the far tail may come from shuffling the labels instead.
+    sharper = np.fmin(found.p_value, _shuffled_tail(outcomes, inside, weights, clusters))
+    return means, found._replace(p_value=np.where(found.p_value < LEVEL, sharper, found.p_value))
+
+
+def _shuffled_tail(
+    outcomes: np.ndarray, inside: np.ndarray, weights: np.ndarray, clusters: np.ndarray
+) -> np.ndarray:
+    """The p-value if both sides are alike, from a gamma curve with the first three moments."""
+    influence = weights / np.where(inside, weights[inside].sum(), -weights[~inside].sum())
+    centred = outcomes - outcomes.mean(axis=0, dtype=float)
+    total = _summing(np.unique(2 * clusters + inside, return_inverse=True)[1])
+    variance, shared = _variance_components(centred, total, 1)
+    variance, units = np.maximum(variance, _SMALLEST_ERROR**2), total @ influence
+    spread = np.sqrt((variance - shared) * (influence @ influence) + shared * (units @ units))
+    skew = (centred**3).mean(axis=0) / variance**1.5 * (units**3).sum() / (units @ units) ** 1.5
+    z = influence @ centred / spread
+    # The curve's short tail ends too abruptly to be trusted, so a normal one stands in for it.
+    return 2 * scipy.stats.pearson3.sf(np.abs(z), np.maximum(skew * np.sign(z), 0))
+
+
+def _summing(clusters: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
+
+
+def _left_out_residuals(
+    basis: np.ndarray, residuals: np.ndarray, clusters: np.ndarray, loadings: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster's residuals under a fit to the others, and the contrasts that need just one."""
+    lone = np.zeros(len(loadings), bool)
+    loadings = loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
+    for rows in _by_size(clusters):
+        block = basis[rows]
+        if rows.shape[1] == 1:
+            left, values = np.ones((len(rows), 1, 1)), np.linalg.norm(block, axis=2)
+            right = block
+        else:
+            left, values, right = np.linalg.svd(block, full_matrices=False)
+        whole = values**2 > 1 - _TOLERANCE
+        lone |= (np.abs(right[whole] @ loadings.T) > np.sqrt(_TOLERANCE)).any(axis=0)
+        gain = np.where(whole, 0, values**2 / np.maximum(1 - values**2, _TOLERANCE))
+        residuals[rows] += left @ (gain[..., None] * (left.mT @ residuals[rows]))
+    return residuals, lone
+
+
+def _by_size(clusters: np.ndarray) -> Iterator[np.ndarray]:
+    """Clusters x their rows, for each size of cluster."""
+    order = np.argsort(clusters, kind="stable")
+    sizes = np.bincount(clusters)[clusters[order]]
+    return (order[sizes == size].reshape(-1, size) for size in np.unique(sizes))
+
+
+def _variance_components(
+    residuals: np.ndarray, total: sparse.csr_array, n_columns: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The residuals' variance, and their covariance within a cluster."""
+    squares, sizes = (residuals**2).sum(axis=0), total.sum(axis=1)
+    variance = squares / max(len(residuals) - n_columns, 1)
+    products = ((total @ residuals) ** 2).sum(axis=0) - squares
+    return variance, np.clip(products / max(sizes @ (sizes - 1), 1), 0, variance)

@@ -1,0 +1,48 @@
+"""Whether the words of unseen documents predict their targets at all."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from topyro.inference.estimation.regression import LEVEL, regress
+
+# With fewer independent units, even a good model would often fail the test.
+FEWEST_FOR_VERDICT = 20
+_N_SHUFFLES = 20
+
+
+def chance_of_agreement(
+    log_likelihood: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    logits: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    clusters: np.ndarray,
+) -> float:
+    """The one-sided p-value of "predictions suit their own targets no better than others' ".
+
+    A test of the gain in log loss would be weaker: it also pays for every error of calibration.
+    """
+    if len(np.unique(clusters)) < FEWEST_FOR_VERDICT or (targets == targets[0]).all():
+        return np.nan
+    rng, mismatched = np.random.default_rng(0), np.zeros(len(targets))
+    for _ in range(_N_SHUFFLES):
+        others = rng.permutation(len(targets))
+        found = log_likelihood(logits, targets[others]) / _N_SHUFFLES
+        # Centred by prediction and by target, which leaves how well the two go together.
+        mismatched += found - found.mean()
+        mismatched[others] += found
+    gains, one = log_likelihood(logits, targets) - mismatched, np.ones((len(targets), 1))
+    test = regress(gains[:, None], one, one[:1], weights, clusters)
+    half = test.p_value.item() / 2
+    return half if test.estimate.item() > 0 else 1 - half
+
+
+def verdict(p_value: float, loss: float, baseline_loss: float, n_documents: int) -> str | None:
+    """What to tell the user if the model did no better than one that reads no words."""
+    if np.isnan(p_value) or (p_value < LEVEL and loss < baseline_loss):
+        return None
+    return (
+        f"These texts do not predict the label. On {n_documents:,} documents that it had not seen, "
+        "the model did no better, beyond chance, than a guess from the labels' frequencies (log "
+        f"loss {loss:.3f} against {baseline_loss:.3f}). A weak link may need more documents."
+    )

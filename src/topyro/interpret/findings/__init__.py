@@ -1,0 +1,1 @@
+"""Findings that come with evidence: effects, ownership and stability."""

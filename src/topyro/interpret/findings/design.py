@@ -1,0 +1,156 @@
+"""From a formula and a table to the columns of a regression."""
+
+import math
+import re
+from typing import Any, NamedTuple
+
+import formulaic
+import numpy as np
+import pandas as pd
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.types import ASTNode
+
+from topyro.interpret.findings.evidence import Evidence
+
+MOST_CHARACTERS = 1000
+MOST_COLUMNS = 200
+_TOO_LARGE = (
+    f"The formula makes more than {MOST_COLUMNS} columns. Drop terms, and check that no "
+    "identifier or measurement is read as a factor."
+)
+
+
+class Design(NamedTuple):
+    """A regression's columns for the documents of `evidence`.
+
+    Attributes:
+        evidence: The documents that have all the formula's values.
+        data: Those values, with dates as days since 1970.
+        spec: Makes the formula's columns of other values.
+        matrix: The formula's columns, the intercept first, and then any for the reader.
+    """
+
+    evidence: Evidence
+    data: pd.DataFrame
+    spec: Any
+    matrix: np.ndarray
+
+    @property
+    def terms(self) -> list[str]:
+        """The names of the formula's columns."""
+        return list(self.spec.column_names)
+
+
+def columns_of(formula: str) -> set[str]:
+    """The columns of the data that a checked formula names."""
+    return {str(name) for name in _parsed(formula).required_variables}
+
+
+def build_design(evidence: Evidence, data: Any, n_documents: int, formula: str) -> Design:
+    """The design of `formula`. `data` has a row for each of the documents that were given."""
+    if not isinstance(data, pd.DataFrame | dict):
+        raise TypeError(f"A formula needs data as a DataFrame, not a {type(data).__name__}.")
+    parsed, data = _parsed(formula), pd.DataFrame(data)
+    if len(data) != n_documents:
+        raise ValueError(f"There are {n_documents} documents but {len(data)} rows of data.")
+    names = sorted(columns_of(formula))
+    if absent := [name for name in names if name not in data.columns]:
+        raise ValueError(f"The formula names {absent[0]!r}, but the columns are {list(data)}.")
+    data = data[names].reset_index(drop=True)
+    missing = data.isna().any(axis=1).to_numpy()[evidence.rows]
+    evidence = evidence.without(missing, "lack a value that the formula needs")
+    data = data.iloc[evidence.rows].apply(as_numbers)
+    _check_levels(parsed, data)
+    try:
+        columns = formulaic.model_matrix(parsed, data, context={}, na_action="raise")
+    except (FormulaicError, ValueError) as error:
+        raise ValueError(f"Cannot evaluate the formula: {error}") from None
+    matrix = np.asarray(columns, float)
+    _check_columns(matrix, list(columns.columns))
+    return Design(evidence, data, columns.model_spec, with_reader(matrix, evidence))
+
+
+def as_numbers(column: pd.Series) -> pd.Series:
+    """Dates as days since 1970, and a factor without the levels that no document has."""
+    if column.dtype.kind == "M":
+        return (column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)
+    is_factor = isinstance(column.dtype, pd.CategoricalDtype)
+    return column.cat.remove_unused_categories() if is_factor else column
+
+
+def with_reader(matrix: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """Two fits read the documents a little differently, which must not pass for an effect."""
+    if evidence.stored.all() or not evidence.stored.any():
+        return matrix
+    matrix = np.column_stack([matrix, evidence.stored])
+    if _first_redundant(matrix) is not None:
+        raise ValueError(
+            "A term tells the training documents from the new ones. Two different fits read "
+            "those, so the difference would be no finding. Pass new documents alone."
+        )
+    return matrix
+
+
+def _parsed(formula: str) -> Any:
+    if not isinstance(formula, str):
+        raise TypeError(f"formula must be a string such as 'party + day', not {formula!r}.")
+    if len(formula) > MOST_CHARACTERS:
+        raise ValueError(f"A formula has at most {MOST_CHARACTERS:,} characters.")
+    try:
+        if _most_terms(DefaultFormulaParser().get_ast(formula)) > 10 * MOST_COLUMNS:
+            raise ValueError(_TOO_LARGE)
+        parsed = formulaic.Formula(formula)
+    except (FormulaicError, SyntaxError, RecursionError) as error:
+        raise ValueError(f"Cannot read the formula: {str(error).splitlines()[0]}") from None
+    if not isinstance(parsed, formulaic.SimpleFormula):
+        raise ValueError("Give only the right side of the formula. The left is each topic's share.")
+    if len(parsed) < 2 or str(parsed[0]) != "1":
+        raise ValueError("Effects are differences, so the formula needs a term and its intercept.")
+    if any(int(n) > MOST_COLUMNS for n in re.findall(r"(?:df|degree)\s*=\s*(\d+)", formula)):
+        raise ValueError(_TOO_LARGE)
+    return parsed
+
+
+def _most_terms(node: Any) -> float:
+    """A bound that is known before products and powers are multiplied out."""
+    if not isinstance(node, ASTNode):
+        return 1
+    sizes, symbol = [_most_terms(each) for each in node.args], node.operator.symbol
+    if symbol in ("**", "^") and str(node.args[-1]).isdigit():
+        return min(max(sizes[0], 2) ** min(int(str(node.args[-1])), 20), 1e9)
+    return {":": math.prod(sizes), "*": math.prod(sizes) + sum(sizes)}.get(symbol, sum(sizes))
+
+
+def _check_levels(parsed: Any, data: pd.DataFrame) -> None:
+    def width(factor: Any) -> int:
+        columns = [data[name] for name in factor.required_variables if name in data]
+        is_factor = factor.expr.startswith("C(") or (
+            factor.eval_method.value == "lookup" and columns[0].dtype.kind not in "biuf"
+        )
+        return max(columns[0].nunique() - 1, 1) if is_factor and len(columns) == 1 else 1
+
+    if sum(math.prod(map(width, term.factors)) for term in parsed) > MOST_COLUMNS:
+        raise ValueError(_TOO_LARGE)
+    if constant := [name for name in data if data[name].nunique() < 2]:
+        raise ValueError(f"{constant[0]!r} has one value in the {len(data):,} usable documents.")
+
+
+def _check_columns(matrix: np.ndarray, names: list[str]) -> None:
+    if len(names) > MOST_COLUMNS:
+        raise ValueError(_TOO_LARGE)
+    if not (finite := np.isfinite(matrix).all(axis=0)).all():
+        raise ValueError(f"The term {names[finite.argmin()]!r} is not finite in every document.")
+    if len(matrix) <= len(names) + 1:
+        raise ValueError(f"{len(matrix)} usable documents are too few for {len(names)} columns.")
+    if (column := _first_redundant(matrix)) is not None:
+        raise ValueError(
+            f"The term {names[column]!r} follows from those before it, so its effect cannot be "
+            "told from theirs. Drop one of them."
+        )
+
+
+def _first_redundant(matrix: np.ndarray) -> int | None:
+    left = np.abs(np.diag(np.linalg.qr(matrix, mode="r")))
+    redundant = np.flatnonzero(left <= 1e-9 * np.linalg.norm(matrix, axis=0))
+    return int(redundant[0]) if len(redundant) else None

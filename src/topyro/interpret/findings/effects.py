@@ -1,0 +1,151 @@
+"""How topics' shares differ between classes, or with any other columns."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from topyro.interpret.evaluation import NO_LABEL, label_numbers
+from topyro.interpret.findings.evidence import Evidence, from_documents, from_proportions, tell
+from topyro.interpret.findings.tables import by_class, by_term
+from topyro.interpret.fitted import Fitted, Vocabulary, unwrap
+from topyro.interpret.words import topic_labels
+from topyro.models.options import check_choice, check_whole
+
+_MOST_CLASSES = 1000
+
+
+def effects(
+    model: Any,
+    documents: Any = None,
+    data: Any = None,
+    formula: str | None = None,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    unseen: bool = False,
+    n_words: int = 8,
+    vocabulary: Vocabulary = None,
+) -> pd.DataFrame:
+    """Differences in each topic's share of a document, with one row for each topic and term.
+
+    `effects(model)` compares each class with the rest, on the documents that the fit set aside.
+    For a numeric target it gives the slope for one unit.
+
+    Args:
+        model: A fitted model, or an array of proportions, documents x topics, from any source.
+        documents: Texts or counts. Those whose labels shaped the topics are left out.
+        data: A DataFrame with a row for each document. Without a formula, their labels.
+        formula: Such as `"party * bs(day, df=5)"`. It runs as Python code, so trust its author.
+        groups: Each document's author, blog or the like. Errors allow for these, and for copies.
+        sample_weight: Each document's weight in the estimates.
+        unseen: Vouch that a model with no record of its training documents saw none of these.
+        n_words: The number of words that name a topic.
+        vocabulary: The word of each column, for a model that does not know them.
+
+    Returns:
+        Columns `topic`, `term`, `estimate`, `low` and `high` (a 95% interval), `p_value`,
+        `p_adjusted` (by Holm and Sidak, over the table), `n_documents` and `words`. A table by class
+        adds `share`, `share_elsewhere` and `n_in_class`. What too few documents bear on has NaN
+        for its interval and p-values.
+    """
+    check_whole("n_words", n_words)
+    fitted = unwrap(model, vocabulary) if isinstance(model, BaseEstimator) else None
+    if fitted is not None and documents is None:
+        others = (data, formula, groups, sample_weight, unseen or None)
+        if any(given is not None for given in others):
+            raise ValueError(
+                "data, formula, groups, sample_weight and unseen describe documents. Pass those "
+                "too: effects(model, documents, data, formula)."
+            )
+        table = stored_effects(fitted)
+    else:
+        if data is None:
+            raise ValueError("Give the documents' labels as data, or a DataFrame and a formula.")
+        evidence, n = gather(model, documents, groups, sample_weight, unseen, vocabulary)
+        if formula is None:
+            table = _by_label(fitted, evidence, data, n)
+        else:
+            from topyro.interpret.findings.design import build_design
+
+            design = build_design(evidence, data, n, formula)
+            design.evidence.warn_of_few_clusters()
+            table = by_term(design.evidence, design.matrix, design.terms[1:])
+    if untested := list(table.loc[table["p_value"].isna(), "term"].unique()):
+        names = ", ".join(repr(str(term)) for term in untested[:5])
+        more = f" and {len(untested) - 5:,} more" if untested[5:] else ""
+        tell(f"Too few independent documents to test {names}{more}.")
+    if fitted is None:
+        return table.assign(words="")
+    return table.assign(words=np.array(topic_labels(fitted, n_words), object)[table["topic"]])
+
+
+def gather(
+    model: Any, documents: Any, groups: Any, weights: Any, unseen: bool, vocabulary: Vocabulary
+) -> tuple[Evidence, int]:
+    """The evidence in a model's `documents` or in proportions, and the number of rows given."""
+    check_choice("unseen", unseen, (True, False))
+    if isinstance(model, BaseEstimator):
+        return from_documents(unwrap(model, vocabulary), documents, groups, weights, unseen)
+    if documents is not None or vocabulary is not None:
+        raise ValueError(
+            "Proportions need no documents or vocabulary. Name the other arguments: "
+            "effects(proportions, data=frame, formula=...)."
+        )
+    return from_proportions(model, groups, weights)
+
+
+def stored_effects(fitted: Fitted) -> pd.DataFrame:
+    """The effects of the target, in the documents that the fit set aside."""
+    if not fitted.estimator.model_.n_classes:
+        raise ValueError("Plain LDA has no classes. Use effects(model, documents, data, formula).")
+    if (sample := fitted.result.sample) is None:
+        raise ValueError(
+            "This model set no documents aside, and on its training documents any label would "
+            "seem to have an effect. Fit it with the default method, on enough documents and "
+            "groups, or pass new ones: effects(model, documents, labels)."
+        )
+    n, shares = len(sample.targets), sample.proportions.astype(float)
+    evidence = Evidence(np.arange(n), shares, sample.weights, sample.clusters, np.ones(n, bool))
+    if len(fitted.classes):
+        return by_class(evidence, sample.members, fitted.classes.tolist())
+    offset, unit = fitted.estimator.target_scale_
+    return _slopes(evidence, offset + unit * sample.targets.astype(float))
+
+
+def _slopes(evidence: Evidence, targets: np.ndarray) -> pd.DataFrame:
+    matrix = np.column_stack([np.ones(len(targets)), targets])
+    matrix[:, 1:] -= matrix[:, 1:].mean(axis=0)
+    if len(matrix) <= matrix.shape[1] + 1 or np.linalg.matrix_rank(matrix) < matrix.shape[1]:
+        raise ValueError(f"The targets of {len(matrix)} unseen documents vary too little.")
+    evidence.warn_of_few_clusters()
+    names = ["target"] if targets.ndim == 1 else [f"target[{i}]" for i in range(targets.shape[1])]
+    return by_term(evidence, matrix, names)
+
+
+def _by_label(fitted: Fitted | None, evidence: Evidence, labels: Any, n: int) -> pd.DataFrame:
+    values = np.asarray(labels, dtype=object)
+    if values.shape != (n,):
+        raise ValueError(
+            f"data has shape {values.shape}. Give a label for each of the {n} documents, or a "
+            "DataFrame and a formula."
+        )
+    missing, classes = pd.isna(values), []
+    if fitted is not None and len(fitted.classes):
+        numbers = label_numbers(fitted, values, n)
+        missing = numbers == NO_LABEL
+        classes = fitted.classes.tolist() if (numbers[~missing] >= 0).all() else []
+    evidence = evidence.without(missing[evidence.rows], "have no label")
+    if fitted is not None and hasattr(fitted.estimator, "target_scale_"):
+        return _slopes(evidence, values[evidence.rows].astype(float))
+    if not classes:
+        numbers, found = pd.factorize(values, sort=True)
+        classes = found.tolist()
+    if not 2 <= len(classes) <= _MOST_CLASSES:
+        raise ValueError(
+            f"The labels have {len(classes):,} different values, and a table by class takes from "
+            f"2 to {_MOST_CLASSES:,}. For a measurement, use a formula."
+        )
+    evidence.warn_of_few_clusters()
+    return by_class(evidence, numbers[evidence.rows, None] == np.arange(len(classes)), classes)

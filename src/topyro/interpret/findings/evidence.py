@@ -1,0 +1,108 @@
+"""Choosing the documents that may serve as evidence, and reading their topics."""
+
+import warnings
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from topyro.corpus.copies import check_groups, find_copies, fingerprints, merged
+from topyro.corpus.labels import check_weights
+from topyro.interpret.fitted import Fitted
+
+_FEW_CLUSTERS = 30
+
+
+class Evidence(NamedTuple):
+    """One row for each document that counts.
+
+    Attributes:
+        rows: Its place among those given.
+        proportions: Its topics.
+        weights: How much it counts.
+        clusters: Equal where documents are not independent.
+        stored: Whether it was read by the fit without the estimation sample, not the final one.
+    """
+
+    rows: np.ndarray
+    proportions: np.ndarray
+    weights: np.ndarray
+    clusters: np.ndarray
+    stored: np.ndarray
+
+    def take(self, keep: np.ndarray) -> Self:
+        """The documents that `keep` marks."""
+        return type(self)(*(values[keep] for values in self))
+
+    def without(self, unusable: np.ndarray, reason: str) -> Self:
+        """The other documents. A warning says how many are left out, and why."""
+        if unusable.all():
+            raise ValueError(f"No document is left to estimate effects on: they all {reason}.")
+        if unusable.any():
+            tell(f"{unusable.sum():,} of {len(unusable):,} documents are left out: they {reason}.")
+        return self.take(~unusable)
+
+    def warn_of_few_clusters(self) -> None:
+        """Errors that allow for clusters rest on their number, not on that of the documents."""
+        n = len(np.unique(self.clusters))
+        if n < min(_FEW_CLUSTERS, len(self.rows)):
+            tell(
+                f"The {len(self.rows):,} documents are in only {n} independent groups. Intervals "
+                "allow for that and are wide, but with so few they are also approximate."
+            )
+
+
+def tell(message: str) -> None:
+    """Warn of something that bears on the effects."""
+    warnings.warn(message, stacklevel=2)
+
+
+def from_proportions(proportions: Any, groups: Any, sample_weight: Any) -> tuple[Evidence, int]:
+    """The evidence in an array of documents x topics, and its number of rows."""
+    shares = check_array(proportions, dtype=np.float64, input_name="the proportions")
+    if shares.min() < 0 or shares.sum(axis=1).max() > 1.01:
+        raise ValueError("Proportions are 0 or more, and sum to at most 1 in each document.")
+    n = len(shares)
+    clusters = np.arange(n) if groups is None else check_groups(groups, n)
+    weights = check_weights(sample_weight, n)
+    found = Evidence(np.arange(n), shares, weights, clusters, np.zeros(n, bool))
+    return found.take(weights > 0), n
+
+
+def from_documents(
+    fitted: Fitted, documents: Any, groups: Any, sample_weight: Any, unseen: bool
+) -> tuple[Evidence, int]:
+    """The evidence in `documents`, without any whose label shaped the topics, and their number."""
+    result = fitted.result
+    if fitted.estimator.model_.n_classes and result.seen is None and not unseen:
+        raise ValueError(
+            "This model has no record of its training documents, on which any label would seem "
+            "to have an effect. If it was fitted on none of these documents, pass unseen=True. "
+            "Or fit it again with the default method."
+        )
+    counts, _ = fitted.read(documents)
+    n, copies, prints = counts.shape[0], find_copies(counts), fingerprints(counts)
+    shares, clusters = np.zeros((n, fitted.n_topics)), copies.joined(groups)
+    stored, seen, empty = np.zeros(n, bool), np.zeros(n, bool), np.diff(counts.indptr) == 0
+    if (sample := result.sample) is not None:
+        known, first = np.unique(sample.fingerprints, return_index=True)
+        places = pd.Index(known).get_indexer(prints)
+        stored, places = places >= 0, first[places]
+        shares[stored] = sample.proportions[places[stored]]
+        clusters = merged(clusters, np.where(stored, sample.clusters[places], -1 - np.arange(n)))
+    if result.seen is not None:
+        trained = np.isin(prints, result.seen.fingerprints) & ~empty
+        seen = np.isin(copies.numbers, copies.numbers[trained]) & ~stored
+        if groups is not None and np.isin(clusters[~seen & ~empty], clusters[seen]).any():
+            tell(
+                "The model learnt from the labels of some of these groups, so a group's own words "
+                "can pass for an effect. Fit it with the same groups=, or use plain LDA."
+            )
+    if (new := ~(stored | seen | empty)).any():
+        shares[new] = fitted.predict(counts[new]).proportions
+    weights = check_weights(sample_weight, n)
+    found = Evidence(np.arange(n), shares, weights, clusters, stored).take(weights > 0)
+    found = found.without(empty[found.rows], "hold none of the model's words")
+    reason = "are training documents, or copies of them, whose labels shaped the topics"
+    return found.without(seen[found.rows], reason), n
