@@ -28,6 +28,7 @@ from topyro.inference.estimation import TrainingRecord
 from topyro.inference.estimation.reporting import evidence_settings, evidence_warning
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import ChecksModel, Fit, Inference
+from topyro.inference.runtime.cache import use_cache
 from topyro.inference.summary import completed
 from topyro.inference.variational_em import streaming
 from topyro.models.interface import Model
@@ -126,10 +127,11 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         model, corpus = self._prepare(given)
         method = self._default_inference(model) if self.inference is None else self.inference
         _check_method(method, model)
-        key = jax.random.key(self._seed())
+        seed = self._seed()
+        use_cache()
         checkpoints = checkpoints_for(self.get_params(deep=False), corpus)
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
-            result = replace(self._infer(method, key, model, corpus), seen=seen)
+            result = replace(self._infer(method, jax.random.key(seed), model, corpus), seen=seen)
             for doubt in self._doubts(model, result, corpus, method):
                 warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
         if message := evidence_warning(result, None if groups is None else corpus.groups):
@@ -158,6 +160,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
             model, corpus = self._prepare(given)
             fit = None
         streaming.check(model, fit)
+        use_cache()
         with runtime.running(self.n_jobs):
             fit = streaming.update(jax.random.key(self._seed()), model, fit, corpus, method.n_steps)
         # The topics have moved on, and a stream's memory must not grow with its documents.

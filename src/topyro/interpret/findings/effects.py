@@ -46,7 +46,7 @@ def effects(
 
     Returns:
         Columns `topic`, `term`, `estimate`, `low` and `high` (a 95% interval), `p_value`,
-        `p_adjusted` (by Holm and Sidak, over the table), `n_documents` and `words`. A table by class
+        `p_adjusted` (Holm-Sidak, over the table), `n_documents` and `words`. A table by class
         adds `share`, `share_elsewhere` and `n_in_class`. What too few documents bear on has NaN
         for its interval and p-values.
     """
