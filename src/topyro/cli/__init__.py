@@ -2,7 +2,7 @@
 
 import click
 
-from topyro.cli import demo, fit, predict, report, topics
+from topyro.cli import demo, effects, fit, predict, report, topics
 from topyro.cli.messages import PlainGroup
 from topyro.cli.process import configure_process
 from topyro.cli.signals import stop_cleanly_on_signals
@@ -14,7 +14,7 @@ __all__ = ["commands", "main"]
 @click.group(
     "topyro",
     cls=PlainGroup,
-    commands=[demo.demo, fit.fit, predict.predict, topics.topics, report.report],
+    commands=[demo.demo, fit.fit, predict.predict, topics.topics, effects.effects, report.report],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="topyro")
@@ -26,6 +26,7 @@ def commands() -> None:
       topyro demo
       topyro fit reviews.csv --text review --label verdict -o reviews.topyro
       topyro topics reviews.topyro
+      topyro effects reviews.topyro
       topyro predict reviews.topyro new.csv -o predictions.csv
       topyro report reviews.topyro reviews.csv -o report.html
     """

@@ -8,7 +8,13 @@ from sklearn.naive_bayes import MultinomialNB
 from topyro import datasets
 from topyro.cli import options
 from topyro.cli.files import check_output
-from topyro.cli.holding_out import DEFAULT_SHARE, accuracy_lines, stratified_split
+from topyro.cli.holding_out import (
+    DEFAULT_SHARE,
+    accuracy_lines,
+    linked_rows,
+    print_copies,
+    stratified_split,
+)
 from topyro.cli.messages import printable, progress
 from topyro.cli.topics import print_topics, topics_as_words
 from topyro.cli.training import count_words, fit_counts
@@ -50,11 +56,12 @@ def demo(output: Path, seed: int) -> None:
     counts, vocabulary = count_words(Documents(corpus.names, corpus.texts), tokeniser)
     train, test = (
         (counts[rows], corpus.labels[rows])
-        for rows in stratified_split(corpus.labels, DEFAULT_SHARE, seed)
+        for rows in stratified_split(corpus.labels, DEFAULT_SHARE, seed, linked_rows(counts))
     )
     estimator = fit_counts(LogisticLDA(random_state=seed), *train, vocabulary)
     held_out = evaluate(estimator, *train, *test)
     click.echo(accuracy_lines(held_out, {"naive Bayes": MultinomialNB().fit(*train).score(*test)}))
+    print_copies(estimator)
     click.echo("\nEach class's topics: number, share of the tokens, and words")
     print_topics(topics_as_words(estimator, _WORDS_ON_A_LINE, "relevance"))
 

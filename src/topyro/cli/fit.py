@@ -11,13 +11,20 @@ import numpy as np
 
 from topyro.cli import options
 from topyro.cli.files import check_output
-from topyro.cli.holding_out import DEFAULT_SHARE, print_score
+from topyro.cli.holding_out import (
+    DEFAULT_SHARE,
+    groups_of,
+    print_copies,
+    print_score,
+    print_verdict,
+)
 from topyro.cli.messages import progress
 from topyro.cli.training import count_words, fit_counts
 from topyro.estimators.disc_lda import DiscLDA
 from topyro.estimators.lda import LDA
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.text import TextModel
+from topyro.inference.estimation.verdict import VERDICT
 from topyro.io import Documents, read_documents
 from topyro.io.problems import listed, quoted
 from topyro.io.word_counts import read_list
@@ -58,6 +65,9 @@ def _number_or_share(text: str) -> int | float:
 @click.option("--class-topics", type=click.IntRange(0), help="For disc: the topics of each class.")
 @click.option(
     "--shared-topics", type=click.IntRange(0), help="For disc: the topics of all classes."
+)
+@click.option(
+    "--group", metavar="COL", help="A column, such as the author. No split parts a group."
 )
 @click.option("--balanced", is_flag=True, help="Let rare classes count as much as common ones.")
 @click.option(
@@ -103,6 +113,7 @@ def fit(
     data: Path,
     output: Path,
     kind: str,
+    group: str | None,
     balanced: bool,
     share: float,
     stop_words: str,
@@ -125,17 +136,25 @@ def fit(
     """
     if math.isnan(share):
         raise click.UsageError("--held-out takes a share from 0 to 0.5.")
+    if group is not None and kind == "lda" and not share:
+        raise click.UsageError("--group shapes splits, and --model lda --held-out 0 makes none.")
     sizes = {name: flags.pop(name) for name in ("topics", "class_topics", "shared_topics")}
     estimator = _estimator(kind, balanced, **sizes).set_params(n_jobs=jobs, random_state=seed)
     settings = {name: flags.pop(name) for name in ("min_df", "max_df", "max_words", "char_ngrams")}
     tokeniser = Tokeniser(stop_words=_stop_words(stop_words), **settings)
     check_output(output, data, flags["label"], flags["vocabulary"], stop_words)
-    documents = read_documents(data, **flags)
+    documents = read_documents(data, keep=None if group is None else [group], **flags)
+    groups = None if group is None else groups_of(documents)
     labels = None if kind == "lda" else _checked_labels(documents, data)
 
     counts, vocabulary = count_words(documents, tokeniser)
-    held_out = print_score(estimator, counts, labels, share, seed) if share else None
-    model = fit_counts(estimator, counts, labels, vocabulary)
+    held_out = print_score(estimator, counts, labels, share, seed, groups) if share else None
+    with warnings.catch_warnings():
+        # The verdict is a result, and goes to stdout below.
+        warnings.filterwarnings("ignore", VERDICT)
+        model = fit_counts(estimator, counts, labels, vocabulary, groups)
+    print_copies(model)
+    print_verdict(model)
     if documents.texts is not None:
         model = TextModel.from_fitted(model, tokeniser)
     model.columns_ = documents.columns

@@ -21,6 +21,10 @@ _STDOUT = "standard output"
 _AS_FLAGS = {
     "Tokeniser(char_ngrams=(1, 2))": "--char-ngrams 1 2",
     "lower min_df or raise max_df": "lower --min-df or raise --max-df",
+    "pass unseen=True": "give --unseen",
+    "the same groups=": "the same --group",
+    ": effects(model, documents, labels)": " as DATA",
+    "Use effects(model, documents, data, formula)": "Give DATA and --formula",
     "class_weight='balanced'": "--balanced",
     " Look at history_, and give it more iterations.": "",
 }

@@ -7,6 +7,7 @@ import click
 
 from topyro.cli import options
 from topyro.cli.files import check_output, read_for
+from topyro.cli.holding_out import print_verdict
 from topyro.cli.messages import progress
 from topyro.estimators.loading import load
 
@@ -38,4 +39,5 @@ def report(model_file: Path, data: Path, output: Path, title: str | None, **read
     progress(f"Making the report from {len(documents):,} documents")
     content = documents.counts if documents.texts is None else documents.texts
     write_report(model, content, documents.labels, output, title=title, sources=documents.sources)
+    print_verdict(model)
     progress(f"Wrote the report to {output}")

@@ -8,6 +8,7 @@ import click
 
 from topyro.cli import options
 from topyro.cli.files import check_table_output
+from topyro.cli.holding_out import print_verdict
 from topyro.cli.messages import printable
 from topyro.estimators.loading import load
 from topyro.interpret.label_order import order_by_value
@@ -15,6 +16,13 @@ from topyro.io import write_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_HEADINGS = {
+    "shared": "(shared by classes)",
+    "too few documents": "(too few documents to tell)",
+    "not tested": "(not tested: this fit set no documents aside)",
+    "empty": "(empty)",
+}
 
 
 @click.command(short_help="Print each topic's words.")
@@ -54,7 +62,9 @@ def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | N
         output, as_csv = None, True
     if output is not None:
         check_table_output(output, model_file)
-    table = topics_as_words(load(model_file), words, by)
+    model = load(model_file)
+    table = topics_as_words(model, words, by)
+    print_verdict(model, err=as_csv or output is not None)
     if as_csv or output is not None:
         write_table(table.round({"share": 6}), output or sys.stdout)
     else:
@@ -80,11 +90,15 @@ def print_topics(table: "pd.DataFrame") -> None:
         label, owned = groups[place]
         click.secho(printable(label), bold=True)
         _print_rows(owned)
-    if len(shared := table[table["class"].isna()]):
-        click.secho("(shared by classes)", bold=True)
-        _print_rows(shared)
+    for status, heading in _HEADINGS.items():
+        if len(rows := table[table["status"] == status]):
+            click.secho(heading, bold=True)
+            _print_rows(rows)
 
 
 def _print_rows(table: "pd.DataFrame") -> None:
     for row in table.itertuples():
-        click.echo(f"{row.topic:5d} {row.share:6.1%}  {printable(row.words)}")
+        built_for = getattr(row, "built_for", None)
+        note = "" if built_for is None else f"  [built for {built_for}]"
+        note += "  [empty]" if row.status == "empty" and "class" not in table else ""
+        click.echo(f"{row.topic:5d} {row.share:6.1%}  {printable(row.words + note)}")

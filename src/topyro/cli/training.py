@@ -26,9 +26,14 @@ def count_words(documents: Documents, tokeniser: Tokeniser) -> tuple[Any, np.nda
 
 
 def fit_counts(
-    estimator: Any, counts: sparse.csr_array, labels: Any, vocabulary: np.ndarray | None = None
+    estimator: Any,
+    counts: sparse.csr_array,
+    labels: Any,
+    vocabulary: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
 ) -> Any:
     """A fitted copy of `estimator`."""
     progress(f"Fitting {type(estimator).__name__} on {counts.shape[0]:,} documents")
     copy = clone(estimator).set_params(verbose=shows_bars())
-    return copy.fit(counts, labels, vocabulary=vocabulary).set_params(verbose=False)
+    options = {} if groups is None or labels is None else {"groups": groups}
+    return copy.fit(counts, labels, vocabulary=vocabulary, **options).set_params(verbose=False)

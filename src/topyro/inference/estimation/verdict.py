@@ -6,6 +6,7 @@ import numpy as np
 
 from topyro.inference.estimation.regression import LEVEL, regress
 
+VERDICT = "These texts do not predict the label."
 # With fewer independent units, even a good model would often fail the test.
 FEWEST_FOR_VERDICT = 20
 _N_SHUFFLES = 20
@@ -42,7 +43,7 @@ def verdict(p_value: float, loss: float, baseline_loss: float, n_documents: int)
     if np.isnan(p_value) or (p_value < LEVEL and loss < baseline_loss):
         return None
     return (
-        f"These texts do not predict the label. On {n_documents:,} documents that it had not seen, "
+        f"{VERDICT} On {n_documents:,} documents that it had not seen, "
         "the model did no better, beyond chance, than a guess from the labels' frequencies (log "
         f"loss {loss:.3f} against {baseline_loss:.3f}). A weak link may need more documents."
     )

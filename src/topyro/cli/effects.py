@@ -1,0 +1,127 @@
+"""`topyro effects`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from topyro.cli import options
+from topyro.cli.files import check_table_output, read_for
+from topyro.cli.holding_out import groups_of, print_verdict
+from topyro.cli.messages import printable
+from topyro.estimators.loading import load
+from topyro.inference.estimation.regression import LEVEL
+from topyro.io import typed_columns, write_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_OF_A_TERM = 10
+
+
+@click.command(short_help="Test how topics differ by class or by other columns.")
+@options.model_argument
+@click.argument("data", type=options.PATH, required=False)
+@options.reader_options
+@click.option("--formula", help="Columns of DATA, such as 'party + bs(day, df=5)'.")
+@click.option("--group", metavar="COL", help="A column whose equal rows are not independent.")
+@click.option(
+    "--unseen",
+    is_flag=True,
+    help="Vouch that a model with no record of its training rows saw none of DATA.",
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print the whole table as CSV.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=options.PATH,
+    help="Write that table to a .csv, .tsv or .xlsx file.",
+)
+def effects(
+    model_file: Path,
+    data: Path | None,
+    formula: str | None,
+    group: str | None,
+    unseen: bool,
+    as_csv: bool,
+    output: Path | None,
+    **reading: Any,
+) -> None:
+    """Print how each topic's share of a document differs, with intervals and adjusted p-values.
+
+    Without DATA, each class is compared with the rest, on the rows that the fit set aside. With
+    DATA, the comparison is by its labels or by --formula. Rows whose labels shaped the topics
+    are left out.
+
+    \b
+    Examples:
+      topyro effects reviews.topyro
+      topyro effects posts.topyro posts.csv --formula "party + day" --group blog -o effects.xlsx
+    """
+    from topyro import interpret
+
+    given = {"formula": formula, "group": group, "unseen": unseen or None} | reading
+    if data is None and (flags := [name for name, value in given.items() if value is not None]):
+        raise click.UsageError(f"--{flags[0]} needs DATA.")
+    if formula is not None and reading["label"] is not None:
+        raise click.UsageError("Give --label or --formula. A formula can name the label's column.")
+    if output == Path("-"):
+        output, as_csv = None, True
+    if output is not None:
+        check_table_output(output, model_file, data, reading["label"])
+    model = load(model_file)
+    if data is None:
+        table = interpret.effects(model)
+    else:
+        content, columns, groups = _read(model, data, formula, group, reading)
+        table = interpret.effects(model, content, columns, formula, groups=groups, unseen=unseen)
+    as_table = as_csv or output is not None
+    if data is None:
+        print_verdict(model, err=as_table)
+    if as_table:
+        write_table(table, output or sys.stdout)
+    else:
+        _print_effects(table)
+
+
+def _read(
+    model: Any, data: Path, formula: str | None, group: str | None, reading: dict[str, Any]
+) -> tuple[Any, Any, Any]:
+    """The documents, their labels or the formula's columns, and their groups."""
+    from topyro.interpret.findings.design import columns_of
+
+    names = [] if formula is None else sorted(columns_of(formula))
+    keep = names + ([] if group is None or group in names else [group])
+    documents = read_for(model, data, reading | {"keep": keep or None}, with_labels=not formula)
+    columns: Any = documents.labels
+    if documents.kept is not None and len(documents.kept.columns) != len(keep):
+        raise click.UsageError("Name --group's column as the formula does.")
+    if documents.kept is not None and names:
+        columns = typed_columns(documents.kept.iloc[:, : len(names)]).set_axis(names, axis=1)
+    elif columns is None:
+        raise click.UsageError("Give --label or --formula, to say what to compare.")
+    groups = None if group is None else groups_of(documents, keep.index(group))
+    return documents.counts if documents.texts is None else documents.texts, columns, groups
+
+
+def _print_effects(table: "pd.DataFrame") -> None:
+    click.echo("Topic, difference in its share, 95% interval, adjusted p-value, and words")
+    for term, rows in table.groupby("term", sort=False):
+        click.secho(printable(term), bold=True)
+        found = rows[rows["p_adjusted"] < LEVEL]
+        shown = found.sort_values("estimate", key=abs, ascending=False)[:_ROWS_OF_A_TERM]
+        for row in shown.sort_values("estimate", ascending=False).itertuples():
+            interval = f"{row.low:+.3g} to {row.high:+.3g}"
+            click.echo(
+                f"{row.topic:5d} {row.estimate:+9.3g}  {interval:<22} {row.p_adjusted:8.2g}  "
+                + printable(row.words)
+            )
+        if rows["p_value"].isna().all():
+            click.echo("    too few documents to tell")
+        elif found.empty:
+            click.echo("    no difference beyond chance")
+        elif len(found) > len(shown):
+            click.echo(f"    and {len(found) - len(shown)} smaller differences")
+    click.echo(f"From {table['n_documents'].iloc[0]:,} documents. --csv gives every test.")
