@@ -1,0 +1,50 @@
+import io
+
+import numpy as np
+import pandas as pd
+from toy_texts import labelled_texts
+
+import topyro
+from topyro import interpret
+
+COLUMNS = ("--text", "body", "--label", "desk", "--topics", 6)
+
+
+def test_effects_prints_and_writes_the_table(run, model, tmp_path):
+    assert "From 24 documents" in run("effects", model).stdout
+    run("effects", model, "-o", tmp_path / "out.csv")
+    expected = interpret.effects(topyro.load(model))
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["low"], expected["low"], 1e-5)
+
+
+def test_a_formula_reads_typed_columns_and_groups(run, model, table):
+    texts, labels = labelled_texts(seed=1)
+    frame = pd.DataFrame({"body": texts, "desk": labels, "day": range(120), "by": [*"abcdef"] * 20})
+    data = table([list(frame), *frame.to_numpy().tolist()])
+    result = run("effects", model, data, "--formula", "desk + day", "--group", "by", "--csv")
+    assert "only 6 independent groups" in result.stderr
+    found, shares = pd.read_csv(io.StringIO(result.stdout)), topyro.load(model).transform(texts)
+    design = np.column_stack([np.ones(120), labels == "law", labels == "sea", frame["day"]])
+    expected = np.linalg.lstsq(design, shares)[0][1:].ravel()
+    np.testing.assert_allclose(found["estimate"], expected, atol=1e-6)
+    assert "From 120 documents" in run("effects", model, data).stdout
+
+
+def test_flags_without_their_data_are_refused(fail, model, table, tmp_path):
+    assert "--formula needs DATA" in fail("effects", model, "--formula", "day")
+    data = table([("body", "desk", "by"), ("court1", "a", "x"), ("wave1", "b", "")])
+    assert "first in row 3" in fail("fit", data, *COLUMNS, "--group", "by", "-o", tmp_path / "m")
+
+
+def test_copies_of_coin_flips_get_the_verdict(run, table, tmp_path):
+    texts, _ = labelled_texts(240)
+    coin = np.random.default_rng(0).choice([*"abc"], 240)
+    rows = list(zip(texts, coin, np.arange(240) // 2, strict=True))
+    data, model = table([("body", "desk", "by"), *rows, *rows]), tmp_path / "m"
+    printed = run("fit", data, *COLUMNS, "--group", "by", "-o", model).stdout
+    assert "Copies: 240 documents" in printed
+    assert "These texts do not predict the label" in printed
+    loaded = topyro.load(model)
+    assert loaded.held_out_.n_documents % 4 == 0
+    assert set(np.bincount(loaded.estimator_.result_.sample.clusters)) == {4}
+    assert run("topics", model).stdout.startswith("These texts do not predict the label")

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from toy_data import labelled_counts
+
+from topyro.corpus.copies import find_copies, linked_groups
+from topyro.corpus.counts import check_counts
+
+
+def bags(words, n_words=5000):
+    rows = np.arange(len(words)).repeat(words.shape[1])
+    ones = np.ones(words.size)
+    return check_counts(sparse.coo_array((ones, (rows, words.ravel())), (len(words), n_words)))
+
+
+@pytest.mark.parametrize(("length", "n_changed"), [(7, 1), (100, 5)])
+def test_edited_texts_are_found_in_any_order_and_no_others(length, n_changed):
+    rng = np.random.default_rng(0)
+    words = rng.integers(5000, size=(300, length))
+    edited = np.hstack([words[:, n_changed:], rng.integers(5000, size=(300, n_changed))])
+    order = rng.permutation(600)
+    found = linked_groups(bags(np.vstack([words, edited])[order]))[np.argsort(order)]
+    assert np.mean(found[:300] == found[300:]) > 0.97
+    assert len(set(found[:300])) == 300
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        labelled_counts(1000)[0],
+        labelled_counts(300, mean_length=1000)[0],
+        np.random.default_rng(0).uniform(size=(200, 3)),
+        np.zeros((20, 5)),
+    ],
+)
+def test_a_tiny_vocabulary_and_empty_documents_make_no_copies(X):
+    assert find_copies(check_counts(X)).count == 0
+
+
+def test_a_chain_of_small_edits_is_cut_but_variants_of_one_text_are_not():
+    chain = np.arange(400)[:, None] + np.arange(20)
+    variants = np.column_stack([np.tile(np.arange(1000, 1019), (100, 1)), np.arange(2000, 2100)])
+    others = np.random.default_rng(0).integers(5000, size=(500, 20))
+    found = linked_groups(bags(np.vstack([chain, variants, others])))
+    assert np.bincount(found[:400]).max() <= 10
+    assert len(set(found[400:500])) == 1
+
+
+def test_copies_join_groups_but_a_commonplace_text_does_not():
+    words = np.random.default_rng(0).integers(5000, size=(6, 30))
+    words[2], words[4:] = words[1], 7
+    found = linked_groups(bags(words), ["a", "a", "b", "b", "c", "d"])
+    assert len(set(found[:4])) == 1
+    assert len(set(found)) == 3
+
+
+def test_copies_and_their_disagreements_are_counted():
+    copies = find_copies(check_counts(np.eye(3)[[0, 0, 0, 1, 1, 2]]))
+    labels = np.array([0, 0, 1, -1, 1, 0])
+    assert (copies.count, copies.count_disagreeing(labels, labels >= 0)) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [([1, 2], "3 documents"), (["a", None, "b"], "first at row 1"), ([1, 2, np.nan], "missing")],
+)
+def test_bad_groups_are_refused(groups, message):
+    with pytest.raises(ValueError, match=message):
+        linked_groups(check_counts(np.eye(3)), groups)

@@ -1,0 +1,166 @@
+import copy
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from quick_models import CONSTRAINED, quick
+from scipy import sparse, stats
+from toy_data import labelled_counts
+
+import topyro
+from topyro import interpret
+from topyro.corpus.copies import fingerprints
+from topyro.corpus.counts import check_counts
+from topyro.interpret.notebook import summary_html
+
+
+def with_result(model, **changes):
+    model = copy.copy(model)
+    model.result_ = replace(model.result_, **changes)
+    return model
+
+
+def rows_aside(model, X):
+    return pd.Index(fingerprints(check_counts(X))).get_indexer(model.result_.sample.fingerprints)
+
+
+def test_each_class_earns_its_planted_topic_and_words(model):
+    table = interpret.topic_table(model, 1).dropna(subset="class")
+    themes = set(zip(table["class"], table["words"].astype(int) // 10, strict=True))
+    assert themes == {("art", 0), ("law", 1), ("sea", 2)}
+    words = interpret.class_words(model, 3)
+    assert set(words["evidence"]) == {"confirmed"}
+    assert (words["word"].astype(int) // 10).tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
+    assert model.result_.sample.verdict is None
+
+
+def test_word_shares_and_scores_are_those_of_the_unseen_documents(model, train):
+    rows, first = rows_aside(model, train[0]), interpret.class_words(model).iloc[0]
+    X, y = train[0][rows].toarray(), train[1][rows]
+    shares = X[:, int(first["word"])] / X.sum(axis=1)
+    assert_allclose(first["probability"], shares[y == "art"].mean())
+    assert_allclose(first["probability_elsewhere"], shares[y != "art"].mean())
+    right = model.classes_[model.result_.sample.logits.argmax(axis=1)] == y
+    assert model.settings_["held_out_accuracy"] == pytest.approx(right.mean())
+
+
+def test_coin_flips_own_nothing_and_the_report_says_so(coin_model, train, tmp_path):
+    assert set(interpret.topic_table(coin_model)["status"]) == {"shared"}
+    assert set(interpret.class_words(coin_model)["evidence"]) == {"not confirmed"}
+    assert "do not predict the label" in summary_html(coin_model)
+    page = interpret.write_report(coin_model, train[0][:3], path=tmp_path / "a").read_text("utf-8")
+    assert re.search("do not predict the label.*</header>", page, re.DOTALL)
+
+
+def test_training_documents_are_known_in_any_order(coin_model, train, coin):
+    order = np.random.default_rng(0).permutation(400)
+    with pytest.warns(UserWarning, match="320 of 400 documents are left out"):
+        table = interpret.effects(coin_model, train[0][order], coin[order])
+    pd.testing.assert_frame_equal(table, interpret.effects(coin_model))
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_a_difference_between_the_two_readers_is_no_effect(model, train):
+    sample = model.result_.sample
+    model = with_result(model, sample=replace(sample, proportions=np.eye(6)[[0] * 80]))
+    X, new = sparse.vstack([train[0], labelled_counts(200, seed=1)[0]]), np.arange(600) >= 400
+    late = np.random.default_rng(0).random(600) < np.where(new, 0.8, 0.2)
+    for table in (
+        interpret.effects(model, X, {"late": late}, "late"),
+        interpret.effects(model, X, late),
+    ):
+        assert set(table["n_documents"]) == {280}
+        assert table["p_adjusted"].min() > 0.05
+    with pytest.raises(ValueError, match="tells the training documents from the new"):
+        interpret.effects(model, X, {"new": new}, "new")
+
+
+def test_another_method_needs_new_documents(train):
+    model, new = quick("disc-em").fit(*train), labelled_counts(200, seed=1)
+    table = interpret.topic_table(model)
+    assert set(table["status"]) == {"not tested"}
+    assert table["built_for"].tolist() == ["art", "law", "sea", None, None, None]
+    with pytest.raises(ValueError, match="set no documents aside"):
+        interpret.effects(model)
+    with pytest.raises(ValueError, match="No document is left"):
+        interpret.effects(model, *train)
+    found = interpret.effects(model, *new)
+    assert interpret.topic_table(model, effects=found)["class"].equals(table["built_for"])
+    released = with_result(model, seen=None)
+    with pytest.raises(ValueError, match="unseen=True"):
+        interpret.effects(released, *new)
+    pd.testing.assert_frame_equal(interpret.effects(released, *new, unseen=True), found)
+
+
+def test_plain_lda_counts_every_document(train):
+    model = quick("lda-em").fit(train[0])
+    shares, law = model.transform(train[0]), train[1] == "law"
+    table = interpret.effects(model, train[0], {"law": law}, "law")
+    assert_allclose(table["estimate"], shares[law].mean(0) - shares[~law].mean(0), atol=1e-7)
+
+
+def test_class_weights_stay_out_of_effects_and_sample_weights_count(train):
+    weights = np.random.default_rng(0).uniform(0.5, 2, 400)
+    model = quick("logistic-constrained", class_weight={"art": 5}).fit(*train, weights)
+    rows, shares = rows_aside(model, train[0]), model.result_.sample.proportions
+    rest = train[1][rows] != "law"
+    expected = np.average(shares[rest], 0, weights[rows][rest])
+    assert_allclose(interpret.effects(model).query("term == 'law'")["share_elsewhere"], expected, 1e-5)
+
+
+def test_a_number_gets_a_slope_in_its_own_unit(train):
+    y = 1000 + 50 * (train[1] == "art") + np.random.default_rng(0).normal(0, 10, 400)
+    model = topyro.SupervisedLDA(6, inference=CONSTRAINED, random_state=0).fit(train[0], y)
+    y, sample = y[rows_aside(model, train[0])], model.result_.sample
+    slopes = [stats.linregress(y, shares).slope for shares in sample.proportions.T]
+    assert_allclose(interpret.effects(model)["estimate"], slopes, atol=1e-7)
+    assert sample.p_value < 1e-3
+    assert sample.verdict is None
+
+
+def test_six_groups_fit_and_say_that_little_can_be_tested(train):
+    groups = np.char.add(train[1], (np.arange(400) % 2).astype(str))
+    with pytest.warns(UserWarning, match="1 of the 6 groups were set aside"):
+        model = quick("logistic-constrained").fit(*train, groups=groups)
+    assert set(interpret.topic_table(model)["status"]) == {"too few documents"}
+    assert model.score(*labelled_counts(seed=1)) > 0.8
+
+
+def test_an_empty_topic_is_marked(model):
+    emptied = with_result(model, class_topics=model.result_.class_topics * (np.arange(6) > 0))
+    assert interpret.topic_table(emptied).loc[0, ["class", "status"]].tolist() == [None, "empty"]
+
+
+def test_a_stream_leaves_no_stale_findings(model, train):
+    streamed = copy.copy(model).set_params(inference=None).partial_fit(*train)
+    assert set(interpret.topic_table(streamed)["status"]) == {"not tested"}
+    with pytest.raises(ValueError, match="no record of its training documents"):
+        interpret.effects(streamed, *train)
+
+
+def test_findings_are_saved_and_checked(model, tmp_path):
+    model.save(path := tmp_path / "model")
+    pd.testing.assert_frame_equal(interpret.effects(topyro.load(path)), interpret.effects(model))
+    sample = model.result_.sample
+    for name, value in {
+        "weights": -sample.weights,
+        "members": sample.members[:, :2],
+        "proportions": 2 * sample.proportions,
+        "words": replace(sample.words, columns=sample.words.columns + 60),
+    }.items():
+        with_result(model, sample=replace(sample, **{name: value})).save(path)
+        with pytest.raises(topyro.ModelFileError, match=f"sample's {name}"):
+            topyro.load(path)
+
+
+def test_planted_topics_are_stable_and_shuffled_ones_are_not(model, train, compilations):
+    table = interpret.stability(model, *train, n_refits=2)
+    assert table["stability"].nlargest(3).min() >= 0.9
+    assert not compilations
+    shuffled = model.components_[:, np.random.default_rng(0).permutation(60)]
+    table = interpret.stability(with_result(model, topics=shuffled), *train, n_refits=1)
+    assert table["stability"].max() <= 0.6
+    assert (table["stable_words"].str.count(r"\d+") == 10 * table["stability"]).all()

@@ -1,0 +1,79 @@
+"""Each part of the study, and the example, on a small corpus."""
+
+import gzip
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from quick_models import quick
+from toy_data import labelled_counts
+from toy_texts import labelled_texts
+
+import topyro
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("name", ["logistic-constrained", "disc-constrained"])
+def test_nothing_from_nothing(study, train, rng, name):
+    runs = [study.null_run(quick(name), *train, [0.5, 0.3, 0.2], rng) for _ in range(10)]
+    found = pd.DataFrame(runs).mean()
+    assert found["owned"] <= 0.5
+    assert found["verdict"] >= 0.9
+    assert found.filter(like="discovery").max() <= 0.1
+    assert found.filter(like="misses").max() <= 0.08
+
+
+def test_something_from_something(study, rng):
+    X, y = labelled_counts(1500)
+    found = study.weak_run(quick("logistic-constrained"), X, y == "art", rng)
+    assert found == {"found": True, "verdict": False}
+    assert study.coverage(0.1, 50)["coverage"] >= 0.9
+
+
+def test_copies_do_not_flatter(study, train, rng):
+    test = labelled_counts(1000, seed=1)
+    found = study.copies_run(quick("logistic-constrained"), *train, *test, rng)
+    assert found["copies found"] > 0.97
+    assert found["test"] == pytest.approx(found["test without copies"], abs=0.01)
+    assert found["settings_"] == pytest.approx(found["test"], abs=0.03)
+
+
+def test_topics_come_back(study, train, rng):
+    pair = (quick("logistic-constrained", random_state=seed) for seed in (1, 2))
+    assert study.shared_words(*pair, *train, rng) >= 7
+
+
+def test_given_proportions_give_their_mean_differences(study, rng, tmp_path, monkeypatch):
+    theta, treated = rng.dirichlet(np.ones(3), 50), np.arange(50) % 2
+    pd.DataFrame({"treatment": treated}).to_json(
+        tmp_path / "gadarian.jsonl.gz", orient="records", lines=True
+    )
+    with gzip.open(tmp_path / "gadarian-stm-fit.json.gz", "wt") as stream:
+        json.dump({"theta": theta.tolist()}, stream)
+    monkeypatch.setenv("TOPYRO_CORPORA", str(tmp_path))
+    found = [row["estimate"] for row in study.stm(None)]
+    np.testing.assert_allclose(found, theta[1::2].mean(axis=0) - theta[::2].mean(axis=0))
+
+
+def test_the_blog_study_draws_its_figure(rng, tmp_path, monkeypatch, capsys):
+    texts, labels = labelled_texts()
+    rating = np.where(labels == "art", "Liberal", "Conservative")
+    posts = {"text": texts, "rating": rating, "day": rng.integers(365, size=120)}
+    posts["blog"] = np.char.add(labels, (np.arange(120) % 2).astype(str))
+    pd.DataFrame(posts).to_json(tmp_path / "posts", orient="records", lines=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["blog_study.py", "posts"])
+    monkeypatch.setattr(topyro, "LDA", lambda *_, **__: quick("lda-em"))
+    found = runpy.run_path(str(Path(__file__).parents[2] / "examples/blog_study.py"))
+    assert "paint" in found["by_blog"].nlargest(1, "estimate")["words"].item()
+    assert "With blogs as the units" in capsys.readouterr().out
+    assert Path("blog-study.png").exists()
