@@ -37,6 +37,7 @@ nav:
       - data-files.md
       - text.md
       - interpreting.md
+      - findings.md
   - Results:
       - results.md
       - papers.md

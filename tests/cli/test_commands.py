@@ -183,6 +183,6 @@ def test_the_split_takes_its_share_of_each_class_and_empties_none(share):
     assert test.tolist() != stratified_split(labels, share, seed=1).test.tolist()
 
 
-@pytest.mark.parametrize("command", ["demo", "fit", "predict", "topics", "report"])
+@pytest.mark.parametrize("command", ["demo", "fit", "predict", "topics", "effects", "report"])
 def test_help_gives_an_example(run, command):
     assert f"\n    topyro {command}" in run(command, "--help").stdout

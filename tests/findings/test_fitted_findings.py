@@ -108,7 +108,9 @@ def test_class_weights_stay_out_of_effects_and_sample_weights_count(train):
     rows, shares = rows_aside(model, train[0]), model.result_.sample.proportions
     rest = train[1][rows] != "law"
     expected = np.average(shares[rest], 0, weights[rows][rest])
-    assert_allclose(interpret.effects(model).query("term == 'law'")["share_elsewhere"], expected, 1e-5)
+    assert_allclose(
+        interpret.effects(model).query("term == 'law'")["share_elsewhere"], expected, 1e-5
+    )
 
 
 def test_a_number_gets_a_slope_in_its_own_unit(train):

@@ -44,7 +44,7 @@ def test_clustered_errors_are_those_of_refits_without_each_cluster(rng):
 
 def test_the_far_tail_follows_real_shuffles(rng):
     shares, inside = skewed(rng, 400)[:, :1], np.arange(400) < 25
-    shares[:6] = 0.7
+    shares[:4] = 0.7
     shuffled = shares[rng.random((50_000, 400)).argpartition(25)[:, :25], 0].mean(axis=1)
     exact = 2 * np.mean(shuffled >= shares[inside].mean())
     assert 0 < exact < 0.01
@@ -110,7 +110,9 @@ def test_the_verdicts_test_holds_its_level_and_sees_a_weak_signal(rng):
 def test_bad_formulas_name_their_fault(rng, formula, message):
     frame = pd.DataFrame({"x": np.arange(300), "kind": list("ab") * 150, "same": 1})
     with pytest.raises(ValueError, match=message):
-        interpret.effects(skewed(rng, 300), data=frame.assign(name=frame.x.map(str)), formula=formula)
+        interpret.effects(
+            skewed(rng, 300), data=frame.assign(name=frame.x.map(str)), formula=formula
+        )
 
 
 def test_missing_values_are_counted_and_dates_are_days(rng):

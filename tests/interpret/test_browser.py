@@ -58,7 +58,7 @@ def test_searching_and_selecting(open_report, text_model, texts, train, unseen):
 
     page.fill("#search", "no such word")
     expect(topics).to_have_count(0)
-    page.fill("#search", "SEA wave")
+    page.fill("#search", "WAVE wave1")
     expect(topics).to_have_count(1)
     expect(detail.locator("h3")).to_contain_text(f"Topic {sea_topic}:")
 

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
+from toy_data import labelled_counts
 
 from topyro import LDA, interpret
 from topyro.inference.results import Posterior
@@ -68,11 +69,12 @@ def test_word_intervals_come_from_the_first_chain_and_the_words_kept(lda):
 
 
 def test_each_class_owns_its_planted_topic(classifier):
-    table = interpret.class_topics(classifier, 1)
+    effects = interpret.effects(classifier, *labelled_counts(seed=1))
+    table = interpret.class_topics(classifier, 1, effects=effects)
     assert table["class"].tolist() == ["art", "law", "sea"]
     assert table["kind"].tolist() == ["own"] * 3
     assert [words[:4] for words in table["words"]] == ["pain", "cour", "wave"]
-    owners = interpret.topic_table(classifier)["class"]
+    owners = interpret.topic_table(classifier, effects=effects)["class"]
     assert owners[table["topic"]].tolist() == ["art", "law", "sea"]
     best_words = interpret.class_words(classifier, 1)["word"]
     assert [word[:-1] for word in best_words] == ["paint", "court", "wave"]
@@ -88,7 +90,9 @@ def test_weights_are_shares_of_tokens(classifier):
 
 
 def test_blocks_give_own_shared_and_other_topics(disc):
-    table = interpret.class_topics(disc, None).query("`class` == 'law'").sort_values("topic")
+    effects = interpret.effects(disc, *labelled_counts(seed=1))
+    table = interpret.class_topics(disc, None, effects=effects)
+    table = table.query("`class` == 'law'").sort_values("topic")
     assert table["kind"].tolist() == ["other", "own", "other"] + ["shared"] * 3
     assert_allclose(table["coefficient"], [0, 0.25, 0, 0.25, 0.25, 0.25], atol=1e-6)
     assert "coefficient_low" not in table

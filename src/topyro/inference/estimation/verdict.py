@@ -10,6 +10,7 @@ VERDICT = "These texts do not predict the label."
 # With fewer independent units, even a good model would often fail the test.
 FEWEST_FOR_VERDICT = 20
 _N_SHUFFLES = 20
+_N_SWEEPS = 4
 
 
 def chance_of_agreement(
@@ -25,14 +26,15 @@ def chance_of_agreement(
     """
     if len(np.unique(clusters)) < FEWEST_FOR_VERDICT or (targets == targets[0]).all():
         return np.nan
-    rng, mismatched = np.random.default_rng(0), np.zeros(len(targets))
-    for _ in range(_N_SHUFFLES):
-        others = rng.permutation(len(targets))
-        found = log_likelihood(logits, targets[others]) / _N_SHUFFLES
-        # Centred by prediction and by target, which leaves how well the two go together.
-        mismatched += found - found.mean()
-        mismatched[others] += found
-    gains, one = log_likelihood(logits, targets) - mismatched, np.ones((len(targets), 1))
+    rng, n = np.random.default_rng(0), len(targets)
+    others = np.array([rng.permutation(n) for _ in range(_N_SHUFFLES)])
+    mismatched = np.array([log_likelihood(logits, targets[rows]) for rows in others])
+    # Taking out what is due to the prediction alone, and to the target, leaves how they agree.
+    by_target = np.zeros(n)
+    for _ in range(_N_SWEEPS):
+        by_prediction = (mismatched - by_target[others]).mean(axis=0)
+        by_target = np.bincount(others.ravel(), (mismatched - by_prediction).ravel()) / _N_SHUFFLES
+    gains, one = log_likelihood(logits, targets) - by_prediction - by_target, np.ones((n, 1))
     test = regress(gains[:, None], one, one[:1], weights, clusters)
     half = test.p_value.item() / 2
     return half if test.estimate.item() > 0 else 1 - half

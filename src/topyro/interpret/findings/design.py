@@ -10,6 +10,8 @@ import pandas as pd
 from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.types import ASTNode
+from formulaic.transforms import TRANSFORMS
+from formulaic.utils.variables import get_required_variables
 
 from topyro.interpret.findings.evidence import Evidence
 
@@ -44,7 +46,16 @@ class Design(NamedTuple):
 
 def columns_of(formula: str) -> set[str]:
     """The columns of the data that a checked formula names."""
-    return {str(name) for name in _parsed(formula).required_variables}
+    return {name for term in _parsed(formula) for each in term.factors for name in _named(each)}
+
+
+def _named(factor: Any) -> set[str]:
+    found = set(factor.required_variables)
+    if factor.eval_method.value == "python":
+        # formulaic's own list misses the arguments of transforms such as bs().
+        values = (v.root for v in get_required_variables(factor.expr, {}) if "value" in v.roles)
+        found |= {name for name in values if name not in TRANSFORMS}
+    return set(map(str, found))
 
 
 def build_design(evidence: Evidence, data: Any, n_documents: int, formula: str) -> Design:
@@ -124,7 +135,7 @@ def _most_terms(node: Any) -> float:
 
 def _check_levels(parsed: Any, data: pd.DataFrame) -> None:
     def width(factor: Any) -> int:
-        columns = [data[name] for name in factor.required_variables if name in data]
+        columns = [data[name] for name in _named(factor)]
         is_factor = factor.expr.startswith("C(") or (
             factor.eval_method.value == "lookup" and columns[0].dtype.kind not in "biuf"
         )

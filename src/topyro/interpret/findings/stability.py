@@ -11,8 +11,7 @@ from sklearn.utils import _safe_indexing
 from topyro.corpus.copies import linked_groups
 from topyro.corpus.splitting import hold_out
 from topyro.diagnostics.alignment import closest_rows
-from topyro.interpret.fitted import AnyModel, Fitted, Vocabulary, unwrap
-from topyro.interpret.words import ranked_words
+from topyro.interpret.fitted import AnyModel, Fitted, Vocabulary, largest, unwrap
 from topyro.models.options import check_number, check_whole
 
 _SIZES = ("n_components", "n_class_topics", "n_shared_topics")
@@ -50,6 +49,7 @@ def stability(
         least four refits in five) and `words`.
     """
     check_whole("n_refits", n_refits)
+    check_whole("n_words", n_words)
     check_number("share", share, high=1.0)
     fitted = unwrap(model, vocabulary)
     supervised = fitted.estimator.model_.n_classes > 0
@@ -59,7 +59,7 @@ def stability(
     counts, _ = fitted.read(documents)
     strata = fitted.estimator._read_corpus(counts, labels, None, None)[0].strata
     linked, rng = linked_groups(counts, groups), np.random.default_rng(seed)
-    best = ranked_words(fitted, n_words, "probability")[0]
+    best = _top_words(fitted.result.topics, n_words)
     kept = np.zeros((n_refits, *best.shape), bool)
     for found in kept:
         rows = np.flatnonzero(~hold_out(rng, strata + 1, 1 - share, groups=linked))
@@ -70,7 +70,7 @@ def stability(
             warnings.simplefilter("ignore", UserWarning)
             refit.fit(counts[rows], _safe_indexing(labels, rows) if supervised else None, **options)
         matched = closest_rows(fitted.result.topics, refit.components_)
-        theirs = ranked_words(unwrap(refit), n_words, "probability", topics=matched)[0]
+        theirs = _top_words(refit.components_[matched], n_words)
         found[:] = (best[:, :, None] == theirs[:, None]).any(axis=2)
     words, stays = fitted.words[best], kept.mean(axis=0) >= _STAYS_IN
     return pd.DataFrame(
@@ -82,6 +82,10 @@ def stability(
             "words": list(map(", ".join, words)),
         }
     )
+
+
+def _top_words(topics: np.ndarray, n: int) -> np.ndarray:
+    return np.array([largest(topic, n) for topic in topics])
 
 
 def _template(fitted: Fitted) -> Any:
