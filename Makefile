@@ -3,16 +3,19 @@ PYTHON ?= python3
 VERSION := $(shell $(PYTHON) -c "import sys; print('%d.%d' % sys.version_info[:2])")
 VENV := .venv-$(VERSION)
 BIN := $(VENV)/bin
-# Python 3.11 resolves to an older generation of JAX and ArviZ than later versions do.
+# Python 3.11 gets the lowest versions that the package allows, and later Pythons the newest.
 LOCK := requirements/py$(if $(filter 3.11,$(VERSION)),3.11,3.13).txt
 
-.PHONY: demo test lint docs wheel lock
+.PHONY: demo test test-slow lint docs wheel lock
 
 demo: $(VENV)/ready
 	$(BIN)/topyro demo
 
 test: $(VENV)/ready
-	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m "not slow"
+
+test-slow: $(VENV)/ready
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m slow
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .
@@ -27,11 +30,10 @@ wheel: $(VENV)/ready
 	rm -rf dist
 	$(BIN)/python -m build
 
+COMPILE = $(BIN)/uv pip compile pyproject.toml --group dev --universal --no-header --no-annotate --quiet
 lock: $(VENV)/ready
-	for version in 3.11 3.13; do \
-	  $(BIN)/uv pip compile pyproject.toml --group dev --universal --no-header --no-annotate \
-	    --python-version $$version -o requirements/py$$version.txt --quiet || exit 1; \
-	done
+	$(COMPILE) --python-version 3.11 --resolution lowest-direct --upgrade -o requirements/py3.11.txt
+	$(COMPILE) --python-version 3.13 -o requirements/py3.13.txt
 
 $(VENV)/ready: pyproject.toml $(LOCK)
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'topyro needs Python 3.11 or newer: set PYTHON.')"

@@ -14,13 +14,29 @@ from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from toy_data import N_WORDS, labelled_counts
 
-from topyro import LDA, DiscLDA, LogisticLDA, SoftmaxHead, VariationalEM
+from topyro import (
+    LDA,
+    DiscLDA,
+    LogisticLDA,
+    PredictionConstrained,
+    SoftmaxHead,
+    SupervisedLDA,
+    VariationalEM,
+)
 
 X, Y = labelled_counts()
 EM = VariationalEM(max_iter=3, n_start_passes=2, tol=0)
 
 
 TO_FLOAT32 = "equal to float32 rounding only, which test_options.py checks"
+
+
+DEFAULT = PredictionConstrained(round_size=10)
+
+
+def weight_equivalence(reason):
+    names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return lambda estimator: dict.fromkeys(names, reason)
 
 
 def non_negative_blobs(*args, **options):
@@ -31,12 +47,27 @@ def non_negative_blobs(*args, **options):
 @pytest.mark.filterwarnings("ignore:The fit collapsed")
 @parametrize_with_checks(
     [LDA(2, inference=EM), LogisticLDA.as_published(2, inference=EM), DiscLDA(1, 1, inference=EM)],
-    expected_failed_checks=lambda estimator: {
-        f"check_sample_weight_equivalence_on_{kind}_data": TO_FLOAT32
-        for kind in ("dense", "sparse")
-    },
+    expected_failed_checks=weight_equivalence(TO_FLOAT32),
 )
 def test_estimator_checks(estimator, check, monkeypatch):
+    run_check(estimator, check, monkeypatch)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks(
+    [
+        LogisticLDA(8, inference=DEFAULT),
+        DiscLDA(1, 1, inference=DEFAULT),
+        SupervisedLDA(8, inference=DEFAULT),
+    ],
+    expected_failed_checks=weight_equivalence("a document and its repeats fall into other batches"),
+)
+def test_estimator_checks_on_the_default_method(estimator, check, monkeypatch):
+    run_check(estimator, check, monkeypatch)
+
+
+def run_check(estimator, check, monkeypatch):
     # These two ignore the positive_only tag, and would pass negative counts.
     if re.search("check_class_weight_classifiers|check_decision_proba_consistency", repr(check)):
         monkeypatch.setattr(estimator_checks, "make_blobs", non_negative_blobs)

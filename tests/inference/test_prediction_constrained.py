@@ -5,16 +5,28 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from quick_models import CONSTRAINED, quick
+from scipy import sparse
 from scipy.special import log_softmax
 from toy_data import labelled_counts
 
-from topyro import Corpus, LogisticLDA, as_batch
+from topyro import Corpus, LogisticLDA, VariationalEM, as_batch
 from topyro.diagnostics import calibration_error
-from topyro.inference.calibration import validate
+from topyro.inference.calibration import Validation, validate
 from topyro.inference.prediction import predict
-from topyro.inference.prediction_constrained import objective, optimiser
-from topyro.inference.prediction_constrained.cross_fitting import cross_fit, deal_folds
+from topyro.inference.prediction_constrained import (
+    cross_fitting,
+    method,
+    objective,
+    optimiser,
+    stages,
+)
+from topyro.inference.prediction_constrained.cross_fitting import (
+    cross_fit,
+    deal_folds,
+    starting_steps,
+)
 from topyro.inference.prediction_constrained.training import Trainer
+from topyro.inference.runtime.workers import Threads
 from topyro.inference.starts import seeded_counts
 
 X, Y = labelled_counts()
@@ -22,49 +34,174 @@ NEW, NEW_Y = labelled_counts(2000, seed=1, mean_length=6)
 both_models = pytest.mark.parametrize("name", ["logistic-constrained", "disc-constrained"])
 
 
-def started(name):
-    model, corpus = quick(name).fit(X, Y).model_, Corpus.from_counts(X, Y)
-    rng = np.random.default_rng(0)
-    folds = deal_folds(rng, corpus, 5, 0.2)
-    usage = model.starting_usage(np.ones(3))
-    start = cross_fit(model, corpus, folds, usage, seeded_counts(rng, corpus, usage), 5, 10)
-    return model, corpus, folds, start
+def started(name, corpus=None):
+    """A trainer after stage 1."""
+    model, rng = quick(name).fit(X, Y).model_, np.random.default_rng(0)
+    corpus = Corpus.from_counts(X, Y) if corpus is None else corpus
+    folds, usage = deal_folds(rng, corpus, 5, 0.2), model.starting_usage(np.ones(3))
+    trainer = Trainer(0, model, corpus, folds, 4, Threads())
+    steps = starting_steps(model, corpus, Threads(), 10)
+    trainer.begin(cross_fit(steps, folds, usage, seeded_counts(rng, corpus, usage), 5))
+    return trainer
+
+
+def anywhere(trainer):
+    """Parameters that are all away from their start."""
+    rng, shift = np.random.default_rng(1), np.zeros_like(trainer.start.without_fold[0])
+    params = trainer.initial_parameters()._replace(topic_shift=shift)
+    return jax.tree.map(lambda v: (v + rng.normal(0, 0.2, v.shape)).astype("f4"), params)
+
+
+def whole_fold(trainer, fold, dropout=0.0):
+    documents, tables = trainer.corpus.take(trainer.folds == fold), trainer.start.without_fold
+    batch = as_batch(documents)
+    kept = np.random.default_rng(2).random(batch.counts.shape) >= dropout
+    return documents, objective.Minibatch(batch, kept.astype("f4"), tables, tables.sum(1), fold)
 
 
 @both_models
 def test_each_folds_topics_leave_out_exactly_its_words(name):
-    _, corpus, folds, start = started(name)
-    assert len(start.without_fold) == 5
-    for fold, counts in enumerate(start.without_fold):
-        assert_allclose(counts.sum(axis=1), corpus.counts[folds != fold].sum(axis=0), rtol=1e-4)
+    trainer = started(name)
+    for fold, counts in enumerate(trainer.start.without_fold):
+        others = trainer.corpus.counts[trainer.folds != fold].sum(axis=0)
+        assert_allclose(counts[:60].sum(axis=1), others, rtol=1e-4)
+
+
+def test_a_batch_holds_one_folds_documents_and_the_held_out_ones_wait():
+    weights = 1 + np.arange(120, dtype="f4")  # by which a document is known in a batch
+    trainer = started("logistic-constrained", Corpus.from_counts(X, Y, sample_weight=weights))
+    for with_held_out in (False, True):
+        (steps,) = trainer.batches.steps(np.random.default_rng(0), 0, 50, with_held_out)
+        step, slot = np.nonzero(steps.batches.weights)
+        rows = steps.batches.weights[step, slot].astype(int) - 1
+        assert (trainer.folds[rows] == steps.folds[step]).all()
+        assert set(rows) == set(np.flatnonzero(with_held_out | (trainer.folds != 0)))
 
 
 @both_models
-def test_training_reads_a_document_as_prediction_does(name):
-    model, corpus, folds, start = started(name)
-    trainer, rng = Trainer(0, model, corpus, folds, start, 4), np.random.default_rng(1)
-    params = trainer.initial_parameters()._replace(topic_shift=np.zeros((60, 6), "f4"))
-    params = jax.tree.map(lambda v: (v + rng.normal(0, 0.2, v.shape)).astype("f4"), params)
-    batch = as_batch(corpus)
-    data = objective.Minibatch(batch, np.ones_like(batch.counts), start.word_counts)
+@pytest.mark.parametrize("shifted", [False, True])
+def test_training_reads_a_document_as_prediction_does(name, shifted):
+    trainer = started(name)
+    params = anywhere(trainer) if shifted else anywhere(trainer)._replace(topic_shift=None)
+    documents, data = whole_fold(trainer, 2)
     proportions, logits, _ = jax.jit(objective.read)(params, trainer.problem, data)[0]
-    predicted = predict(model, trainer.as_fit(params, start.word_counts), corpus.counts)
+    predicted = predict(trainer.model, trainer.as_fit(params, data.tables[2]), documents.counts)
     assert_allclose(log_softmax(np.asarray(logits), axis=1), predicted.log_probabilities, atol=2e-3)
     assert_allclose(proportions, predicted.proportions, atol=1e-4)
 
 
 @both_models
+def test_the_losses_are_those_of_the_manual(name):
+    """In float64, from the predictions of a fit and from dense counts."""
+    weights = np.random.default_rng(3).uniform(0.1, 5, 120)
+    trainer = started(name, Corpus.from_counts(X, Y, sample_weight=weights))
+    params, (documents, data) = anywhere(trainer), whole_fold(trainer, 1, dropout=0.3)
+    batch, n = data.batch, len(documents)
+    seen = np.zeros((n, 60), "f4")
+    np.add.at(seen, (batch.owner[:, None], batch.words), batch.counts * data.kept)
+    fit = trainer.as_fit(params, data.tables[1])
+    found = predict(trainer.model, fit, sparse.csr_array(seen))
+
+    def label_loss(margin):
+        logits = found.logits - margin * np.eye(3)[documents.labels]
+        own = log_softmax(logits, axis=1)[np.arange(n), documents.labels]
+        return -np.average(own, weights=documents.weights)
+
+    hidden = (documents.counts.toarray() - seen) * documents.weights[:, None]
+    completion = -(hidden * np.log(found.proportions @ fit.topics)).sum() / hidden.sum()
+    counts = data.tables[1, :60].astype(float) + np.exp(params.log_smoothing)
+    cost = (counts * np.log(counts / counts.sum(axis=0) / fit.topics.T)).sum() / counts.sum()
+
+    reading, topics = (jax.jit(loss) for loss in (objective.reading_loss, objective.topic_loss))
+    without, with_words = (reading(params, trainer.problem, data, c) for c in (0.0, 2.0))
+    assert_allclose(without[1], label_loss(0), rtol=2e-3)
+    assert_allclose(with_words[0] - without[0], 2 * completion, rtol=1e-3)
+    assert_allclose(topics(params, trainer.problem, data, 9.0)[0], label_loss(3) + 9 * cost, 2e-3)
+
+
+@both_models
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_the_step_lowers_for_accelerators(name, platform):
-    model, corpus, folds, start = started(name)
-    trainer, batch = Trainer(0, model, corpus, folds, start, 4), as_batch(corpus)
-    free = trainer.initial_parameters()._replace(topic_shift=np.zeros((60, 6), "f4"))
-    schedule, data = optimiser.Schedule(1.0, 5.0, 1.0), (batch, batch.counts, start.word_counts)
-    state = free, optimiser.initial_state(trainer.problem, schedule, free), objective.Parameters()
-    given = trainer.problem, objective.Minibatch(*data), schedule, 1.0
-    step = jax.jit(lambda: optimiser.step(objective.reading_loss, *state, *given)[2])
-    lowered = jax.export.export(step, platforms=[platform])()
-    assert "callback" not in lowered.mlir_module()
+def test_the_steps_lower_for_accelerators(name, platform):
+    trainer = started(name)
+    free, (steps,) = anywhere(trainer), trainer.batches.steps(np.random.default_rng(0), 0, 1, True)
+    state = free, optimiser.initial_state(trainer.problem, free), objective.Parameters()
+    controls = optimiser.Controls(optimiser.Schedule(1.0, 5.0, 1.0), 0.3, 1.0)
+    given = trainer.problem, trainer.start.without_fold, controls, None
+    loss = optimiser.Objective(objective.reading_loss)
+    descend = jax.jit(lambda: optimiser.descend(steps, loss, *state, *given)[2])
+    assert "callback" not in jax.export.export(descend, platforms=[platform])().mlir_module()
+
+
+def test_the_guard_refuses_topics_that_cost_the_words_too_much(monkeypatch):
+    # Every round is made to look better, so that the guard alone decides.
+    monkeypatch.setattr(Validation, "z_score", lambda self, rival: 0.5)
+    monkeypatch.setattr(stages, "MAX_WORD_LOSS", 1e-7)
+    guarded = quick("logistic-constrained").fit(X, Y).settings_
+    assert (guarded["label_weight"], guarded["word_loss_limit"]) == (0, 1e-7)
+    given = quick("logistic-constrained", label_weight=7.0).fit(X, Y).settings_
+    assert (given["label_weight_kept"], given["word_loss_limit"]) == (7, np.inf)
+    monkeypatch.setattr(stages, "MAX_WORD_LOSS", 1.0)
+    assert quick("logistic-constrained").fit(X, Y).settings_["label_weight"] > 0
+
+
+def test_a_given_label_weight_is_reported_even_if_no_round_is_kept(monkeypatch):
+    monkeypatch.setattr(Validation, "z_score", lambda self, rival: 0.0)
+    settings = quick("logistic-constrained", label_weight="length").fit(X, Y).settings_
+    assert (settings["label_weight"], settings["label_weight_kept"]) == ("length", 0)
+
+
+@both_models
+def test_the_last_round_learns_from_the_documents_that_were_held_back(name, monkeypatch):
+    rounds, train = [], Trainer.train
+
+    def recorded(self, stage, *args):
+        found = train(self, stage, *args)
+        rounds.append((len(self.corpus), stage, found[0]))
+        return found
+
+    monkeypatch.setattr(Trainer, "train", recorded)
+    fit = quick(name, inference__max_topic_rounds=0, inference__start="classes").fit(X, Y).result_
+    assert [(n, stage.with_held_out) for n, stage, _ in rounds] == [(96, False)] * 4 + [(120, True)]
+    before, after = (np.exp(params.log_prior) for *_, params in rounds[-2:])
+    assert_allclose(fit.doc_topic_prior, after)
+    assert np.abs(after / before - 1).max() > 0.01
+    assert fit.class_topics.sum() == pytest.approx(X.sum(), rel=1e-3)
+
+
+@both_models
+def test_the_labels_that_are_set_aside_shape_nothing_that_reads_them(name, monkeypatch):
+    aside = np.arange(120) % 4 == 0
+    monkeypatch.setattr(method, "hold_out_by_content", lambda *args: aside)
+    other = np.where(aside, np.roll(Y, 1), Y)
+    one, two = (quick(name).fit(X, labels).result_ for labels in (Y, other))
+    assert np.array_equal(one.sample.proportions, two.sample.proportions)
+    assert np.abs(one.topics - two.topics).max() > 1e-3
+
+
+@both_models
+def test_a_class_weight_moves_the_doubtful_documents(name):
+    train = labelled_counts(600, seed=3, mean_length=4)
+    doubtful, _ = labelled_counts(400, seed=4, mean_length=3)
+    plain, tilted = (
+        np.mean(quick(name, class_weight=weights).fit(*train).predict(doubtful) == "law")
+        for weights in (None, {"law": 20})
+    )
+    assert tilted > plain + 0.1
+
+
+def test_the_start_does_not_depend_on_the_seed():
+    one, two = (quick("disc-constrained", random_state=s).fit(X, Y).components_ for s in (0, 1))
+    assert np.abs(one - two).sum(axis=1).max() < 0.15
+    em = [quick("lda-em", inference=VariationalEM(seeding="nmf"), random_state=s) for s in (0, 1)]
+    assert np.array_equal(*(model.fit(X).components_ for model in em))
+
+
+def test_a_large_corpus_starts_from_a_part_and_uses_every_document(monkeypatch):
+    monkeypatch.setattr(cross_fitting, "_ENTRIES_TO_START_FROM", 3000)
+    documents, labels = labelled_counts(6000, seed=4)
+    model = quick("logistic-constrained", inference__round_size=1).fit(documents, labels)
+    assert model.result_.class_topics.sum() == pytest.approx(documents.sum(), rel=1e-3)
+    assert model.score(*labelled_counts(500, seed=5)) > 0.95
 
 
 def test_the_word_loss_is_the_drop_in_log_likelihood():
@@ -72,7 +209,7 @@ def test_the_word_loss_is_the_drop_in_log_likelihood():
     counts, tilt = rng.gamma(1, 10, (60, 6)), rng.normal(0, 0.5, (60, 6))
     smoothed = counts + 0.1
     before, after = (log_softmax(np.log(smoothed) + t, axis=0) for t in (0, tilt))
-    found = objective.word_loss(objective.Parameters(np.log(0.1), topic_shift=tilt), counts)
+    found = objective.word_loss(objective.Parameters(np.log(0.1), topic_shift=tilt), counts, 1)
     assert_allclose(found, (smoothed * (before - after)).sum() / smoothed.sum(), rtol=1e-4)
 
 

@@ -33,6 +33,7 @@ from topyro.inference.summary import completed
 from topyro.inference.variational_em import streaming
 from topyro.models.interface import Model
 from topyro.models.specs import LogisticModel
+from topyro.text.documents import check_same_words
 
 _SPLIT_UP = "Use fewer topics, or pass the documents in parts."
 
@@ -131,7 +132,10 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         use_cache()
         checkpoints = checkpoints_for(self.get_params(deep=False), corpus)
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
-            result = replace(self._infer(method, jax.random.key(seed), model, corpus), seen=seen)
+            result = self._infer(method, jax.random.key(seed), model, corpus)
+            if seen is not None and result.seen is not None:
+                seen = replace(seen, fingerprints=result.seen.fingerprints)
+            result = replace(result, seen=seen)
             for doubt in self._doubts(model, result, corpus, method):
                 warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
         if message := evidence_warning(result, None if groups is None else corpus.groups):
@@ -154,6 +158,8 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
             corpus, learned = self._read_corpus(counts, y, sample_weight, classes)
             if known is not None and not np.array_equal(learned["classes_"], known):
                 raise ValueError(f"classes differs from that of the first call, which was {known}.")
+            if vocabulary is not None and self.vocabulary_ is not None:
+                check_same_words(vocabulary, self.vocabulary_)
             learned |= known_columns(self)
         else:
             given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)

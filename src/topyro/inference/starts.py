@@ -4,11 +4,22 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from topyro.corpus.documents import Corpus
+from topyro.inference.runtime.workers import Workers, gathered
 
 _NMF_STEPS = 60
+# Rarer words cost as much as common ones, and say little of how documents group.
+_NMF_WORDS = 5000
+
+
+def starting_counts(
+    rng: np.random.Generator, seeding: str, corpus: Corpus, usage: np.ndarray, workers: Workers
+) -> np.ndarray:
+    """Word counts, words x topics, by the rule that `seeding` names. Every process has the same."""
+    if seeding == "nmf":
+        return workers.first(factorised_counts(gathered(workers, corpus), usage))
+    return workers.first(seeded_counts(rng, corpus, usage, workers.total))
 
 
 def seeded_counts(
@@ -42,17 +53,14 @@ def factorised_counts(corpus: Corpus, usage: np.ndarray) -> np.ndarray:
     rarity = np.log((len(corpus) + 1) / (frequency + 1), dtype=np.float32) + 1
     counts = np.zeros((corpus.n_words, usage.shape[1]), np.float32)
 
-    def factorise(block: int) -> None:
-        users, topics = patterns[block], np.flatnonzero(block_of == block)
+    for block, users in enumerate(patterns):
+        topics = np.flatnonzero(block_of == block)
         inside = corpus.weights > 0
         if members is not None and not users.all():
             inside &= users.astype(np.float32) @ members > 0
         part = corpus.take(inside)
         shares = _document_shares(part, rarity, len(topics)) * part.weights[:, None]
         counts[:, topics] = part.counts.T @ shares
-
-    for block in range(len(patterns)):
-        factorise(block)
     return counts
 
 
@@ -61,13 +69,12 @@ def _document_shares(corpus: Corpus, rarity: np.ndarray, n_topics: int) -> np.nd
     from sklearn.decomposition import non_negative_factorization
     from sklearn.preprocessing import normalize
 
-    counts = corpus.counts
     shares = np.zeros((len(corpus), n_topics), np.float32)
-    words, columns = np.unique(counts.indices, return_inverse=True)
+    frequency = np.bincount(corpus.counts.indices, minlength=corpus.n_words)
+    words = np.sort(np.argsort(-frequency, kind="stable")[: min(_NMF_WORDS, (frequency > 0).sum())])
     rank = min(n_topics, len(corpus), len(words))
     if rank > 1:
-        values = np.log1p(counts.data) * rarity[counts.indices]
-        table = normalize(sparse.csr_array((values, columns, counts.indptr)))
+        table = normalize((corpus.counts[:, words].log1p() * rarity[words]).tocsr())
         found, parts, _ = non_negative_factorization(
             table, n_components=rank, init="nndsvd", max_iter=_NMF_STEPS, tol=0, random_state=0
         )

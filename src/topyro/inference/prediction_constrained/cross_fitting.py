@@ -14,8 +14,8 @@ from topyro.corpus.copies import fingerprints
 from topyro.corpus.documents import Corpus
 from topyro.corpus.splitting import NO_FOLD, deal, hold_out, hold_out_by_content
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.runtime.workers import Threads, Workers, gathered
-from topyro.inference.starts import factorised_counts, seeded_counts
+from topyro.inference.runtime.workers import Threads, Workers
+from topyro.inference.starts import seeded_counts, starting_counts
 from topyro.inference.summary import class_prior
 from topyro.inference.variational_em.steps import EMState, Steps
 from topyro.models.specs import DiscModel
@@ -76,9 +76,8 @@ def first_counts(
         given = fingerprints(corpus.counts), corpus.strata + 1, share
         corpus = corpus.take(hold_out_by_content(*given))
         steps = steps.on(corpus)
-    part = gathered(workers, steps.corpus)
-    counts = factorised_counts(part, usage) if seeding == "nmf" else seeded_counts(rng, part, usage)
-    counts, n_left = workers.first(counts), min(n_passes, _PASSES_OVER_ALL)
+    counts = starting_counts(rng, seeding, steps.corpus, usage, workers)
+    n_left = min(n_passes, _PASSES_OVER_ALL)
     if share >= _LARGEST_PART or n_left == n_passes:
         return counts, [], n_passes
     state, history = _confined_em(steps, usage, counts, n_passes - n_left, "start")

@@ -13,7 +13,7 @@ from topyro.corpus.splitting import hold_out_by_content
 from topyro.corpus.tiles import rows_per_slot
 from topyro.inference import runtime
 from topyro.inference.calibration import HELD_OUT_SHARE
-from topyro.inference.estimation import read_sample
+from topyro.inference.estimation import TrainingRecord, read_sample
 from topyro.inference.pairings import Method
 from topyro.inference.prediction import compile_prediction
 from topyro.inference.prediction_constrained.cross_fitting import (
@@ -106,7 +106,8 @@ class PredictionConstrained(Method):
         strata = np.where(corpus.lengths > 0, corpus.strata, -1)
         most = _MAX_SAMPLE / max(workers.total((strata >= 0).sum()), 1)
         share = min(self.estimation_share, most)
-        aside = hold_out_by_content(fingerprints(corpus.counts), strata, share, corpus.groups)
+        marks = fingerprints(corpus.counts)
+        aside = hold_out_by_content(marks, strata, share, corpus.groups)
         stages, found = self._discover(seed, workers, model, corpus.take(~aside), most)
         trainer, sample, history = stages.trainer, None, found.history
         if len(unseen := gathered(workers, corpus.take(aside))):
@@ -114,7 +115,10 @@ class PredictionConstrained(Method):
             history = history + self._count_in(trainer, corpus, aside, share)
         params, last = stages.include_held_out(found)
         fit = _as_fit(trainer, found._replace(params=params))
-        return replace(fit, history=history + last, sample=sample)
+        # Each process must know the documents of the others, or it would take them for new ones.
+        known = np.unique(workers.joined(marks))
+        seen = TrainingRecord(fingerprints=known, n_copies=0, n_disagreeing=0)
+        return replace(fit, history=history + last, sample=sample, seen=seen)
 
     def _discover(
         self, seed: int, workers: Workers, model: Model, corpus: Corpus, most_held_out: float

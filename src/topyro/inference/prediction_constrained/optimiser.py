@@ -53,12 +53,13 @@ class Schedule(NamedTuple):
         return optax.linear_schedule(0.0, self.peak, 1)(left / self.falling_share)
 
 
-def _adam_slow_on_rare_words(gradient: Any, state: Any, _: Any = None) -> tuple[Any, Any]:
+def _adam_slow_on_rare_words(is_word: Any, gradient: Any, state: Any, _: Any) -> tuple[Any, Any]:
     """Adam alone would shift a word seen twice as fast as one seen in every batch."""
     moves, state = _ADAM.update(gradient, state)
     if state.nu.topic_shift is None:
         return moves, state
-    spread, typical = jnp.sqrt(state.nu.topic_shift), jnp.sqrt(state.nu.topic_shift.mean())
+    spread = jnp.sqrt(state.nu.topic_shift)
+    typical = jnp.sqrt(state.nu.topic_shift.mean(where=is_word > 0))
     return moves._replace(
         topic_shift=moves.topic_shift * spread / (spread + typical + 1e-30)
     ), state
@@ -75,7 +76,9 @@ def _optimiser(problem: Problem, schedule: Schedule, free: Parameters) -> Any:
         )
         by_name["head"] = optax.chain(in_units, by_name["head"])
     return optax.chain(
-        optax.GradientTransformation(_ADAM.init, _adam_slow_on_rare_words),
+        optax.GradientTransformation(
+            _ADAM.init, partial(_adam_slow_on_rare_words, problem.is_word)
+        ),
         optax.multi_transform(by_name, Parameters(**{name: name for name in names})),
         optax.scale_by_schedule(schedule),
     )

@@ -12,7 +12,7 @@ from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement
-from topyro.inference.starts import seeded_counts
+from topyro.inference.starts import starting_counts
 from topyro.inference.variational_em.steps import EMState, Steps
 from topyro.models.interface import Model
 from topyro.models.options import check_choice, check_number, check_whole
@@ -35,6 +35,7 @@ class VariationalEM(Method):
         learn_prior: Learn alpha by Minka's fixed point (eq. 12).
         sharded: Spread the documents over all of `jax.devices()`. Under `jax.distributed`, each
             process passes its own share of the documents.
+        seeding: "nmf" starts the topics from the data, so that refits agree. "noise" does not.
     """
 
     serves = CONJUGATE
@@ -47,6 +48,7 @@ class VariationalEM(Method):
     n_start_passes: int = 10
     learn_prior: bool = False
     sharded: bool = False
+    seeding: str = "noise"
 
     def __post_init__(self) -> None:
         for name in ("max_iter", "n_steps", "n_init"):
@@ -55,6 +57,7 @@ class VariationalEM(Method):
         check_number("tol", self.tol, allow_low=True)
         check_choice("start", self.start, ("classes", "random"))
         check_choice("learn_prior", self.learn_prior, (True, False))
+        check_choice("seeding", self.seeding, ("nmf", "noise"))
         check_choice("sharded", self.sharded, (True, False))
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
@@ -86,7 +89,7 @@ class VariationalEM(Method):
         if self.start == "classes" and model.n_classes:
             tokens = total(corpus.sum_by_class(corpus.lengths))
             usage = model.starting_usage(tokens, shared=self.n_start_passes > 0)
-        state = steps.start(seeded_counts(rng, corpus, usage, total))
+        state = steps.start(starting_counts(rng, self.seeding, corpus, usage, steps.workers))
         if (head := model.head_part) is None:
             return state, []
         allowed = np.broadcast_to(usage, (model.n_classes, model.n_topics))
