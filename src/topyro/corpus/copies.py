@@ -30,7 +30,7 @@ class Copies(NamedTuple):
     commonplace: np.ndarray
 
     @property
-    def count(self) -> int:
+    def n_copies(self) -> int:
         """The documents that repeat an earlier one."""
         return len(self.numbers) - len(np.unique(self.numbers))
 

@@ -35,7 +35,7 @@ class TrainingRecord:
         """The record of a corpus and its copies."""
         return cls(
             fingerprints=np.unique(fingerprints(corpus.counts)[corpus.weights > 0]),
-            n_copies=copies.count,
+            n_copies=copies.n_copies,
             n_disagreeing=copies.count_disagreeing(corpus.labels, corpus.labelled),
         )
 

@@ -131,7 +131,8 @@ def _by_label(fitted: Fitted | None, evidence: Evidence, labels: Any, n: int) ->
             f"data has shape {values.shape}. Give a label for each of the {n} documents, or a "
             "DataFrame and a formula."
         )
-    missing, classes = pd.isna(values), []
+    missing = pd.isna(values)
+    classes: list[Any] = []
     if fitted is not None and len(fitted.classes):
         numbers = label_numbers(fitted, values, n)
         missing = numbers == NO_LABEL
