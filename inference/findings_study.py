@@ -60,13 +60,17 @@ def null_run(estimator, X, real_labels, chances, rng):
     coin = rng.choice(len(chances), X.shape[0], p=chances)
     model = estimator.fit(X, coin)
     common = real_labels == pd.Series(real_labels).mode()[0]
-    frame = pd.DataFrame({"copy": coin.astype(str), "shuffled": rng.permutation(common)})
+    # A shuffle costs no fit, so several steady the rates.
+    shuffled = (
+        errors(interpret.effects(model, X, {"x": rng.permutation(common)}, "x"), "shuffled")
+        for _ in range(5)
+    )
     return {
         "owned": interpret.topic_table(model)["class"].notna().sum(),
         "verdict": model.result_.sample.verdict is not None,
         **errors(interpret.effects(model), "class"),
-        **errors(interpret.effects(model, X, frame, "copy"), "copy"),
-        **errors(interpret.effects(model, X, frame, "shuffled"), "shuffled"),
+        **errors(interpret.effects(model, X, {"x": coin.astype(str)}, "x"), "copy"),
+        **pd.DataFrame(shuffled).mean(),
     }
 
 

@@ -74,6 +74,7 @@ def test_the_blog_study_draws_its_figure(rng, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["blog_study.py", "posts"])
     monkeypatch.setattr(topyro, "LDA", lambda *_, **__: quick("lda-em"))
     found = runpy.run_path(str(Path(__file__).parents[2] / "examples/blog_study.py"))
-    assert "paint" in found["by_blog"].nlargest(1, "estimate")["words"].item()
+    by_rating = found["by_blog"].query("term == 'rating[T.Liberal]'")
+    assert "paint" in by_rating.nlargest(1, "estimate")["words"].item()
     assert "With blogs as the units" in capsys.readouterr().out
     assert Path("blog-study.png").exists()

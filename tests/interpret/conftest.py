@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from quick_models import quick
 from toy_data import N_TOPICS, N_WORDS, labelled_counts
 
 from topyro import LDA, DiscLDA, LogisticLDA, TextModel, Tokeniser, VariationalEM
@@ -48,6 +49,12 @@ def logistic(train, words):
 
 
 @pytest.fixture(scope="session")
+def tested(words):
+    """It set documents aside, so its classes own topics."""
+    return quick("logistic-constrained").fit(*labelled_counts(400), vocabulary=words)
+
+
+@pytest.fixture(scope="session")
 def disc(train, words):
     return DiscLDA(1, 3, inference=METHOD, random_state=0).fit(*train, vocabulary=words)
 
@@ -69,9 +76,9 @@ def text_model(logistic):
 
 
 @pytest.fixture(scope="session")
-def marked_up(logistic, words):
+def marked_up(tested, words):
     """The class "art" and the word "paint0" have markup added."""
-    model = copy.copy(logistic)
+    model = copy.copy(tested)
     model.classes_ = np.array(["art" + MARKUP, "law", "sea"])
     model.vocabulary_ = np.array(["$x^$" + MARKUP, *words[1:]], dtype=object)
     return model
