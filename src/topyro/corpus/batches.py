@@ -4,9 +4,10 @@ A document's non-zero counts are cut into rows of `WIDTH` entries, so the shape 
 on neither the number of its documents nor their lengths, and padding stays under one row each.
 """
 
+from collections import namedtuple
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import numpy as np
@@ -37,9 +38,20 @@ class Batch(NamedTuple):
     weights: Any
     lengths: Any
 
+    @property
+    def covariates(self) -> Any:
+        """Slots x columns, as in `Corpus`, or None where the documents have none."""
+        return None
+
     def sum_rows(self, values: jax.Array) -> jax.Array:
         """Add up the rows of `values` that belong to each document."""
         return jax.ops.segment_sum(values, self.owner, self.labels.shape[0])
+
+
+class _WithCovariates(namedtuple("_WithCovariates", (*Batch._fields, "covariates"))):  # type: ignore[misc]
+    """A type of its own, so that code that unpacks a `Batch` finds six arrays."""
+
+    sum_rows = Batch.sum_rows
 
 
 def rows_needed(counts: sparse.csr_array) -> np.ndarray:
@@ -67,7 +79,7 @@ def lay_out(
         array[where] = values
         return array
 
-    return Batch(
+    batch = Batch(
         words=filled(n_rows * WIDTH, entries, counts.indices, np.int32).reshape(-1, WIDTH),
         counts=filled(n_rows * WIDTH, entries, counts.data, np.float32).reshape(-1, WIDTH),
         owner=filled(n_rows, ranges(first_rows, sizes), np.repeat(slots, sizes), np.int32),
@@ -77,6 +89,9 @@ def lay_out(
         weights=filled(n_slots, slots, corpus.weights, np.float32),
         lengths=filled(n_slots, slots, corpus.lengths, np.float32),
     )
+    if corpus.covariates is None:
+        return batch
+    return cast(Batch, _WithCovariates(*batch, filled(n_slots, slots, corpus.covariates, np.float32)))
 
 
 def as_batch(corpus: Corpus, n_rows: int | None = None, n_slots: int | None = None) -> Batch:

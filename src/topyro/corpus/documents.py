@@ -25,6 +25,7 @@ class Corpus:
         kind: How the target sorts the documents into those classes.
         groups: A whole number for each document, or None. No split parts equal ones.
         class_weights: Each class's factor in `weights`, or None. Findings take it out again.
+        covariates: Documents x columns, each centred on the training documents, or None.
     """
 
     counts: sparse.csr_array
@@ -34,6 +35,7 @@ class Corpus:
     kind: TargetKind = Classes()  # noqa: RUF009
     groups: np.ndarray | None = None
     class_weights: np.ndarray | None = None
+    covariates: np.ndarray | None = None
 
     @classmethod
     def from_counts(
@@ -91,6 +93,7 @@ class Corpus:
             labels=self.labels[rows],
             weights=self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
+            covariates=None if self.covariates is None else self.covariates[rows],
         )
 
     def hiding(self, rows: np.ndarray) -> Self:

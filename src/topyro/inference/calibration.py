@@ -42,7 +42,7 @@ def validate(
     """Choose the scale and the power of length that minimise the log loss of `held`."""
     if not len(held):
         return Validation(fit.calibration, np.zeros(0), {})
-    scores = predict(model, fit, held.counts, method).scores.astype(np.float64)
+    scores = predict(model, fit, held.counts, method, held.covariates).scores.astype(np.float64)
     lengths = fit.weigh(held.counts).sum(axis=1).astype(np.float64)
     weights = held.weights / held.weights.mean(dtype=np.float64)
     # Pivoting on the typical length makes the two changes nearly independent.
@@ -74,10 +74,12 @@ def validate(
         objective, np.zeros(2), jac=True, method="L-BFGS-B", bounds=[(-8, 8), (-2, 2)]
     ).x
     record = {"held_out_loss": losses(best).mean()}
+    response, logits = model.scorer.response, shifted(best).logits(scores, lengths)
     if Need.ANY_RESPONSE not in model.needs:
-        right = shifted(best).logits(scores, lengths).argmax(axis=1) == held.labels
+        right = response.decide(logits, None) == held.labels
         record["held_out_accuracy"] = np.mean(weights * right)
-    return Validation(shifted(best).calibration, losses(best), record)
+    thresholds = response.thresholds(logits, held.labels)
+    return Validation(replace(shifted(best).calibration, thresholds=thresholds), losses(best), record)
 
 
 def fit_and_calibrate(method: Inference, key: Array, model: Model, corpus: Corpus) -> Fit:

@@ -63,6 +63,15 @@ def fit_head(
     return jax.device_get(unflatten(function, params, found.x.astype(np.float32)))
 
 
+def fit_to_no_words(
+    function: HeadFunction, params: Params, labels: np.ndarray, weights: np.ndarray
+) -> tuple[Params, np.ndarray]:
+    """The head that best predicts the targets without their documents, and its scores."""
+    uniform = np.full((len(labels), function.n_topics), 1 / function.n_topics, np.float32)
+    params = fit_head(function, params, uniform, labels, weights, 30)
+    return params, function.on_host(params, uniform[:1])[0]
+
+
 @partial(jax.jit, static_argnums=0)
 def flatten(function: HeadFunction, params: Params) -> Array:
     """The unconstrained values of `params`, as one vector."""

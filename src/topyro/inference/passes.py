@@ -55,7 +55,7 @@ class Pass:
         (tiled, slabs), padding = self._placed, n_padding_topics(len(prior))
         padded = _pad(word_topics, padding) if padding else word_topics
         shapes = Totals(
-            *(jax.ShapeDtypeStruct(s, np.float32) for s in (padded.shape, prior.shape, ()))
+            *(jax.ShapeDtypeStruct(s, np.float32) for s in (padded.shape, (len(prior),), ()))
         )
         totals, results = self._workers.sweep(
             expect_slab, slabs, shapes, padded, prior, self._n_steps, labels, topic_map

@@ -1,5 +1,6 @@
 """What a fit says about documents whose targets it does not see."""
 
+from topyro.kernels.priors import priors_of
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -78,32 +79,44 @@ class Predictor(NamedTuple):
 
 
 def predict(
-    model: Model, fit: PointEstimate, counts: sparse.csr_array, method: Any = None
+    model: Model, fit: PointEstimate, counts: sparse.csr_array, method: Any = None, covariates: np.ndarray | None = None
 ) -> Prediction:
-    """Infer the proportions and the scores of checked, undamped `counts`."""
+    """Infer the proportions and the scores of checked, undamped `counts`.
+
+    Without `covariates`, each document has those of the average training document.
+    """
     predictor, parts = Predictor.of(model, fit), []
     size = max(_CELLS_AT_ONCE // (max(model.n_classes, 1) * model.n_source_topics), 1)
     for start in range(0, counts.shape[0], size):
         part = counts if size >= counts.shape[0] else counts[start : start + size]
-        inferred = jax.tree.map(np.float64, infer(model, fit, part, method))
+        known = _or_average(model, covariates if covariates is None else covariates[start : start + size], part)
+        inferred = jax.tree.map(np.float64, infer(model, fit, part, method, known))
+        predictor = predictor._replace(prior=priors_of(fit.prior(model), known))
         parts.append(predictor(inferred, fit.weigh(part).sum(axis=1).astype(np.float64)))
     return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def infer(
-    model: Model, fit: PointEstimate, counts: sparse.csr_array, method: Any = None
+    model: Model, fit: PointEstimate, counts: sparse.csr_array, method: Any = None, covariates: np.ndarray | None = None
 ) -> Inferred:
     """The E-step without targets."""
+    corpus = replace(Corpus.without_labels(counts), covariates=_or_average(model, covariates, counts))
     if Need.SAMPLED_EVIDENCE in model.needs:
         return Inferred(*harmonic_mean_evidence(model, fit, counts)[::-1])
     if isinstance(method, CountsTopics) and not model.words_need_class:
-        return Inferred(method.topic_counts(model, fit, Corpus.without_labels(counts)))
+        return Inferred(method.topic_counts(model, fit, corpus))
     n_shards = runtime.current().n_jobs if counts.nnz > 20_000 else 1
-    tiled, scorer = tile_corpus(Corpus.without_labels(fit.weigh(counts)), n_shards), model.scorer
-    given = fit.word_topics, fit.topic_map(model), fit.doc_topic_prior, np.int32(fit.n_steps)
+    tiled, scorer = tile_corpus(replace(corpus, counts=fit.weigh(counts)), n_shards), model.scorer
+    given = fit.word_topics, fit.topic_map(model), fit.prior(model), np.int32(fit.n_steps)
     given = jax.device_put(given)
     results = runtime.thread_map(lambda slab: scorer.infer_slab(slab, *given), tiled.slabs)
     return jax.tree.map(lambda *values: tiled.gather(values), *results)
+
+
+def _or_average(model: Model, covariates: np.ndarray | None, counts: Any) -> np.ndarray | None:
+    if covariates is None and model.n_covariates:
+        return np.zeros((counts.shape[0], model.n_covariates), np.float32)
+    return covariates
 
 
 def compile_prediction(model: Model) -> None:

@@ -41,12 +41,14 @@ class Posterior:
 class Calibration:
     """Turns class scores into logits: `scale * (1 + length) ** length_power * scores + offsets`.
 
-    DiscLDA adds the log class prior too, and it alone has offsets.
+    DiscLDA adds the log class prior too, and it alone has offsets. `thresholds` are the
+    probabilities above which tags are given.
     """
 
     scale: float = 1.0
     length_power: float = 0.0
     offsets: np.ndarray | None = None
+    thresholds: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -64,6 +66,7 @@ class PointEstimate:
         n_steps: The mean-field iterations that prediction runs for each document.
         calibration: How scores become logits.
         empty_logits: The logits of an empty document, where they are not log p(y).
+        prevalence_params: The value of each site of the prevalence, if the model has one.
     """
 
     topics: np.ndarray
@@ -76,6 +79,7 @@ class PointEstimate:
     n_steps: int = 20
     calibration: Calibration = field(default_factory=Calibration)
     empty_logits: np.ndarray | None = None
+    prevalence_params: dict[str, np.ndarray] | None = None
 
     def __post_init__(self) -> None:
         topics = np.asarray(self.topics, np.float32)
@@ -104,6 +108,10 @@ class PointEstimate:
         values = counts.data * self.word_weights[counts.indices]
         return sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
 
+    def prior(self, model: Model) -> Any:
+        """alpha, in the form that kernels take."""
+        return model.prior_at(self.doc_topic_prior, self.prevalence_params)
+
     def topic_map(self, model: Model) -> Any:
         """T, in the form that kernels take."""
         return model.initial_map if self.transform is None else DenseMap(self.transform)
@@ -122,6 +130,7 @@ class Fit(PointEstimate):
         posterior: Draws, where the method gives a posterior.
         sample: The documents that were set aside to estimate findings on, if there were any.
         seen: The documents whose targets the fit saw, if known. The estimator records them.
+        without_covariates: The fit that this one started from, which no covariate shaped.
         extras: The method's own arrays, such as the parameters of a user's program.
     """
 
@@ -132,6 +141,7 @@ class Fit(PointEstimate):
     posterior: Posterior | None = None
     sample: "EstimationSample | None" = None
     seen: "TrainingRecord | None" = None
+    without_covariates: PointEstimate | None = None
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 
 

@@ -1,5 +1,6 @@
 """Where the topics start: from noise, or from the data."""
 
+from topyro.models.interface import Model
 from collections.abc import Callable
 from typing import Any
 
@@ -14,12 +15,28 @@ _NMF_WORDS = 5000
 
 
 def starting_counts(
-    rng: np.random.Generator, seeding: str, corpus: Corpus, usage: np.ndarray, workers: Workers
+    rng: np.random.Generator, seeding: str, model: Model, corpus: Corpus, usage: np.ndarray, workers: Workers
 ) -> np.ndarray:
     """Word counts, words x topics, by the rule that `seeding` names. Every process has the same."""
+    steering = model.steering
+    if steering.start is not None:
+        return steering.start
     if seeding == "nmf":
-        return workers.first(factorised_counts(gathered(workers, corpus), usage))
-    return workers.first(seeded_counts(rng, corpus, usage, workers.total))
+        counts = factorised_counts(gathered(workers, corpus), usage)
+    else:
+        counts = seeded_counts(rng, corpus, usage, workers.total)
+    if steering.n_seeded:
+        anchors = model.word_prior[:, : steering.n_seeded]
+        seeds = anchors > model.word_prior[:, : steering.n_seeded].min(axis=0)
+        counts[:, : steering.n_seeded] = _around_seeds(gathered(workers, corpus), seeds)
+    return workers.first(counts)
+
+
+def _around_seeds(corpus: Corpus, seeds: np.ndarray) -> np.ndarray:
+    """The words of the documents that hold each topic's `seeds`, which are words x topics."""
+    hits = corpus.counts.log1p() @ seeds.astype(np.float32)
+    shares = hits / np.maximum(hits.sum(axis=1, keepdims=True), 1e-6)
+    return corpus.counts.T @ (shares * corpus.weights[:, None])
 
 
 def seeded_counts(

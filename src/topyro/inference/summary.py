@@ -1,5 +1,6 @@
 """The facts about the training set that a fit keeps, whichever method made it."""
 
+from topyro.inference.head_fitting import fit_to_no_words
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from topyro.inference.prediction import predict
 from topyro.inference.results import Fit
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels.topic_maps import TopicMap
-from topyro.models.interface import Model
+from topyro.models.interface import Model, Need
 
 
 def class_prior(class_sizes: np.ndarray) -> np.ndarray:
@@ -42,11 +43,15 @@ def completed(model: Model, fit: Fit, corpus: Corpus, method: Any = None) -> Fit
         )
     if fit.class_prior is None and corpus.n_classes:
         fit = replace(fit, class_prior=class_prior(corpus.class_sizes()))
+    if Need.ANY_RESPONSE in model.needs and fit.empty_logits is None and (head := model.head_part):
+        empty = fit_to_no_words(head, fit.head_params, corpus.labels, corpus.weights)[1]
+        fit = replace(fit, empty_logits=empty)
     if fit.class_topics is not None:
         return fit
     if model.words_need_class:
         known, topic_map = corpus.take(corpus.labelled), fit.topic_map(model)
         found = Pass(Threads(), known, 10)(fit.topics.T, fit.doc_topic_prior, None, topic_map)
         return replace(fit, class_topics=tokens_by_class(known, found.topic_counts, topic_map))
-    counts = predict(model, fit, corpus.counts, method).proportions * corpus.lengths[:, None]
+    shares = predict(model, fit, corpus.counts, method, corpus.covariates).proportions
+    counts = shares * corpus.lengths[:, None]
     return replace(fit, class_topics=tokens_by_class(corpus, counts))

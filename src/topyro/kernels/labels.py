@@ -1,5 +1,6 @@
 """How a label, or the topics that its class may use, enters the mean-field step."""
 
+from topyro.corpus.targets import is_known
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -34,7 +35,7 @@ class HeadLabels:
 
     def weights(self, batch: Batch) -> Array:
         """The number of copies of each document's label."""
-        return (self.per_document + self.per_token * batch.lengths) * (batch.labels >= 0)
+        return (self.per_document + self.per_token * batch.lengths) * is_known(batch.labels)
 
     def log_likelihood(self, batch: Batch, assignment: Array) -> Array:
         """Eq. 6 at its optimum, for all the copies of each label."""
@@ -45,6 +46,19 @@ class HeadLabels:
         """The label's term of eq. 10: one token moves z-bar by 1 / length."""
         gradient = jax.grad(lambda m: self.log_likelihood(batch, m).sum())(assignment)
         return gradient / jnp.maximum(batch.lengths, 1e-6)[:, None]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class ResponseLabels(HeadLabels):
+    """Any target: `logits` also has the response's `log_likelihood(params, scores, target)`."""
+
+    def log_likelihood(self, batch: Batch, assignment: Array) -> Array:
+        """For all the copies of each target."""
+        function: Any = self.logits
+        scores = function(self.params, assignment)
+        found = function.log_likelihood(self.params, scores, batch.labels)
+        return self.weights(batch) * found.astype(assignment.dtype)
 
 
 @jax.tree_util.register_dataclass

@@ -12,6 +12,7 @@ from topyro.models.plates import each_document, each_token
 from topyro.models.programs.generative import (
     disc_program,
     logistic_program,
+    mean_assignments,
     sample_assignments,
     sample_labels,
     sample_proportions,
@@ -34,6 +35,7 @@ __all__ = [
     "guide_transform",
     "logistic_guide",
     "logistic_program",
+    "mean_assignments",
     "sample_assignments",
     "sample_labels",
     "sample_proportions",

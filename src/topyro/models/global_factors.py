@@ -4,6 +4,8 @@ Each is a point, or with `posterior=True` a distribution. A site `name` has the 
 `name_concentration` if it is a table of Dirichlet rows, and otherwise `name_loc` and `name_scale`.
 """
 
+from topyro.corpus.batches import Batch
+from topyro.kernels.priors import priors_of
 from collections.abc import Callable
 from typing import Any
 
@@ -44,6 +46,15 @@ def guide_head(model: LogisticModel, *, posterior: bool = False) -> Params:
     )
 
 
+def guide_prior(model: Model, batch: Batch, *, posterior: bool = False) -> Any:
+    """The factors of the prevalence's sites, if there is one. Returns the documents' alpha."""
+    prior, function = jnp.asarray(model.document_prior), model.prevalence_part
+    if function is None:
+        return prior
+    values = _subprogram(function.program, (batch.covariates,), init_to_uniform(radius=0.1), posterior)
+    return priors_of(model.prior_at(prior, values), jnp.asarray(batch.covariates))
+
+
 def guide_transform(model: DiscModel, *, posterior: bool = False, simulate: bool = False) -> Any:
     """The factors of the transform's sites. Returns T."""
     transform, blocks = model.topic_transform, model.blocks.dense()
@@ -72,11 +83,11 @@ def _subprogram(function: Callable, arguments: tuple, start: Callable, posterior
         if site["type"] == "param":
             values[name] = numpyro.param(name, site["value"], **site["kwargs"])
         elif site["type"] == "sample" and not site["is_observed"]:
-            values[name] = numpyro.sample(name, _unconstrained_factor(name, site, posterior))
+            values[name] = numpyro.sample(name, unconstrained_factor(name, site, posterior))
     return values
 
 
-def _unconstrained_factor(name: str, site: dict[str, Any], posterior: bool) -> dist.Distribution:
+def unconstrained_factor(name: str, site: dict[str, Any], posterior: bool) -> dist.Distribution:
     """A normal, or the mode, in the coordinates in which the site is unconstrained."""
     support = site["fn"].support
     to_support = biject_to(support)

@@ -8,6 +8,7 @@ draw. `n_steps` is the number of coordinate steps, and `posterior` gives the glo
 distributions in place of points.
 """
 
+from topyro.models.programs import added_sites
 from functools import partial
 from typing import Any
 
@@ -20,7 +21,7 @@ from topyro.corpus.batches import Batch
 from topyro.kernels.arithmetic import contract
 from topyro.kernels.variational import mean_field
 from topyro.kernels.variational.mean_field import LocalState
-from topyro.models.global_factors import guide_head, guide_topics, guide_transform
+from topyro.models.global_factors import guide_head, guide_prior, guide_topics, guide_transform
 from topyro.models.heads.function import Params
 from topyro.models.interface import Model
 from topyro.models.plates import each_document, each_token, labelled_only
@@ -40,8 +41,9 @@ def logistic_guide(
     topics = guide_topics(model, posterior=posterior, simulate=simulate)
     head_params = guide_head(model, posterior=posterior)
     entry_topics = lax.stop_gradient(topics).T[batch.words]
-    state = fit_documents(model, batch, entry_topics, head_params, n_steps=n_steps)
-    guide_proportions(batch, model.doc_topic_prior + state.topic_counts)
+    prior = added_sites.prior_or(guide_prior(model, batch, posterior=posterior))
+    state = fit_documents(model, batch, entry_topics, head_params, n_steps=n_steps, prior=prior)
+    guide_proportions(batch, lax.stop_gradient(prior) + state.topic_counts)
     guide_assignments(batch, entry_topics, state.log_factor, simulate=simulate)
 
 
@@ -65,7 +67,8 @@ def disc_guide(
     columns = lax.stop_gradient(transform).swapaxes(1, 2)[batch.labels[batch.owner]]
     entry_sources = jnp.maximum(contract("rwl,rkl->rwk", entry_topics, columns), FLOOR)
     state = fit_documents(model, batch, entry_sources, n_steps=n_steps)
-    guide_proportions(batch, model.doc_topic_prior + state.topic_counts)
+    prior = added_sites.prior_or(jnp.asarray(model.document_prior))
+    guide_proportions(batch, lax.stop_gradient(prior) + state.topic_counts)
     z = guide_assignments(batch, entry_sources, state.log_factor, simulate=simulate)
     if model.has_blocks:
         return
@@ -89,8 +92,11 @@ def fit_documents(
     head_params: Params | None = None,
     *,
     n_steps: int = 20,
+    prior: Any = None,
 ) -> LocalState:
     """Each document's `log_factor` and expected `topic_counts`, by coordinate ascent.
+
+    Under `SVI`, the steps also follow what the program adds to the built-in one.
 
     Args:
         model: Gives the prior on theta, the head and the label's weight.
@@ -98,11 +104,13 @@ def fit_documents(
         entry_topics: Each entry's probability under each source topic: `topics.T[batch.words]`.
         head_params: What `guide_head` returned. With None, the labels play no part.
         n_steps: The number of coordinate steps.
+        prior: alpha, for all documents or with a row for each. By default it is the model's.
     """
-    entry_topics, head_params = lax.stop_gradient((entry_topics, head_params))
+    prior = added_sites.prior_or(jnp.asarray(model.document_prior)) if prior is None else prior
+    entry_topics, head_params, prior = lax.stop_gradient((entry_topics, head_params, prior))
     labels = None if head_params is None else model.labels(head_params)
-    term = None if labels is None else partial(labels.term, batch)
-    prior = jnp.asarray(model.document_prior)
+    terms = added_sites.pulls() + ([] if labels is None else [partial(labels.term, batch)])
+    term: Any = (lambda assignment: sum(each(assignment) for each in terms)) if terms else None
     count = partial(mean_field.count_topics, batch, entry_topics)
     return mean_field.coordinate_ascent(count, prior, batch.lengths, n_steps, term)
 

@@ -1,5 +1,7 @@
 """All that an inference method may ask of a model."""
 
+from topyro.kernels.priors import RegressedPrior
+from topyro.models.priors.steering import Steering
 from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, Protocol, Self
@@ -23,6 +25,9 @@ class Need(Enum):
     DIRICHLET_T = auto()
     ANY_T = auto()
     SAMPLED_EVIDENCE = auto()
+    PREVALENCE = auto()
+    UNEVEN_WORD_PRIOR = auto()
+    START = auto()
 
 
 class Model(Protocol):
@@ -30,12 +35,14 @@ class Model(Protocol):
 
     n_words: int
     n_classes: int
-    doc_topic_prior: float
+    doc_topic_prior: Any
     topic_word_prior: float
     damping: float
     label_weight: Any
     tunable: tuple[str, ...]
     n_topics: int
+    n_covariates: int = 0
+    steering: Steering = Steering()
 
     @property
     def n_source_topics(self) -> int:
@@ -56,6 +63,21 @@ class Model(Protocol):
     def document_prior(self) -> np.ndarray:
         """alpha, for each entry of theta."""
         return np.full(self.n_source_topics, self.doc_topic_prior, np.float32)
+
+    @property
+    def word_prior(self) -> np.ndarray:
+        """beta, words x topics, or with one column where all topics have the same."""
+        even, more = np.full((self.n_words, 1), self.topic_word_prior, np.float32), self.steering.pseudo_counts
+        return even if more is None else even + more
+
+    @property
+    def prevalence_part(self) -> HeadFunction | None:
+        """The sub-program from covariates to the factors on alpha, if there is one to fit."""
+        return None
+
+    def prior_at(self, base: Any, params: Params | None) -> Any:
+        """alpha as kernels take it, given the values of the prevalence's sites if there are any."""
+        return base if params is None else RegressedPrior(base, params, self.prevalence_part)
 
     @property
     def head_part(self) -> HeadFunction | None:

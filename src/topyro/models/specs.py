@@ -1,5 +1,7 @@
 """What an inference method is asked to fit: a model's sizes, priors and parts."""
 
+from topyro.models.priors.prevalence import Prevalence, prevalence_function
+from topyro.models.priors.steering import Steering
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +13,7 @@ from numpyro import handlers
 from numpyro.infer import init_to_mean
 
 from topyro.corpus.limits import check_size
-from topyro.kernels.labels import AllowedTopics, HeadLabels, UnitCentreLabels
+from topyro.kernels.labels import AllowedTopics, HeadLabels, ResponseLabels, UnitCentreLabels
 from topyro.kernels.topic_maps import BlockMap, DenseMap, TopicMap
 from topyro.models.heads.function import HeadFunction, Params, parameter_values
 from topyro.models.heads.linear import Head, UnitSphereHead
@@ -45,19 +47,38 @@ _NEEDS_OF_TRANSFORMS = {
 @dataclass(frozen=True, kw_only=True)
 class _TopicModel(Model):
     n_words: int
-    doc_topic_prior: float = 0.1
+    doc_topic_prior: Any = 0.1
     topic_word_prior: float = 0.1
     damping: float = 0.0
     label_weight: float | str = "length"
     tunable: tuple[str, ...] = ()
+    steering: Steering = Steering()  # noqa: RUF009
 
     def __post_init__(self) -> None:
         check_whole("n_words", self.n_words)
-        check_number("doc_topic_prior", self.doc_topic_prior, 1e-6, 1e6, allow_low=True)
+        if np.ndim(self.doc_topic_prior) == 1:
+            object.__setattr__(self, "doc_topic_prior", tuple(np.asarray(self.doc_topic_prior).tolist()))
+        uneven = isinstance(self.doc_topic_prior, tuple)
+        for prior in self.doc_topic_prior if uneven else [self.doc_topic_prior]:
+            check_number("doc_topic_prior", prior, 1e-6, 1e6, allow_low=True)
         check_number("topic_word_prior", self.topic_word_prior, 1e-8, 1e6, allow_low=True)
         check_number("damping", self.damping, high=1.0, allow_low=True)
         if self.label_weight != "length":
             check_number('label_weight, unless it is "length",', self.label_weight, allow_low=True)
+
+    def _check_prior_size(self) -> None:
+        if np.shape(self.doc_topic_prior) not in ((), (self.n_source_topics,)):
+            raise ValueError(
+                f"doc_topic_prior has {len(self.doc_topic_prior)} numbers, but a document has "
+                f"{self.n_source_topics} proportions. Give one for each, or one for all."
+            )
+
+    @property
+    def _steering_needs(self) -> dict[Need, str]:
+        steering, needs = self.steering, {}
+        if steering.pseudo_counts is not None:
+            needs[Need.UNEVEN_WORD_PRIOR] = "seed_words" if steering.n_seeded else "an array as topic_word_prior"
+        return needs | ({} if steering.start is None else {Need.START: "init"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +91,9 @@ class LogisticModel(_TopicModel):
         n_classes: The number of classes; 0 without a head.
         head: The sub-program from the mean topic assignment to scores.
         response: The sub-program from scores to the target. None is one class a document.
+        prevalence: The sub-program from covariates to the factors on a document's alpha.
+        n_covariates: The columns of the documents' covariates.
+        steering: Seed words, an uneven prior on words, and where the topics start.
         label_weight: How many times a label counts, or "length" for the paper's N copies.
         doc_topic_prior: alpha, the symmetric Dirichlet prior on a document's proportions.
         topic_word_prior: The symmetric Dirichlet prior on a topic's words.
@@ -81,6 +105,8 @@ class LogisticModel(_TopicModel):
     n_classes: int = 0
     head: Head | None = None
     response: Any = None
+    prevalence: Prevalence | None = None
+    n_covariates: int = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -89,14 +115,25 @@ class LogisticModel(_TopicModel):
         if self.head is not None:
             check_whole("n_classes", self.n_classes, 2)
             self.head_function.check()
+        self._check_prior_size()
+        check_whole("n_covariates", self.n_covariates, int(self.prevalence is not None))
+        if self.prevalence_part is not None:
+            self.prevalence_part.check("prevalence", "DirichletRegression", "covariates", "topics")
 
     @property
     def needs(self) -> Mapping[Need, str]:
-        if self.head is None:
-            return {Need.NO_TARGET: "LDA"}
-        if isinstance(self.head_function.response, Categorical):
-            return {Need.HEAD: "LogisticLDA"}
-        return {Need.ANY_RESPONSE: f"the response {_name(self.response)}", Need.HEAD: "this model"}
+        needs = {Need.NO_TARGET: "LDA"} if self.head is None else {Need.HEAD: "LogisticLDA"}
+        if self.head is not None and not isinstance(self.head_function.response, Categorical):
+            needs = {Need.ANY_RESPONSE: f"the response {_name(self.response)}", Need.HEAD: "this model"}
+        if self.prevalence is not None:
+            needs[Need.PREVALENCE] = f"the prevalence {_name(self.prevalence)}"
+        return needs | self._steering_needs
+
+    @property
+    def prevalence_part(self) -> HeadFunction | None:
+        if self.prevalence is None:
+            return None
+        return prevalence_function(self.prevalence, self.n_covariates, self.document_prior)
 
     @property
     def scorer(self) -> Scorer:
@@ -117,7 +154,11 @@ class LogisticModel(_TopicModel):
     def starting_usage(self, class_tokens: np.ndarray, shared: bool = True) -> np.ndarray:
         if self.n_classes == 0:
             return np.ones((1, self.n_topics), bool)
-        return allot_topics(class_tokens, self.n_topics, shared)
+        if self.steering.usage is not None:
+            return self.steering.usage
+        n_seeded = self.steering.n_seeded
+        usage = allot_topics(class_tokens, self.n_topics - n_seeded, shared)
+        return np.pad(usage, ((0, 0), (n_seeded, 0)), constant_values=True)
 
     def confinement(self, usage: np.ndarray) -> AllowedTopics | None:
         return AllowedTopics.for_classes(usage) if self.n_classes else None
@@ -129,6 +170,7 @@ class LogisticModel(_TopicModel):
         if self.head is None:
             return None
         kind = UnitCentreLabels if isinstance(self.head, UnitSphereHead) else HeadLabels
+        kind = kind if self.head_function.scores_classes else ResponseLabels
         per_document, per_token = (
             (0, 1) if self.label_weight == "length" else (self.label_weight, 0)
         )
@@ -176,6 +218,7 @@ class DiscModel(_TopicModel):
         check_size("The table of topics", (self.n_topics, self.n_words), _FEWER, _COPIES)
         shape = (self.n_classes, self.n_source_topics, self.n_words)
         check_size("The table of each class's topics", shape, _FEWER, _COPIES)
+        self._check_prior_size()
 
     @property
     def blocks(self) -> BlockMap:
@@ -192,9 +235,8 @@ class DiscModel(_TopicModel):
         transform = self.topic_transform
         known = (need for kind, need in _NEEDS_OF_TRANSFORMS.items() if isinstance(transform, kind))
         sampled = {Need.SAMPLED_EVIDENCE: 'evidence="harmonic_mean"'}
-        return {next(known, Need.ANY_T): _name(transform)} | (
-            sampled if self.evidence == "harmonic_mean" else {}
-        )
+        needs = {next(known, Need.ANY_T): _name(transform)} | self._steering_needs
+        return needs | (sampled if self.evidence == "harmonic_mean" else {})
 
     @property
     def scorer(self) -> Scorer:

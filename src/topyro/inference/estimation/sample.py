@@ -88,8 +88,11 @@ def read_sample(
     if fit.class_topics is None:
         fit = completed(model, fit, corpus.take(~aside))
     no_words = sparse.csr_array((1, corpus.n_words), dtype=np.float32)
+    # Through the prior, a covariate would seem to have an effect on proportions whatever the words.
     found = predict(model, fit, sparse.vstack([sample.counts, no_words], format="csr"))
     logits, targets = found.logits[:-1], sample.labels
+    if sample.covariates is not None:
+        logits = predict(model, fit, sample.counts, None, sample.covariates).logits
     members = sample.kind.membership(targets, sample.n_classes).T.toarray() > 0
     weights = sample.weights
     if sample.class_weights is not None:
@@ -104,6 +107,7 @@ def read_sample(
         return float(np.average(values, weights=sample.weights.astype(float)))
 
     scores_classes = targets.dtype.kind == "i" and logits.shape == members.shape
+    decided = model.scorer.response.decide(logits, fit.calibration.thresholds)
     return EstimationSample(
         proportions=found.proportions[:-1].astype(np.float32),
         targets=targets,
@@ -115,6 +119,6 @@ def read_sample(
         words=weigh_words(fit, sample.counts, members, weights, clusters),
         loss=-mean(log_likelihood(logits, targets)),
         baseline_loss=-mean(log_likelihood(found.logits[-1:].repeat(len(logits), 0), targets)),
-        accuracy=mean(logits.argmax(axis=1) == targets) if scores_classes else None,
+        accuracy=mean(decided == targets) if scores_classes else None,
         p_value=chance_of_agreement(log_likelihood, logits, targets, weights, clusters),
     )

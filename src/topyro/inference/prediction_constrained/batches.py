@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import jax
 import numpy as np
 
-from topyro.corpus.batches import Batch, minibatches, rows_needed
+from topyro.corpus.batches import minibatches, rows_needed
 from topyro.corpus.documents import Corpus
 from topyro.inference.prediction_constrained.cross_fitting import HELD_OUT
 from topyro.inference.prediction_constrained.optimiser import Steps
@@ -54,7 +54,7 @@ class FoldBatches:
         usable = np.flatnonzero(with_held_out | (self._folds != HELD_OUT))
         for done in range(0, n_steps if len(usable) else 0, _STEPS_IN_A_CALL):
             order = usable[(first + done + np.arange(_STEPS_IN_A_CALL)) % len(usable)]
-            batches = Batch(*map(np.stack, zip(*(self._batches[i] for i in order), strict=True)))
+            batches = jax.tree.map(lambda *rows: np.stack(rows), *(self._batches[i] for i in order))
             noise = np.frombuffer(rng.bytes(batches.counts.size), np.uint8)
             n_used = np.int32(min(n_steps - done, _STEPS_IN_A_CALL))
             yield Steps(batches, noise.reshape(batches.counts.shape), self._folds[order], n_used)

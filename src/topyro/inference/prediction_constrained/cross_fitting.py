@@ -5,6 +5,7 @@ and its label gives no gradient. With each fold's counts kept apart, every docum
 through topics that leave it out.
 """
 
+from topyro.corpus.padding import pad_words
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -76,7 +77,7 @@ def first_counts(
         given = fingerprints(corpus.counts), corpus.strata + 1, share
         corpus = corpus.take(hold_out_by_content(*given))
         steps = steps.on(corpus)
-    counts = starting_counts(rng, seeding, steps.corpus, usage, workers)
+    counts = starting_counts(rng, seeding, steps.model, steps.corpus, usage, workers)
     n_left = min(n_passes, _PASSES_OVER_ALL)
     if share >= _LARGEST_PART or n_left == n_passes:
         return counts, [], n_passes
@@ -110,6 +111,8 @@ def cross_fit(
         class_topics += tokens
         if fold != NO_FOLD:
             tables[fold] = found.word_counts
+    if model.steering.pseudo_counts is not None:
+        summed += pad_words(model.steering.pseudo_counts)
     np.subtract(summed, tables, out=tables)
     return CrossFit(
         word_counts=steps.real(summed),

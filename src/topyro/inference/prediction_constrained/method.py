@@ -14,7 +14,7 @@ from topyro.corpus.tiles import rows_per_slot
 from topyro.inference import runtime
 from topyro.inference.calibration import HELD_OUT_SHARE
 from topyro.inference.estimation import TrainingRecord, read_sample
-from topyro.inference.pairings import Method
+from topyro.inference.pairings import STEERED, Method
 from topyro.inference.prediction import compile_prediction
 from topyro.inference.prediction_constrained.cross_fitting import (
     HELD_OUT,
@@ -70,7 +70,7 @@ class PredictionConstrained(Method):
         sharded: Spread the documents over all of `jax.devices()`, as `VariationalEM` does.
     """
 
-    serves = frozenset({Need.HEAD, Need.ANY_RESPONSE, Need.FIXED_T})
+    serves = STEERED | {Need.HEAD, Need.ANY_RESPONSE, Need.FIXED_T}
 
     n_start_passes: int = 20
     n_start_steps: int = 10
@@ -166,7 +166,7 @@ class PredictionConstrained(Method):
         usage = model.starting_usage(workers.total(corpus.sum_by_class(corpus.lengths)))
         few = model.n_topics <= _FEW_TOPICS * model.n_classes and not usage.all()
         try_random = self.start == "random" or (self.start == "auto" and few)
-        try_random &= not model.words_need_class
+        try_random &= not model.words_need_class and Need.START not in model.needs
         if self.start != "random" or not try_random:
             if workers.total((~corpus.labelled).sum()) and Need.ANY_RESPONSE not in model.needs:
                 yield "guessed labels", guess_labels(rng, corpus, folds == HELD_OUT), usage

@@ -17,6 +17,7 @@ prior. L' is L with the right class set back by a margin. W is the mean over the
 KL(phi[k] without shift || phi[k]), which is what the shift costs EM's bound on the words.
 """
 
+from topyro.kernels.priors import RegressedPrior, priors_of
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -54,6 +55,7 @@ class Parameters(NamedTuple):
         length_power: The calibration's power of the length.
         class_offsets: Added to the logits of a model that has no head to hold intercepts.
         head: The unconstrained values of the head's and the response's sites.
+        prevalence: The unconstrained values of the prevalence's sites.
         topic_shift: Words x topics, added to the log of the smoothed counts.
     """
 
@@ -66,6 +68,7 @@ class Parameters(NamedTuple):
     length_power: Any = None
     class_offsets: Any = None
     head: Any = None
+    prevalence: Any = None
     topic_shift: Any = None
 
     def only(self, names: tuple[str, ...]) -> "Parameters":
@@ -90,6 +93,7 @@ class Structure:
     scorer: Scorer
     head: HeadFunction | None
     n_steps: int
+    prevalence: HeadFunction | None = None
 
 
 class Problem(NamedTuple):
@@ -162,6 +166,9 @@ def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Predict
     counts = damp_values(batch.counts, params.damping) * weights * data.kept
     batch = batch._replace(counts=counts, lengths=batch.sum_rows(counts.sum(axis=-1)))
     prior, sites = jnp.exp(params.log_prior), head.constrain(params.head) if head else {}
+    if prevalence := problem.structure.prevalence:
+        regressed = RegressedPrior(prior, prevalence.constrain(params.prevalence), prevalence)
+        prior = priors_of(regressed, batch.covariates)
     predictor = Predictor(
         scorer, problem.topic_map, prior, sites, params.calibration(jnp), problem.class_prior
     )
@@ -227,5 +234,7 @@ def _penalty(params: Parameters, problem: Problem, sites: Any) -> Array:
         + ((params.word_offsets / WORD_SCALE) ** 2).sum()
         + problem.scale_precision * params.log_scale**2
     )
-    head = problem.structure.head
+    head, prevalence = problem.structure.head, problem.structure.prevalence
+    if prevalence:
+        squares -= 2 * prevalence.log_prior(prevalence.constrain(params.prevalence))
     return squares / 2 - (head.log_prior(sites) if head else 0)

@@ -26,6 +26,7 @@ RATES = Parameters(
     length_power=0.01,
     class_offsets=0.04,
     head=0.04,
+    prevalence=0.02,
     topic_shift=0.05,
 )
 _BOUNDS = Parameters(

@@ -58,7 +58,7 @@ class Stages(NamedTuple):
             name for setting, name in _TUNED_BY.items() if setting in self.trainer.model.tunable
         ]
         names += ["rarity_weight", "word_offsets"] if self.weigh_words else []
-        names += ["log_scale", "length_power", "class_offsets", "head"]
+        names += ["log_scale", "length_power", "class_offsets", "head", "prevalence"]
         schedule = Schedule(1.0, self.n_reading_rounds * self.round_size, 0.5)
         controls = Controls(schedule, self.dropout, self.trainer.settings.completion_weight)
         return Stage(objective.reading_loss, tuple(names), controls)

@@ -11,7 +11,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.padding import pad_words
 from topyro.inference import runtime
 from topyro.inference.calibration import Validation, validate
-from topyro.inference.head_fitting import fit_head
+from topyro.inference.head_fitting import fit_head, fit_to_no_words
 from topyro.inference.prediction_constrained import objective, optimiser
 from topyro.inference.prediction_constrained.batches import FoldBatches, batch_shape
 from topyro.inference.prediction_constrained.cross_fitting import HELD_OUT, N_FOLDS, CrossFit
@@ -79,14 +79,13 @@ class Trainer:
         self.use(corpus, folds)
         frequency = total(np.bincount(corpus.counts.indices, minlength=corpus.n_words))
         rarity = np.log1p(np.log((total(len(corpus)) + 1) / (frequency + 1)))
-        shapes = _unconstrain.eval_shape(head, head.shapes()) if head else {}
         self.problem = Problem(
-            structure=objective.Structure(model.scorer, head, n_steps),
+            structure=objective.Structure(model.scorer, head, n_steps, model.prevalence_part),
             topic_map=model.initial_map,
             class_prior=np.ones(model.n_classes, np.float32),
             rarity=pad_words(rarity - np.average(rarity, weights=frequency)),
             is_word=pad_words(np.ones((model.n_words, 1))),
-            head_start=jax.tree.map(lambda site: np.zeros(site.shape, np.float32), shapes),
+            head_start=_zeros(head) if head else {},
             scale_precision=np.float32(self.settings.scale_precision),
             n_documents=np.float32(max(total((folds >= 0).sum()), 1)),
         )
@@ -142,6 +141,7 @@ class Trainer:
             length_power=self.settings.length_power,
             class_offsets=None if model.head_part else np.zeros(model.n_classes),
             head=self.problem.head_start,
+            prevalence=model.prevalence_part and _zeros(model.prevalence_part),
         )
         return jax.tree.map(lambda value: np.array(value, np.float32), params)
 
@@ -186,6 +186,7 @@ class Trainer:
             topics *= np.exp(params.topic_shift[real])
         log_weights = objective.log_word_weights(params, self.problem.rarity, real)
         head, found = self.model.head_part, params.calibration(np)
+        prevalence: Any = self.model.prevalence_part
         return Fit(
             topics=(topics / topics.sum(axis=0, dtype=np.float64).astype(np.float32)).T,
             doc_topic_prior=np.exp(params.log_prior),
@@ -199,6 +200,7 @@ class Trainer:
                 found, scale=float(found.scale), length_power=float(found.length_power)
             ),
             empty_logits=self._empty_logits,
+            prevalence_params=prevalence and jax.device_get(_constrain(prevalence, params.prevalence)),
         )
 
     def _first_head(self) -> tuple[Any, np.ndarray | None]:
@@ -215,11 +217,15 @@ class Trainer:
             return params, None
         empty = None
         if Need.ANY_RESPONSE in self.model.needs:
-            uniform = np.full_like(assignment, 1 / head.n_topics)
-            params = fit_head(head, params, uniform, *targets, 30)
-            empty = head.on_host(params, uniform[:1])[0]
+            params, empty = fit_to_no_words(head, params, *targets)
         params = fit_head(head, params, assignment, *targets, 30)
         return jax.device_get(_unconstrain(head, params)), empty
+
+
+def _zeros(function: HeadFunction) -> Any:
+    """The unconstrained sites of `function`, all 0."""
+    shapes = _unconstrain.eval_shape(function, function.shapes())
+    return jax.tree.map(lambda site: np.zeros(site.shape, np.float32), shapes)
 
 
 def _arguments(stage: Stage, params: Parameters) -> tuple[Parameters, Parameters, Controls]:

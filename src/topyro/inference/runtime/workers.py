@@ -160,6 +160,7 @@ def gathered(workers: Workers, corpus: Corpus) -> Corpus:
         counts=sparse.csr_array(entries, shape=(len(ends) - 1, corpus.n_words)),
         labels=join(corpus.labels),
         weights=join(corpus.weights),
+        covariates=None if corpus.covariates is None else join(corpus.covariates),
         groups=join(groups.astype(np.int64) * workers.n_devices + workers.rank),
     )
 

@@ -1,5 +1,6 @@
 """Stochastic variational inference on a NumPyro program and its guide."""
 
+from topyro.inference.runtime.workers import Threads
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,11 +16,11 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
 from topyro.inference import runtime
 from topyro.inference.head_fitting import fit_head
-from topyro.inference.pairings import CONJUGATE, Method
+from topyro.inference.pairings import CONJUGATE, STEERED, Method
 from topyro.inference.prediction import infer, with_guessed_labels
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.starts import seeded_counts
+from topyro.inference.starts import starting_counts
 from topyro.inference.summary import class_prior
 from topyro.inference.svi.readout import draw_posterior, guided_topic_counts, read_centre
 from topyro.inference.svi.step import Problem, StepSizes, SVIState, initial_state, svi_step
@@ -69,7 +70,7 @@ class SVI(Method):
         guide: Likewise a guide. LogisticLDA and LDA then also predict through its site "z".
     """
 
-    serves = CONJUGATE | {Need.DIRICHLET_T, Need.ANY_T}
+    serves = CONJUGATE | STEERED | {Need.ANY_RESPONSE, Need.DIRICHLET_T, Need.ANY_T}
 
     n_epochs: int | None = None
     batch_size: int = 16384
@@ -125,7 +126,7 @@ class SVI(Method):
     def topic_counts(self, model: Model, fit: Fit, corpus: Corpus) -> np.ndarray:
         """Expected tokens of new documents, documents x topics, by the guide that was fitted."""
         if self.guide is None:
-            return infer(model, fit, corpus.counts).topic_counts
+            return infer(model, fit, corpus.counts, None, corpus.covariates).topic_counts
         return guided_topic_counts(self._problem(model), fit.extras, corpus.damped(fit.damping))
 
     def _problem(self, model: Model) -> Problem:
@@ -154,7 +155,7 @@ class _Run:
         """Topics dealt from the classes' words. A head starts once they have taken shape."""
         model, corpus, rng = self.model, self.corpus, np.random.default_rng([self.seed, 0])
         usage = model.starting_usage(corpus.sum_by_class(corpus.lengths))
-        counts = seeded_counts(rng, corpus, usage).T + np.float32(model.topic_word_prior)
+        counts = (starting_counts(rng, "noise", model, corpus, usage, Threads()) + model.word_prior).T
         state = self._state_at({"topics_concentration": counts})
         if model.head_part is None:
             return state, []
@@ -198,8 +199,9 @@ class _Run:
         return Fit(
             topics=values.pop("topics"),
             transform=values.pop("transform", None) if self.model.words_need_class else None,
+            doc_topic_prior=values.pop("prior", self.model.document_prior),
+            prevalence_params=values.pop("prevalence", None),
             head_params=values,
-            doc_topic_prior=self.model.document_prior,
             class_prior=class_prior(self.corpus.class_sizes()) if self.model.n_classes else None,
             damping=self.model.damping,
             n_steps=self.problem.n_steps,
@@ -221,7 +223,8 @@ class _Run:
         corpus, model = self.corpus, self.model
         rows = np.flatnonzero(corpus.labelled & ~corpus.hold_out(rng, self._spare_share()))
         labels, weights = corpus.labels[rows], (corpus.weights * (corpus.lengths > 0))[rows]
-        documents = Corpus.without_labels(self.raw_counts[rows])
+        documents = replace(corpus, counts=self.raw_counts).take(rows)
+        documents = documents.hiding(documents.labelled)
         assignment = mean_assignment(self.options.topic_counts(model, fit, documents))
         params = function.initial(rng, assignment, labels)
         return fit_head(function, params, assignment, labels, weights, 50)

@@ -5,6 +5,7 @@ A table of Dirichlet rows, such as the topics, takes the natural-gradient step o
 the log of the table, so they too come from the program. Every other parameter is left to optax.
 """
 
+from topyro.models.programs.added_sites import guide_with_added_sites
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -79,7 +80,15 @@ class Problem:
         (self.own_program or program_for(self.model))(self.model, batch)
 
     def guide(self, batch: Batch) -> None:
-        """Run the guide."""
+        """Run the guide, with the pull of each site that a program of one's own adds."""
+        if self.own_program is None:
+            self.plain_guide(batch)
+            return
+        known = frozenset({"y"} if self.model.n_classes else ())
+        guide_with_added_sites(self.plain_guide, self.program, batch, self.posterior, known)
+
+    def plain_guide(self, batch: Batch) -> None:
+        """Run the guide alone, as for new documents."""
         if self.own_guide is not None:
             self.own_guide(self.model, batch)
             return
@@ -117,7 +126,7 @@ def initial_state(problem: Problem, batch: Batch, starts: Params, seed: Array) -
 
     with handlers.seed(rng_seed=jax.random.key(seed)), handlers.substitute(substitute_fn=start):
         guide, program = problem.traces(batch)
-    _check_sites(guide, program)
+    _check_sites(guide, program, built_in=problem.own_guide is None)
     params = {name: site for name, site in (program | guide).items() if site["type"] == "param"}
     tables = {
         name: jnp.moveaxis(params.pop(f"{name}_concentration")["value"], -1, 0)
@@ -180,12 +189,17 @@ class _Probe(Messenger):
             msg["value"] = msg["value"] * jnp.moveaxis(self.gains[msg["name"]], 0, -1)
 
 
-def _check_sites(guide: dict[str, Site], program: dict[str, Site]) -> None:
+def _check_sites(guide: dict[str, Site], program: dict[str, Site], built_in: bool) -> None:
+    if built_in and "theta" in program and dirichlet_concentration(program["theta"]["fn"]) is None:
+        raise ValueError(
+            "The built-in guide cannot honour the site 'theta', whose prior is not a Dirichlet. "
+            "Pass SVI a guide= of your own."
+        )
     for name, site in program.items():
         if site["type"] == "sample" and not site["is_observed"] and name not in guide:
             raise ValueError(
                 f"The program samples {name!r}, but the guide does not. Pass SVI a guide= that "
-                "has a site for each latent variable of the program."
+                "has a site for each latent variable of a document or a token."
             )
     if "topics" not in program:
         raise ValueError(

@@ -7,14 +7,14 @@ from jax import Array
 
 from topyro.corpus.documents import Corpus
 from topyro.inference import runtime
-from topyro.inference.pairings import CONJUGATE, Method
+from topyro.inference.pairings import CONJUGATE, STEERED, Method
 from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement
 from topyro.inference.starts import starting_counts
 from topyro.inference.variational_em.steps import EMState, Steps
-from topyro.models.interface import Model
+from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_number, check_whole
 
 
@@ -38,7 +38,7 @@ class VariationalEM(Method):
         seeding: "nmf" starts the topics from the data, so that refits agree. "noise" does not.
     """
 
-    serves = CONJUGATE
+    serves = CONJUGATE | STEERED
 
     max_iter: int = 100
     tol: float = 2e-4
@@ -63,6 +63,8 @@ class VariationalEM(Method):
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`."""
         self.check(model)
+        if self.learn_prior and Need.PREVALENCE in model.needs:
+            raise ValueError("A prevalence learns the prior already. Leave learn_prior out.")
         workers: Workers = Devices() if self.sharded else Threads()
         seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
         check_agreement(workers, model)
@@ -89,7 +91,7 @@ class VariationalEM(Method):
         if self.start == "classes" and model.n_classes:
             tokens = total(corpus.sum_by_class(corpus.lengths))
             usage = model.starting_usage(tokens, shared=self.n_start_passes > 0)
-        state = steps.start(starting_counts(rng, self.seeding, corpus, usage, steps.workers))
+        state = steps.start(starting_counts(rng, self.seeding, model, corpus, usage, steps.workers))
         if (head := model.head_part) is None:
             return state, []
         allowed = np.broadcast_to(usage, (model.n_classes, model.n_topics))

@@ -19,7 +19,7 @@ from topyro.models.heads import UnitSphereHead
 from topyro.models.heads.function import HeadFunction, Params
 from topyro.models.interface import Model
 
-_HEAD_ITERATIONS = 10
+_HEAD_ITERATIONS, _PREVALENCE_ITERATIONS = 10, 4
 # The smoothing of a padding word: too small to change a sum, and still safe to divide by.
 _NO_WORD = 1e-18
 
@@ -34,6 +34,7 @@ class EMState(NamedTuple):
     prior: Any
     head_params: Params
     class_topics: np.ndarray
+    prevalence_params: Params | None = None
 
 
 class Steps:
@@ -49,7 +50,7 @@ class Steps:
     ) -> None:
         self.model, self.undamped, self.corpus = model, corpus, corpus.damped(model.damping)
         self.workers, self.n_steps, self._learn_prior = workers, n_steps, learn_prior
-        self._smoothing = pad_words(np.full((model.n_words, 1), model.topic_word_prior), _NO_WORD)
+        self._smoothing = pad_words(model.word_prior, _NO_WORD)
         self._n_tokens = float(workers.total(self.corpus.n_tokens))
         sizes = workers.total(corpus.class_sizes()) if model.n_classes else None
         self._class_prior = None if sizes is None else class_prior(sizes)
@@ -67,8 +68,12 @@ class Steps:
         return EMState(word_topics, penalty, self.model.document_prior, {}, class_topics)
 
     def __call__(self, state: EMState) -> tuple[EMState, Record]:
-        found = self.expect(state.word_topics, state.prior, self.model.labels(state.head_params))
+        prior = self.model.prior_at(state.prior, state.prevalence_params)
+        found = self.expect(state.word_topics, prior, self.model.labels(state.head_params))
         state, record = self._maximise(state, *found, self._learn_prior)
+        if (prevalence := self.model.prevalence_part) is not None:
+            params = self._update_prevalence(prevalence, state, found[0].topic_counts)
+            state = state._replace(prevalence_params=params)
         if (head := self.model.head_part) is not None:
             params = self._update_head(head, state.head_params, found[0].topic_counts)
             state = state._replace(head_params=params)
@@ -115,6 +120,7 @@ class Steps:
             class_prior=self._class_prior,
             class_topics=state.class_topics,
             n_steps=self.n_steps,
+            prevalence_params=state.prevalence_params,
             **fields,
         )
 
@@ -130,7 +136,13 @@ class Steps:
             "objective": (found.bound + float(state.penalty)) / self._n_tokens,
             "bound": found.bound / self._n_tokens,
         }
-        return EMState(word_topics, penalty, prior, state.head_params, class_topics), record
+        return EMState(word_topics, penalty, prior, state.head_params, class_topics, state.prevalence_params), record
+
+    def _update_prevalence(self, function: HeadFunction, state: EMState, counts: np.ndarray) -> Params:
+        corpus, params = self.corpus, state.prevalence_params
+        params = params or function.initial(np.random.default_rng(0), None, corpus.labels)
+        given: Any = corpus.covariates, counts, corpus.weights
+        return fit_head(function, params, *given, _PREVALENCE_ITERATIONS, self.workers.total)
 
     def _update_head(self, head: HeadFunction, params: Params, topic_counts: np.ndarray) -> Params:
         corpus, total = self.corpus, self.workers.total

@@ -5,6 +5,7 @@ Labels confine each document to its class's topics and the shared ones, and Logi
 fitted to recent documents as they were read before the topics had seen them.
 """
 
+from topyro.inference.pairings import STEERED
 from dataclasses import replace
 from typing import Any
 
@@ -50,6 +51,8 @@ def method_for(inference: Any) -> VariationalEM:
 def check(model: Model, fit: Fit | None) -> None:
     """Refuse a T that is not fixed, and a fit whose parameters online EM would contradict."""
     VariationalEM().check(model)
+    for need in STEERED & model.needs.keys():
+        raise ValueError(f"partial_fit cannot take {model.needs[need]}. Use fit.")
     if fit is not None and fit.extras and "topic_sizes" not in fit.extras:
         raise ValueError("partial_fit cannot go on from a fit of a program of your own.")
 

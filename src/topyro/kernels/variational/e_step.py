@@ -1,5 +1,6 @@
 """The E-step over a slab: the mean-field updates, tile by tile, and what the M-step needs."""
 
+from topyro.kernels.priors import priors_of
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -86,7 +87,8 @@ def infer_slab(slab: Slab, word_topics: Array, prior: Array, n_steps: Array) -> 
     """Section 3.3: topic counts without the label, tiles x slots x topics."""
 
     def visit(index: Array, counts: Array) -> Array:
-        state, _ = _fit_locals(slab, index, lambda tile: word_topics[tile.words], prior, n_steps)
+        priors = priors_of(prior, slab.tile(index).covariates)
+        state, _ = _fit_locals(slab, index, lambda tile: word_topics[tile.words], priors, n_steps)
         return counts.at[index].set(state.topic_counts)
 
     return over_documents(
@@ -110,11 +112,13 @@ def expect_slab(
     With `blocks`, each document sees its class's topics and the shared ones, as in DiscLDA.
     """
     real, padding = slice(len(prior)), (0, n_padding_topics(len(prior)))
-    wide_prior = jnp.pad(prior, padding, constant_values=mean_field.ABSENT)
 
     def visit(index: Array, carry: tuple[Totals, Array, Array]) -> tuple[Totals, Array, Array]:
         totals, counts, bounds = carry
         first = slab.tile(index)
+        priors = priors_of(prior, first.covariates)
+        widths = [(0, 0)] * (priors.ndim - 1) + [padding]
+        wide_prior = jnp.pad(priors, widths, constant_values=mean_field.ABSENT)
 
         def topics_of(tile: Batch) -> Array:
             if blocks is None:

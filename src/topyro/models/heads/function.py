@@ -132,22 +132,24 @@ class HeadFunction:
         return jax.eval_shape(lambda: parameter_values(self.sites()))
 
     @exclusive
-    def check(self) -> None:
+    def check(
+        self, role: str = "head", like: str = "SoftmaxHead", given: str = "assignment", each: str = "classes"
+    ) -> None:
         """Trace the head, without compiling it, to see that it gives one logit for each class."""
         if not callable(self.head) or isinstance(self.head, type):
             raise TypeError(
-                "head must be an instance such as topyro.SoftmaxHead(), or a function "
-                f"(assignment, n_classes) -> logits, not {self.head!r}."
+                f"{role} must be an instance such as topyro.{like}(), or a function "
+                f"({given}, n_{each}) -> logits, not {self.head!r}."
             )
         if type(self.head).__hash__ is None:
-            raise TypeError("head must be hashable: make it a frozen dataclass or a function.")
+            raise TypeError(f"{role} must be hashable: make it a frozen dataclass or a function.")
         shape = jax.eval_shape(
             lambda: handlers.seed(self.head, 0)(*self._arguments(), self.n_classes)
         ).shape
         if shape != (2, self.n_classes):
             raise ValueError(
-                f"For 2 documents and {self.n_classes} classes the head returned shape {shape}. "
-                "It must return logits of shape documents x classes."
+                f"For 2 documents and {self.n_classes} {each} the {role} returned shape {shape}. "
+                f"It must return logits of shape documents x {each}."
             )
         jax.eval_shape(self._check_response)
 

@@ -74,12 +74,16 @@ def program_for(model: Model) -> Any:
 def sample_topics(model: Model) -> Any:
     """The site "topics": topics x words."""
     prior = Dirichlet(jnp.full(model.n_words, model.topic_word_prior, "float32"))
+    if model.steering.pseudo_counts is not None:
+        prior = Dirichlet(jnp.asarray(model.word_prior.T))
     return numpyro.sample("topics", prior.expand((model.n_topics,)).to_event(1))
 
 
 def sample_proportions(model: Model, batch: Batch) -> Any:
-    """The site "theta": documents x source topics."""
-    prior = Dirichlet(jnp.asarray(model.document_prior))
+    """The site "theta": documents x source topics. A prevalence adds its own sites."""
+    prior: Any = Dirichlet(jnp.asarray(model.document_prior))
+    if model.prevalence_part is not None:
+        prior = Dirichlet(model.prevalence_part.program(batch.covariates).concentration)
     with each_document(batch):
         return numpyro.sample("theta", prior)
 
@@ -100,14 +104,18 @@ def sample_words(batch: Batch, assignments: Array, topics: Any, *, simulate: boo
         return numpyro.sample("w", Word(assignments, topics), obs=None if simulate else batch.words)
 
 
+def mean_assignments(batch: Batch, z: Array) -> Array:
+    """z-bar, which a response reads: the share of each document's tokens that each topic has."""
+    lengths = batch.lengths[:, None]
+    totals = batch.sum_rows((batch.counts[..., None] * z).sum(axis=1))
+    return jnp.where(lengths > 0, totals / jnp.where(lengths > 0, lengths, 1), 1 / z.shape[-1])
+
+
 def sample_labels(model: LogisticModel, batch: Batch, z: Array, *, simulate: bool = False) -> Any:
     """The head's sites and "y": one label a document, which counts `label_weight` times."""
     if model.head is None:
         return None
-    lengths = batch.lengths[:, None]
-    totals = batch.sum_rows((batch.counts[..., None] * z).sum(axis=1))
-    mean = jnp.where(lengths > 0, totals / jnp.where(lengths > 0, lengths, 1), 1 / z.shape[-1])
-    classes = model.head_function.program(mean)
+    classes = model.head_function.program(mean_assignments(batch, z))
     copies = batch.lengths if model.label_weight == "length" else model.label_weight
     known = labelled_only(batch)
     with each_document(known), weighted(copies):

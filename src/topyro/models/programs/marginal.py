@@ -34,7 +34,7 @@ def marginal_program(model: Model, batch: Batch, class_prior: Array | None = Non
     n_tokens = batch.lengths.sum()
     prior = jnp.full((model.n_topics, model.n_words), model.topic_word_prior, "float32")
     topics = dirichlet_logits("topics", prior, n_tokens / model.n_topics)
-    prior = jnp.full((len(batch.labels), model.n_source_topics), model.doc_topic_prior, "float32")
+    prior = jnp.full((len(batch.labels), model.n_source_topics), model.document_prior, "float32")
     proportions = dirichlet_logits("proportions", prior, batch.lengths)
     if isinstance(model, DiscModel):
         _observe_disc(model, batch, topics, proportions, class_prior)

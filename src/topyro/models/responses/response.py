@@ -1,15 +1,17 @@
-"""Responses: from a document's scores to a distribution over its target."""
+"""The response seam, and the response for a number."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
 
 from topyro.corpus.targets import is_known
+from topyro.kernels.arithmetic import log_softmax
 from topyro.kernels.labels import label_log_likelihood
 from topyro.models.heads import Head
 
@@ -19,7 +21,12 @@ class Response(Protocol):
 
     A plain function is enough. It declares parameters of its own with `numpyro.sample` or
     `numpyro.param`. Subclass this, as a frozen dataclass, to change the other steps too.
+
+    Attributes:
+        kind: What is predicted: "number", "class", "ordinal" or "tags".
     """
+
+    kind: ClassVar[str] = "number"
 
     def __call__(self, scores: Any) -> dist.Distribution:
         """The distribution of each document's target."""
@@ -44,25 +51,17 @@ class Response(Protocol):
         """The scores with the right answer set back by `margin`, where there is such a thing."""
         return scores
 
+    def log_probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """Of each class or tag. A number has none."""
+        return logits[:, :0]
 
-@dataclass(frozen=True)
-class Categorical(Response):
-    """One class for each document. The scores are its logits."""
+    def thresholds(self, logits: np.ndarray, target: np.ndarray) -> np.ndarray | None:
+        """What `decide` learns from held-out documents, if anything."""
+        return None
 
-    def __call__(self, scores: Any) -> dist.Distribution:
-        return dist.Categorical(logits=scores)
-
-    def scores(self, head: Head, assignment: Any, n_classes: int) -> Any:
-        return head(assignment, n_classes)
-
-    def log_likelihood(self, scores: Any, target: Any) -> Any:
-        return label_log_likelihood(scores, target)
-
-    def tempered(self, scores: Any, temperature: Any) -> Any:
-        return temperature * scores
-
-    def with_margin(self, scores: Any, target: Any, margin: float) -> Any:
-        return scores - margin * (target[:, None] == np.arange(scores.shape[1]))
+    def decide(self, logits: np.ndarray, thresholds: np.ndarray | None) -> np.ndarray:
+        """The class index or the row of tags to predict. For a number, its score."""
+        return logits[:, 0]
 
 
 @dataclass(frozen=True)

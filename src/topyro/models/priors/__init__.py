@@ -1,0 +1,1 @@
+"""The priors on proportions and on topics, where they are more than one number."""

@@ -1,0 +1,129 @@
+"""What a user's program adds to a built-in one, in the form that a guide's steps take.
+
+The mean-field update of a token adds the gradient of the log joint in that token's assignment. For
+the built-in sites it is written out. For any other it comes from `jax.grad` of the program.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpyro
+from jax import Array, lax
+from numpyro import handlers
+from numpyro.distributions.util import scale_and_mask
+from numpyro.infer import init_to_uniform
+
+from topyro.corpus.batches import Batch
+from topyro.models.global_factors import unconstrained_factor
+from topyro.models.programs.distributions import dirichlet_concentration
+
+Site = dict[str, Any]
+Pull = Callable[[Array], Array]
+
+_BUILT_IN = frozenset({"topics", "theta", "z", "u", "w"})
+_LOCAL_PLATES = {"documents", "rows", "entries"}
+
+
+class Added(NamedTuple):
+    """The program's alpha, if theta is a Dirichlet, and each added site's term in z-bar."""
+
+    prior: Any
+    pulls: list[Pull]
+
+
+_CURRENT: ContextVar[Added | None] = ContextVar("added_sites", default=None)
+
+
+def prior_or(default: Any) -> Any:
+    """The alpha of the program that is being fitted."""
+    added = _CURRENT.get()
+    return default if added is None or added.prior is None else added.prior
+
+
+def pulls() -> list[Pull]:
+    """The terms that the added sites of the program that is being fitted give a token."""
+    added = _CURRENT.get()
+    return [] if added is None else added.pulls
+
+
+def guide_with_added_sites(
+    guide: Callable[[Batch], None], program: Callable[[Batch], None], batch: Batch, posterior: bool, known: frozenset[str]
+) -> None:
+    """Run `guide` so that it follows all of `program`, and guide the global sites that it lacks.
+
+    `known` names the observed sites whose terms the guide has already, beside the words.
+    """
+    # A first run gives the global variables' values. The same key gives the second the same ones.
+    seeded = numpyro.prng_key()
+    values = _values(_quiet_trace(handlers.seed(guide, seeded), batch))
+    sites = _quiet_trace(_given(program, values), batch)
+    for name, site in sites.items():
+        if site["type"] == "param" and name not in values:
+            values[name] = site["value"]
+        elif _is_latent(site) and name not in values and not _is_local(site):
+            values[name] = numpyro.sample(name, unconstrained_factor(name, site, posterior))
+    sites = _quiet_trace(_given(program, values), batch)
+    prior = dirichlet_concentration(sites["theta"]["fn"]) if "theta" in sites else None
+    observed = [name for name, site in sites.items() if site["type"] == "sample" and site["is_observed"]]
+    added = [name for name in observed if name not in _BUILT_IN | known]
+    found = [_pull(program, batch, lax.stop_gradient(values), added, prior)] if added else []
+    with _following(Added(prior, found)):
+        handlers.seed(guide, seeded)(batch)
+
+
+def _pull(program: Callable, batch: Batch, values: Site, names: list[str], prior: Any) -> Pull:
+    def log_likelihood(assignment: Array) -> Array:
+        local = {"z": jnp.broadcast_to(assignment[batch.owner, None], values["z"].shape)}
+        if prior is not None:
+            gamma = lax.stop_gradient(prior) + batch.lengths[:, None] * assignment
+            local["theta"] = gamma / gamma.sum(axis=1, keepdims=True)
+        sites = _quiet_trace(_given(program, values | local), batch, params=False)
+        terms = (scale_and_mask(s["fn"].log_prob(s["value"]), s["scale"]) for s in map(sites.get, names))
+        return sum(term.sum() for term in terms)
+
+    # A document counts `weights` times, and one of its tokens moves z-bar by 1 / length.
+    tokens = jnp.maximum(batch.weights * batch.lengths, 1e-6)[:, None]
+    return lambda assignment: (jax.grad(log_likelihood)(assignment) / tokens).astype("float32")
+
+
+def _given(program: Callable, values: Site) -> Callable:
+    """`program` at `values`. A latent site that they lack takes a small value."""
+    start = init_to_uniform(radius=0.1)
+
+    def value(site: Site) -> Any:
+        if site["type"] not in ("sample", "param") or site.get("is_observed"):
+            return None
+        return values[site["name"]] if site["name"] in values else start(site)
+
+    return handlers.substitute(handlers.seed(program, 0), substitute_fn=value)
+
+
+def _quiet_trace(function: Callable, batch: Batch, params: bool = True) -> dict[str, Any]:
+    """A trace that outer handlers do not see, except to give parameters their values."""
+    with handlers.block(hide_fn=lambda site: not (params and site["type"] == "param")):
+        return handlers.trace(function).get_trace(batch)
+
+
+def _values(sites: dict[str, Site]) -> Site:
+    return {name: site["value"] for name, site in sites.items() if _is_latent(site)}
+
+
+def _is_latent(site: Site) -> bool:
+    return site["type"] == "sample" and not site["is_observed"]
+
+
+def _is_local(site: Site) -> bool:
+    return any(frame.name in _LOCAL_PLATES for frame in site["cond_indep_stack"])
+
+
+@contextmanager
+def _following(added: Added) -> Iterator[None]:
+    token = _CURRENT.set(added)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
