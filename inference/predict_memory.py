@@ -12,7 +12,7 @@ import pandas as pd
 from measuring import isolated, print_table, timed
 
 import topyro
-from topyro.cli import commands
+from topyro.cli import command_line
 
 WRITERS = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -34,7 +34,7 @@ def tickets(n_rows, n_classes=4, n_words=2000, length=40):
 
 def predict(model, data):
     arguments = ["predict", model, data, "--keep", "id", "-q", "-o", data.with_name("out.csv")]
-    _, seconds = timed(lambda: commands(list(map(str, arguments)), standalone_mode=False))
+    _, seconds = timed(lambda: command_line(list(map(str, arguments)), standalone_mode=False))
     return {"s": seconds}
 
 

@@ -3,7 +3,7 @@
 import inspect
 
 import topyro
-from topyro.cli import commands
+from topyro.cli import command_line
 
 MODULES = (topyro, topyro.models, topyro.diagnostics, topyro.interpret)
 
@@ -17,7 +17,7 @@ def public_interface():
         if inspect.isclass(value):
             found |= {f"{name}.{member}": getattr(value, member) for member in _members(value)}
     described = {name: _arguments(value) for name, value in found.items()}
-    for name, command in commands.commands.items():
+    for name, command in command_line.commands.items():
         described[f"topyro {name}"] = [line for p in command.params for line in _flags(p)]
     return described
 

@@ -4,11 +4,11 @@ import pytest
 from click.testing import CliRunner
 from toy_texts import labelled_texts
 
-from topyro.cli import commands
+from topyro.cli import command_line
 
 
 def invoke(*arguments):
-    return CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(command_line, list(map(str, arguments)), catch_exceptions=False)
 
 
 def write_rows(path, rows):

@@ -162,7 +162,7 @@ def test_counts_give_a_bare_estimator_and_lda_gives_proportions(run, fail, data,
 def test_demo_prints_its_baselines_and_writes_its_report(run, tmp_path, monkeypatch):
     corpus = Bunch(texts=TEXTS, labels=LABELS, names=list(map(str, range(120))))
     monkeypatch.setattr(datasets, "load_scipy_docstrings", lambda: corpus)
-    monkeypatch.setattr("topyro.cli.demo.LogisticLDA", partial(topyro.LogisticLDA, 6))
+    monkeypatch.setattr("topyro.cli.commands.demo.LogisticLDA", partial(topyro.LogisticLDA, 6))
     monkeypatch.chdir(tmp_path)
     printed = run("demo").stdout
     assert float(re.match(r"Held-out accuracy: ([\d.]+)", printed)[1]) > 0.75

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from topyro.cli import commands
+from topyro.cli import command_line
 
 COLUMNS = ["--text", "body", "--label", "desk"]
 GOOD = b"body,desk\nred wine,a\nblue sky,b\n"
@@ -112,5 +112,5 @@ def test_ctrl_c_ends_without_a_traceback(here, data, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("topyro.LogisticLDA.fit", interrupt)
-    result = CliRunner().invoke(commands, ["fit", str(data), *COLUMNS, "-o", "old", "-q"])
+    result = CliRunner().invoke(command_line, ["fit", str(data), *COLUMNS, "-o", "old", "-q"])
     assert (result.exit_code, result.output.strip()) == (130, "Interrupted.")

@@ -14,7 +14,8 @@ from click.testing import CliRunner
 from toy_texts import labelled_texts
 
 import topyro
-from topyro.cli import commands, predict
+from topyro.cli import command_line
+from topyro.cli.commands import predict
 from topyro.cli.signals import stop_cleanly_on_signals
 
 TEXTS, LABELS = labelled_texts()
@@ -137,7 +138,7 @@ def test_sigterm_leaves_no_partial_file(model, data, old, monkeypatch):
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     try:
         stop_cleanly_on_signals()
-        result = CliRunner().invoke(commands, ["predict", str(model), str(data), "-o", str(old)])
+        result = CliRunner().invoke(command_line, ["predict", str(model), str(data), "-o", str(old)])
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -2,13 +2,13 @@
 
 import click
 
-from topyro.cli import demo, effects, fit, predict, report, topics
+from topyro.cli.commands import demo, effects, fit, predict, report, topics
 from topyro.cli.messages import PlainGroup
 from topyro.cli.process import configure_process
 from topyro.cli.signals import stop_cleanly_on_signals
 from topyro.version import __version__
 
-__all__ = ["commands", "main"]
+__all__ = ["command_line", "main"]
 
 
 @click.group(
@@ -18,7 +18,7 @@ __all__ = ["commands", "main"]
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="topyro")
-def commands() -> None:
+def command_line() -> None:
     """Find the topics that set labelled texts apart, and label new texts.
 
     \b
@@ -36,4 +36,4 @@ def main() -> None:
     """Run the command line in a process of its own."""
     configure_process()
     stop_cleanly_on_signals()
-    commands(prog_name="topyro")
+    command_line(prog_name="topyro")

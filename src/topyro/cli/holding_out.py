@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import click
 import numpy as np
-from scipy import sparse
 
 from topyro.cli.messages import progress
-from topyro.cli.training import fit_counts
+from topyro.cli.training import Rows, fit_rows
 from topyro.corpus.copies import find_copies
 from topyro.corpus.counts import check_counts
 from topyro.corpus.splitting import hold_out
@@ -86,16 +85,10 @@ def accuracy_lines(held_out: HeldOut, baselines: dict[str, float] | None = None)
     return "\n".join(lines + [f"  {name}: {accuracy:.3f}" for name, accuracy in others.items()])
 
 
-def print_score(
-    estimator: Any,
-    counts: sparse.csr_array,
-    labels: np.ndarray | None,
-    share: float,
-    seed: int,
-    groups: np.ndarray | None = None,
-) -> HeldOut | None:
+def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut | None:
     """Print the score of a fit without the held-out rows. Only a classifier's is kept."""
-    strata = np.zeros(counts.shape[0]) if labels is None else labels
+    counts, labels, groups = rows.counts, rows.targets, rows.groups
+    strata = np.zeros(len(rows)) if labels is None else labels
     linked = linked_rows(counts, groups)
     train, test = stratified_split(strata, share, seed, linked)
     can_score = len(test) > 0 and (labels is not None or split_documents(counts[test])[1].nnz > 0)
@@ -109,8 +102,9 @@ def print_score(
             "its number of documents suggests.",
             stacklevel=2,
         )
+    known, new = rows.take(train), rows.take(test)
     if labels is None:
-        value = perplexity(fit_counts(estimator, counts[train], None), counts[test])
+        value = perplexity(unwrap(fit_rows(estimator, known)).estimator, new.counts)
         click.echo(
             f"Held-out perplexity: {value:.1f} (on {len(test):,} documents; lower is better)"
         )
@@ -118,8 +112,7 @@ def print_score(
     with warnings.catch_warnings():
         # The fit to all rows has the last word on what the texts predict.
         warnings.filterwarnings("ignore", f"{VERDICT}|.* groups were set aside")
-        within = None if groups is None else groups[train]
-        model = fit_counts(estimator, counts[train], labels[train], groups=within)
-    held_out = evaluate(model, counts[train], labels[train], counts[test], labels[test])
+        model = fit_rows(estimator, known)
+    held_out = evaluate(model, known.content, known.targets, new.content, new.targets)
     click.echo(accuracy_lines(held_out))
     return held_out

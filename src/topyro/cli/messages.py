@@ -19,7 +19,7 @@ _STDOUT = "standard output"
 
 # The library's advice names Python arguments, for which the command line has flags.
 _AS_FLAGS = {
-    "Tokeniser(char_ngrams=(1, 2))": "--char-ngrams 1 2",
+    " PhraseTokeniser().tokens(text) shows how a text is cut.": "",
     "lower min_df or raise max_df": "lower --min-df or raise --max-df",
     "pass unseen=True": "give --unseen",
     "the same groups=": "the same --group",

@@ -1,6 +1,8 @@
 """The steps that `fit` and `demo` share: counting words once, and fitting on the counts."""
 
-from typing import Any
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -8,32 +10,65 @@ from sklearn.base import clone
 
 from topyro.cli.files import warn_of_empty
 from topyro.cli.messages import progress, shows_bars
+from topyro.estimators.text import TextModel
 from topyro.io import Documents
-from topyro.text.tokeniser import Tokeniser
+from topyro.text.phrases import PhraseTokeniser
+
+_BY_ROW = ("counts", "texts", "targets", "groups")
 
 
-def count_words(documents: Documents, tokeniser: Tokeniser) -> tuple[Any, np.ndarray | None]:
-    """The counts of all documents, which every fit of a command shares, and their words."""
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The rows of a file, counted over the vocabulary that every fit of a command shares."""
+
+    counts: sparse.csr_array
+    vocabulary: np.ndarray | None
+    tokeniser: PhraseTokeniser
+    texts: np.ndarray | None
+    targets: Any = None
+    groups: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return self.counts.shape[0]
+
+    @property
+    def content(self) -> Any:
+        """What the fitted model takes. The baseline cuts texts in its own way."""
+        return self.counts if self.texts is None else self.texts.tolist()
+
+    def take(self, rows: np.ndarray) -> Self:
+        """These rows alone."""
+        given = {name: getattr(self, name) for name in _BY_ROW}
+        return replace(self, **{name: v[rows] for name, v in given.items() if v is not None})
+
+
+def count_words(documents: Documents, tokeniser: PhraseTokeniser, **columns: Any) -> Rows:
+    """`documents` as counts, beside the `columns` that `Rows` names."""
     counts: Any = documents.counts
-    vocabulary = documents.vocabulary
+    vocabulary, texts = documents.vocabulary, None
     if documents.texts is not None:
         counts, vocabulary = tokeniser.learn_and_count(documents.texts)
+        texts = np.array(documents.texts, dtype=object)
+    elif tokeniser != PhraseTokeniser():
+        warnings.warn("DATA holds word counts, so the flags on words do nothing.", stacklevel=2)
     if counts.count_nonzero() == 0:
         raise ValueError("Every document is empty, so there is nothing to learn topics from.")
-    progress(f"Read {len(documents):,} documents with {counts.shape[1]:,} different words")
+    unit = "words" if texts is None else "words and phrases"
+    progress(f"Read {len(documents):,} documents with {counts.shape[1]:,} different {unit}")
     warn_of_empty(documents, counts, "add nothing to the topics")
-    return counts, vocabulary
+    return Rows(counts, vocabulary, tokeniser, texts, **columns)
 
 
-def fit_counts(
-    estimator: Any,
-    counts: sparse.csr_array,
-    labels: Any,
-    vocabulary: np.ndarray | None = None,
-    groups: np.ndarray | None = None,
-) -> Any:
-    """A fitted copy of `estimator`."""
-    progress(f"Fitting {type(estimator).__name__} on {counts.shape[0]:,} documents")
+def fit_rows(estimator: Any, rows: Rows) -> Any:
+    """A fitted copy of `estimator`, inside a `TextModel` if the rows are texts."""
+    progress(f"Fitting {type(estimator).__name__} on {len(rows):,} documents")
     copy = clone(estimator).set_params(verbose=shows_bars())
-    options = {} if groups is None or labels is None else {"groups": groups}
-    return copy.fit(counts, labels, vocabulary=vocabulary, **options).set_params(verbose=False)
+    options = {} if rows.groups is None or rows.targets is None else {"groups": rows.groups}
+    with warnings.catch_warnings():
+        # The command has said so already, and named the flag.
+        warnings.filterwarnings("ignore", "The labels look like ids")
+        copy.fit(rows.counts, rows.targets, vocabulary=rows.vocabulary, **options)
+    copy.set_params(verbose=False)
+    if rows.texts is None:
+        return copy
+    return TextModel.from_fitted(copy, rows.tokeniser, counts=rows.counts)

@@ -15,7 +15,7 @@ from topyro.interpret.fitted import (
     normalised,
     unwrap,
 )
-from topyro.interpret.words import topic_labels
+from topyro.interpret.words import best_words, topic_labels
 from topyro.kernels.topic_maps import DenseMap
 from topyro.models.options import check_whole
 
@@ -109,6 +109,7 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
 
     The fit proposes 30 for each class, by p log(p / q), and the documents that it set aside test
     them. Without such documents, or for a larger `n`, the table describes the training data.
+    A function word is listed like any other, and a phrase never beside one of its words.
 
     Returns:
         Columns `class`, `rank`, `word`, `probability` (p, in the class), `probability_elsewhere`
@@ -124,28 +125,38 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
         adjusted = holm(sample.words.p_values)
     for number in range(len(fitted.classes)):
         if sample is None or np.isnan(adjusted[number]).all():
-            columns, p, q = distinctive_words(fitted.result, number, n)
+            columns, p, q = distinctive_words(fitted.result, number, len(fitted.words))
             p_adjusted, evidence = np.full(len(p), np.nan), np.full(len(p), "training data")
         else:
             found = sample.words
             confirmed = (adjusted[number] < LEVEL) & (found.inside > found.outside)[number]
-            best = np.argsort(~confirmed, kind="stable")[:n]
+            order = np.argsort(~confirmed, kind="stable")
             columns, p, q, p_adjusted = (
-                each[number, best]
+                each[number, order]
                 for each in (found.columns, found.inside, found.outside, adjusted)
             )
-            evidence = np.where(confirmed[best], "confirmed", "not confirmed")
+            evidence = np.where(confirmed[order], "confirmed", "not confirmed")
+        best = _best_candidates(fitted, columns, p, n)
         table = {
-            "class": fitted.classes[[number] * len(p)],
-            "rank": np.arange(len(p)),
-            "word": fitted.words[columns],
-            "probability": p.astype(float),
-            "probability_elsewhere": q.astype(float),
-            "p_adjusted": p_adjusted,
-            "evidence": evidence,
+            "class": fitted.classes[[number] * len(best)],
+            "rank": np.arange(len(best)),
+            "word": fitted.words[columns[best]],
+            "probability": p[best].astype(float),
+            "probability_elsewhere": q[best].astype(float),
+            "p_adjusted": p_adjusted[best],
+            "evidence": evidence[best],
         }
         tables.append(pd.DataFrame(table))
     return pd.concat(tables, ignore_index=True)
+
+
+def _best_candidates(
+    fitted: Fitted, columns: np.ndarray, shares: np.ndarray, n: int
+) -> np.ndarray:
+    """The places of the first `n` of `columns`, less those that repeat a phrase or its word."""
+    scores, weights = np.full(len(fitted.words), -np.inf), np.zeros(len(fitted.words))
+    scores[columns], weights[columns] = -np.arange(len(columns)), shares
+    return -scores[best_words(fitted, scores, weights, n)].astype(int)
 
 
 def weights_elsewhere(fitted: Fitted) -> np.ndarray:

@@ -7,6 +7,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 from topyro import datasets
 from topyro.cli import options
+from topyro.cli.commands.topics import print_topics
 from topyro.cli.files import check_output
 from topyro.cli.holding_out import (
     DEFAULT_SHARE,
@@ -16,13 +17,11 @@ from topyro.cli.holding_out import (
     stratified_split,
 )
 from topyro.cli.messages import printable, progress
-from topyro.cli.topics import print_topics, topics_as_words
-from topyro.cli.training import count_words, fit_counts
+from topyro.cli.training import count_words, fit_rows
 from topyro.estimators.logistic_lda import LogisticLDA
-from topyro.estimators.text import TextModel
 from topyro.interpret.evaluation import evaluate
 from topyro.io import Documents
-from topyro.text.tokeniser import Tokeniser
+from topyro.text.phrases import PhraseTokeniser
 
 _WORDS_ON_A_LINE = 8
 
@@ -48,24 +47,23 @@ def demo(output: Path, seed: int) -> None:
     Example:
       topyro demo -o demo.html
     """
-    from topyro.interpret import write_report
+    from topyro.interpret import topic_table, write_report
 
     check_output(output)
     progress("Collecting SciPy's docstrings, labelled by subpackage")
-    corpus, tokeniser = datasets.load_scipy_docstrings(), Tokeniser()
-    counts, vocabulary = count_words(Documents(corpus.names, corpus.texts), tokeniser)
-    train, test = (
-        (counts[rows], corpus.labels[rows])
-        for rows in stratified_split(corpus.labels, DEFAULT_SHARE, seed, linked_rows(counts))
-    )
-    estimator = fit_counts(LogisticLDA(random_state=seed), *train, vocabulary)
-    held_out = evaluate(estimator, *train, *test)
-    click.echo(accuracy_lines(held_out, {"naive Bayes": MultinomialNB().fit(*train).score(*test)}))
-    print_copies(estimator)
+    corpus = datasets.load_scipy_docstrings()
+    documents = Documents(corpus.names, corpus.texts)
+    rows = count_words(documents, PhraseTokeniser(), targets=corpus.labels)
+    split = stratified_split(corpus.labels, DEFAULT_SHARE, seed, linked_rows(rows.counts))
+    train, test = map(rows.take, split)
+    model = fit_rows(LogisticLDA(random_state=seed), train)
+    held_out = evaluate(model, train.content, train.targets, test.content, test.targets)
+    bayes = MultinomialNB().fit(train.counts, train.targets).score(test.counts, test.targets)
+    click.echo(accuracy_lines(held_out, {"naive Bayes": bayes}))
+    print_copies(model)
     click.echo("\nEach class's topics: number, share of the tokens, and words")
-    print_topics(topics_as_words(estimator, _WORDS_ON_A_LINE, "relevance"))
+    print_topics(topic_table(model, _WORDS_ON_A_LINE))
 
-    model = TextModel.from_fitted(estimator, tokeniser)
     title = "What sets SciPy's subpackages apart"
     write_report(
         model,

@@ -19,20 +19,20 @@ from topyro.cli.holding_out import (
     print_verdict,
 )
 from topyro.cli.messages import progress
-from topyro.cli.training import count_words, fit_counts
+from topyro.cli.training import count_words, fit_rows
 from topyro.estimators.disc_lda import DiscLDA
 from topyro.estimators.lda import LDA
 from topyro.estimators.logistic_lda import LogisticLDA
-from topyro.estimators.text import TextModel
 from topyro.inference.estimation.verdict import VERDICT
 from topyro.io import Documents, read_documents
 from topyro.io.problems import listed, quoted
 from topyro.io.word_counts import read_list
-from topyro.text.tokeniser import Tokeniser
+from topyro.text.phrases import PhraseTokeniser
 
 # With more classes than this, most of them of one row, the labels are identifiers or texts.
 _MOST_RARE_CLASSES = 500
 _FEWEST_TO_LEARN_FROM = 3
+_ON_WORDS = ("min_df", "max_df", "max_words", "max_phrases", "char_ngrams")
 
 
 def _number_or_share(text: str) -> int | float:
@@ -82,7 +82,7 @@ def _number_or_share(text: str) -> int | float:
 @click.option(
     "--stop-words",
     metavar="english|none|FILE",
-    default="english",
+    default="none",
     show_default=True,
     help="The words to leave out. A file has one on each line.",
 )
@@ -96,15 +96,18 @@ def _number_or_share(text: str) -> int | float:
 @click.option(
     "--max-words",
     type=click.IntRange(1),
-    default=Tokeniser.max_words,
+    default=PhraseTokeniser.max_words,
     show_default=True,
-    help="Keep this many words, the most frequent.",
+    help="Keep this many words and phrases, the most frequent.",
+)
+@click.option(
+    "--max-phrases", type=click.IntRange(0), help="Keep at most this many pairs of words; 0, none."
 )
 @click.option(
     "--char-ngrams",
     metavar="MIN MAX",
     type=(int, int),
-    help="Cut scripts written without spaces into character n-grams, such as 1 2.",
+    help="The character n-grams of scripts written without spaces; by default 1 2.",
 )
 @click.option("--jobs", type=click.IntRange(1, 1024), help="Threads; by default up to 8 cores.")
 @options.seed_option
@@ -140,23 +143,21 @@ def fit(
         raise click.UsageError("--group shapes splits, and --model lda --held-out 0 makes none.")
     sizes = {name: flags.pop(name) for name in ("topics", "class_topics", "shared_topics")}
     estimator = _estimator(kind, balanced, **sizes).set_params(n_jobs=jobs, random_state=seed)
-    settings = {name: flags.pop(name) for name in ("min_df", "max_df", "max_words", "char_ngrams")}
-    tokeniser = Tokeniser(stop_words=_stop_words(stop_words), **settings)
+    settings = {name: flags.pop(name) for name in _ON_WORDS}
+    tokeniser = PhraseTokeniser(stop_words=_stop_words(stop_words), **settings)
     check_output(output, data, flags["label"], flags["vocabulary"], stop_words)
     documents = read_documents(data, keep=None if group is None else [group], **flags)
     groups = None if group is None else groups_of(documents)
     labels = None if kind == "lda" else _checked_labels(documents, data)
 
-    counts, vocabulary = count_words(documents, tokeniser)
-    held_out = print_score(estimator, counts, labels, share, seed, groups) if share else None
+    rows = count_words(documents, tokeniser, targets=labels, groups=groups)
+    held_out = print_score(estimator, rows, share, seed) if share else None
     with warnings.catch_warnings():
         # The verdict is a result, and goes to stdout below.
         warnings.filterwarnings("ignore", VERDICT)
-        model = fit_counts(estimator, counts, labels, vocabulary, groups)
+        model = fit_rows(estimator, rows)
     print_copies(model)
     print_verdict(model)
-    if documents.texts is not None:
-        model = TextModel.from_fitted(model, tokeniser)
     model.columns_ = documents.columns
     if held_out is not None:
         model.held_out_ = held_out
