@@ -12,6 +12,7 @@ from toy_texts import WORDS, labelled_texts
 
 import topyro
 from topyro import datasets
+from topyro.cli import command_line
 from topyro.cli.holding_out import stratified_split
 
 TEXTS, LABELS = labelled_texts()
@@ -25,8 +26,9 @@ def test_fit_prints_the_held_out_score_that_it_keeps(fitting, model):
     loaded = topyro.load(model)
     assert fitting.stdout.startswith(f"Held-out accuracy: {loaded.held_out_.accuracy:.3f}")
     assert loaded.held_out_.accuracy > 0.75
-    assert loaded.held_out_.n_documents == 24
-    assert re.findall(r"Fitting LogisticLDA on (\d+)", fitting.stderr) == ["96", "120"]
+    train, test = stratified_split(LABELS, 0.2, seed=0)
+    assert loaded.held_out_.n_documents == len(test)
+    assert re.findall(r"Fitting LogisticLDA on (\d+)", fitting.stderr) == [str(len(train)), "120"]
 
 
 def test_the_saved_model_is_the_one_python_fits_on_all_rows(model):
@@ -183,6 +185,6 @@ def test_the_split_takes_its_share_of_each_class_and_empties_none(share):
     assert test.tolist() != stratified_split(labels, share, seed=1).test.tolist()
 
 
-@pytest.mark.parametrize("command", ["demo", "fit", "predict", "topics", "effects", "report"])
+@pytest.mark.parametrize("command", command_line.commands)
 def test_help_gives_an_example(run, command):
     assert f"\n    topyro {command}" in run(command, "--help").stdout

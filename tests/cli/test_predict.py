@@ -138,7 +138,9 @@ def test_sigterm_leaves_no_partial_file(model, data, old, monkeypatch):
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     try:
         stop_cleanly_on_signals()
-        result = CliRunner().invoke(command_line, ["predict", str(model), str(data), "-o", str(old)])
+        result = CliRunner().invoke(
+            command_line, ["predict", str(model), str(data), "-o", str(old)]
+        )
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

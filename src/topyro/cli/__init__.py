@@ -2,7 +2,7 @@
 
 import click
 
-from topyro.cli.commands import demo, effects, fit, predict, report, topics
+from topyro.cli.commands import demo, effects, fit, name, predict, report, topics
 from topyro.cli.messages import PlainGroup
 from topyro.cli.process import configure_process
 from topyro.cli.signals import stop_cleanly_on_signals
@@ -14,7 +14,15 @@ __all__ = ["command_line", "main"]
 @click.group(
     "topyro",
     cls=PlainGroup,
-    commands=[demo.demo, fit.fit, predict.predict, topics.topics, effects.effects, report.report],
+    commands=[
+        demo.demo,
+        fit.fit,
+        topics.topics,
+        name.name,
+        effects.effects,
+        predict.predict,
+        report.report,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="topyro")
@@ -26,6 +34,7 @@ def command_line() -> None:
       topyro demo
       topyro fit reviews.csv --text review --label verdict -o reviews.topyro
       topyro topics reviews.topyro
+      topyro name reviews.topyro --name 0=Service
       topyro effects reviews.topyro
       topyro predict reviews.topyro new.csv -o predictions.csv
       topyro report reviews.topyro reviews.csv -o report.html

@@ -12,6 +12,7 @@ from topyro.cli.files import warn_of_empty
 from topyro.cli.messages import progress, shows_bars
 from topyro.estimators.text import TextModel
 from topyro.io import Documents
+from topyro.text.cutting import has_meaning
 from topyro.text.phrases import PhraseTokeniser
 
 _BY_ROW = ("counts", "texts", "targets", "groups")
@@ -48,6 +49,8 @@ def count_words(documents: Documents, tokeniser: PhraseTokeniser, **columns: Any
     vocabulary, texts = documents.vocabulary, None
     if documents.texts is not None:
         counts, vocabulary = tokeniser.learn_and_count(documents.texts)
+        if not any(map(has_meaning, vocabulary)):
+            raise ValueError("The texts hold no words, only numbers. Check --text's column.")
         texts = np.array(documents.texts, dtype=object)
     elif tokeniser != PhraseTokeniser():
         warnings.warn("DATA holds word counts, so the flags on words do nothing.", stacklevel=2)

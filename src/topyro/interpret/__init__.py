@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from topyro.interpret.classes import class_topics, class_words, topic_table
+    from topyro.interpret.decisions.names import name_topics
     from topyro.interpret.documents import document_map, typical_documents
     from topyro.interpret.evaluation import HeldOut, evaluate
     from topyro.interpret.explanation import explain
@@ -34,6 +35,7 @@ __all__ = [
     "effects",
     "evaluate",
     "explain",
+    "name_topics",
     "plot_calibration",
     "plot_class_topics",
     "plot_confusion",
@@ -59,6 +61,7 @@ _MODULES = {
     "effects": "findings.effects",
     "evaluate": "evaluation",
     "explain": "explanation",
+    "name_topics": "decisions.names",
     "plot_calibration": "plots",
     "plot_class_topics": "plots",
     "plot_confusion": "plots",

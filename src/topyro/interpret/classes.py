@@ -15,7 +15,7 @@ from topyro.interpret.fitted import (
     normalised,
     unwrap,
 )
-from topyro.interpret.words import best_words, topic_labels
+from topyro.interpret.words import best_words, shown_words, topic_labels
 from topyro.kernels.topic_maps import DenseMap
 from topyro.models.options import check_whole
 
@@ -28,27 +28,47 @@ def topic_table(
     *,
     effects: pd.DataFrame | None = None,
     vocabulary: Vocabulary = None,
+    by: str = "relevance",
+    all_topics: bool = False,
 ) -> pd.DataFrame:
-    """One row for each topic.
+    """One row for each topic. Merged topics share a row, and hidden ones have none.
 
-    Ownership is judged on the documents that the fit set aside, or by `effects`: the table that
-    `effects(model, documents, labels)` returns.
+    Args:
+        model: A fitted model.
+        n_words: The number of words for each row.
+        effects: What `effects(model, documents, labels)` returned. By default, ownership is
+            judged on the documents that the fit set aside.
+        vocabulary: The word of each column, for a model that does not know them.
+        by: How words are ranked, as in `top_words`.
+        all_topics: Whether every topic gets a row of its own, with the columns `name` and
+            `hidden`. `name_topics` takes that table back.
 
     Returns:
         Columns `topic`, `share` (of the training tokens), `class` (its owner or None, for a model
-        with classes), `words` (by relevance) and `status`: "own", "shared", "too few documents",
-        "not tested" or "empty". DiscLDA adds `built_for`, the class to which T gives the topic.
+        with classes), `words` and `status`: "own", "shared", "too few documents", "not tested" or
+        "empty". DiscLDA adds `built_for`, the class to which T gives the topic. After
+        `name_topics` there are also `name` and `merged`, which lists a row's further topics.
     """
     fitted = unwrap(model, vocabulary)
-    table = pd.DataFrame({"topic": np.arange(fitted.n_topics), "share": fitted.topic_shares})
-    found = ownership(fitted, effects)
+    names = fitted.names
+    lines = [[topic] for topic in range(fitted.n_topics)] if all_topics else names.shown
+    shares = [fitted.topic_shares[topics].sum() for topics in lines]
+    table = pd.DataFrame({"topic": [topics[0] for topics in lines], "share": shares})
+    found = ownership(fitted, effects).merged(lines)
     if len(fitted.classes):
-        names = np.array([*fitted.classes.tolist(), None], dtype=object)
-        table["class"] = pd.Series(names[found.owners], dtype=object)
-    table = table.assign(words=topic_labels(fitted, n_words), status=found.status)
+        owners = np.array([*fitted.classes.tolist(), None], dtype=object)
+        table["class"] = pd.Series(owners[found.owners], dtype=object)
+    table = table.assign(words=shown_words(fitted, lines, n_words, by), status=found.status)
     if fitted.is_disc:
-        table["built_for"] = pd.Series(fitted.estimator.topic_classes_, dtype=object)
-    return table
+        built_for = [set(fitted.estimator.topic_classes_[topics]) for topics in lines]
+        table["built_for"] = pd.Series(
+            [each.pop() if len(each) == 1 else None for each in built_for], dtype=object
+        )
+    if all_topics:
+        return table.assign(name=names.names, hidden=table["topic"].isin(names.hidden))
+    if names:
+        table["merged"] = [", ".join(map(str, topics[1:])) for topics in lines]
+    return fitted.with_names(table)
 
 
 def class_topics(
@@ -63,7 +83,7 @@ def class_topics(
 
     Args:
         model: A fitted model with classes.
-        n: The most rows for each class. None gives every topic.
+        n: The most rows for each class. None gives every topic that is not hidden.
         n_words: The number of words that name a topic.
         effects: As in `topic_table`.
         vocabulary: The word of each column, for a model that does not know them.
@@ -82,7 +102,8 @@ def class_topics(
     fitted.require_classes("class_topics")
     if n is not None:
         check_whole("n", n)
-    best = np.argsort(-fitted.class_weights, axis=1, kind="stable")[:, :n]
+    shown = fitted.topic_numbers(None)
+    best = shown[np.argsort(-fitted.class_weights[:, shown], axis=1, kind="stable")[:, :n]]
     label, topic = np.repeat(np.arange(len(best)), best.shape[1]), best.ravel()
     found = ownership(fitted, effects)
     elsewhere = (found.owners[topic] != label) & (found.owners[topic] != NO_OWNER)
@@ -101,6 +122,7 @@ def class_topics(
         ends = credible_interval(np.array([draw[label, topic] for draw in draws]))
         table["coefficient_low"], table["coefficient_high"] = ends
     table["words"] = np.array(topic_labels(fitted, n_words), dtype=object)[topic]
+    table = fitted.with_names(table)
     return table if n is None else table[table["weight"] > 0].reset_index(drop=True)
 
 
@@ -150,9 +172,7 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
     return pd.concat(tables, ignore_index=True)
 
 
-def _best_candidates(
-    fitted: Fitted, columns: np.ndarray, shares: np.ndarray, n: int
-) -> np.ndarray:
+def _best_candidates(fitted: Fitted, columns: np.ndarray, shares: np.ndarray, n: int) -> np.ndarray:
     """The places of the first `n` of `columns`, less those that repeat a phrase or its word."""
     scores, weights = np.full(len(fitted.words), -np.inf), np.zeros(len(fitted.words))
     scores[columns], weights[columns] = -np.arange(len(columns)), shares

@@ -44,6 +44,7 @@ def typical_documents(
         for rank, row in enumerate(most_typical(proportions[:, topic], lengths, n))
     ]
     table = pd.DataFrame(rows, columns=["topic", "rank", "document", "proportion", "length"])
+    table = fitted.with_names(table)
     return table if texts is None else table.assign(text=[texts[row] for row in table["document"]])
 
 
@@ -62,8 +63,9 @@ def document_map(
     rows = np.sort(np.random.default_rng(seed).permutation(counts.shape[0])[:max_documents])
     prediction = fitted.predict(counts[rows])
     x, y = embed(prediction.proportions, seed).T
-    topic = prediction.proportions.argmax(axis=1)
-    table = pd.DataFrame({"document": rows, "x": x, "y": y, "topic": topic})
+    firsts = np.array([topics[0] for topics in fitted.names.shown])
+    topic = firsts[fitted.names.summed(prediction.proportions).argmax(axis=1)]
+    table = fitted.with_names(pd.DataFrame({"document": rows, "x": x, "y": y, "topic": topic}))
     if len(fitted.classes):
         table["prediction"] = fitted.classes[prediction.log_probabilities.argmax(axis=1)]
     return table

@@ -85,7 +85,7 @@ def explain(
         found = fitted.tokeniser.spans(texts[0])
         table["spans"] = [_places(found, set(words[entries])) for entries in named]
     table = table.iloc[np.lexsort((-table["effect"].abs(), table["kind"] == "word"))]
-    return table.groupby("kind").head(n or len(table)).reset_index(drop=True)
+    return fitted.with_names(table.groupby("kind").head(n or len(table)).reset_index(drop=True))
 
 
 def _one_document(fitted: Fitted, document: Any) -> tuple[sparse.csr_array, list[Any] | None]:

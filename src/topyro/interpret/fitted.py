@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,10 @@ from topyro.text.documents import are_counts, check_same_words, checked_document
 from topyro.text.phrases import PhraseTokeniser
 from topyro.text.shown import describing
 from topyro.text.tokeniser import Tokeniser
+from topyro.text.topic_names import TopicNames
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Vocabulary = Sequence[str] | np.ndarray | None
 
@@ -99,6 +103,18 @@ class Fitted:
         return getattr(self.estimator, "classes_", np.array([], dtype=object))
 
     @cached_property
+    def names(self) -> TopicNames:
+        """The topics' names, and which topics are shown. It is false where the user gave none."""
+        return getattr(self.estimator, "topic_names_", TopicNames(("",) * self.n_topics))
+
+    def with_names(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        """`table` with a column `name` after its `topic`, if the model has names."""
+        if self.names:
+            names = np.array(self.names.names, object)[table["topic"].to_numpy(int)]
+            table.insert(table.columns.get_loc("topic") + 1, "name", names)
+        return table
+
+    @cached_property
     def topic_shares(self) -> np.ndarray:
         """Each topic's share of the training tokens."""
         return normalised(np.asarray(self.result.class_topics).sum(axis=0))
@@ -135,8 +151,10 @@ class Fitted:
         return classes.index(label)
 
     def topic_numbers(self, topics: int | Sequence[int] | None) -> np.ndarray:
-        """The checked numbers of `topics`, or of them all."""
-        numbers = np.arange(self.n_topics) if topics is None else np.atleast_1d(topics)
+        """The checked numbers of `topics`, or of all that are not hidden."""
+        if topics is None:
+            return np.setdiff1d(np.arange(self.n_topics), self.names.hidden)
+        numbers = np.atleast_1d(topics)
         if numbers.dtype.kind not in "iu" or ((numbers < 0) | (numbers >= self.n_topics)).any():
             raise ValueError(f"Topics are numbered from 0 to {self.n_topics - 1}; got {topics!r}.")
         return numbers

@@ -7,7 +7,7 @@ from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.findings.ownership import NO_OWNER, ownership
 from topyro.interpret.fitted import AnyModel, unwrap
 from topyro.interpret.templates import render
-from topyro.interpret.words import topic_labels
+from topyro.interpret.words import shown_words
 
 _OPEN_ROWS = 12
 
@@ -15,12 +15,14 @@ _OPEN_ROWS = 12
 def summary_html(model: AnyModel) -> str:
     """A fragment of HTML, with no script: the model's size and its topics, largest first."""
     fitted = unwrap(model)
-    owners, status, _ = ownership(fitted)
-    words, shares = topic_labels(fitted, 8), fitted.topic_shares
+    lines = fitted.names.shown
+    owners, status, _ = ownership(fitted).merged(lines)
+    words, shares = shown_words(fitted, lines, 8), fitted.names.summed(fitted.topic_shares)
     colours = class_colours(fitted)
     rows = [
         {
-            "topic": topic,
+            "topic": "+".join(map(str, lines[topic])),
+            "name": fitted.names.names[lines[topic][0]],
             "share": shares[topic],
             "width": round(60 * shares[topic] / shares.max()),
             "owner": None if owners[topic] == NO_OWNER else fitted.classes[owners[topic]],

@@ -15,7 +15,7 @@ from topyro.interpret.evaluation import Agreement, agreement, labelled_counts, s
 from topyro.interpret.findings.ownership import NO_OWNER, NOT_TESTED, ownership
 from topyro.interpret.fitted import AnyModel, Vocabulary, normalised, unwrap
 from topyro.interpret.history import curves
-from topyro.interpret.words import top_words, topic_labels
+from topyro.interpret.words import shown_titles, top_words
 
 # Words and labels are the user's text, in which a dollar sign must not start a formula.
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -40,7 +40,9 @@ def plot_topic_words(
     if "probability_low" in words:
         ax.hlines(words["rank"], words["probability_low"], words["probability_high"], "black")
     _name_ticks(ax.yaxis, words["word"])
-    ax.set(ylim=(len(words) - 0.4, -0.6), xlabel="Probability in the topic", title=f"Topic {topic}")
+    ax.set(ylim=(len(words) - 0.4, -0.6), xlabel="Probability in the topic")
+    name = f": {words['name'][0]}" if "name" in words else ""
+    ax.set_title(f"Topic {topic}{name}".removesuffix(": "), **_PLAIN)
     return ax
 
 
@@ -50,18 +52,18 @@ def plot_class_topics(
     """Each topic's share of each class's training tokens, and a dot where a class owns a topic."""
     fitted = unwrap(model, vocabulary)
     fitted.require_classes("plot_class_topics")
-    n_classes, n_topics = fitted.class_weights.shape
+    lines, weights = fitted.names.shown, fitted.names.summed(fitted.class_weights)
+    n_classes, n_topics = weights.shape
     ax = _axes(ax, 4 + 0.2 * min(n_topics, _MOST_NAMED_TOPICS), 3 + 0.22 * n_classes)
-    _heat_map(ax, fitted.class_weights, "Share of the class's training tokens")
-    owners, status, _ = ownership(fitted)
+    _heat_map(ax, weights, "Share of the class's training tokens")
+    owners, status, _ = ownership(fitted).merged(lines)
     owned = np.flatnonzero(owners != NO_OWNER)
     ax.scatter(owned, owners[owned], s=18, color="white", edgecolors="black")
     meaning = "A dot marks a class's own topic, as unseen documents bear out"
     ax.set_title("Training data: not tested" if NOT_TESTED in status else meaning, size="small")
     _name_ticks(ax.yaxis, fitted.classes)
-    if n_topics <= _MOST_NAMED_TOPICS:
-        names = (f"{topic}: {words}" for topic, words in enumerate(topic_labels(fitted, 2)))
-        _name_ticks(ax.xaxis, names, rotation=90, fontsize="small")
+    if n_topics <= _MOST_NAMED_TOPICS or fitted.names:
+        _name_ticks(ax.xaxis, shown_titles(fitted, lines, 2), rotation=90, fontsize="small")
     ax.set_xlabel("Topic")
     return ax
 
@@ -77,6 +79,9 @@ def plot_transform(model: AnyModel, label: Any = None, *, ax: Axes | None = None
     ax = _axes(ax, 5 + 0.22 * len(shown), 5.5)
     _heat_map(ax, np.hstack(matrices), "p(topic | source topic, class)")
     ax.set(xlabel="Source topic", ylabel="Topic")
+    if named := [topic for topic, name in enumerate(fitted.names.names) if name]:
+        titles = shown_titles(fitted, [[topic] for topic in named])
+        _name_ticks(ax.yaxis, titles, named, fontsize="small")
     if label is not None:
         ax.set_title(_shortened(label), **_PLAIN)
         return ax
@@ -103,14 +108,16 @@ def plot_document_map(
     if labels is not None and len(labels) != counts.shape[0]:
         raise ValueError(f"There are {counts.shape[0]} documents but {len(labels)} labels.")
     places = document_map(model, counts, max_documents=max_documents, seed=seed)
+    known: Iterable[Any] = fitted.classes
     if labels is not None:
         groups, title = np.asarray(labels, dtype=object)[places["document"]], "Label"
     elif len(fitted.classes):
         groups, title = places["prediction"].to_numpy(), "Predicted class"
     else:
-        groups, title = places["topic"].to_numpy(), "Largest topic"
+        titles = {line[0]: fitted.names.names[line[0]] or line[0] for line in fitted.names.shown}
+        groups, title = places["topic"].map(titles).to_numpy(), "Largest topic"
+        known = titles.values()
     groups = np.array(list(map(str, groups)), dtype=object)
-    known = fitted.classes if len(fitted.classes) or labels is not None else range(fitted.n_topics)
     names = list(dict.fromkeys([*map(str, known), *sorted(set(groups))]))
     colours = dict(zip(names, palette(len(names)), strict=True))
     colours.update(zip(names, class_colours(fitted), strict=False))

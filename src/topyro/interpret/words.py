@@ -1,6 +1,6 @@
 """The words that describe each topic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -46,7 +46,7 @@ def top_words(
             mean of its ranks by probability and by exclusivity to the topic.
         weight: From 0 to 1, how much probability counts. By default 0.6 for relevance and 0.5
             for FREX.
-        topics: The topics to list. By default, all.
+        topics: The topics to list. By default, all that are not hidden.
         vocabulary: The word of each column, for a model that does not know them.
         all_words: Whether to rank every word and phrase, with none left out.
 
@@ -75,13 +75,35 @@ def top_words(
         kept = pd.Index(fitted.result.posterior.words).get_indexer(column)
         ends = np.where(kept >= 0, credible_interval(draws[:, topic, kept]), np.nan)
         table["probability_low"], table["probability_high"] = ends
-    return table
+    return fitted.with_names(table)
 
 
 def ranked_words(
     fitted: Fitted, n: int, by: str, weight: float | None = None, topics: np.ndarray | None = None
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """For each topic, the columns of its `n` best words, and their scores."""
+    matrix = fitted.result.topics
+    return _ranked(fitted, matrix if topics is None else matrix[topics], n, by, weight)
+
+
+def shown_words(fitted: Fitted, lines: list[list[int]], n: int, by: str = "relevance") -> list[str]:
+    """The words of each of `lines`, whose topics are mixed by their shares of the tokens."""
+    shares, matrix = np.maximum(fitted.topic_shares, TINY), fitted.result.topics
+    mixed = ((shares[topics] / shares[topics].sum()) @ matrix[topics] for topics in lines)
+    return [", ".join(fitted.words[best]) for best in _ranked(fitted, mixed, n, by, None)[0]]
+
+
+def shown_titles(fitted: Fitted, lines: list[list[int]], n: int = 3) -> list[str]:
+    """For each of `lines`, its topics' numbers and then its name, or else `n` words."""
+    return [
+        f"{'+'.join(map(str, topics))}: {fitted.names.names[topics[0]] or words}"
+        for topics, words in zip(lines, shown_words(fitted, lines, n), strict=True)
+    ]
+
+
+def _ranked(
+    fitted: Fitted, rows: Iterable[np.ndarray], n: int, by: str, weight: float | None
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
     check_whole("n", n)
     check_choice("by", by, tuple(DEFAULT_WEIGHTS))
     weight = DEFAULT_WEIGHTS[by] if weight is None else weight
@@ -89,9 +111,9 @@ def ranked_words(
     matrix = fitted.result.topics
     background = np.maximum(matrix.sum(axis=0) if by == "frex" else fitted.word_shares, TINY)
     columns, scores = [], []
-    for topic in range(fitted.n_topics) if topics is None else topics:
-        score = _score(matrix[topic].astype(float), background, by, weight)
-        columns.append(best_words(fitted, score, matrix[topic], n, fitted.describes))
+    for row in rows:
+        score = _score(row.astype(float), background, by, weight)
+        columns.append(best_words(fitted, score, row, n, fitted.describes))
         scores.append(score[columns[-1]])
     return columns, scores
 

@@ -26,6 +26,11 @@ def csv_text(frame: "pd.DataFrame", separator: str = ",", header: bool = True) -
     return safe.to_csv(index=False, sep=separator, header=header, lineterminator="\n")
 
 
+def unguarded(cell: str) -> str:
+    """A cell of a table that `csv_text` wrote, without the apostrophe that it may have added."""
+    return cell[1:] if _inert(cell[1:]) == cell else cell
+
+
 def _mapped(column: "pd.Series") -> "pd.Series":
     import pandas as pd
 

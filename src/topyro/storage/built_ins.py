@@ -21,6 +21,7 @@ from topyro.models.transforms import (
 )
 from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
+from topyro.text.topic_names import TopicNames
 
 _CLASSES: list[type] = [
     BlockTransform,
@@ -44,6 +45,7 @@ _CLASSES: list[type] = [
     SoftmaxHead,
     SVI,
     Tokeniser,
+    TopicNames,
     TrainingRecord,
     UnitSphereHead,
     VariationalEM,

@@ -20,6 +20,7 @@ from topyro.models.options import check_number, check_whole
 from topyro.models.transforms import BlockTransform
 from topyro.storage.problems import require
 from topyro.text.tokeniser import Tokeniser
+from topyro.text.topic_names import TopicNames
 
 # A user's T may be smaller than the blocks, so this many cells need no counterpart in the file.
 _SPARE_BLOCK_CELLS = 2**25
@@ -68,11 +69,18 @@ def check_estimator(estimator: Any) -> None:
         _check_stream(fit.extras, model)
     if fit.posterior is not None:
         _check_posterior(fit.posterior, model)
+    if "topic_names_" in vars(estimator):
+        _check_names(estimator.topic_names_, model)
     if fit.seen is not None:
         _check_seen(fit.seen)
     if fit.sample is not None:
         _check_sample(fit.sample, model)
         _check_word_evidence(fit.sample.words, model)
+
+
+def _check_names(names: Any, model: Model) -> None:
+    are_names = isinstance(names, TopicNames) and len(names.names) == model.n_topics
+    require(are_names and bool(names.shown), "its topics' names are not one for each topic")
 
 
 def _check_columns(estimator: Any, model: Model) -> None:

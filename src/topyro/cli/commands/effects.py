@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from topyro.cli import options
+from topyro.cli.commands.topics import described
 from topyro.cli.files import check_table_output, read_for
 from topyro.cli.holding_out import groups_of, print_verdict
 from topyro.cli.messages import printable
@@ -111,17 +112,18 @@ def _print_effects(table: "pd.DataFrame") -> None:
     for term, rows in table.groupby("term", sort=False):
         click.secho(printable(term), bold=True)
         found = rows[rows["p_adjusted"] < LEVEL]
-        shown = found.sort_values("estimate", key=abs, ascending=False)[:_ROWS_OF_A_TERM]
+        visible = found[~found["hidden"]] if "hidden" in found else found
+        shown = visible.sort_values("estimate", key=abs, ascending=False)[:_ROWS_OF_A_TERM]
         for row in shown.sort_values("estimate", ascending=False).itertuples():
             interval = f"{row.low:+.3g} to {row.high:+.3g}"
             click.echo(
                 f"{row.topic:5d} {row.estimate:+9.3g}  {interval:<22} {row.p_adjusted:8.2g}  "
-                + printable(row.words)
+                + printable(described(row._asdict()))
             )
         if rows["p_value"].isna().all():
             click.echo("    too few documents to tell")
         elif found.empty:
             click.echo("    no difference beyond chance")
         elif len(found) > len(shown):
-            click.echo(f"    and {len(found) - len(shown)} smaller differences")
+            click.echo(f"    and {len(found) - len(shown)} smaller or hidden differences")
     click.echo(f"From {table['n_documents'].iloc[0]:,} documents. --csv gives every test.")

@@ -116,6 +116,8 @@ def _predictions(
             names = [f"probability_{label}" for label in fitted.classes]
             columns |= zip(names, probabilities.T, strict=True)
     if proportions or not columns:
-        shares = result.proportions.astype(float).round(_DECIMALS).T
-        columns |= {f"topic_{topic}": share for topic, share in enumerate(shares)}
+        shares = fitted.names.summed(result.proportions).astype(float).round(_DECIMALS).T
+        for (topic, *_), share in zip(fitted.names.shown, shares, strict=True):
+            name = fitted.names.names[topic]
+            columns[f"topic: {name}" if name else f"topic_{topic}"] = share
     return pd.DataFrame(columns)

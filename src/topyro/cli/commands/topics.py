@@ -11,6 +11,7 @@ from topyro.cli.files import check_table_output
 from topyro.cli.holding_out import print_verdict
 from topyro.cli.messages import printable
 from topyro.estimators.loading import load
+from topyro.interpret.fitted import unwrap
 from topyro.interpret.label_order import order_by_value
 from topyro.io import write_table
 
@@ -53,30 +54,31 @@ _HEADINGS = {
 def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | None) -> None:
     """Print each topic's number, share of the tokens and words, under the class that owns it.
 
+    The table of --csv and -o has a row for every topic. Fill in its columns `name` and `hidden`,
+    and give it to `topyro name`.
+
     \b
     Examples:
       topyro topics reviews.topyro
       topyro topics reviews.topyro --words 20 --by frex -o topics.xlsx
     """
+    from topyro.interpret import topic_table
+
     if output == Path("-"):
         output, as_csv = None, True
     if output is not None:
         check_table_output(output, model_file)
     model = load(model_file)
-    table = topics_as_words(model, words, by)
-    print_verdict(model, err=as_csv or output is not None)
-    if as_csv or output is not None:
+    as_table = as_csv or output is not None
+    table = topic_table(model, words, by=by, all_topics=as_table)
+    print_verdict(model, err=as_table)
+    if as_table:
+        table["hidden"] = table["hidden"].map({True: "yes", False: "no"})
         write_table(table.round({"share": 6}), output or sys.stdout)
-    else:
-        print_topics(table)
-
-
-def topics_as_words(model: Any, n_words: int, by: str) -> "pd.DataFrame":
-    """`interpret.topic_table`, with its words ranked `by` this measure."""
-    from topyro.interpret import top_words, topic_table
-
-    words = top_words(model, n_words, by).groupby("topic")["word"].agg(", ".join)
-    return topic_table(model, 1).assign(words=words)
+        return
+    print_topics(table)
+    if hidden := unwrap(model).names.hidden:
+        click.echo(f"Hidden: {', '.join(map(str, hidden))}")
 
 
 def print_topics(table: "pd.DataFrame") -> None:
@@ -97,8 +99,13 @@ def print_topics(table: "pd.DataFrame") -> None:
 
 
 def _print_rows(table: "pd.DataFrame") -> None:
-    for row in table.itertuples():
-        built_for = getattr(row, "built_for", None)
-        note = "" if built_for is None else f"  [built for {built_for}]"
-        note += "  [empty]" if row.status == "empty" and "class" not in table else ""
-        click.echo(f"{row.topic:5d} {row.share:6.1%}  {printable(row.words + note)}")
+    for row in table.to_dict("records"):
+        note = "" if row.get("built_for") is None else f"  [built for {row['built_for']}]"
+        note += "  [empty]" if row["status"] == "empty" and "class" not in table else ""
+        note += f"  [merged with {row['merged']}]" if row.get("merged") else ""
+        click.echo(f"{row['topic']:5d} {row['share']:6.1%}  {printable(described(row) + note)}")
+
+
+def described(row: dict[str, Any]) -> str:
+    """The words of a table's row, after its topic's name if it has one."""
+    return f"{row['name']}: {row['words']}" if row.get("name") else row["words"]

@@ -78,7 +78,11 @@ def effects(
         tell(f"Too few independent documents to test {names}{more}.")
     if fitted is None:
         return table.assign(words="")
-    return table.assign(words=np.array(topic_labels(fitted, n_words), object)[table["topic"]])
+    table["words"] = np.array(topic_labels(fitted, n_words), object)[table["topic"]]
+    if fitted.names.hidden:
+        # Their tests were made, and so count in the adjustment.
+        table["hidden"] = table["topic"].isin(fitted.names.hidden)
+    return fitted.with_names(table)
 
 
 def gather(

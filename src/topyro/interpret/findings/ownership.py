@@ -1,6 +1,6 @@
 """Which class a topic belongs to, if unseen documents bear that out."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,15 @@ class Ownership(NamedTuple):
     owners: np.ndarray
     status: np.ndarray
     effects: pd.DataFrame | None
+
+    def merged(self, lines: list[list[int]]) -> Self:
+        """An entry for each list of topics. Those that are not empty agree, or it is shared."""
+        owners, status = np.full(len(lines), NO_OWNER), np.full(len(lines), SHARED, object)
+        for line, topics in enumerate(lines):
+            filled = [topic for topic in topics if self.status[topic] != EMPTY] or topics
+            if len(found := {(self.owners[topic], self.status[topic]) for topic in filled}) == 1:
+                owners[line], status[line] = found.pop()
+        return self._replace(owners=owners, status=status)
 
 
 def ownership(fitted: Fitted, effects: pd.DataFrame | None = None) -> Ownership:

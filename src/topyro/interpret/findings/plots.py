@@ -15,7 +15,7 @@ from topyro.interpret.findings.design import Design, build_design
 from topyro.interpret.findings.effects import gather
 from topyro.interpret.fitted import Vocabulary, unwrap
 from topyro.interpret.plots import _PLAIN, _axes, _legend, _name_ticks, _shortened
-from topyro.interpret.words import topic_labels
+from topyro.interpret.words import shown_titles
 from topyro.models.options import check_whole
 
 _POINTS = 40
@@ -38,7 +38,7 @@ def plot_effects(
     term = terms[0] if term is None and len(terms) == 1 else term
     if term not in terms:
         raise ValueError(f"Choose a term among {terms}; got {term!r}.")
-    rows = table[table["term"] == term]
+    rows = table[(table["term"] == term) & (~table["hidden"] if "hidden" in table else True)]
     rows = rows.iloc[np.argsort(-rows["estimate"].abs().to_numpy())[:n]].sort_values("estimate")
     ax, places = _axes(ax, 7, 1.4 + 0.28 * len(rows)), np.arange(len(rows))
     found = (rows["p_adjusted"] < LEVEL).to_numpy()
@@ -46,7 +46,7 @@ def plot_effects(
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.hlines(places, rows["low"], rows["high"], list(colours))
     ax.scatter(rows["estimate"], places, c=np.where(found, colours, "white"), ec=colours, zorder=3)
-    _name_ticks(ax.yaxis, (f"{row.topic}: {row.words}".rstrip(": ") for row in rows.itertuples()))
+    _name_ticks(ax.yaxis, map(_title, rows.to_dict("records")))
     ax.set_xlabel("Difference in share, with 95% interval")
     ax.set_title(_shortened(term), **_PLAIN)
     return ax
@@ -83,9 +83,9 @@ def plot_trend(
     if by is not None and (by not in design.data or design.data[by].nunique() > _MOST_CURVES):
         raise ValueError(f"by must be a column of the formula with at most {_MOST_CURVES} values.")
     evidence.warn_of_few_clusters()
-    words = [""] * n_topics
+    titles = list(map(str, chosen))
     if isinstance(model, BaseEstimator):
-        words = topic_labels(unwrap(model, vocabulary))
+        titles = shown_titles(unwrap(model, vocabulary), chosen[:, None].tolist())
     levels = [None] if by is None else sorted(design.data[by].unique())
     ax, lines, names = _axes(ax, 7, 4), [], []
     colours = iter(palette(len(levels) * len(chosen)))
@@ -97,16 +97,19 @@ def plot_trend(
         shares = evidence.proportions[:, chosen]
         found = regress(shares, design.matrix, contrasts, evidence.weights, evidence.clusters)
         x = pd.to_datetime(grid, unit="D") if pd.Series(data[over]).dtype.kind == "M" else grid
-        for topic, mean, margin in zip(chosen, found.estimate.T, found.margin.T, strict=True):
+        for name, mean, margin in zip(titles, found.estimate.T, found.margin.T, strict=True):
             lines += ax.plot(x, mean, color=(colour := next(colours)))
             ax.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.2, linewidth=0)
-            name = f"{topic}: {words[topic]}".rstrip(": ")
             names.append(name if by is None else f"{level}, {name}")
     _legend(ax, lines, names, frameon=False)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(ylim=(0, None), ylabel="Share of a document, with 95% band")
     ax.set_xlabel(_shortened(over), **_PLAIN)
     return ax
+
+
+def _title(row: dict[str, Any]) -> str:
+    return f"{row['topic']}: {row.get('name') or row['words']}".rstrip(": ")
 
 
 def _average_rows(design: Design, over: str, grid: np.ndarray, fixed: dict[str, Any]) -> np.ndarray:

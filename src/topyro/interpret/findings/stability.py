@@ -73,7 +73,7 @@ def stability(
         theirs = _top_words(refit.components_[matched], n_words)
         found[:] = (best[:, :, None] == theirs[:, None]).any(axis=2)
     words, stays = fitted.words[best], kept.mean(axis=0) >= _STAYS_IN
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "topic": np.arange(fitted.n_topics),
             "stability": kept.mean(axis=(0, 2)),
@@ -82,6 +82,7 @@ def stability(
             "words": list(map(", ".join, words)),
         }
     )
+    return fitted.with_names(table)
 
 
 def _top_words(topics: np.ndarray, n: int) -> np.ndarray:
