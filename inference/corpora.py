@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import train_test_split
@@ -28,17 +29,33 @@ class Split(NamedTuple):
     vocabulary: np.ndarray
 
 
-def read_texts(name: str, part: str) -> tuple[list[str], np.ndarray]:
-    """The texts and labels of the "train" or "test" part."""
+def folder() -> Path:
     if "TOPYRO_CORPORA" not in os.environ:
         raise SystemExit("Set TOPYRO_CORPORA to the folder of the corpora: see docs/results.md.")
-    folder = Path(os.environ["TOPYRO_CORPORA"])
+    return Path(os.environ["TOPYRO_CORPORA"])
+
+
+def read_table(name: str) -> pd.DataFrame:
+    """A corpus that is a file of JSON lines."""
+    with gzip.open(folder() / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
+        return pd.DataFrame(map(json.loads, lines))
+
+
+def split_table(name: str, validation: bool = False) -> list[pd.DataFrame]:
+    """The training and the test table, as `split_texts` chooses them."""
+    train = read_table(f"{name}-train")
+    if validation:
+        return train_test_split(train, test_size=0.25, random_state=0)
+    return [train, read_table(f"{name}-test")]
+
+
+def read_texts(name: str, part: str) -> tuple[list[str], np.ndarray]:
+    """The texts and labels of the "train" or "test" part."""
     if name in SHORT_TEXTS:
-        with gzip.open(folder / f"{name}-{part}.jsonl.gz", "rt", encoding="utf-8") as lines:
-            records = list(map(json.loads, lines))
-        return [row["text"] for row in records], np.array([row["label"] for row in records])
+        table = read_table(f"{name}-{part}")
+        return table["text"].tolist(), np.array(table["label"].tolist())
     file = f"{name}-{part}-stemmed.txt.gz" if name in STEMMED else f"20news-raw-{part}.tsv.gz"
-    with gzip.open(folder / file, "rt", encoding="utf-8", newline="\n") as lines:
+    with gzip.open(folder() / file, "rt", encoding="utf-8", newline="\n") as lines:
         rows = [line.rstrip("\n").split("\t") for line in lines]
     if name == "religion":
         rows = [row for row in rows if row[0] in RELIGION_PAIR]

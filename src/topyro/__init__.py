@@ -19,7 +19,8 @@ from topyro.inference.variational_em.method import VariationalEM
 from topyro.io import DataFileError, DataFileWarning, Documents, read_documents
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
-from topyro.models.responses import Response
+from topyro.models.priors.prevalence import DirichletRegression
+from topyro.models.responses import Ordinal, Response
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (
     BlockTransform,
@@ -42,6 +43,7 @@ __all__ = [
     "Corpus",
     "DataFileError",
     "DataFileWarning",
+    "DirichletRegression",
     "DirichletTransform",
     "DiscLDA",
     "DiscModel",
@@ -55,6 +57,7 @@ __all__ = [
     "LogisticModel",
     "ModelFileError",
     "MonteCarloEM",
+    "Ordinal",
     "PhraseTokeniser",
     "Posterior",
     "PredictionConstrained",

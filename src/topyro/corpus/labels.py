@@ -27,14 +27,14 @@ def encode_labels(
     y: Any, n_documents: int, unlabelled: Any = None, classes: Any = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes, and each document's index into them or `UNLABELLED`."""
-    values = _as_vector(y)
+    values = as_vector(y)
     if len(values) != n_documents:
         raise ValueError(f"X has {n_documents} rows but y has {len(values)} labels.")
-    missing = _missing(values, unlabelled)
+    missing = is_missing(values, unlabelled)
     known = _typed(values[~missing])
-    found = np.unique(known if classes is None else _typed(_as_vector(classes)))
+    found = np.unique(known if classes is None else _typed(as_vector(classes)))
     if classes is not None and unlabelled is not None:
-        found = found[~_missing(found, unlabelled)]
+        found = found[~is_missing(found, unlabelled)]
     if len(found) < 2:
         raise ValueError(
             f"y has {'only one class' if len(found) else 'no labelled document'}, and a "
@@ -115,13 +115,14 @@ def check_weights(sample_weight: Any, n_documents: int) -> np.ndarray:
     return weights
 
 
-def _as_vector(y: Any) -> np.ndarray:
+def as_vector(y: Any) -> np.ndarray:
+    """`y` as an array with one label for each document."""
     if y is None:
         raise ValueError(
             "This model requires y to be passed, but the target y is None. "
             "For topics without labels use topyro.LDA."
         )
-    several = "y must hold one label for each document: multi-label targets are not supported."
+    several = "y must hold one label for each document: multi-label targets are not supported here."
     if sparse.issparse(y):
         raise ValueError(several)
     if type(y).__module__.startswith("pyarrow") and len(getattr(y, "shape", ())) < 2:
@@ -134,11 +135,11 @@ def _as_vector(y: Any) -> np.ndarray:
         values.dtype == object
         and any(isinstance(v, list | tuple | set | np.ndarray) for v in values)
     ):
-        raise ValueError(f"{several} Fit one model for each label.")
+        raise ValueError(f"{several} LogisticLDA.fit takes them.")
     return values
 
 
-def _missing(values: np.ndarray, marker: Any) -> np.ndarray:
+def is_missing(values: np.ndarray, marker: Any) -> np.ndarray:
     """Where the declared marker stands, and None or NaN among strings."""
     null = _null(values)
     marker_is_nan = isinstance(marker, Real) and marker != marker

@@ -1,7 +1,8 @@
 """What the three estimators share: checking input, running a method, and storing its result."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,21 +16,30 @@ from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.copies import find_copies
 from topyro.corpus.counts import check_counts
+from topyro.corpus.covariates import Covariates
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.arviz_export import to_arviz
-from topyro.estimators.columns import check_new_counts, describe_columns, known_columns
+from topyro.estimators.columns import (
+    check_new_counts,
+    check_new_covariates,
+    describe_columns,
+    known_columns,
+)
 from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.parts import WithParts
 from topyro.estimators.resuming import checkpoints_for
+from topyro.estimators.steering import least_word_prior, sizes_of, steer
 from topyro.inference import runtime
+from topyro.inference.defaults import choose_n_topics
 from topyro.inference.estimation import TrainingRecord
 from topyro.inference.estimation.reporting import evidence_settings, evidence_warning
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import ChecksModel, Fit, Inference
 from topyro.inference.runtime.cache import use_cache
 from topyro.inference.summary import completed
+from topyro.inference.svi.method import SVI
 from topyro.inference.variational_em import streaming
 from topyro.models.interface import Model
 from topyro.models.specs import LogisticModel
@@ -60,6 +70,12 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
     verbose: bool
     checkpoint: Any
     random_state: Any
+    doc_topic_prior: Any
+    topic_word_prior: Any
+    # Not every estimator takes these, and earlier pickles lack them.
+    prevalence: Any = None
+    seed_words: Any = None
+    init: Any = None
     _model_class: type = LogisticModel
     model_: Model
     inference_: Inference
@@ -78,17 +94,41 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         """These arguments, with a default for each that is "auto", and the names of those."""
         tunable = tuple(name for name in defaults if is_auto(getattr(self, name)))
         given = {name: getattr(self, name) for name in defaults if name not in tunable}
+        if "topic_word_prior" in given:
+            given["topic_word_prior"] = least_word_prior(self.topic_word_prior)
         return defaults | given | {"tunable": tunable}
 
-    def _resolve_with_head(self, n_topics: int) -> dict[str, Any]:
+    def _resolve_topics(self, corpus: Corpus, **defaults: Any) -> dict[str, Any]:
+        """The fields of a `LogisticModel` that all three of its estimators set alike."""
+        n_seeded = len(self.seed_words) if isinstance(self.seed_words, Mapping) else 0
+        sizes = [*sizes_of(self), choose_n_topics(corpus) + n_seeded]
         settings = self._resolve(
-            n_components=n_topics,
-            label_weight=1.0,
-            doc_topic_prior=0.1,
-            topic_word_prior=0.05,
-            damping=0.0,
+            n_components=sizes[0], doc_topic_prior=0.1, topic_word_prior=0.05, **defaults
         )
-        return {"n_topics": settings.pop("n_components"), **settings}
+        return {
+            "n_words": corpus.n_words,
+            "n_classes": corpus.n_classes,
+            "n_topics": settings.pop("n_components"),
+            "prevalence": self.prevalence,
+            "n_covariates": 0 if corpus.covariates is None else corpus.covariates.shape[1],
+            **settings,
+        }
+
+    def _with_covariates(self, corpus: Corpus, covariates: Any, learned: dict[str, Any]) -> Corpus:
+        own_program = isinstance(self.inference, SVI) and self.inference.program is not None
+        if covariates is None:
+            if self.prevalence is not None:
+                raise ValueError(
+                    "prevalence needs the documents' covariates: fit(X, covariates=frame)."
+                )
+            return corpus
+        if self.prevalence is None and not own_program:
+            raise ValueError(
+                "Nothing in this model reads covariates. Give LDA, LogisticLDA or SupervisedLDA "
+                "prevalence=topyro.DirichletRegression()."
+            )
+        learned["covariates_"] = Covariates.of(covariates, len(corpus))
+        return replace(corpus, covariates=learned["covariates_"].encode(covariates, len(corpus)))
 
     def _read_corpus(
         self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
@@ -107,30 +147,41 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         given, learned = self._read_corpus(check_counts(X), y, sample_weight, classes)
         return given, learned | describe_columns(X, vocabulary, given.n_words)
 
-    def _prepare(self, given: Corpus) -> tuple[Model, Corpus]:
-        """The model of a new fit, and the documents that have any weight."""
+    def _prepare(self, given: Corpus, learned: dict[str, Any]) -> tuple[Model, Corpus]:
+        """The model of a new fit, and the documents that have any weight. It names the topics."""
         corpus = given if given.weights.all() else given.take(given.weights > 0)
         if corpus.counts.nnz == 0:
             raise ValueError("Every document is empty, so there is nothing to learn topics from.")
         model = self._build_model(corpus)
         check_size("The table of documents x topics", (len(corpus), model.n_topics), _SPLIT_UP)
-        return model, corpus
+        steering, names = steer(self, model, corpus, learned)
+        learned |= {"topic_names_": names} if names else {}
+        return replace(model, steering=steering), corpus
 
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        classes: Any,
+        vocabulary: Any,
+        groups: Any = None,
+        covariates: Any = None,
     ) -> Self:
         given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
-        seen = None
+        given, seen = self._with_covariates(given, covariates, learned), None
         if given.n_classes:
             copies = find_copies(given.counts)
             given = replace(given, groups=copies.joined(groups))
             seen = TrainingRecord.of(given, copies)
-        model, corpus = self._prepare(given)
+        model, corpus = self._prepare(given, learned)
         method = self._default_inference(model) if self.inference is None else self.inference
         _check_method(method, model)
         seed = self._seed()
         use_cache()
-        checkpoints = checkpoints_for(self.get_params(deep=False), corpus)
+        checkpoints = checkpoints_for(
+            self.get_params(deep=False) | {"init": model.steering}, corpus
+        )
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
             result = self._infer(method, jax.random.key(seed), model, corpus)
             if seen is not None and result.seen is not None:
@@ -145,6 +196,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
         if result.posterior is not None:
             # A row of weight 0 stays, without its label, so that the others keep their numbers.
             learned["_training_corpus"] = given.hiding(given.weights == 0)
+        model = replace(model, steering=replace(model.steering, start=None, usage=None))
         return self._store(model_=model, inference_=method, result_=result, **learned)
 
     def _partial_fit(
@@ -163,7 +215,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
             learned |= known_columns(self)
         else:
             given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
-            model, corpus = self._prepare(given)
+            model, corpus = self._prepare(self._with_covariates(given, None, learned), learned)
             fit = None
         streaming.check(model, fit)
         use_cache()
@@ -190,16 +242,27 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
                 "Look at history_, and give it more iterations."
             )
 
-    def _predict(self, X: Any) -> Prediction:
+    def _predict(self, X: Any, covariates: Any = None) -> Prediction:
         check_is_fitted(self)
         counts = check_new_counts(self, X)
         check_size("The result", (counts.shape[0], self.model_.n_topics), _SPLIT_UP)
+        known = check_new_covariates(self, covariates, counts.shape[0])
         with runtime.running(self.n_jobs):
-            return predict(self.model_, self.result_, counts, self.inference_)
+            return predict(self.model_, self.result_, counts, self.inference_, known)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any, *, covariates: Any = None) -> np.ndarray:
         """Each document's expected topic proportions, inferred without its label."""
-        return self._predict(X).proportions
+        return self._predict(X, covariates).proportions
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
+        """`fit`, then `transform`."""
+        fitted: Any = self
+        return fitted.fit(X, y, **fit_params).transform(X, covariates=fit_params.get("covariates"))
+
+    @property
+    def prevalence_params_(self) -> dict[str, np.ndarray]:
+        """The value of each site of the prevalence. Its columns are `covariates_.terms`."""
+        return self._result().prevalence_params or {}
 
     def to_arviz(self, X: Any = None, y: Any = None, **options: Any) -> Any:
         """The posterior in ArviZ's container. `options` go to `diagnostics.to_arviz`.
@@ -256,6 +319,13 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
     def _result(self) -> Fit:
         check_is_fitted(self)
         return self.result_
+
+    def __sklearn_clone__(self) -> Self:
+        """`init` is data, and a clone of it would have no topics."""
+        bare = copy(self)
+        vars(bare).pop("init", None)
+        cloned = super(TopicEstimator, bare).__sklearn_clone__()
+        return cloned if self.init is None else cloned.set_params(init=self.init)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "result_" in vars(self)

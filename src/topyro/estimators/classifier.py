@@ -9,7 +9,6 @@ from jax import Array
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
 from topyro.corpus.documents import Corpus
@@ -43,18 +42,21 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         classes: Any = None,
         vocabulary: Any = None,
         groups: Any = None,
+        covariates: Any = None,
     ) -> Self:
         """Learn topics that describe the documents and predict their labels.
 
         Args:
             X: Word counts, documents x words, sparse or dense.
-            y: One label for each document.
+            y: One label for each document. `LogisticLDA` also takes tags, as an indicator matrix
+                or as a list for each document.
             sample_weight: How many times each document counts.
             classes: All the classes, where `y` may lack some.
             vocabulary: The word of each column, for tables and plots.
             groups: Each document's author, customer or the like. No split parts a group.
+            covariates: A DataFrame with a row for each document, for the model's `prevalence`.
         """
-        return self._fit(X, y, sample_weight, classes, vocabulary, groups)
+        return self._fit(X, y, sample_weight, classes, vocabulary, groups, covariates)
 
     @available_if(can_stream)
     def partial_fit(
@@ -78,33 +80,40 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
             )
         return self._partial_fit(X, y, sample_weight, classes, vocabulary)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each document."""
-        best = self.predict_log_proba(X).argmax(axis=1)
-        return self.classes_[best]
+    def predict(self, X: Any, *, covariates: Any = None) -> np.ndarray:
+        """Each document's most probable class, the median of ordered classes, or its tags."""
+        logits, response = self._predict(X, covariates).logits, self.model_.scorer.response
+        return self._decode(response.decide(logits, self.result_.calibration.thresholds))
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """log p(y | w), documents x classes."""
-        return self._predict(X).log_probabilities
+    def predict_log_proba(self, X: Any, *, covariates: Any = None) -> np.ndarray:
+        """log p(y | w), documents x classes or tags."""
+        logits = self._predict(X, covariates).logits
+        return self.model_.scorer.response.log_probabilities(logits)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """p(y | w), documents x classes."""
-        return np.exp(self.predict_log_proba(X))
+    def predict_proba(self, X: Any, *, covariates: Any = None) -> np.ndarray:
+        """p(y | w), documents x classes or tags."""
+        return np.exp(self.predict_log_proba(X, covariates=covariates))
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """The log-odds of the second class where there are two, and otherwise log p(y | w)."""
-        scores = self.predict_log_proba(X)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+    def decision_function(self, X: Any, *, covariates: Any = None) -> np.ndarray:
+        """The log-odds of each tag or of the second of two classes, and otherwise log p(y | w)."""
+        logits = self._predict(X, covariates).logits
+        return self.model_.scorer.response.decision_function(logits)
 
     @property
     def class_prior_(self) -> np.ndarray:
         """Each class's weighted share of the training documents."""
         return np.asarray(self._result().class_prior)
 
+    def _encode(self, y: Any, n_documents: int, classes: Any) -> tuple[np.ndarray, np.ndarray]:
+        return encode_labels(y, n_documents, self.unlabelled, classes)
+
+    def _decode(self, decided: np.ndarray) -> np.ndarray:
+        return self.classes_[decided]
+
     def _read_corpus(
         self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
     ) -> tuple[Corpus, dict[str, Any]]:
-        classes, labels = encode_labels(y, counts.shape[0], self.unlabelled, classes)
+        classes, labels = self._encode(y, counts.shape[0], classes)
         weights = check_weights(sample_weight, counts.shape[0])
         known, by_class = labels >= 0, None
         if self.class_weight is not None:
@@ -118,12 +127,12 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
                 )
             weighed = np.arange(len(classes)) if named else np.unique(labels[rows])
             by_class = np.ones(len(classes), np.float32)
-            by_class[weighed] = compute_class_weight(
-                self.class_weight,
-                classes=classes[weighed],
-                y=classes[labels[rows]],
-                sample_weight=weights[rows],
-            )
+            sizes = np.bincount(labels[rows], weights[rows], len(classes))[weighed]
+            if named:
+                by_class[:] = [self.class_weight.get(label, 1) for label in classes.tolist()]
+            else:
+                check_choice("class_weight, unless it is a dict,", self.class_weight, ("balanced",))
+                by_class[weighed] = sizes.mean() / sizes
             weights = check_weights(weights * np.where(known, by_class[labels], 1), len(weights))
         corpus = Corpus(counts, labels, weights, len(classes), class_weights=by_class)
         return corpus, {"classes_": classes}
@@ -141,12 +150,13 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
     def _doubts(self, model: Model, fit: Fit, corpus: Corpus, method: Inference) -> Iterator[str]:
         yield from super()._doubts(model, fit, corpus, method)
         rows = np.flatnonzero(corpus.labelled)
-        rows = rows[np.argsort(corpus.labels[rows], kind="stable")]
+        rows = rows[np.argsort(corpus.strata[rows], kind="stable")]
         probe = corpus.take(rows[:: max(len(rows) // _DOCUMENTS_TO_PROBE, 1)])
-        if len(np.unique(probe.labels)) < 2:
+        if len(np.unique(probe.strata)) < 2:
             return
-        predicted = predict(model, fit, probe.counts, method).log_probabilities.argmax(axis=1)
-        if len(np.unique(predicted)) == 1:
+        logits = predict(model, fit, probe.counts, method, probe.covariates).logits
+        predicted = model.scorer.response.decide(logits, fit.calibration.thresholds)
+        if len(np.unique(predicted, axis=0)) == 1:
             yield (
                 "The fit collapsed: it predicts one class for all the training documents tried. "
                 "Use more topics or class_weight='balanced', and check that the words bear on "

@@ -1,5 +1,6 @@
 """What an estimator learns about the columns of its counts, and asks of later ones."""
 
+import warnings
 from collections.abc import Mapping, Set
 from typing import Any
 
@@ -10,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from topyro.corpus.counts import check_counts
 
-_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "vocabulary_")
+_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "vocabulary_", "topic_names_")
 
 
 def describe_columns(X: Any, vocabulary: Any, n_words: int) -> dict[str, Any]:
@@ -30,7 +31,7 @@ def describe_columns(X: Any, vocabulary: Any, n_words: int) -> dict[str, Any]:
 
 
 def known_columns(estimator: BaseEstimator) -> dict[str, Any]:
-    """What `describe_columns` gave a fitted estimator."""
+    """What a fitted estimator calls its words and its topics."""
     return {name: value for name, value in vars(estimator).items() if name in _ATTRIBUTES}
 
 
@@ -41,3 +42,19 @@ def check_new_counts(estimator: BaseEstimator, X: Any) -> sparse.csr_array:
     counts = check_counts(X, None if is_frame else estimator.n_features_in_)
     validate_data(estimator, X if is_frame else counts, reset=False, skip_check_array=True)
     return counts
+
+
+def check_new_covariates(estimator: Any, covariates: Any, n_documents: int) -> np.ndarray | None:
+    """The covariates of new documents as the model reads them, or None for the average ones."""
+    known: Any = getattr(estimator, "covariates_", None)
+    if covariates is None:
+        if estimator.model_.prevalence_part is not None:
+            warnings.warn(
+                f"The model was fitted with the covariates {list(known.names)}. Without "
+                "covariates=, each document has those of the average training document.",
+                stacklevel=4,
+            )
+        return None
+    if known is None:
+        raise ValueError("The model was fitted without covariates, so leave covariates= out.")
+    return known.encode(covariates, n_documents)

@@ -40,8 +40,10 @@ class DiscLDA(TopicClassifier):
             its gradient stages, which is several times as fast.
         evidence: How p(w | y) is estimated: "left_to_right", "bound" or "harmonic_mean".
         label_weight: How many words a label weighs under `PredictionConstrained`, or "length".
-        doc_topic_prior: alpha, the Dirichlet prior on a document's topic proportions.
-        topic_word_prior: The Dirichlet prior on a topic's words.
+        doc_topic_prior: alpha, the Dirichlet prior on a document's proportions: a number, or one
+            for each.
+        topic_word_prior: The Dirichlet prior on a topic's words: a number, one for each word, or
+            topics x words.
         damping: From 0 to 1. A count above 1 is raised to the power `1 - damping`.
         calibrate: Fit the probabilities on held-out documents. "auto" does so unless `inference`
             names a method other than `PredictionConstrained`, for which it costs a second fit.
@@ -51,6 +53,7 @@ class DiscLDA(TopicClassifier):
         verbose: Show progress bars on stderr.
         checkpoint: A folder in which a fit saves its state, and from which the same fit resumes.
         random_state: The seed.
+        init: A fitted DiscLDA of the same classes, or topics x words, that the topics start from.
     """
 
     _model_class = DiscModel
@@ -65,8 +68,8 @@ class DiscLDA(TopicClassifier):
         inference: Inference | None = None,
         evidence: str = "left_to_right",
         label_weight: float | str = "auto",
-        doc_topic_prior: float | str = "auto",
-        topic_word_prior: float | str = "auto",
+        doc_topic_prior: Any = "auto",
+        topic_word_prior: Any = "auto",
         damping: float | str = "auto",
         calibrate: bool | str = "auto",
         class_weight: Any = None,
@@ -75,6 +78,7 @@ class DiscLDA(TopicClassifier):
         verbose: bool = False,
         checkpoint: Any = None,
         random_state: Any = None,
+        init: Any = None,
     ) -> None:
         self.n_class_topics = n_class_topics
         self.n_shared_topics = n_shared_topics
@@ -92,6 +96,7 @@ class DiscLDA(TopicClassifier):
         self.verbose = verbose
         self.checkpoint = checkpoint
         self.random_state = random_state
+        self.init = init
 
     @classmethod
     def as_published(
@@ -127,6 +132,9 @@ class DiscLDA(TopicClassifier):
 
     def _build_model(self, corpus: Corpus) -> Model:
         n_class_topics, n_shared_topics = choose_blocks(corpus)
+        earlier = getattr(getattr(self.init, "estimator_", self.init), "model_", None)
+        if isinstance(earlier, DiscModel):
+            n_class_topics, n_shared_topics = earlier.n_class_topics, earlier.n_shared_topics
         transform = BlockTransform() if self.topic_transform is None else self.topic_transform
         if isinstance(transform, type) or not callable(transform):
             transform = FixedTransform(transform)
@@ -155,7 +163,7 @@ class DiscLDA(TopicClassifier):
     def _default_inference(self, model: Model) -> Inference:
         if not model.needs.keys() <= PredictionConstrained.serves:
             others = (Gibbs(), SVI(), MonteCarloEM())
-            return next(method for method in others if model.needs.keys() <= method.serves)
+            return max(others, key=lambda method: len(model.needs.keys() & method.serves))
         if is_auto(self.n_class_topics) or is_auto(self.n_shared_topics):
             return PredictionConstrained()
         return PredictionConstrained(

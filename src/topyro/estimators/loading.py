@@ -27,9 +27,11 @@ def load(
     topic_transform: Transform | None = None,
     inference: Inference | None = None,
     tokeniser: Tokeniser | Cutter | None = None,
+    response: Any = None,
+    prevalence: Any = None,
     **parts: Any,
 ) -> Any:
-    """Return the fitted `LogisticLDA`, `DiscLDA`, `LDA` or `TextModel` that `save` wrote.
+    """Return the fitted model that `save` wrote.
 
     A model file holds no code, so what you wrote yourself is handed in again, under the name of
     the argument that it was given as. A part that only fitting uses may be left out.
@@ -40,6 +42,8 @@ def load(
         topic_transform: Your own transform, likewise.
         inference: Your own inference method, likewise.
         tokeniser: Your own function from a text to its tokens, likewise.
+        response: Your own response, likewise.
+        prevalence: Your own prevalence, likewise.
         **parts: Your own options of a built-in method, such as SVI's `program` and `guide`.
 
     Raises:
@@ -48,7 +52,7 @@ def load(
         OSError: If the file cannot be opened.
     """
     parts |= {"head": head, "topic_transform": topic_transform, "inference": inference}
-    parts["tokeniser"] = tokeniser
+    parts |= {"tokeniser": tokeniser, "response": response, "prevalence": prevalence}
     given = {role: part for role, part in parts.items() if part is not None}
     model = read(path, _ESTIMATORS, given)
     own = getattr(getattr(model, "tokeniser_", None), "tokeniser", None)

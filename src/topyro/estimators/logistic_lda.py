@@ -1,16 +1,24 @@
 """LogisticLDA (Guo et al. 2009)."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+import numpy as np
+from scipy import sparse
+
 from topyro.corpus.documents import Corpus
+from topyro.corpus.encoding import are_tags, encode_ordered, encode_tags
+from topyro.corpus.labels import check_weights
+from topyro.corpus.targets import Tags
 from topyro.estimators.classifier import TopicClassifier
-from topyro.inference.defaults import choose_n_topics
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
+from topyro.inference.svi.method import SVI
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.models.heads.function import Params
 from topyro.models.heads.linear import Head, SoftmaxHead, UnitSphereHead
 from topyro.models.interface import Model
+from topyro.models.responses import Bernoulli, Categorical, Ordinal
 from topyro.models.specs import LogisticModel
 
 
@@ -24,8 +32,10 @@ class LogisticLDA(TopicClassifier):
         head: The sub-program from topics to class logits. None is `SoftmaxHead(power=0.5)`.
         inference: The method. None is `PredictionConstrained()`.
         label_weight: How many words a label weighs, or "length" for the paper's N copies.
-        doc_topic_prior: alpha, the Dirichlet prior on a document's topic proportions.
-        topic_word_prior: The Dirichlet prior on a topic's words.
+        doc_topic_prior: alpha, the Dirichlet prior on a document's proportions: a number, or one
+            for each.
+        topic_word_prior: The Dirichlet prior on a topic's words: a number, one for each word, or
+            topics x words.
         damping: From 0 to 1. A count above 1 is raised to the power `1 - damping`.
         calibrate: Fit the probabilities on held-out documents. "auto" does so unless `inference`
             names a method other than `PredictionConstrained`, for which it costs a second fit.
@@ -35,7 +45,13 @@ class LogisticLDA(TopicClassifier):
         verbose: Show progress bars on stderr.
         checkpoint: A folder in which a fit saves its state, and from which the same fit resumes.
         random_state: The seed.
+        prevalence: How `covariates` bear on a document's topics, such as `DirichletRegression()`.
+        seed_words: A name and some words for each of the first topics.
+        init: A fitted model, or an array of topics x words, that the topics start from.
+        response: `Ordinal()` for ordered classes. None follows `y`: one class, or several tags.
     """
+
+    response: Any = None
 
     def __init__(
         self,
@@ -44,8 +60,8 @@ class LogisticLDA(TopicClassifier):
         head: Head | None = None,
         inference: Inference | None = None,
         label_weight: float | str = "auto",
-        doc_topic_prior: float | str = "auto",
-        topic_word_prior: float | str = "auto",
+        doc_topic_prior: Any = "auto",
+        topic_word_prior: Any = "auto",
         damping: float | str = "auto",
         calibrate: bool | str = "auto",
         class_weight: Any = None,
@@ -54,6 +70,10 @@ class LogisticLDA(TopicClassifier):
         verbose: bool = False,
         checkpoint: Any = None,
         random_state: Any = None,
+        prevalence: Any = None,
+        seed_words: Mapping[str, Sequence[str]] | None = None,
+        init: Any = None,
+        response: Any = None,
     ) -> None:
         self.n_components = n_components
         self.head = head
@@ -69,6 +89,10 @@ class LogisticLDA(TopicClassifier):
         self.verbose = verbose
         self.checkpoint = checkpoint
         self.random_state = random_state
+        self.prevalence = prevalence
+        self.seed_words = seed_words
+        self.init = init
+        self.response = response
 
     @classmethod
     def as_published(cls, n_components: int | str = 60, **params: Any) -> Self:
@@ -93,13 +117,61 @@ class LogisticLDA(TopicClassifier):
         """The value of each of the head's sites, by name."""
         return self._result().head_params
 
+    @property
+    def thresholds_(self) -> np.ndarray:
+        """The probability above which `predict` gives each tag."""
+        if "tag_dtype_" not in vars(self):
+            raise AttributeError("Only a model that was fitted on tags has thresholds_.")
+        found = self._result().calibration.thresholds
+        return np.full(len(self.classes_), 0.5) if found is None else found
+
+    def _read_corpus(
+        self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
+    ) -> tuple[Corpus, dict[str, Any]]:
+        if not isinstance(self.response, Categorical | None):
+            raise TypeError(
+                f"response must be None or topyro.Ordinal(), not {self.response!r}. For a "
+                "likelihood of your own use topyro.SupervisedLDA(response=...)."
+            )
+        if self.response is not None or not are_tags(y):
+            return super()._read_corpus(counts, y, sample_weight, classes)
+        if self.class_weight is not None or self.unlabelled is not None:
+            raise ValueError(
+                "class_weight and unlabelled are for one class a document. With tags, use "
+                "sample_weight, and None or a row of NaN for a document that is not labelled."
+            )
+        tags, table, dtype = encode_tags(y, counts.shape[0], classes)
+        if not (table > 0).any():
+            raise ValueError("No document has a tag, so there is nothing to predict.")
+        corpus = Corpus(counts, table, check_weights(sample_weight, len(table)), len(tags), Tags())
+        return corpus, {"classes_": tags, "tag_dtype_": dtype}
+
+    def _encode(self, y: Any, n_documents: int, classes: Any) -> tuple[np.ndarray, np.ndarray]:
+        if not isinstance(self.response, Ordinal):
+            return super()._encode(y, n_documents, classes)
+        return encode_ordered(y, n_documents, self.unlabelled, self.response.order or classes)
+
+    def _decode(self, decided: np.ndarray) -> np.ndarray:
+        """Tags come back in the form in which they were given."""
+        dtype = vars(self).get("tag_dtype_")
+        if dtype is None:
+            return super()._decode(decided)
+        if dtype != "object":
+            return decided.astype(dtype)
+        return np.fromiter((self.classes_[row].tolist() for row in decided), object, len(decided))
+
     def _build_model(self, corpus: Corpus) -> Model:
         return LogisticModel(
-            n_words=corpus.n_words,
-            n_classes=corpus.n_classes,
             head=SoftmaxHead(power=0.5) if self.head is None else self.head,
-            **self._resolve_with_head(choose_n_topics(corpus)),
+            response=Bernoulli() if isinstance(corpus.kind, Tags) else self.response,
+            **self._resolve_topics(corpus, label_weight=1.0, damping=0.0),
         )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        serves_tags = isinstance(self.inference, PredictionConstrained | SVI | None)
+        tags.classifier_tags.multi_label = serves_tags and self.response is None
+        return tags
 
     def _default_inference(self, model: Model) -> Inference:
         return PredictionConstrained()

@@ -25,7 +25,7 @@ def checkpoints_for(params: dict[str, Any], corpus: Corpus) -> Checkpoints | Non
     settings = {name: _comparable(params[name]) for name in params if name not in _WITHOUT_EFFECT}
     counts = corpus.counts
     data = (counts.data, counts.indices, counts.indptr, counts.shape)
-    labels = (corpus.labels, corpus.weights, corpus.n_classes, corpus.groups)
+    labels = (corpus.labels, corpus.weights, corpus.n_classes, corpus.groups, corpus.covariates)
     return Checkpoints(params["checkpoint"], joblib.hash((__version__, settings, data, labels)))
 
 

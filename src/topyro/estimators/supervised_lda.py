@@ -1,5 +1,6 @@
 """Topics that predict a number: the sLDA of Blei and McAuliffe (2007)."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +12,12 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
 from topyro.corpus.targets import Numbers
 from topyro.estimators.base import TopicEstimator
-from topyro.inference.defaults import choose_n_topics
 from topyro.inference.prediction_constrained import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.models.heads import Head, SoftmaxHead
 from topyro.models.heads.function import Params
 from topyro.models.interface import Model
+from topyro.models.options import check_number
 from topyro.models.responses import Normal
 from topyro.models.specs import LogisticModel
 
@@ -47,13 +48,16 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         head: Head | None = None,
         inference: Inference | None = None,
         label_weight: float | str = "auto",
-        doc_topic_prior: float | str = "auto",
-        topic_word_prior: float | str = "auto",
+        doc_topic_prior: Any = "auto",
+        topic_word_prior: Any = "auto",
         damping: float | str = "auto",
         n_jobs: int | None = None,
         verbose: bool = False,
         checkpoint: Any = None,
         random_state: Any = None,
+        prevalence: Any = None,
+        seed_words: Mapping[str, Sequence[str]] | None = None,
+        init: Any = None,
     ) -> None:
         self.n_components = n_components
         self.response = response
@@ -67,6 +71,9 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         self.verbose = verbose
         self.checkpoint = checkpoint
         self.random_state = random_state
+        self.prevalence = prevalence
+        self.seed_words = seed_words
+        self.init = init
 
     def fit(
         self,
@@ -76,13 +83,44 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         *,
         vocabulary: Any = None,
         groups: Any = None,
+        covariates: Any = None,
     ) -> Self:
         """Learn topics from word counts, documents x words, and a number for each document."""
-        return self._fit(X, y, sample_weight, None, vocabulary, groups)
+        return self._fit(X, y, sample_weight, None, vocabulary, groups, covariates)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, covariates: Any = None) -> np.ndarray:
         """The mean of each document's target."""
-        logits = self._predict(X).logits
+        return self._means(self._predict(X, covariates).logits)
+
+    def predict_interval(self, X: Any, level: float = 0.9, *, covariates: Any = None) -> np.ndarray:
+        """Documents x (low, high): the range that holds the target of this share of documents.
+
+        It is split conformal prediction, from the errors on the documents that the fit set aside.
+        """
+        check_number("level", level, high=1.0)
+        sample = self._result().sample
+        if sample is None or sample.targets.ndim > 1:
+            raise ValueError(
+                "An interval comes from the errors in one number on documents that were set aside, "
+                "and this fit has none. Use the default method, with an estimation_share above 0."
+            )
+        offset, unit = self.target_scale_
+        errors = np.sort(offset + unit * sample.targets.astype(float) - self._means(sample.logits))
+        rank = int((len(errors) + 1) * (1 - level) / 2 + 1e-9)
+        if rank == 0:
+            raise ValueError(
+                f"The {len(errors)} documents that were set aside bear a level of at most "
+                f"{1 - 2 / (len(errors) + 1):.3f}. Ask for less, or fit on more documents."
+            )
+        return self.predict(X, covariates=covariates)[:, None] + errors[[rank - 1, -rank]]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, covariates: Any = None) -> float:
+        """The R² of `predict`."""
+        from sklearn.metrics import r2_score
+
+        return r2_score(y, self.predict(X, covariates=covariates), sample_weight=sample_weight)
+
+    def _means(self, logits: np.ndarray) -> np.ndarray:
         offset, unit = self.target_scale_
         return offset + unit * self.model_.head_function.means(self.head_params_, logits)
 
@@ -109,11 +147,9 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
 
     def _build_model(self, corpus: Corpus) -> Model:
         return LogisticModel(
-            n_words=corpus.n_words,
-            n_classes=corpus.n_classes,
             head=SoftmaxHead() if self.head is None else self.head,
             response=Normal() if self.response is None else self.response,
-            **self._resolve_with_head(choose_n_topics(corpus)),
+            **self._resolve_topics(corpus, label_weight=1.0, damping=0.0),
         )
 
     def _default_inference(self, model: Model) -> Inference:

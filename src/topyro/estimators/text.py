@@ -42,7 +42,8 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
     A document is a text or a list of tokens.
 
     Args:
-        estimator: `LogisticLDA` (the default), `DiscLDA` or `LDA`. A copy of it is fitted.
+        estimator: `LogisticLDA` (the default), `DiscLDA`, `SupervisedLDA` or `LDA`. A copy of
+            it is fitted.
         tokeniser: How text becomes words; by default `PhraseTokeniser()`. A function from a text
             to its tokens stands for `PhraseTokeniser(tokeniser=function)`.
 
@@ -135,40 +136,49 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
         check_is_fitted(self)
         return self.tokeniser_.count(X, self.vocabulary_)
 
-    def transform(self, X: Texts) -> np.ndarray:
+    def transform(self, X: Texts, *, covariates: Any = None) -> np.ndarray:
         """Each text's expected topic proportions, inferred without its label."""
         # A frame from the inner model would lose the index of `X`, which `set_output` puts back.
-        return np.asarray(self._call("transform", X))
+        return np.asarray(self._call("transform", X, covariates=covariates))
 
     def fit_transform(self, X: Texts, y: Any = None, **options: Any) -> np.ndarray:
         """`fit`, then `transform`."""
         texts = checked_documents(X)
-        return self.fit(texts, y, **options).transform(texts)
+        return self.fit(texts, y, **options).transform(texts, covariates=options.get("covariates"))
 
     @available_if(_inner_has("predict"))
-    def predict(self, X: Texts) -> np.ndarray:
-        """The most probable class of each text."""
-        return self._call("predict", X)
+    def predict(self, X: Texts, *, covariates: Any = None) -> np.ndarray:
+        """The class, the tags or the number that the inner model predicts for each text."""
+        return self._call("predict", X, covariates=covariates)
+
+    @available_if(_inner_has("predict_interval"))
+    def predict_interval(
+        self, X: Texts, level: float = 0.9, *, covariates: Any = None
+    ) -> np.ndarray:
+        """Texts x (low, high): the range that holds the target of this share of texts."""
+        return self._call("predict_interval", X, level, covariates=covariates)
 
     @available_if(_inner_has("predict_proba"))
-    def predict_proba(self, X: Texts) -> np.ndarray:
+    def predict_proba(self, X: Texts, *, covariates: Any = None) -> np.ndarray:
         """p(y | w), texts x classes."""
-        return self._call("predict_proba", X)
+        return self._call("predict_proba", X, covariates=covariates)
 
     @available_if(_inner_has("predict_log_proba"))
-    def predict_log_proba(self, X: Texts) -> np.ndarray:
+    def predict_log_proba(self, X: Texts, *, covariates: Any = None) -> np.ndarray:
         """log p(y | w), texts x classes."""
-        return self._call("predict_log_proba", X)
+        return self._call("predict_log_proba", X, covariates=covariates)
 
     @available_if(_inner_has("decision_function"))
-    def decision_function(self, X: Texts) -> np.ndarray:
+    def decision_function(self, X: Texts, *, covariates: Any = None) -> np.ndarray:
         """The log-odds of the second class where there are two, and otherwise log p(y | w)."""
-        return self._call("decision_function", X)
+        return self._call("decision_function", X, covariates=covariates)
 
     @available_if(_inner_has("score"))
-    def score(self, X: Texts, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Texts, y: Any = None, sample_weight: Any = None, *, covariates: Any = None
+    ) -> float:
         """The inner model's score, which for a classifier is its accuracy."""
-        return self._call("score", X, y, sample_weight=sample_weight)
+        return self._call("score", X, y, sample_weight=sample_weight, covariates=covariates)
 
     def to_arviz(self, X: Texts | None = None, y: Any = None, **options: Any) -> Any:
         """The inner model's posterior. `X` and `y` are the texts whose labels are scored."""
@@ -239,6 +249,7 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
             inner = get_tags(self._inner())
             tags.estimator_type = inner.estimator_type
             tags.classifier_tags = inner.classifier_tags
+            tags.regressor_tags = inner.regressor_tags
             tags.target_tags = inner.target_tags
         return tags
 

@@ -79,7 +79,9 @@ def validate(
         right = response.decide(logits, None) == held.labels
         record["held_out_accuracy"] = np.mean(weights * right)
     thresholds = response.thresholds(logits, held.labels)
-    return Validation(replace(shifted(best).calibration, thresholds=thresholds), losses(best), record)
+    return Validation(
+        replace(shifted(best).calibration, thresholds=thresholds), losses(best), record
+    )
 
 
 def fit_and_calibrate(method: Inference, key: Array, model: Model, corpus: Corpus) -> Fit:

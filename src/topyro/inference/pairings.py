@@ -10,7 +10,10 @@ _STEERABLE = "VariationalEM() or topyro.SVI(), or leave inference out"
 _ADVICE = {
     Need.NO_TARGET: ("which has no labels to predict and no T", _EM),
     Need.HEAD: ("which has no T", _EM),
-    Need.ANY_RESPONSE: ("which is not one class a document", "PredictionConstrained() or topyro.SVI()"),
+    Need.ANY_RESPONSE: (
+        "which is not one class a document",
+        "PredictionConstrained() or topyro.SVI()",
+    ),
     Need.PREVALENCE: ("under which documents have priors of their own", _STEERABLE),
     Need.UNEVEN_WORD_PRIOR: ("under which words have priors of their own", _STEERABLE),
     Need.START: ("as it has a start of its own", _STEERABLE),

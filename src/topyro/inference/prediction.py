@@ -1,6 +1,5 @@
 """What a fit says about documents whose targets it does not see."""
 
-from topyro.kernels.priors import priors_of
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +13,7 @@ from topyro.inference import runtime
 from topyro.inference.harmonic_mean import harmonic_mean_evidence
 from topyro.inference.results import Calibration, CountsTopics, PointEstimate
 from topyro.kernels.arithmetic import log_softmax
+from topyro.kernels.priors import priors_of
 from topyro.models.heads.function import Params
 from topyro.models.interface import Model, Need
 from topyro.models.scorers import Inferred, Scorer
@@ -79,7 +79,11 @@ class Predictor(NamedTuple):
 
 
 def predict(
-    model: Model, fit: PointEstimate, counts: sparse.csr_array, method: Any = None, covariates: np.ndarray | None = None
+    model: Model,
+    fit: PointEstimate,
+    counts: sparse.csr_array,
+    method: Any = None,
+    covariates: np.ndarray | None = None,
 ) -> Prediction:
     """Infer the proportions and the scores of checked, undamped `counts`.
 
@@ -89,7 +93,9 @@ def predict(
     size = max(_CELLS_AT_ONCE // (max(model.n_classes, 1) * model.n_source_topics), 1)
     for start in range(0, counts.shape[0], size):
         part = counts if size >= counts.shape[0] else counts[start : start + size]
-        known = _or_average(model, covariates if covariates is None else covariates[start : start + size], part)
+        known = _or_average(
+            model, covariates if covariates is None else covariates[start : start + size], part
+        )
         inferred = jax.tree.map(np.float64, infer(model, fit, part, method, known))
         predictor = predictor._replace(prior=priors_of(fit.prior(model), known))
         parts.append(predictor(inferred, fit.weigh(part).sum(axis=1).astype(np.float64)))
@@ -97,10 +103,16 @@ def predict(
 
 
 def infer(
-    model: Model, fit: PointEstimate, counts: sparse.csr_array, method: Any = None, covariates: np.ndarray | None = None
+    model: Model,
+    fit: PointEstimate,
+    counts: sparse.csr_array,
+    method: Any = None,
+    covariates: np.ndarray | None = None,
 ) -> Inferred:
     """The E-step without targets."""
-    corpus = replace(Corpus.without_labels(counts), covariates=_or_average(model, covariates, counts))
+    corpus = replace(
+        Corpus.without_labels(counts), covariates=_or_average(model, covariates, counts)
+    )
     if Need.SAMPLED_EVIDENCE in model.needs:
         return Inferred(*harmonic_mean_evidence(model, fit, counts)[::-1])
     if isinstance(method, CountsTopics) and not model.words_need_class:

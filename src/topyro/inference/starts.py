@@ -1,6 +1,5 @@
 """Where the topics start: from noise, or from the data."""
 
-from topyro.models.interface import Model
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.inference.runtime.workers import Workers, gathered
+from topyro.models.interface import Model
 
 _NMF_STEPS = 60
 # Rarer words cost as much as common ones, and say little of how documents group.
@@ -15,7 +15,12 @@ _NMF_WORDS = 5000
 
 
 def starting_counts(
-    rng: np.random.Generator, seeding: str, model: Model, corpus: Corpus, usage: np.ndarray, workers: Workers
+    rng: np.random.Generator,
+    seeding: str,
+    model: Model,
+    corpus: Corpus,
+    usage: np.ndarray,
+    workers: Workers,
 ) -> np.ndarray:
     """Word counts, words x topics, by the rule that `seeding` names. Every process has the same."""
     steering = model.steering

@@ -1,6 +1,5 @@
 """The facts about the training set that a fit keeps, whichever method made it."""
 
-from topyro.inference.head_fitting import fit_to_no_words
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +7,7 @@ import jax
 import numpy as np
 
 from topyro.corpus.documents import Corpus
+from topyro.inference.head_fitting import fit_to_no_words
 from topyro.inference.passes import Pass
 from topyro.inference.prediction import predict
 from topyro.inference.results import Fit

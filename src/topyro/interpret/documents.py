@@ -55,7 +55,7 @@ def document_map(
 
     Returns:
         Columns `document` (its position in `documents`), `x` and `y` (from 0 to 1), `topic` (its
-        largest) and, for a model with classes, `prediction`.
+        largest) and, for a model with a target, `prediction`.
     """
     fitted = unwrap(model)
     check_whole("max_documents", max_documents)
@@ -66,8 +66,8 @@ def document_map(
     firsts = np.array([topics[0] for topics in fitted.names.shown])
     topic = firsts[fitted.names.summed(prediction.proportions).argmax(axis=1)]
     table = fitted.with_names(pd.DataFrame({"document": rows, "x": x, "y": y, "topic": topic}))
-    if len(fitted.classes):
-        table["prediction"] = fitted.classes[prediction.log_probabilities.argmax(axis=1)]
+    if fitted.target is not None:
+        table["prediction"] = list(fitted.labelled(fitted.decide(prediction)))
     return table
 
 

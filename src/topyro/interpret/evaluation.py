@@ -1,20 +1,25 @@
 """How well a model labels documents that it has not seen, beside two baselines."""
 
+import warnings
 from itertools import compress
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from topyro.corpus.encoding import encode_tags
 from topyro.diagnostics import calibration_table
-from topyro.diagnostics.agreement import Agreement, HeldOut
+from topyro.diagnostics.agreement import Agreement, HeldOut, Measure, Measured
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
-from topyro.text.baseline import baseline_accuracy, svm_predictions
+from topyro.interpret.measures import YARDSTICKS
+from topyro.text.baseline import baseline_predictions, svm
 
 NO_LABEL, _OTHER_LABEL = -1, -2
 
 
-def evaluate(model: AnyModel, X_train: Any, y_train: Any, X_test: Any, y_test: Any) -> HeldOut:
+def evaluate(
+    model: AnyModel, X_train: Any, y_train: Any, X_test: Any, y_test: Any, *, covariates: Any = None
+) -> Any:
     """Score `model`, which was fitted on the training documents alone, on the test documents.
 
     The documents are counts, or texts for a `TextModel`. The training documents serve only to
@@ -22,35 +27,85 @@ def evaluate(model: AnyModel, X_train: Any, y_train: Any, X_test: Any, y_test: A
     model does not know counts as a mistake.
 
     The baseline is a linear SVM on sublinear tf-idf. Given texts, it tokenises them itself, and is
-    the better of one on words and one on words and bigrams.
+    the better of one on words and one on words and bigrams. For a number it is ridge
+    regression. `covariates` are those of the test documents.
+
+    Returns:
+        A `HeldOut` for classes, and for a number or tags a `Measured`.
     """
     fitted = unwrap(model)
-    fitted.require_classes("evaluate")
+    fitted.require_target("evaluate")
     train, train_texts = fitted.read(X_train)
     test, texts = fitted.read(X_test)
-    train_labels = _checked_labels(fitted, y_train, train.shape[0])
-    labels = _checked_labels(fitted, y_test, test.shape[0])
-    taught, scored = train_labels >= 0, labels != NO_LABEL
-    train_labels, test, labels = train_labels[taught], test[scored], labels[scored]
+    targets, taught = read_targets(fitted, y_train, train.shape[0])
+    truth, scored = read_targets(fitted, y_test, test.shape[0])
+    prediction = fitted.predict(test, covariates)
+    if targets.dtype.kind == "i":
+        taught = targets >= 0
+    targets, truth, decided = targets[taught], truth[scored], fitted.decide(prediction)[scored]
     if train_texts is None or texts is None:
-        baseline = float(np.mean(svm_predictions(train[taught], train_labels, test) == labels))
+        train, test = train[taught], test[scored]
     else:
-        train_texts, texts = list(compress(train_texts, taught)), list(compress(texts, scored))
-        baseline = baseline_accuracy(train_texts, train_labels, texts, labels)
-    majority = np.bincount(train_labels).argmax()
+        train, test = list(compress(train_texts, taught)), list(compress(texts, scored))
+    measures: tuple[Measure, ...] = ()
+    if fitted.target in YARDSTICKS:
+        if truth.dtype.kind == "i" and (truth < 0).any():
+            raise ValueError(f"A label has no place in the order {fitted.classes.tolist()}.")
+        predicted = decided.astype(truth.dtype)
+        measures = YARDSTICKS[fitted.target].measure(train, targets, test, truth, predicted)
+    if truth.dtype.kind != "i":
+        return Measured(n_documents=len(truth), measures=measures)
+    rivals = baseline_predictions(svm(), train, targets, test)
     return HeldOut(
-        **vars(agreement(labels, np.exp(fitted.predict(test).log_probabilities))),
-        baseline_accuracy=baseline,
-        majority_accuracy=float(np.mean(labels == majority)),
+        **vars(agreement(truth, fitted.probabilities(prediction)[scored], decided)),
+        baseline_accuracy=float(max(np.mean(rival == truth) for rival in rivals)),
+        majority_accuracy=float(np.mean(truth == np.bincount(targets).argmax())),
         classes=fitted.classes.astype(str),
+        measures=measures,
     )
 
 
-def agreement(labels: np.ndarray, probabilities: np.ndarray) -> Agreement:
+def read_targets(fitted: Fitted, y: Any, n_documents: int) -> tuple[np.ndarray, np.ndarray]:
+    """`y` in the form of `Fitted.decide`, and whether each document has a target.
+
+    Classes are `label_numbers`. A tag that the model does not know is left out, with a warning.
+    """
+    if fitted.target == "tags":
+        names, given, dtype = encode_tags(y, n_documents, None, fewest=0)
+        if dtype != "object" and not hasattr(y, "columns") and len(names) == len(fitted.classes):
+            names = fitted.classes
+        places = label_numbers(fitted, names, len(names))
+        if (places < 0).any():
+            warnings.warn(
+                f"These tags are not the model's, and are left out: {names[places < 0][:10]}.",
+                stacklevel=3,
+            )
+        targets = np.zeros((n_documents, len(fitted.classes)), np.float32)
+        targets[:, places[places >= 0]] = given[:, places >= 0]
+        known = ~np.isnan(given).any(axis=1)
+    elif fitted.target == "number":
+        targets = np.asarray(y, float)
+        if targets.shape != (n_documents,):
+            raise ValueError(
+                f"y has shape {targets.shape}. Give {n_documents} numbers, one for each document."
+            )
+        known = ~np.isnan(targets)
+    else:
+        targets = _checked_labels(fitted, y, n_documents)
+        known = targets != NO_LABEL
+    if not known.any():
+        raise ValueError("No document has a target.")
+    return targets, known
+
+
+def agreement(
+    labels: np.ndarray, probabilities: np.ndarray, decided: np.ndarray | None = None
+) -> Agreement:
     """Compare `label_numbers` with documents x classes. A negative one counts as a mistake."""
     n_documents, n_classes = probabilities.shape
     confusion = np.zeros((n_classes, n_classes), np.int64)
-    np.add.at(confusion, (labels[labels >= 0], probabilities[labels >= 0].argmax(axis=1)), 1)
+    decided = probabilities.argmax(axis=1) if decided is None else decided
+    np.add.at(confusion, (labels[labels >= 0], decided[labels >= 0]), 1)
     n_right = int(confusion.trace())
     from scipy.stats import binomtest
 
@@ -68,7 +123,7 @@ def agreement(labels: np.ndarray, probabilities: np.ndarray) -> Agreement:
     )
 
 
-def stored_held_out(model: AnyModel) -> HeldOut | None:
+def stored_held_out(model: AnyModel) -> Any:
     """The `held_out_` attribute of `model` or of the estimator inside it."""
     return getattr(model, "held_out_", None) or getattr(unwrap(model).estimator, "held_out_", None)
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import logsumexp
 
+from topyro.inference.prediction import Prediction
 from topyro.interpret.documents import main_topics
 from topyro.interpret.fitted import TINY, AnyModel, Fitted, Vocabulary, largest, unwrap
 from topyro.models.options import check_whole
@@ -36,10 +36,10 @@ def explain(
     the 300 most telling words are tried.
 
     Args:
-        model: A fitted model with classes.
+        model: A fitted model with a target.
         document: One row of counts, or one text for a `TextModel`. Give tokens as `[tokens]`.
         n: The most topics, and the most words, to list. None lists all that were tried.
-        label: The class to explain. By default, the predicted one.
+        label: The class or tag to explain. By default, the predicted class or the likeliest tag.
         vocabulary: The word of each column, for a model that does not know them.
         spans: Whether to add a column `spans`, with the `(start, end)` in the text of each place
             where a row's words stand.
@@ -48,18 +48,18 @@ def explain(
         Topics and then words, each in falling order of the size of the effect. The columns are
         `class`, `kind` ("topic" or "word"), `topic`, `words`, `tokens` (how many were removed),
         `effect` (the log-odds of the class with them, less that without), `probability` and
-        `probability_without`. A document with no known word gives no rows.
+        `probability_without`. A document with no known word gives no rows. For a number,
+        `effect` is the change in the prediction, and the last two are `prediction` and
+        `prediction_without`.
     """
     fitted = unwrap(model, vocabulary)
-    fitted.require_classes("explain")
+    fitted.require_target("explain")
     if n is not None:
         check_whole("n", n)
     counts, texts = _one_document(fitted, document)
     if spans and texts is None:
         raise ValueError("spans=True needs a TextModel and a text, as counts have no places.")
     whole = fitted.predict(counts)
-    before = whole.log_probabilities
-    target = int(before.argmax()) if label is None else fitted.class_number(label)
 
     word_topics = main_topics(fitted, whole.proportions[0], counts.indices)
     topics, telling = np.unique(word_topics), _by_telling(fitted, counts)
@@ -67,18 +67,19 @@ def explain(
     words = fitted.words[counts.indices]
     named = [telling[word_topics[telling] == topic] for topic in topics] + list(tried[:, None])
     removals = named[: len(topics)] + _with_phrases(words, tried) if fitted.has_phrases else named
-    after = fitted.predict(_without(counts, removals)).log_probabilities if removals else before[:0]
+    found = fitted.predict(_without(counts, [tried[:0], *removals]))
+    name, quantity, values, strengths = _explained(fitted, found, label)
 
     table = pd.DataFrame(
         {
-            "class": fitted.classes[np.full(len(removals), target)],
+            "class": np.repeat(name, len(removals)),
             "kind": np.repeat(["topic", "word"], [len(topics), len(tried)]),
             "topic": np.concatenate([topics, word_topics[tried]]),
             "words": [", ".join(words[entries[:_WORDS_IN_A_NAME]]) for entries in named],
             "tokens": [float(counts.data[entries].sum()) for entries in named],
-            "effect": _log_odds(before, target) - _log_odds(after, target),
-            "probability": np.exp(before[0, target]),
-            "probability_without": np.exp(after[:, target]),
+            "effect": strengths[0] - strengths[1:],
+            quantity: values[0],
+            f"{quantity}_without": values[1:],
         }
     )
     if spans and texts is not None and fitted.tokeniser is not None:
@@ -130,7 +131,15 @@ def _without(counts: sparse.csr_array, removals: list[np.ndarray]) -> sparse.csr
     return copies
 
 
-def _log_odds(log_probabilities: np.ndarray, target: int) -> np.ndarray:
-    """Unlike the log-probability, these still move when the model is all but certain."""
-    others = np.delete(log_probabilities, target, axis=1)
-    return log_probabilities[:, target] - logsumexp(others, axis=1)
+def _explained(fitted: Fitted, found: Prediction, label: Any) -> tuple[Any, str, Any, Any]:
+    """What is explained in the first row of `found`, and its value and strength in every row."""
+    decided = fitted.decide(found)
+    if not len(fitted.classes):
+        if label is not None:
+            fitted.require_classes("label")
+        return None, "prediction", decided, decided
+    target = found.logits[0].argmax() if decided.ndim > 1 else decided[0]
+    target = target if label is None else fitted.class_number(label)
+    # Unlike the log-probability, log-odds still move when the model is all but certain.
+    log_odds = fitted.estimator.model_.scorer.response.log_odds(found.logits)[:, target]
+    return fitted.classes[target], "probability", fitted.probabilities(found)[:, target], log_odds

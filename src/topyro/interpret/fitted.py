@@ -141,7 +141,8 @@ class Fitted:
     def require_classes(self, what: str) -> None:
         """Refuse a model that has no classes."""
         if len(self.classes) == 0:
-            raise ValueError(f"{what} needs classes: fit a LogisticLDA or a DiscLDA, not an LDA.")
+            other = "a SupervisedLDA" if self.target else "an LDA"
+            raise ValueError(f"{what} needs classes: fit a LogisticLDA or a DiscLDA, not {other}.")
 
     def class_number(self, label: Any) -> int:
         """The position of `label` among the classes."""
@@ -174,9 +175,58 @@ class Fitted:
         texts: list[Any] = checked_documents(documents)
         return check_counts(self.tokeniser.count(texts, self.estimator.vocabulary_)), texts
 
-    def predict(self, counts: sparse.csr_array) -> Prediction:
-        """Proportions and class probabilities from one pass over checked `counts`."""
-        return predict(self.estimator.model_, self.result, counts, self.estimator.inference_)
+    @property
+    def target(self) -> str | None:
+        """What is predicted: "class", "ordinal", "tags", "number", or for plain LDA None."""
+        model = self.estimator.model_
+        return model.scorer.response.kind if model.n_classes else None
+
+    def require_target(self, what: str) -> None:
+        """Refuse a model that predicts nothing."""
+        if self.target is None:
+            self.require_classes(what)
+
+    def require_one_class(self, what: str) -> None:
+        """Refuse a model that does not give each document one class."""
+        if self.target in ("tags", "number"):
+            raise ValueError(
+                f"{what} needs one class for each document, not a model of {self.target}."
+            )
+        self.require_classes(what)
+
+    def predict(self, counts: sparse.csr_array, covariates: Any = None) -> Prediction:
+        """One pass over checked `counts`. Without `covariates`, a table, they are the average."""
+        estimator, known = self.estimator, None
+        if covariates is not None:
+            if "covariates_" not in vars(estimator):
+                raise ValueError("The model was fitted without covariates, so leave them out.")
+            known = estimator.covariates_.encode(covariates, counts.shape[0])
+        return predict(estimator.model_, self.result, counts, estimator.inference_, known)
+
+    def evidence_shares(self, counts: sparse.csr_array) -> np.ndarray:
+        """Proportions that no covariate has a hand in, through the prior or through the topics."""
+        if (blind := self.result.without_covariates) is None:
+            return self.predict(counts).proportions
+        return predict(self.estimator.model_, blind, counts).proportions
+
+    def probabilities(self, prediction: Prediction) -> np.ndarray:
+        """Documents x classes or tags. A number has no columns."""
+        return np.exp(self.estimator.model_.scorer.response.log_probabilities(prediction.logits))
+
+    def decide(self, prediction: Prediction) -> np.ndarray:
+        """What `predict` gives: a position among the classes, a boolean row of tags or a number."""
+        if self.target == "number":
+            return self.estimator._means(prediction.logits)
+        response = self.estimator.model_.scorer.response
+        return response.decide(prediction.logits, self.result.calibration.thresholds)
+
+    def labelled(self, decided: np.ndarray) -> np.ndarray:
+        """What `decide` gives, by name: a class, a list of tags or a number for each document."""
+        if self.target == "tags":
+            return np.fromiter(
+                (self.classes[row].tolist() for row in decided), object, len(decided)
+            )
+        return decided if self.target == "number" else self.classes[decided]
 
     def draws(self, name: str) -> np.ndarray | None:
         """A variable's draws in the first chain, the one that numbers topics as the fit does."""

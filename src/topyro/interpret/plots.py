@@ -195,10 +195,11 @@ def plot_calibration(
 
 def _agreement(model: AnyModel, documents: Any, labels: Any) -> Agreement:
     fitted = unwrap(model)
-    fitted.require_classes("This plot")
+    fitted.require_one_class("This plot")
     if documents is not None and labels is not None:
         counts, numbers = labelled_counts(fitted, documents, labels)
-        return agreement(numbers, np.exp(fitted.predict(counts).log_probabilities))
+        prediction = fitted.predict(counts)
+        return agreement(numbers, fitted.probabilities(prediction), fitted.decide(prediction))
     held_out = stored_held_out(model)
     if held_out is None or documents is not None or labels is not None:
         raise ValueError("Give documents and their labels, best ones that the model has not seen.")

@@ -1,6 +1,5 @@
 """How a label, or the topics that its class may use, enters the mean-field step."""
 
-from topyro.corpus.targets import is_known
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -11,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from topyro.corpus.batches import Batch
+from topyro.corpus.targets import is_known
 from topyro.kernels.arithmetic import contract, log_softmax
 from topyro.kernels.variational import unit_centres
 

@@ -4,8 +4,6 @@ Each is a point, or with `posterior=True` a distribution. A site `name` has the 
 `name_concentration` if it is a table of Dirichlet rows, and otherwise `name_loc` and `name_scale`.
 """
 
-from topyro.corpus.batches import Batch
-from topyro.kernels.priors import priors_of
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +16,8 @@ from numpyro.distributions import constraints
 from numpyro.distributions.transforms import biject_to
 from numpyro.infer import init_to_mean, init_to_uniform
 
+from topyro.corpus.batches import Batch
+from topyro.kernels.priors import priors_of
 from topyro.models.heads.function import Params
 from topyro.models.interface import Model
 from topyro.models.programs.distributions import DirichletFactor
@@ -51,7 +51,9 @@ def guide_prior(model: Model, batch: Batch, *, posterior: bool = False) -> Any:
     prior, function = jnp.asarray(model.document_prior), model.prevalence_part
     if function is None:
         return prior
-    values = _subprogram(function.program, (batch.covariates,), init_to_uniform(radius=0.1), posterior)
+    values = _subprogram(
+        function.program, (batch.covariates,), init_to_uniform(radius=0.1), posterior
+    )
     return priors_of(model.prior_at(prior, values), jnp.asarray(batch.covariates))
 
 

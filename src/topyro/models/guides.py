@@ -8,7 +8,6 @@ draw. `n_steps` is the number of coordinate steps, and `posterior` gives the glo
 distributions in place of points.
 """
 
-from topyro.models.programs import added_sites
 from functools import partial
 from typing import Any
 
@@ -25,6 +24,7 @@ from topyro.models.global_factors import guide_head, guide_prior, guide_topics, 
 from topyro.models.heads.function import Params
 from topyro.models.interface import Model
 from topyro.models.plates import each_document, each_token, labelled_only
+from topyro.models.programs import added_sites
 from topyro.models.programs.distributions import FLOOR, Dirichlet, OneHot, safe_log
 from topyro.models.specs import DiscModel, LogisticModel
 

@@ -1,7 +1,5 @@
 """All that an inference method may ask of a model."""
 
-from topyro.kernels.priors import RegressedPrior
-from topyro.models.priors.steering import Steering
 from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, Protocol, Self
@@ -9,8 +7,10 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from topyro.kernels.labels import AllowedTopics, HeadLabels
+from topyro.kernels.priors import RegressedPrior
 from topyro.kernels.topic_maps import TopicMap
 from topyro.models.heads.function import HeadFunction, Params
+from topyro.models.priors.steering import Steering
 from topyro.models.scorers import Scorer
 
 
@@ -67,7 +67,10 @@ class Model(Protocol):
     @property
     def word_prior(self) -> np.ndarray:
         """beta, words x topics, or with one column where all topics have the same."""
-        even, more = np.full((self.n_words, 1), self.topic_word_prior, np.float32), self.steering.pseudo_counts
+        even, more = (
+            np.full((self.n_words, 1), self.topic_word_prior, np.float32),
+            self.steering.pseudo_counts,
+        )
         return even if more is None else even + more
 
     @property

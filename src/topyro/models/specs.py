@@ -1,7 +1,5 @@
 """What an inference method is asked to fit: a model's sizes, priors and parts."""
 
-from topyro.models.priors.prevalence import Prevalence, prevalence_function
-from topyro.models.priors.steering import Steering
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +17,8 @@ from topyro.models.heads.function import HeadFunction, Params, parameter_values
 from topyro.models.heads.linear import Head, UnitSphereHead
 from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_number, check_whole
+from topyro.models.priors.prevalence import Prevalence, prevalence_function
+from topyro.models.priors.steering import Steering
 from topyro.models.responses import Categorical, as_response
 from topyro.models.scorers import EvidenceScorer, HeadScorer, NoScores, Scorer
 from topyro.models.tracing import exclusive
@@ -57,7 +57,9 @@ class _TopicModel(Model):
     def __post_init__(self) -> None:
         check_whole("n_words", self.n_words)
         if np.ndim(self.doc_topic_prior) == 1:
-            object.__setattr__(self, "doc_topic_prior", tuple(np.asarray(self.doc_topic_prior).tolist()))
+            object.__setattr__(
+                self, "doc_topic_prior", tuple(np.asarray(self.doc_topic_prior).tolist())
+            )
         uneven = isinstance(self.doc_topic_prior, tuple)
         for prior in self.doc_topic_prior if uneven else [self.doc_topic_prior]:
             check_number("doc_topic_prior", prior, 1e-6, 1e6, allow_low=True)
@@ -77,7 +79,9 @@ class _TopicModel(Model):
     def _steering_needs(self) -> dict[Need, str]:
         steering, needs = self.steering, {}
         if steering.pseudo_counts is not None:
-            needs[Need.UNEVEN_WORD_PRIOR] = "seed_words" if steering.n_seeded else "an array as topic_word_prior"
+            needs[Need.UNEVEN_WORD_PRIOR] = (
+                "seed_words" if steering.n_seeded else "an array as topic_word_prior"
+            )
         return needs | ({} if steering.start is None else {Need.START: "init"})
 
 
@@ -124,7 +128,10 @@ class LogisticModel(_TopicModel):
     def needs(self) -> Mapping[Need, str]:
         needs = {Need.NO_TARGET: "LDA"} if self.head is None else {Need.HEAD: "LogisticLDA"}
         if self.head is not None and not isinstance(self.head_function.response, Categorical):
-            needs = {Need.ANY_RESPONSE: f"the response {_name(self.response)}", Need.HEAD: "this model"}
+            needs = {
+                Need.ANY_RESPONSE: f"the response {_name(self.response)}",
+                Need.HEAD: "this model",
+            }
         if self.prevalence is not None:
             needs[Need.PREVALENCE] = f"the prevalence {_name(self.prevalence)}"
         return needs | self._steering_needs

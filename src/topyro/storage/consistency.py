@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
-from topyro.diagnostics.agreement import HeldOut
+from topyro.diagnostics.agreement import HeldOut, Measured
 from topyro.inference.estimation import EstimationSample, TrainingRecord, WordEvidence
 from topyro.inference.results import Calibration, Fit, Inference, Posterior
 from topyro.inference.variational_em.method import VariationalEM
@@ -64,7 +64,8 @@ def check_estimator(estimator: Any) -> None:
     if is_classifier(estimator):
         _check_classes(estimator.classes_, model, fit)
     if model.head_part is not None:
-        _check_head(model.head_part, fit)
+        _check_sites(model.head_part, fit.head_params)
+    _check_variant(estimator, model, fit)
     if "topic_sizes" in fit.extras and type(estimator.inference_) is VariationalEM:
         _check_stream(fit.extras, model)
     if fit.posterior is not None:
@@ -124,10 +125,35 @@ def _check_classes(classes: Any, model: Model, fit: Fit) -> None:
     require(np.all(fit.class_prior), "class_prior is not positive")
 
 
-def _check_head(head: HeadFunction, fit: Fit) -> None:
+def _check_variant(estimator: Any, model: Model, fit: Fit) -> None:
+    """What tags, covariates and seed words add."""
+    if (thresholds := fit.calibration.thresholds) is not None:
+        _check_numbers("the thresholds", thresholds, (model.n_classes,))
+    dtype = getattr(estimator, "tag_dtype_", None)
+    require((dtype is not None) == (model.scorer.response.kind == "tags"), "its tags have no form")
+    require(dtype is None or np.dtype(dtype).kind in "biufO", "its tags have an unknown form")
+    terms = getattr(getattr(estimator, "covariates_", None), "terms", ())
+    require(len(terms) == model.n_covariates, "its covariates are not those of its model")
+    if model.prevalence_part is not None:
+        _check_sites(model.prevalence_part, fit.prevalence_params)
+    require(
+        (fit.prevalence_params is None) == (model.prevalence_part is None), "its prevalence is off"
+    )
+    if (blind := fit.without_covariates) is not None:
+        _check_distributions(
+            "the topics without covariates", blind.topics, fit.topics.shape, axis=1
+        )
+        _check_numbers("the prior without covariates", blind.doc_topic_prior, (model.n_topics,))
+        check_whole("n_steps", blind.n_steps, 0)
+        require(blind.n_steps <= _MOST_STEPS, f"n_steps is past the limit of {_MOST_STEPS:,}")
+    if (extra := model.steering.pseudo_counts) is not None:
+        _check_numbers("the prior on words", extra, (model.n_words, np.shape(extra)[-1]))
+
+
+def _check_sites(head: HeadFunction, params: Any) -> None:
     for name, wanted in head.shapes().items():
-        require(name in fit.head_params, f"it has no value for the head's site {name!r}")
-        for value, site in zip(*map(jax.tree.leaves, (fit.head_params[name], wanted)), strict=True):
+        require(name in params, f"it has no value for the head's site {name!r}")
+        for value, site in zip(*map(jax.tree.leaves, (params[name], wanted)), strict=True):
             _check_numbers(f"the head's site {name!r}", np.asarray(value), site.shape)
 
 
@@ -207,8 +233,13 @@ def _check_word_evidence(words: Any, model: Model) -> None:
         require(are_shares, "the evidence on words does not hold probabilities")
 
 
-def _check_held_out(held_out: HeldOut) -> None:
+def _check_held_out(held_out: HeldOut | Measured) -> None:
     check_whole("the number of held-out documents", held_out.n_documents)
+    for measure in held_out.measures:
+        numbers = (measure.value, measure.low, measure.high, measure.baseline, measure.naive)
+        require(all(isinstance(each, float) for each in numbers), "a held-out measure is no number")
+    if isinstance(held_out, Measured):
+        return
     for name, value in vars(held_out).items():
         if "accuracy" in name and not name.startswith("bin_"):
             check_number(f"the held-out {name}", value, high=1.0 + _ROUNDING, allow_low=True)

@@ -14,7 +14,7 @@ from topyro.storage.archive import ARRAY_KINDS
 from topyro.storage.built_ins import BUILT_INS, ESTIMATOR_NAMES
 from topyro.storage.problems import Unsaved
 
-_NEEDED_TO_PREDICT = ("head", "response", "topic_transform", "tokeniser")
+_NEEDED_TO_PREDICT = ("head", "response", "prevalence", "topic_transform", "tokeniser")
 
 
 def is_learned(name: str) -> bool:
@@ -46,6 +46,8 @@ class Encoder:
                 return {"type": "bytes", "value": value.hex()}
             case os.PathLike():
                 return {"type": "path", "value": os.fsdecode(value)}
+            case set() | frozenset() if role == "seed_words":
+                return self.encode(sorted(value), role)
             case list():
                 return [self.encode(item, role) for item in value]
             case tuple() if type(value) is tuple:

@@ -28,26 +28,30 @@ def baseline_accuracy(train: Any, train_labels: Any, test: Any, test_labels: Any
     train_labels, test_labels = np.asarray(train_labels), np.asarray(test_labels)
     if len(train) != len(train_labels) or len(test) != len(test_labels):
         raise ValueError("The baseline needs one label for each document.")
-    accuracies = [
-        np.mean(svm_predictions(known, train_labels, new) == test_labels)
-        for known, new in _features(train, test)
-    ]
-    return float(max(accuracies))
+    found = baseline_predictions(svm(), train, train_labels, test)
+    return float(max(np.mean(predicted == test_labels) for predicted in found))
 
 
-def svm_predictions(train: sparse.csr_array, labels: Any, test: sparse.csr_array) -> np.ndarray:
-    """What a linear SVM on the sublinear tf-idf of these counts predicts."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.feature_extraction.text import TfidfTransformer
-    from sklearn.pipeline import make_pipeline
+def svm() -> Any:
+    """The baseline for classes."""
     from sklearn.svm import LinearSVC
 
-    svm = make_pipeline(TfidfTransformer(sublinear_tf=True), LinearSVC(random_state=0))
-    with warnings.catch_warnings():
-        # The user did not ask for this SVM, and has no option with which to answer its warning.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        svm.fit(_with_short_indices(train), labels)
-    return svm.predict(_with_short_indices(test))
+    return LinearSVC(random_state=0)
+
+
+def baseline_predictions(learner: Any, train: Any, targets: Any, test: Any) -> list[np.ndarray]:
+    """What `learner` predicts from sublinear tf-idf: of counts, or of texts cut in each way."""
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.pipeline import make_pipeline
+
+    model, found = make_pipeline(TfidfTransformer(sublinear_tf=True), learner), []
+    for known, new in [[train, test]] if sparse.issparse(train) else _features(train, test):
+        with warnings.catch_warnings():
+            # The user did not ask for this model, and has no option with which to answer a warning.
+            warnings.simplefilter("ignore", UserWarning)
+            model.fit(_with_short_indices(known), targets)
+        found.append(model.predict(_with_short_indices(new)))
+    return found
 
 
 def _features(train: list[Document], test: list[Document]) -> Iterator[list[sparse.csr_array]]:

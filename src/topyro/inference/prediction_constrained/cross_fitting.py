@@ -5,7 +5,6 @@ and its label gives no gradient. With each fold's counts kept apart, every docum
 through topics that leave it out.
 """
 
-from topyro.corpus.padding import pad_words
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from topyro.corpus.copies import fingerprints
 from topyro.corpus.documents import Corpus
+from topyro.corpus.padding import pad_words
 from topyro.corpus.splitting import NO_FOLD, deal, hold_out, hold_out_by_content
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Threads, Workers

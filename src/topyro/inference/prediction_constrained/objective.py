@@ -17,7 +17,6 @@ prior. L' is L with the right class set back by a margin. W is the mean over the
 KL(phi[k] without shift || phi[k]), which is what the shift costs EM's bound on the words.
 """
 
-from topyro.kernels.priors import RegressedPrior, priors_of
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -30,6 +29,7 @@ from topyro.corpus.batches import Batch
 from topyro.corpus.counts import damp_values
 from topyro.inference.prediction import Prediction, Predictor
 from topyro.inference.results import Calibration
+from topyro.kernels.priors import RegressedPrior, priors_of
 from topyro.kernels.variational import mean_field
 from topyro.models.heads.function import HeadFunction
 from topyro.models.scorers import Scorer

@@ -200,7 +200,8 @@ class Trainer:
                 found, scale=float(found.scale), length_power=float(found.length_power)
             ),
             empty_logits=self._empty_logits,
-            prevalence_params=prevalence and jax.device_get(_constrain(prevalence, params.prevalence)),
+            prevalence_params=prevalence
+            and jax.device_get(_constrain(prevalence, params.prevalence)),
         )
 
     def _first_head(self) -> tuple[Any, np.ndarray | None]:

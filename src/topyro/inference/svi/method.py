@@ -1,6 +1,5 @@
 """Stochastic variational inference on a NumPyro program and its guide."""
 
-from topyro.inference.runtime.workers import Threads
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,6 +19,7 @@ from topyro.inference.pairings import CONJUGATE, STEERED, Method
 from topyro.inference.prediction import infer, with_guessed_labels
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
+from topyro.inference.runtime.workers import Threads
 from topyro.inference.starts import starting_counts
 from topyro.inference.summary import class_prior
 from topyro.inference.svi.readout import draw_posterior, guided_topic_counts, read_centre
@@ -155,7 +155,9 @@ class _Run:
         """Topics dealt from the classes' words. A head starts once they have taken shape."""
         model, corpus, rng = self.model, self.corpus, np.random.default_rng([self.seed, 0])
         usage = model.starting_usage(corpus.sum_by_class(corpus.lengths))
-        counts = (starting_counts(rng, "noise", model, corpus, usage, Threads()) + model.word_prior).T
+        counts = (
+            starting_counts(rng, "noise", model, corpus, usage, Threads()) + model.word_prior
+        ).T
         state = self._state_at({"topics_concentration": counts})
         if model.head_part is None:
             return state, []

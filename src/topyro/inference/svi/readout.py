@@ -32,14 +32,16 @@ _WRAPPERS = (
 @partial(jax.jit, static_argnums=0)
 @exclusive
 def read_centre(problem: Problem, state: SVIState, batch: Batch) -> tuple[Params, Params]:
-    """The global variables, and alpha or the prevalence, at the guide's centre; and each parameter."""
+    """The global variables and alpha at the guide's centre, and each parameter."""
     with handlers.seed(rng_seed=0), at_state(state), handlers.substitute(substitute_fn=_centre):
         guide, program = problem.traces(batch)
     sites = program | guide
     params = {name: site["value"] for name, site in sites.items() if site["type"] == "param"}
     values, model = _global_values(problem.model, program), problem.model
     if model.prevalence_part is not None:
-        values["prevalence"] = parameter_values(model.prevalence_part.sites(parameter_values(program)))
+        values["prevalence"] = parameter_values(
+            model.prevalence_part.sites(parameter_values(program))
+        )
     elif (prior := dirichlet_concentration(program.get("theta", {}).get("fn"))) is not None:
         values["prior"] = prior.reshape(-1, prior.shape[-1]).mean(axis=0)
     return values, params
@@ -79,7 +81,9 @@ def guided_topic_counts(problem: Problem, params: Params, corpus: Corpus) -> np.
 @partial(jax.jit, static_argnums=0)
 @exclusive
 def _count_topics(problem: Problem, params: Params, batch: Batch) -> Array:
-    centred = handlers.substitute(handlers.substitute(problem.plain_guide, params), substitute_fn=_centre)
+    centred = handlers.substitute(
+        handlers.substitute(problem.plain_guide, params), substitute_fn=_centre
+    )
     z = handlers.trace(handlers.seed(centred, 0)).get_trace(batch)["z"]["value"]
     return batch.sum_rows((batch.counts[..., None] * z).sum(axis=1))
 

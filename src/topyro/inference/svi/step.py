@@ -5,7 +5,6 @@ A table of Dirichlet rows, such as the topics, takes the natural-gradient step o
 the log of the table, so they too come from the program. Every other parameter is left to optax.
 """
 
-from topyro.models.programs.added_sites import guide_with_added_sites
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -25,6 +24,7 @@ from topyro.corpus.batches import Batch
 from topyro.models.guides import guide_for
 from topyro.models.heads.function import Params
 from topyro.models.interface import Model
+from topyro.models.programs.added_sites import guide_with_added_sites
 from topyro.models.programs.distributions import DirichletFactor, dirichlet_concentration
 from topyro.models.programs.generative import program_for
 from topyro.models.tracing import exclusive

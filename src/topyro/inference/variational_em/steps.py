@@ -136,9 +136,13 @@ class Steps:
             "objective": (found.bound + float(state.penalty)) / self._n_tokens,
             "bound": found.bound / self._n_tokens,
         }
-        return EMState(word_topics, penalty, prior, state.head_params, class_topics, state.prevalence_params), record
+        return EMState(
+            word_topics, penalty, prior, state.head_params, class_topics, state.prevalence_params
+        ), record
 
-    def _update_prevalence(self, function: HeadFunction, state: EMState, counts: np.ndarray) -> Params:
+    def _update_prevalence(
+        self, function: HeadFunction, state: EMState, counts: np.ndarray
+    ) -> Params:
         corpus, params = self.corpus, state.prevalence_params
         params = params or function.initial(np.random.default_rng(0), None, corpus.labels)
         given: Any = corpus.covariates, counts, corpus.weights

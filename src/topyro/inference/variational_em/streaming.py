@@ -5,7 +5,6 @@ Labels confine each document to its class's topics and the shared ones, and Logi
 fitted to recent documents as they were read before the topics had seen them.
 """
 
-from topyro.inference.pairings import STEERED
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +15,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.padding import pad_words
 from topyro.inference import runtime
 from topyro.inference.head_fitting import fit_head
+from topyro.inference.pairings import STEERED
 from topyro.inference.prediction import infer
 from topyro.inference.results import Calibration, Fit
 from topyro.inference.runtime.workers import Threads

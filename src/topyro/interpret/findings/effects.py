@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from topyro.interpret.evaluation import NO_LABEL, label_numbers
+from topyro.corpus.encoding import are_tags
+from topyro.interpret.evaluation import NO_LABEL, label_numbers, read_targets
 from topyro.interpret.findings.evidence import Evidence, from_documents, from_proportions, tell
 from topyro.interpret.findings.tables import by_class, by_term
 from topyro.interpret.fitted import Fitted, Vocabulary, unwrap
@@ -129,6 +130,11 @@ def _slopes(evidence: Evidence, targets: np.ndarray) -> pd.DataFrame:
 
 
 def _by_label(fitted: Fitted | None, evidence: Evidence, labels: Any, n: int) -> pd.DataFrame:
+    if fitted is not None and fitted.target == "tags" and are_tags(labels):
+        tags, known = read_targets(fitted, labels, n)
+        evidence = evidence.without(~known[evidence.rows], "have no label")
+        evidence.warn_of_few_clusters()
+        return by_class(evidence, tags[evidence.rows] > 0, fitted.classes.tolist())
     values = np.asarray(labels, dtype=object)
     if values.shape != (n,):
         raise ValueError(
@@ -142,7 +148,7 @@ def _by_label(fitted: Fitted | None, evidence: Evidence, labels: Any, n: int) ->
         missing = numbers == NO_LABEL
         classes = fitted.classes.tolist() if (numbers[~missing] >= 0).all() else []
     evidence = evidence.without(missing[evidence.rows], "have no label")
-    if fitted is not None and hasattr(fitted.estimator, "target_scale_"):
+    if fitted is not None and fitted.target == "number":
         return _slopes(evidence, values[evidence.rows].astype(float))
     if not classes:
         numbers, found = pd.factorize(values, sort=True)

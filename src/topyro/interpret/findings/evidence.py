@@ -100,7 +100,7 @@ def from_documents(
                 "can pass for an effect. Fit it with the same groups=, or use plain LDA."
             )
     if (new := ~(stored | seen | empty)).any():
-        shares[new] = fitted.predict(counts[new]).proportions
+        shares[new] = fitted.evidence_shares(counts[new])
     weights = check_weights(sample_weight, n)
     found = Evidence(np.arange(n), shares, weights, clusters, stored).take(weights > 0)
     found = found.without(empty[found.rows], "hold none of the model's words")

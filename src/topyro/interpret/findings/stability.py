@@ -24,6 +24,7 @@ def stability(
     labels: Any = None,
     *,
     groups: Any = None,
+    covariates: Any = None,
     n_refits: int = 5,
     share: float = 0.9,
     n_words: int = 10,
@@ -37,6 +38,7 @@ def stability(
         documents: The training documents.
         labels: Their labels or other targets. Plain LDA takes none.
         groups: As in `fit`. A subsample takes or leaves each group and its copies whole.
+        covariates: As in `fit`.
         n_refits: The number of refits.
         share: The share of the documents that each one gets.
         n_words: How many of a topic's most probable words are compared.
@@ -64,7 +66,12 @@ def stability(
     for found in kept:
         rows = np.flatnonzero(~hold_out(rng, strata + 1, 1 - share, groups=linked))
         refit = _template(fitted).set_params(random_state=int(rng.integers(2**31)))
-        options = {} if groups is None or not supervised else {"groups": linked[rows]}
+        options: dict[str, Any] = (
+            {} if groups is None or not supervised else {"groups": linked[rows]}
+        )
+        options["vocabulary"] = fitted.estimator.vocabulary_
+        if covariates is not None:
+            options["covariates"] = _safe_indexing(covariates, rows)
         with warnings.catch_warnings():
             # The model's own fit gave these already.
             warnings.simplefilter("ignore", UserWarning)

@@ -1,6 +1,5 @@
 """The E-step over a slab: the mean-field updates, tile by tile, and what the M-step needs."""
 
-from topyro.kernels.priors import priors_of
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +12,7 @@ from topyro.corpus.batches import Batch
 from topyro.corpus.tiles import Slab
 from topyro.kernels.arithmetic import LANES
 from topyro.kernels.labels import Labels
+from topyro.kernels.priors import priors_of
 from topyro.kernels.topic_maps import BlockMap
 from topyro.kernels.variational import mean_field
 from topyro.kernels.variational.class_tables import add_to_blocks, read_blocks

@@ -133,7 +133,11 @@ class HeadFunction:
 
     @exclusive
     def check(
-        self, role: str = "head", like: str = "SoftmaxHead", given: str = "assignment", each: str = "classes"
+        self,
+        role: str = "head",
+        like: str = "SoftmaxHead",
+        given: str = "assignment",
+        each: str = "classes",
     ) -> None:
         """Trace the head, without compiling it, to see that it gives one logit for each class."""
         if not callable(self.head) or isinstance(self.head, type):

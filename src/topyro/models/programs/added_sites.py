@@ -51,7 +51,11 @@ def pulls() -> list[Pull]:
 
 
 def guide_with_added_sites(
-    guide: Callable[[Batch], None], program: Callable[[Batch], None], batch: Batch, posterior: bool, known: frozenset[str]
+    guide: Callable[[Batch], None],
+    program: Callable[[Batch], None],
+    batch: Batch,
+    posterior: bool,
+    known: frozenset[str],
 ) -> None:
     """Run `guide` so that it follows all of `program`, and guide the global sites that it lacks.
 
@@ -68,7 +72,9 @@ def guide_with_added_sites(
             values[name] = numpyro.sample(name, unconstrained_factor(name, site, posterior))
     sites = _quiet_trace(_given(program, values), batch)
     prior = dirichlet_concentration(sites["theta"]["fn"]) if "theta" in sites else None
-    observed = [name for name, site in sites.items() if site["type"] == "sample" and site["is_observed"]]
+    observed = [
+        name for name, site in sites.items() if site["type"] == "sample" and site["is_observed"]
+    ]
     added = [name for name in observed if name not in _BUILT_IN | known]
     found = [_pull(program, batch, lax.stop_gradient(values), added, prior)] if added else []
     with _following(Added(prior, found)):
@@ -82,7 +88,9 @@ def _pull(program: Callable, batch: Batch, values: Site, names: list[str], prior
             gamma = lax.stop_gradient(prior) + batch.lengths[:, None] * assignment
             local["theta"] = gamma / gamma.sum(axis=1, keepdims=True)
         sites = _quiet_trace(_given(program, values | local), batch, params=False)
-        terms = (scale_and_mask(s["fn"].log_prob(s["value"]), s["scale"]) for s in map(sites.get, names))
+        terms = (
+            scale_and_mask(s["fn"].log_prob(s["value"]), s["scale"]) for s in map(sites.get, names)
+        )
         return sum(term.sum() for term in terms)
 
     # A document counts `weights` times, and one of its tokens moves z-bar by 1 / length.

@@ -179,6 +179,7 @@ def _log_gamma_jvp(
 
 def dirichlet_concentration(distribution: Any) -> Array | None:
     """The parameter of a Dirichlet, however it was expanded or grouped; None for another kind."""
-    while isinstance(distribution, dist.Independent | dist.ExpandedDistribution):
+    wrappers = dist.Independent, dist.ExpandedDistribution, dist.MaskedDistribution
+    while isinstance(distribution, wrappers):
         distribution = distribution.base_dist
     return distribution.concentration if isinstance(distribution, dist.Dirichlet) else None

@@ -1,8 +1,7 @@
 """One class for each document, among unordered or ordered ones."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -10,12 +9,9 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 
-from topyro.corpus.targets import is_known
 from topyro.kernels.arithmetic import log_softmax
 from topyro.kernels.labels import label_log_likelihood
 from topyro.models.heads import Head
-
-
 from topyro.models.responses.response import Response
 
 _CUT_SCALE = 10.0
@@ -44,6 +40,17 @@ class Categorical(Response):
 
     def log_probabilities(self, logits: np.ndarray) -> np.ndarray:
         return log_softmax(logits) if logits.size else logits
+
+    def log_odds(self, logits: np.ndarray) -> np.ndarray:
+        # The rivals of the best class are summed anew, as 1 - p would round to 0 for it.
+        logs = self.log_probabilities(logits)
+        best = logs.argmax(axis=1)[:, None] == np.arange(logs.shape[1])
+        rivals = np.logaddexp.reduce(np.where(best, -np.inf, logs), axis=1, keepdims=True)
+        return logs - np.where(best, rivals, np.log1p(-np.exp(np.where(best, -1, logs))))
+
+    def decision_function(self, logits: np.ndarray) -> np.ndarray:
+        logs = self.log_probabilities(logits)
+        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
     def decide(self, logits: np.ndarray, thresholds: np.ndarray | None) -> np.ndarray:
         return logits.argmax(axis=1)
@@ -84,5 +91,3 @@ class Ordinal(Categorical):
 
     def decide(self, logits: np.ndarray, thresholds: np.ndarray | None) -> np.ndarray:
         return (np.exp(log_softmax(logits)).cumsum(axis=1)[:, :-1] < 0.5).sum(axis=1)
-
-

@@ -4,15 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
 
 from topyro.corpus.targets import is_known
-from topyro.kernels.arithmetic import log_softmax
-from topyro.kernels.labels import label_log_likelihood
 from topyro.models.heads import Head
 
 
@@ -54,6 +51,14 @@ class Response(Protocol):
     def log_probabilities(self, logits: np.ndarray) -> np.ndarray:
         """Of each class or tag. A number has none."""
         return logits[:, :0]
+
+    def log_odds(self, logits: np.ndarray) -> np.ndarray:
+        """Of each class or tag against its absence. For a number, its score."""
+        return logits
+
+    def decision_function(self, logits: np.ndarray) -> np.ndarray:
+        """What scikit-learn's method of this name returns."""
+        return logits
 
     def thresholds(self, logits: np.ndarray, target: np.ndarray) -> np.ndarray | None:
         """What `decide` learns from held-out documents, if anything."""

@@ -1,21 +1,13 @@
 """Several labels for each document, and the probability above which each is given."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import numpyro
 import numpyro.distributions as dist
 
 from topyro.corpus.targets import is_known
-from topyro.kernels.arithmetic import log_softmax
-from topyro.kernels.labels import label_log_likelihood
 from topyro.models.heads import Head
-
-
 from topyro.models.responses.response import Response
 
 _CANDIDATES = np.linspace(0.5, 0.05, 19)
@@ -67,6 +59,9 @@ def choose_thresholds(probabilities: np.ndarray, tagged: np.ndarray) -> np.ndarr
         n_tags = n_tags if sizes[order[n_tags:]].sum() >= _FEWEST_TAGGED else len(order)
         band, order = np.split(order, [n_tags])
         chances, right = probabilities[:, band], tagged[:, band]
-        hits, given = ((each[:, None] > _CANDIDATES).sum(axis=0) for each in (chances[right], chances[chances > _CANDIDATES[-1]]))
+        hits, given = (
+            (each[:, None] > _CANDIDATES).sum(axis=0)
+            for each in (chances[right], chances[chances > _CANDIDATES[-1]])
+        )
         thresholds[band] = _CANDIDATES[np.argmax(hits / np.maximum(given + right.sum(), 1))]
     return thresholds
