@@ -1,5 +1,6 @@
 """Rounds of gradient steps on the folds of one start, and their validation."""
 
+from topyro.inference.prediction import infer
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -60,6 +61,7 @@ class Trainer:
     """Trains parameters on the folds of a start, and validates them on the held-out one."""
 
     start: CrossFit
+    _empty_logits: np.ndarray | None = None
 
     def __init__(
         self,
@@ -216,11 +218,21 @@ class Trainer:
         params = head.initial(np.random.default_rng(self._seed), assignment, targets[0])
         if head.starts_fitted:
             return params, None
+        # Counts that were confined by the target predict it far too well to fit a head to.
+        assignment = mean_assignment(self.workers.joined(self._read_without_fold(rows)))
         empty = None
         if Need.ANY_RESPONSE in self.model.needs:
             params, empty = fit_to_no_words(head, params, *targets)
         params = fit_head(head, params, assignment, *targets, 30)
         return jax.device_get(_unconstrain(head, params)), empty
+
+    def _read_without_fold(self, rows: np.ndarray) -> np.ndarray:
+        """The topic counts of these documents as the first step reads them."""
+        params, counts = self.initial_parameters(), np.zeros_like(self.start.topic_counts[rows])
+        for fold in np.unique(self.folds[rows]):
+            inside, fit = self.folds[rows] == fold, self.as_fit(params, self.start.without_fold[fold])
+            counts[inside] = infer(self.model, fit, self.corpus.counts[rows[inside]]).topic_counts
+        return counts
 
 
 def _zeros(function: HeadFunction) -> Any:
