@@ -2,7 +2,7 @@
 
 import click
 
-from topyro.cli.commands import demo, effects, fit, name, predict, report, topics
+from topyro.cli.commands import demo, effects, fit, name, predict, report, review, topics
 from topyro.cli.messages import PlainGroup
 from topyro.cli.process import configure_process
 from topyro.cli.signals import stop_cleanly_on_signals
@@ -21,6 +21,7 @@ __all__ = ["command_line", "main"]
         name.name,
         effects.effects,
         predict.predict,
+        review.review,
         report.report,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -37,6 +38,7 @@ def command_line() -> None:
       topyro name reviews.topyro --name 0=Service
       topyro effects reviews.topyro
       topyro predict reviews.topyro new.csv -o predictions.csv
+      topyro review reviews.topyro reviews.csv -o doubtful.csv
       topyro report reviews.topyro reviews.csv -o report.html
     """
 

@@ -2,14 +2,16 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from topyro.corpus.labels import match_labels
 from topyro.interpret.fitted import Fitted
 from topyro.io.problems import listed, quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _EXAMPLES = 5
 _MOST_REMEMBERED = 1000  # so that a column of ids does not fill the memory
@@ -22,19 +24,32 @@ class Accuracy:
         self.classes = list(map(str, fitted.classes))
         self.marker = getattr(fitted.estimator, "unlabelled", None)
         self.n_labelled = self.n_right = self.n_unknown = 0
+        self.n_decided = 0
+        self.of_decided: Counter[bool] = Counter()
         self.unknown: Counter[str] = Counter()
 
-    def add(self, predicted: Iterable[Any], labels: list[str | None] | None) -> None:
+    def add(self, table: "pd.DataFrame", labels: list[str | None] | None) -> None:
+        guesses = table.get("best_guess", table.get("prediction", []))
+        decided = table.get("decided", [False] * len(table))
+        self.n_decided += sum(decided)
         known = set(self.classes)
         markers = [] if self.marker is None else [self.marker]
-        for guess, label in zip(predicted, match_labels(labels or [], markers), strict=False):
+        matched = match_labels(labels or [], markers)
+        for guess, is_decided, label in zip(guesses, decided, matched, strict=False):
             if label is None or label in markers:
                 continue
             self.n_labelled += 1
             self.n_right += str(guess) == label
+            self.of_decided[str(guess) == label] += is_decided
             self.n_unknown += label not in known
             if label not in known and len(self.unknown) < _MOST_REMEMBERED:
                 self.unknown[label] += 1
+
+    def show_decided(self, n_rows: int) -> None:
+        line = f"Decided {self.n_decided:,} of {n_rows:,} rows ({self.n_decided / n_rows:.0%})"
+        if n := self.of_decided.total():
+            line += f". Precision: {self.of_decided[True] / n:.3f} (on {n:,} documents)"
+        click.echo(line, err=True)
 
     def show(self) -> None:
         if self.n_unknown:

@@ -19,6 +19,7 @@ from topyro.io import Documents, read_pieces, table_format
 if TYPE_CHECKING:
     import pandas as pd
 
+DECIMALS = 6  # about what float32 inference supports
 _EXAMPLES = 5
 
 

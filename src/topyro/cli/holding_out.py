@@ -29,9 +29,10 @@ class Split(NamedTuple):
 
 
 def groups_of(documents: Documents, position: int = 0) -> np.ndarray:
-    """The cells of a kept column, of which none may be empty."""
-    assert documents.kept is not None
-    cells = documents.kept.iloc[:, position].astype(object).fillna("").map(str).str.strip()
+    """The cells of --group's column, or of a kept one, of which none may be empty."""
+    columns = documents.extra.get("--group", documents.kept)
+    assert columns is not None
+    cells = columns.iloc[:, position].astype(object).fillna("").map(str).str.strip()
     if (empty := np.flatnonzero(cells == "")).size:
         raise ValueError(
             f"The column of --group is empty in {len(empty):,} rows, first in row "

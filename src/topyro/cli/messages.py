@@ -22,6 +22,7 @@ _AS_FLAGS = {
     " PhraseTokeniser().tokens(text) shows how a text is cut.": "",
     "lower min_df or raise max_df": "lower --min-df or raise --max-df",
     "pass unseen=True": "give --unseen",
+    "unseen=True": "--unseen",
     "the same groups=": "the same --group",
     ": effects(model, documents, labels)": " as DATA",
     "Use effects(model, documents, data, formula)": "Give DATA and --formula",

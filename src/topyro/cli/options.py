@@ -11,6 +11,8 @@ from topyro.io import FORMATS
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+MOST_WORDS = 50
+
 # Whoever opens the file says what is wrong with it, so click checks nothing.
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -25,6 +27,14 @@ seed_option = click.option(
     default=0,
     show_default=True,
     help="Seeds the fit and the choice of held-out rows.",
+)
+table_option = click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=PATH,
+    callback=lambda context, option, path: None if path == Path("-") else path,
+    help="A .csv, .tsv or .xlsx file to write; by default CSV goes to stdout.",
 )
 keep_option = click.option(
     "--keep",

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from topyro.interpret.classes import class_topics, class_words, topic_table
     from topyro.interpret.decisions.names import name_topics
+    from topyro.interpret.decisions.predictions import prediction_table
+    from topyro.interpret.decisions.review import confused_pairs, review
+    from topyro.interpret.decisions.threshold import Threshold, precision_threshold
     from topyro.interpret.documents import document_map, typical_documents
     from topyro.interpret.evaluation import HeldOut, evaluate
     from topyro.interpret.explanation import explain
@@ -29,8 +32,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "HeldOut",
+    "Threshold",
     "class_topics",
     "class_words",
+    "confused_pairs",
     "document_map",
     "effects",
     "evaluate",
@@ -45,6 +50,9 @@ __all__ = [
     "plot_topic_words",
     "plot_transform",
     "plot_trend",
+    "precision_threshold",
+    "prediction_table",
+    "review",
     "stability",
     "top_words",
     "topic_table",
@@ -55,8 +63,10 @@ __all__ = [
 # Each module loads on first use, and pandas, matplotlib or jinja2 with it.
 _MODULES = {
     "HeldOut": "evaluation",
+    "Threshold": "decisions.threshold",
     "class_topics": "classes",
     "class_words": "classes",
+    "confused_pairs": "decisions.review",
     "document_map": "documents",
     "effects": "findings.effects",
     "evaluate": "evaluation",
@@ -71,6 +81,9 @@ _MODULES = {
     "plot_topic_words": "plots",
     "plot_transform": "plots",
     "plot_trend": "findings.plots",
+    "precision_threshold": "decisions.threshold",
+    "prediction_table": "decisions.predictions",
+    "review": "decisions.review",
     "stability": "findings.stability",
     "top_words": "words",
     "topic_table": "classes",

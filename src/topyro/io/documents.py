@@ -29,6 +29,7 @@ class Documents:
             columns.
         kept: The columns that `keep` asked for, with their cells as they were in the file, and
             None for an empty one.
+        extra: Likewise, the columns that a command asked for, by the flag that named them.
     """
 
     sources: list[int] | list[str]
@@ -40,6 +41,7 @@ class Documents:
         default_factory=lambda: {"text": None, "label": None}
     )
     kept: "pd.DataFrame | None" = None
+    extra: dict[str, "pd.DataFrame"] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.sources)

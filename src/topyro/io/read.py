@@ -4,6 +4,7 @@ import inspect
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -78,11 +79,22 @@ def read_documents(
 
 
 def read_pieces(
-    path: str | os.PathLike[str], size: int | None, **options: Any
+    path: str | os.PathLike[str],
+    size: int | None,
+    *,
+    extra: dict[str, Any] | None = None,
+    raw_labels: bool = False,
+    **options: Any,
 ) -> Iterator[Documents]:
-    """As `read_documents`, but a table comes in pieces of at most `size` rows."""
+    """As `read_documents`, but a table comes in pieces of at most `size` rows.
+
+    `extra` maps flags to columns, which are given as for `keep`. With `raw_labels`, a table's
+    labels are its cells as they stand, for a caller that reads numbers or tags from them.
+    """
     inspect.signature(read_documents).bind(path, **options)  # refuses a misspelt option
     path = Path(path).expanduser()
+    extra = {flag: columns for flag, columns in (extra or {}).items() if columns is not None}
+    options |= {"extra": extra, "raw_labels": raw_labels}
     try:
         yield from _read(path, size, options.pop("format", None), options)
     except DataFileError as error:
@@ -95,7 +107,7 @@ def _read(path: Path, size: int | None, format: str | None, options: dict) -> It
     if format is not None and format not in FORMATS:
         raise DataFileError(f"--format takes one of {', '.join(FORMATS)}; got {format!r}.")
     if format == "folder" or (format is None and path.is_dir()):
-        _refuse_keep(option("keep"), "a folder")
+        _refuse_keep(options, "a folder")
         yield read_folder(path, option("encoding"))
         return
     with opened(path) as (stream, suffix):
@@ -115,10 +127,11 @@ def _read(path: Path, size: int | None, format: str | None, options: dict) -> It
             if n_bytes > MAX_ROWS and format not in ("parquet", "xlsx"):
                 check_rows(sum(1 for _ in islice(text, MAX_ROWS + 1)))
         if format in ("svmlight", "ldac"):
-            _refuse_keep(option("keep"), format)
+            _refuse_keep(options, format)
             yield read_counts(text, format, options)
             return
         request = Request.parse(*map(option, ("text", "label", "label_optional", "keep")))
+        request = replace(request, extra=options["extra"], raw_labels=options["raw_labels"])
         if format == "parquet":
             table = read_parquet(stream, whole=size is None)
         elif format == "jsonl":
@@ -133,9 +146,10 @@ def _read(path: Path, size: int | None, format: str | None, options: dict) -> It
         yield from select_documents(table, request, size)
 
 
-def _refuse_keep(keep: object, kind: str) -> None:
-    if keep:
-        raise DataFileError(f"{kind} has no columns to keep; use a table such as CSV or xlsx.")
+def _refuse_keep(options: dict, kind: str) -> None:
+    if options.get("keep") or options["extra"]:
+        use = "to keep" if options.get("keep") else f"for {min(options['extra'])}"
+        raise DataFileError(f"{kind} has no columns {use}; use a table such as CSV or xlsx.")
 
 
 def _text_format(text: Text, suffix: str) -> str:

@@ -6,15 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import numpy as np
-from scipy import sparse
 
 from topyro.cli import options
 from topyro.cli.accuracy import Accuracy
-from topyro.cli.files import EmptyDocuments, beside_rows, check_table_output, pieces_for
+from topyro.cli.files import DECIMALS, EmptyDocuments, beside_rows, check_table_output, pieces_for
 from topyro.cli.messages import progress
 from topyro.estimators.loading import load
-from topyro.inference import runtime
 from topyro.interpret.fitted import Fitted, unwrap
 from topyro.io import write_pieces
 
@@ -22,21 +19,28 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ROWS_AT_ONCE = 8192
-_DECIMALS = 6  # about what float32 inference supports
 
 
 @click.command(short_help="Label documents, as CSV or an Excel workbook.")
 @options.model_argument
 @options.data_argument
 @options.reader_options
-@click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    type=options.PATH,
-    help="A .csv, .tsv or .xlsx file to write; by default CSV goes to stdout.",
-)
+@options.table_option
 @options.keep_option
+@click.option(
+    "--precision",
+    metavar="SHARE",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Leave doubtful rows undecided, so that this share of the others is right, such as 0.95.",
+)
+@click.option(
+    "--words",
+    "n_words",
+    metavar="N",
+    type=click.IntRange(0, options.MOST_WORDS),
+    default=0,
+    help="Add up to N words that decided each row.",
+)
 @click.option("--runner-up", is_flag=True, help="Add the second class and its probability.")
 @click.option("--row-numbers", is_flag=True, help="Add each document's row in DATA.")
 @click.option("--all-classes", is_flag=True, help="Add the probability of every class.")
@@ -46,6 +50,8 @@ def predict(
     model_file: Path,
     data: Path,
     output: Path | None,
+    precision: float | None,
+    n_words: int,
     runner_up: bool,
     row_numbers: bool,
     all_classes: bool,
@@ -61,15 +67,19 @@ def predict(
     \b
     Examples:
       topyro predict reviews.topyro new.csv --keep id,date --runner-up -o predictions.xlsx
+      topyro predict reviews.topyro new.csv --precision 0.95 --words 3
       topyro predict reviews.topyro test.csv --label verdict --all-classes
     """
-    output = None if output == Path("-") else output
+    from topyro.interpret import precision_threshold, prediction_table
+
     if output is not None:
         check_table_output(output, model_file, data, reading["label"])
     model = load(model_file)
     fitted = unwrap(model)
-    if runner_up:
-        fitted.require_classes("--runner-up")
+    threshold = None if precision is None else precision_threshold(model, precision)
+    if threshold is not None and threshold.share:
+        click.echo(str(threshold), err=True)
+    wanted = {"runner_up": runner_up, "all_classes": all_classes, "proportions": proportions}
     empty, accuracy = EmptyDocuments(), Accuracy(fitted)
 
     def tables() -> Iterator["pd.DataFrame"]:
@@ -77,13 +87,14 @@ def predict(
             content = documents.counts if documents.texts is None else documents.texts
             counts, _ = fitted.read(content)
             empty.add(documents, counts)
-            table = _predictions(fitted, counts, runner_up, all_classes, proportions)
-            if reading["label"] is not None and "prediction" in table:
-                accuracy.add(table["prediction"], documents.labels)
-            yield beside_rows(table, documents, row_numbers)
+            table = prediction_table(model, counts, precision=threshold, n_words=n_words, **wanted)
+            accuracy.add(table, documents.labels)
+            yield beside_rows(table.round(DECIMALS), documents, row_numbers)
 
     write_pieces(tables(), sys.stdout if output is None else output)
     empty.warn(_fate_of_empty(fitted))
+    if threshold is not None:
+        accuracy.show_decided(empty.n_documents)
     if reading["label"] is not None:
         accuracy.show()
     if output is not None:
@@ -94,30 +105,3 @@ def _fate_of_empty(fitted: Fitted) -> str:
     if len(fitted.classes) == 0:
         return "all get the same proportions"
     return "all get the same class" if fitted.weighs_classes else "get the most common class"
-
-
-def _predictions(
-    fitted: Fitted, counts: sparse.csr_array, runner_up: bool, all_classes: bool, proportions: bool
-) -> "pd.DataFrame":
-    import pandas as pd
-
-    with runtime.running():
-        result = fitted.predict(counts)
-    columns: dict[str, np.ndarray] = {}
-    if len(fitted.classes):
-        probabilities = np.exp(result.log_probabilities).astype(float).round(_DECIMALS)
-        columns["prediction"] = fitted.classes[result.log_probabilities.argmax(axis=1)]
-        columns["probability"] = probabilities.max(axis=1)
-        if runner_up:
-            second = np.argsort(-result.log_probabilities, axis=1, kind="stable")[:, 1]
-            columns["runner_up"] = fitted.classes[second]
-            columns["runner_up_probability"] = probabilities[np.arange(len(second)), second]
-        if all_classes:
-            names = [f"probability_{label}" for label in fitted.classes]
-            columns |= zip(names, probabilities.T, strict=True)
-    if proportions or not columns:
-        shares = fitted.names.summed(result.proportions).astype(float).round(_DECIMALS).T
-        for (topic, *_), share in zip(fitted.names.shown, shares, strict=True):
-            name = fitted.names.names[topic]
-            columns[f"topic: {name}" if name else f"topic_{topic}"] = share
-    return pd.DataFrame(columns)

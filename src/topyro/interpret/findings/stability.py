@@ -63,7 +63,7 @@ def stability(
     kept = np.zeros((n_refits, *best.shape), bool)
     for found in kept:
         rows = np.flatnonzero(~hold_out(rng, strata + 1, 1 - share, groups=linked))
-        refit = _template(fitted).set_params(random_state=int(rng.integers(2**31)))
+        refit = template(fitted).set_params(random_state=int(rng.integers(2**31)))
         options = {} if groups is None or not supervised else {"groups": linked[rows]}
         with warnings.catch_warnings():
             # The model's own fit gave these already.
@@ -89,7 +89,7 @@ def _top_words(topics: np.ndarray, n: int) -> np.ndarray:
     return np.array([largest(topic, n) for topic in topics])
 
 
-def _template(fitted: Fitted) -> Any:
+def template(fitted: Fitted) -> Any:
     """The estimator with the sizes that it chose, so that a refit compiles nothing."""
     estimator = fitted.estimator
     given, chosen, model = estimator.get_params(deep=False), estimator.settings_, estimator.model_

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -25,6 +25,8 @@ class Request:
     label: Column | None
     label_optional: bool
     keep: Any
+    extra: dict[str, Any] = field(default_factory=dict)
+    raw_labels: bool = False
 
     @classmethod
     def parse(cls, text: Any, label: Any, label_optional: Any, keep: Any) -> "Request":

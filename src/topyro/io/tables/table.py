@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from topyro.io.documents import Column, Documents
@@ -41,21 +41,30 @@ def select_documents(table: Table, request: Request, size: int | None) -> Iterat
     if label in texts and not request.label_optional:
         raise DataFileError("--text and --label give the same column; change one of them.")
     labels = [] if label is None or label in texts else [label]
-    kept = _kept(table, request.keep)
+    wanted = {"--keep": request.keep} | request.extra
+    others = {flag: _kept(table, columns, flag) for flag, columns in wanted.items()}
+    indices = list(dict.fromkeys(chain(texts, labels, *others.values())))
     names = [remembered_column(index, table.names) for index in texts + labels]
     columns: dict[str, Any] = {"label": names.pop() if labels else None}
     columns = {"text": names if len(names) > 1 else names[0]} | columns
 
-    rows, n_rows = iter(table.rows(texts + labels + kept)), 0
+    rows, n_rows = iter(table.rows(indices)), 0
     while piece := _piece(rows, size):
         n_rows += len(piece)
-        joined = ["\n".join(filter(None, map(cell_text, row[: len(texts)]))) for _, row in piece]
+        sources = [number for number, _ in piece]
+        cells = dict(zip(indices, zip(*(row for _, row in piece), strict=True), strict=True))
+        parts = zip(*(map(cell_text, cells[index]) for index in texts), strict=True)
+        given: Any = list(cells[labels[0]]) if labels else None
+        if labels and not request.raw_labels:
+            given = _labels(list(zip(sources, given, strict=True)), table)
+        frames = {flag: _frame(cells, found, table) for flag, found in others.items() if found}
         yield Documents(
-            sources=[number for number, _ in piece],
-            texts=joined,
-            labels=_labels([(n, row[len(texts)]) for n, row in piece], table) if labels else None,
+            sources=sources,
+            texts=["\n".join(filter(None, each)) for each in parts],
+            labels=given,
             columns=columns,
-            kept=_frame([row[-len(kept) :] for _, row in piece], kept, table) if kept else None,
+            kept=frames.pop("--keep", None),
+            extra=frames,
         )
     if not n_rows:
         raise DataFileError("it has no rows of data.")
@@ -96,7 +105,7 @@ def _labels(cells: list[tuple[int, Any]], table: Table) -> list[str | None]:
         if isinstance(cell, dict) or (isinstance(cell, list) and len(cell) > 1):
             raise DataFileError(
                 f"the label in {table.unit} {number} holds several values, {quoted(cell)}; "
-                "give --label a column with one value for each document."
+                "give --label a column with one value for each document, or fit with --target tags."
             )
     typed = [cell for _, cell in cells if isinstance(cell, date | bool | Percentage)]
     if typed and table.is_sheet:
@@ -107,21 +116,20 @@ def _labels(cells: list[tuple[int, Any]], table: Table) -> list[str | None]:
     return as_labels([cell_text(cell) for _, cell in cells])
 
 
-def _kept(table: Table, keep: Any) -> list[int]:
-    if isinstance(keep, str) and keep == "all":
+def _kept(table: Table, keep: Any, flag: str) -> list[int]:
+    if isinstance(keep, str) and keep == "all" and flag == "--keep":
         return list(range(table.width))
-    if isinstance(keep, str) and _find(table, keep, "--keep") is None:
+    if isinstance(keep, str) and _find(table, keep, flag) is None:
         keep = keep.split(",")
     columns = [] if keep is None else [keep] if isinstance(keep, str | int) else keep
-    return list(
-        dict.fromkeys(_require(table, parse_column(c, "--keep"), "--keep") for c in columns)
-    )
+    return list(dict.fromkeys(_require(table, parse_column(c, flag), flag) for c in columns))
 
 
-def _frame(rows: list[Sequence[Any]], indices: list[int], table: Table) -> Any:
+def _frame(columns: dict[int, Sequence[Any]], indices: list[int], table: Table) -> Any:
     import pandas as pd
 
     names = [(table.names and table.names[i].strip()) or f"column_{i + 1}" for i in indices]
+    rows = zip(*(columns[index] for index in indices), strict=True)
     cells = [[None if cell == "" else cell for cell in row] for row in rows]
     return pd.DataFrame(cells, columns=names, dtype=object)
 

@@ -1,0 +1,204 @@
+"""Finding the labels that are most likely to be wrong."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from topyro.corpus.copies import fingerprints, linked_groups
+from topyro.corpus.labels import match_labels
+from topyro.corpus.splitting import deal
+from topyro.inference import runtime
+from topyro.inference.estimation.verdict import chance_of_agreement, verdict
+from topyro.inference.prediction_constrained.method import PredictionConstrained
+from topyro.interpret.decisions.words import deciding_words, log_odds
+from topyro.interpret.evaluation import NO_LABEL, label_numbers
+from topyro.interpret.findings.stability import template
+from topyro.interpret.fitted import AnyModel, Fitted, unwrap
+from topyro.interpret.unknown_labels import describe_unknown_labels
+from topyro.kernels.arithmetic import log_softmax
+from topyro.models.options import check_choice, check_whole
+
+N_FOLDS = 5
+
+
+def review(
+    model: AnyModel,
+    documents: Any,
+    labels: Any,
+    *,
+    groups: Any = None,
+    unseen: bool = False,
+    n_folds: int = N_FOLDS,
+    n_words: int = 3,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Every labelled document, with the least probable label first.
+
+    The model is fitted again `n_folds` times, with its own settings and vocabulary, each time
+    without a part of `documents`. So a document is judged by a model that saw neither it nor its
+    copies. If the texts do not predict the labels, a warning says so and nothing is suggested.
+
+    Args:
+        model: A fitted model with one class for each document. It is not changed.
+        documents: Texts or counts, as a rule those that it was fitted on.
+        labels: Their labels. One that is none of the model's classes has probability 0.
+        groups: As in `fit`. No document is judged by a model that saw its group.
+        unseen: Vouch that `model` saw none of `documents`, nor copies. It then judges them itself.
+        n_folds: The number of refits.
+        n_words: The most words to list for a document.
+        seed: Seeds the parts and the refits.
+
+    Returns:
+        Columns `document` (its position in `documents`), `label`, `label_probability`,
+        `suggested` (the most probable class), `suggested_probability` and `words`, which speak for
+        the suggested class against the label, or against all other classes where the two agree.
+    """
+    fitted = unwrap(model)
+    fitted.require_classes("review")
+    check_choice("unseen", unseen, (True, False))
+    check_whole("n_folds", n_folds, 2)
+    check_whole("n_words", n_words, 0)
+    if unseen and (groups is not None or n_folds != N_FOLDS):
+        raise ValueError("Groups and folds shape the refits, and unseen=True makes none.")
+    counts, _ = fitted.read(documents)
+    linked = linked_groups(counts, groups)
+    labels, numbers = _read_labels(fitted, labels, counts.shape[0])
+    rows = np.flatnonzero(numbers != NO_LABEL)
+    counts, numbers, linked = counts[rows], numbers[rows], linked[rows]
+    _check_unseen(fitted, counts, unseen)
+    judges = [(fitted, np.arange(len(rows)))]
+    found = np.empty((len(rows), len(fitted.classes)))
+    words = np.full(len(rows), "", object)
+    for judge, part in (
+        judges if unseen else _refits(fitted, counts, numbers, linked, n_folds, seed)
+    ):
+        with runtime.running(fitted.estimator.n_jobs):
+            found[part] = judge.predict(counts[part]).log_probabilities
+            if n_words:
+                words[part] = _words(judge, counts[part], found[part], numbers[part], n_words)
+    own = np.where(numbers >= 0, found[np.arange(len(rows)), numbers], -np.inf)
+    table = pd.DataFrame(
+        {
+            "document": rows,
+            "label": labels[rows],
+            "label_probability": np.exp(own),
+            "suggested": fitted.classes[found.argmax(axis=1)].astype(object),
+            "suggested_probability": np.exp(found.max(axis=1)),
+            "words": words,
+        }
+    )
+    if message := _verdict(*(each[numbers >= 0] for each in (found, numbers, linked))):
+        warnings.warn(f"{message} So no label is suggested.", stacklevel=2)
+        table = table.assign(suggested=None, suggested_probability=np.nan, words="")
+    return table.iloc[np.argsort(own, kind="stable")].reset_index(drop=True)
+
+
+def confused_pairs(table: pd.DataFrame) -> pd.DataFrame:
+    """The pairs of classes that a table from `review` most often takes for one another.
+
+    Returns:
+        Columns `first`, `second`, `n_documents`, and its two parts: `first_as_second` (labelled
+        as the first, with the second suggested) and `second_as_first`.
+    """
+    if not isinstance(table, pd.DataFrame) or not {"label", "suggested"} <= set(table):
+        raise TypeError("confused_pairs takes the table that interpret.review returns.")
+    differing = table[table["suggested"].notna() & (table["label"] != table["suggested"])]
+    sizes = differing.groupby(["label", "suggested"], sort=False).size()
+    ways = sizes.sort_values(ascending=False, kind="stable").to_dict()
+    pairs: dict[frozenset[Any], tuple[Any, ...]] = {}
+    for (first, second), n in ways.items():
+        back = ways.get((second, first), 0)
+        pairs.setdefault(frozenset((first, second)), (first, second, n + back, n, back))
+    columns = ["first", "second", "n_documents", "first_as_second", "second_as_first"]
+    return pd.DataFrame(sorted(pairs.values(), key=lambda row: -row[2]), columns=columns)
+
+
+def _read_labels(fitted: Fitted, given: Any, n_documents: int) -> tuple[np.ndarray, np.ndarray]:
+    """The labels, spelt as the classes are, and their `label_numbers`."""
+    cells = [None if pd.isna(cell) else cell for cell in np.asarray(given, dtype=object).ravel()]
+    labels = np.array(match_labels(cells, fitted.classes.tolist()), dtype=object)
+    numbers = label_numbers(fitted, labels, n_documents)
+    strangers = describe_unknown_labels(fitted, labels)
+    if not (numbers >= 0).any():
+        raise ValueError(strangers or "No document has a label to review.")
+    if strangers:
+        warnings.warn(f"{strangers} Those rows come first.", stacklevel=3)
+    if n_missing := np.count_nonzero(numbers == NO_LABEL):
+        warnings.warn(
+            f"{n_missing:,} of {n_documents:,} documents have no label, and are left out.",
+            stacklevel=3,
+        )
+    return labels, numbers
+
+
+def _check_unseen(fitted: Fitted, counts: sparse.csr_array, unseen: bool) -> None:
+    if (record := fitted.result.seen) is None:
+        return
+    n_seen = np.isin(fingerprints(counts), record.fingerprints)[np.diff(counts.indptr) > 0].sum()
+    if unseen and n_seen:
+        raise ValueError(
+            f"The model was fitted on {n_seen:,} of these documents, so it cannot judge their "
+            "labels. Leave out unseen=True."
+        )
+    if not unseen and not n_seen:
+        warnings.warn(
+            "None of these documents is one that the model was fitted on, and the refits learn "
+            "from these alone. To have the model itself judge them, pass unseen=True.",
+            stacklevel=3,
+        )
+
+
+def _refits(
+    fitted: Fitted,
+    counts: sparse.csr_array,
+    numbers: np.ndarray,
+    linked: np.ndarray,
+    n_folds: int,
+    seed: int,
+) -> Iterator[tuple[Fitted, np.ndarray]]:
+    """Each fold's rows, after a model that was fitted on the others."""
+    rng = np.random.default_rng(seed)
+    folds = deal(rng, np.maximum(numbers, 0), n_folds, linked)
+    taught = {fold: (folds != fold) & (numbers >= 0) for fold in np.unique(folds)}
+    if any(len(np.unique(numbers[rows])) < 2 for rows in taught.values()):
+        raise ValueError(
+            "Too few independent documents to review: without one part of them, fewer than two "
+            "classes are left to learn from."
+        )
+    for fold, rows in taught.items():
+        # Weights for the classes would make every label of a common class look doubtful.
+        judge = template(fitted).set_params(
+            class_weight=None, random_state=int(rng.integers(2**31))
+        )
+        if isinstance(judge.inference, PredictionConstrained):
+            judge.set_params(inference=replace(judge.inference, estimation_share=0.0))
+        with warnings.catch_warnings():
+            # The model's own fit gave these already.
+            warnings.simplefilter("ignore", UserWarning)
+            labels = fitted.classes[numbers[rows]]
+            judge.fit(counts[rows], labels, classes=fitted.classes, groups=linked[rows])
+        yield replace(fitted, estimator=judge), np.flatnonzero(folds == fold)
+
+
+def _words(
+    judge: Fitted, counts: sparse.csr_array, found: np.ndarray, numbers: np.ndarray, n: int
+) -> list[str]:
+    classes = np.arange(found.shape[1])
+    best, given = classes == found.argmax(axis=1)[:, None], classes == numbers[:, None]
+    disputed = (given & ~best).any(axis=1, keepdims=True)
+    return deciding_words(judge, counts, log_odds(best, np.where(disputed, given, ~best)), n)
+
+
+def _verdict(found: np.ndarray, numbers: np.ndarray, linked: np.ndarray) -> str | None:
+    def log_likelihood(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return log_softmax(logits)[np.arange(len(targets)), targets]
+
+    n, clusters = len(numbers), np.unique(linked, return_inverse=True)[1]
+    p_value = chance_of_agreement(log_likelihood, found, numbers, np.ones(n), clusters)
+    by_frequency = -np.log(np.bincount(numbers)[numbers] / n).mean()
+    return verdict(p_value, -log_likelihood(found, numbers).mean(), by_frequency, n)

@@ -1,0 +1,155 @@
+"""How sure a prediction must be for a wanted share of the decided documents to be right."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import betaincinv
+
+from topyro.corpus.copies import find_copies, fingerprints
+from topyro.interpret.evaluation import labelled_counts
+from topyro.interpret.fitted import AnyModel, Fitted, unwrap
+from topyro.kernels.arithmetic import log_softmax
+from topyro.models.options import check_number
+
+# The lower end of a one-sided interval at this level must reach the wanted precision.
+_CONFIDENCE = 0.9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Threshold:
+    """What `precision_threshold` found. `str` puts it in a sentence.
+
+    Attributes:
+        wanted: The precision that was asked for.
+        probability: A prediction at least this probable is decided. Infinite if out of reach.
+        share: The share of the held-out documents that it decides.
+        precision: The share of those that were right, or NaN if there are none.
+        within_reach: The highest precision that the held-out documents could vouch for.
+        n_documents: The number of different held-out documents.
+    """
+
+    wanted: float
+    probability: float
+    share: float
+    precision: float
+    within_reach: float
+    n_documents: int
+
+    def __str__(self) -> str:
+        held_out = f"{self.n_documents:,} held-out documents"
+        if self.share:
+            return (
+                f"For a precision of {self.wanted:g}, a prediction needs a probability of "
+                f"{self.probability:.3f}. Expect {self.share:.0%} of rows to be decided. Of the "
+                f"{held_out}, those that passed were {self.precision:.1%} right."
+            )
+        start = f"A precision of {self.wanted:g} is out of reach, so no row is decided."
+        if not self.within_reach:
+            return f"{start} On the {held_out} the texts do not predict the label."
+        needed = int(np.ceil(np.log(1 - _CONFIDENCE) / np.log(self.wanted)))
+        few = f" Even with no mistake it takes {needed:,}." if needed > self.n_documents else ""
+        most = np.floor(100 * self.within_reach) / 100
+        return f"{start} The {held_out} vouch for {most:g} at most.{few}"
+
+
+def precision_threshold(
+    model: AnyModel, precision: float, documents: Any = None, labels: Any = None
+) -> Threshold:
+    """The lowest probability above which held-out predictions reach `precision`, beyond chance.
+
+    A warning says so if there is none.
+
+    Args:
+        model: A fitted model with one class for each document.
+        precision: The share of the decided documents that should be right, between 0 and 1.
+        documents: Labelled documents that the model was not fitted on. By default, those that the
+            fit set aside. Give recent ones if the texts have changed since.
+        labels: Their labels.
+    """
+    fitted = unwrap(model)
+    fitted.require_classes("A precision")
+    check_number("precision", precision, high=1.0)
+    if precision == 1:
+        raise ValueError("No number of documents can vouch for a precision of 1. Ask for less.")
+    if (documents is None) != (labels is None):
+        raise ValueError("Give both documents and their labels, or neither.")
+    logits, targets, weights, prints = (
+        _set_aside(fitted) if documents is None else _given(fitted, documents, labels)
+    )
+    probabilities = np.exp(log_softmax(logits.astype(float)))
+    best = probabilities.argmax(axis=1)
+    sureness = probabilities[np.arange(len(best)), best]
+    found = _search(sureness, best == targets, weights, prints, precision)
+    if documents is None and fitted.result.sample and fitted.result.sample.verdict:
+        found = _out_of_reach(precision, 0.0, found.n_documents)
+    if not found.share:
+        warnings.warn(str(found), stacklevel=2)
+    return found
+
+
+def _search(
+    sureness: np.ndarray, right: np.ndarray, weights: np.ndarray, prints: np.ndarray, wanted: float
+) -> Threshold:
+    _, copy_of, n_copies = np.unique(prints, return_inverse=True, return_counts=True)
+    order = np.argsort(-sureness, kind="stable")
+    sureness, weights = sureness[order], weights[order].astype(float)
+    # A threshold cannot part documents that are equally sure.
+    ends = np.flatnonzero(np.diff(sureness, append=-1))
+    taken = np.cumsum(weights)[ends]
+    precisions = np.cumsum(weights * right[order])[ends] / taken
+    # Kish's effective number of documents, in which copies count as one.
+    n = taken**2 / np.cumsum(weights * np.bincount(copy_of[order], weights)[copy_of[order]])[ends]
+    # Clopper and Pearson's bound.
+    lowest = np.nan_to_num(betaincinv(n * precisions, n * (1 - precisions) + 1, 1 - _CONFIDENCE))
+    if lowest.max() < wanted:
+        return _out_of_reach(wanted, float(lowest.max()), len(n_copies))
+    last = np.flatnonzero(lowest >= wanted)[-1]
+    return Threshold(
+        wanted=wanted,
+        probability=float(sureness[ends[last]]),
+        share=float(taken[last] / taken[-1]),
+        precision=float(precisions[last]),
+        within_reach=float(lowest.max()),
+        n_documents=len(n_copies),
+    )
+
+
+def _out_of_reach(wanted: float, within_reach: float, n_documents: int) -> Threshold:
+    return Threshold(
+        wanted=wanted,
+        probability=np.inf,
+        share=0.0,
+        precision=np.nan,
+        within_reach=within_reach,
+        n_documents=n_documents,
+    )
+
+
+def _set_aside(fitted: Fitted) -> tuple[np.ndarray, ...]:
+    sample = fitted.result.sample
+    # With calibrate=False the stored probabilities are on another scale than the model's.
+    if sample is None or fitted.estimator.calibrate is False:
+        raise ValueError(
+            "This model keeps no calibrated predictions for held-out documents, on which to set a "
+            "threshold. Fit it again with the defaults, or call interpret.precision_threshold "
+            "with new labelled documents."
+        )
+    return sample.logits, sample.targets, sample.weights, sample.fingerprints
+
+
+def _given(fitted: Fitted, documents: Any, labels: Any) -> tuple[np.ndarray, ...]:
+    counts, targets = labelled_counts(fitted, documents, labels)
+    copies, filled = find_copies(counts).numbers, np.diff(counts.indptr) > 0
+    known = [] if fitted.result.seen is None else fitted.result.seen.fingerprints
+    seen = np.isin(copies, copies[np.isin(fingerprints(counts), known)]) & filled
+    if not (new := filled & ~seen).any():
+        raise ValueError("The documents are all empty or were fitted on. Give new ones.")
+    if seen.any():
+        warnings.warn(
+            f"{seen.sum():,} of {len(seen):,} documents are left out: the model was fitted on "
+            "them, or on their copies.",
+            stacklevel=3,
+        )
+    return fitted.predict(counts[new]).logits, targets[new], np.ones(new.sum()), copies[new]
