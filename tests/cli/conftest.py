@@ -1,9 +1,12 @@
 import csv
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
+from quick_models import CONSTRAINED
 from toy_texts import labelled_texts
 
+import topyro
 from topyro.cli import command_line
 
 
@@ -69,3 +72,12 @@ def fitting(run, data, model_file):
 @pytest.fixture(scope="session")
 def model(fitting, model_file):
     return model_file
+
+
+@pytest.fixture(scope="session")
+def quick_model(model):
+    """The same model, with a method that makes its refits short."""
+    loaded = topyro.load(model)
+    loaded.estimator_.inference_ = replace(CONSTRAINED, n_reading_rounds=1, max_topic_rounds=0)
+    loaded.save(path := model.with_name("quick.topyro"))
+    return path

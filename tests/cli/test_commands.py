@@ -11,7 +11,7 @@ from toy_data import labelled_counts
 from toy_texts import WORDS, labelled_texts
 
 import topyro
-from topyro import datasets
+from topyro import datasets, interpret
 from topyro.cli import command_line
 from topyro.cli.holding_out import stratified_split
 
@@ -35,6 +35,24 @@ def test_the_saved_model_is_the_one_python_fits_on_all_rows(model):
     expected = topyro.TextModel(topyro.LogisticLDA(6, random_state=0)).fit(TEXTS, LABELS)
     found = topyro.load(model).estimator_.components_
     np.testing.assert_array_equal(found, expected.estimator_.components_)
+
+
+@pytest.mark.slow
+def test_a_deciding_function_word_is_kept_and_the_baseline_reads_raw_text(run, table, tmp_path):
+    texts = [f"the {text} {'is not good' if n % 2 else 'is good'}" for n, text in enumerate(TEXTS)]
+    labels = np.array(["for", "against"] * 60)
+    flags = [table([("text", "y"), *zip(texts, labels, strict=True)]), "--label", "y"]
+    run("fit", *flags, "--topics", 6, "--held-out", 0, "-o", tmp_path / "m")
+    loaded = topyro.load(tmp_path / "m")
+    assert {"not", "not good"} < set(loaded.vocabulary_)
+    words = interpret.class_words(loaded).query("`class` == 'against'")["word"].tolist()
+    assert len([word for word in words if "not" in word.split()]) in (1, 2)
+    assert "not" in words[0]
+    assert not {"not", "not good"} <= set(words)
+    printed = run("fit", *flags, "--topics", 6, "--stop-words", "english", "-o", tmp_path / "m")
+    assert "not" not in topyro.load(tmp_path / "m").vocabulary_
+    assert "linear SVM: 1.000" in printed.stdout
+    assert topyro.load(tmp_path / "m").held_out_.accuracy < 0.85
 
 
 def test_predict_gives_a_row_for_each_row_by_the_remembered_column(run, model, table):

@@ -126,10 +126,10 @@ def test_a_precision_out_of_reach_is_said_and_decides_nothing(run, fail, model, 
         assert "precision" in fail("predict", model, data, "--precision", value)
 
 
-def test_review_puts_changed_labels_first_and_names_the_confused_classes(run, model, table):
+def test_review_puts_changed_labels_first_and_names_the_confused_classes(run, quick_model, table):
     labels = [*NOISY[:-2], "", "lwa"]
     data = table([("id", "body", "desk"), *zip(range(120), TEXTS, labels, strict=True)])
-    result = run("review", model, data, "--keep", "id")
+    result = run("review", quick_model, data, "--keep", "id")
     found = frame(result)
     assert list(found)[:5] == ["row", "id", "label", "label_probability", "suggested"]
     assert (found["row"] == found["id"] + 2).all()
@@ -139,7 +139,11 @@ def test_review_puts_changed_labels_first_and_names_the_confused_classes(run, mo
     first = found[1:5]
     assert set(first["id"]) == set(CHANGED)
     assert first["suggested"].tolist() == LABELS[first["id"]].tolist()
-    assert all(row.words.startswith(THEMES[row.suggested]) for row in first.itertuples())
+    assert [
+        (row.suggested, row.words)
+        for row in first.itertuples()
+        if THEMES[row.suggested] not in row.words
+    ] == []
     assert "1 of 120 documents have no label" in result.stderr
     pair = interpret.confused_pairs(found).iloc[0]
     assert f"confused:\n  {pair['first']} and {pair['second']}: " in result.stderr
@@ -162,11 +166,15 @@ def test_no_judge_has_seen_a_row_its_copy_or_its_group(model, monkeypatch):
     assert (taught[:, 9] == taught[:, 129]).all()
 
 
-def test_coin_flips_get_no_suggestion_and_no_decision(run, table, tmp_path):
+def test_coin_flips_get_no_suggestion_and_no_decision(run, quick_model, table, tmp_path):
     coin = np.random.default_rng(0).choice([*"abc"], 120)
-    data, model = table([("body", "y"), *zip(TEXTS, coin, strict=True)]), tmp_path / "m"
-    run("fit", data, "--text", 1, "--label", 2, "--topics", 6, "--held-out", 0, "-o", model)
-    result = run("review", model, data)
+    data, model = table([("text", "y"), *zip(TEXTS, coin, strict=True)]), tmp_path / "m"
+    method = topyro.load(quick_model).estimator_.inference_
+    with pytest.warns(UserWarning, match="do not predict the label"):
+        topyro.TextModel(topyro.LogisticLDA(6, inference=method, random_state=0)).fit(
+            TEXTS, coin
+        ).save(model)
+    result = run("review", model, data, "--label", "y")
     assert "These texts do not predict the label" in result.stderr
     assert "confused" not in result.stderr
     assert set(frame(result)["suggested"]) == set(frame(result)["words"]) == {""}
@@ -205,6 +213,7 @@ def test_confused_pairs_adds_up_both_ways():
     ]
 
 
+@pytest.mark.slow
 def test_a_workbook_goes_from_fit_to_report_and_its_cells_come_back(run, tmp_path):
     notes = ["=1+1", "Santé à Zürich", "+44 20", "@home", None, "-"]
     header = ["id", "opened", "note", "body", "desk"]

@@ -20,6 +20,7 @@ from topyro.kernels.topic_maps import DenseMap
 from topyro.models.options import check_whole
 
 _MOST_DRAWS = 400
+_DECIDING_RATIO = 2
 
 
 def topic_table(
@@ -131,7 +132,8 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
 
     The fit proposes 30 for each class, by p log(p / q), and the documents that it set aside test
     them. Without such documents, or for a larger `n`, the table describes the training data.
-    A function word is listed like any other, and a phrase never beside one of its words.
+    A function word is listed only if the class uses it twice as much as the others do, and a
+    phrase never beside one of its words.
 
     Returns:
         Columns `class`, `rank`, `word`, `probability` (p, in the class), `probability_elsewhere`
@@ -158,7 +160,7 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
                 for each in (found.columns, found.inside, found.outside, adjusted)
             )
             evidence = np.where(confirmed[order], "confirmed", "not confirmed")
-        best = _best_candidates(fitted, columns, p, n)
+        best = _best_candidates(fitted, columns, p, q, n)
         table = {
             "class": fitted.classes[[number] * len(best)],
             "rank": np.arange(len(best)),
@@ -172,10 +174,13 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
     return pd.concat(tables, ignore_index=True)
 
 
-def _best_candidates(fitted: Fitted, columns: np.ndarray, shares: np.ndarray, n: int) -> np.ndarray:
-    """The places of the first `n` of `columns`, less those that repeat a phrase or its word."""
+def _best_candidates(
+    fitted: Fitted, columns: np.ndarray, p: np.ndarray, q: np.ndarray, n: int
+) -> np.ndarray:
+    """The places of the first `n` of `columns`, less repeats and idle function words."""
     scores, weights = np.full(len(fitted.words), -np.inf), np.zeros(len(fitted.words))
-    scores[columns], weights[columns] = -np.arange(len(columns)), shares
+    listed = fitted.describes[columns] | (p >= _DECIDING_RATIO * q)
+    scores[columns[listed]], weights[columns] = -np.flatnonzero(listed), p
     return -scores[best_words(fitted, scores, weights, n)].astype(int)
 
 

@@ -14,7 +14,7 @@ from topyro.text.overlap import without_repeats
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 # Each word tried costs a prediction, so only this many more are tried than are listed.
-_SPARE_TRIES = 5
+_SPARE_TRIES = 20
 _ENTRIES_AT_ONCE = 2_000_000
 _LEAST_EFFECT, _LEAST_SHARE_OF_BEST = 0.01, 0.1
 
@@ -68,7 +68,7 @@ def _most_promising(
         promise[part] = score(logits[place[part]], rows[documents[part]])
     lengths = np.maximum(np.diff(counts.indptr), TINY)
     promise -= (np.bincount(documents, promise, len(rows)) / lengths)[documents]
-    order = np.lexsort((-promise * np.sqrt(counts.data), documents))
+    order = np.lexsort((-promise * fitted.result.weigh(counts).data, documents))
     best = order[np.arange(counts.nnz) - counts.indptr[documents] < n]
     return documents[best], best
 
