@@ -21,6 +21,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = "{:.1%}".format
+    environment.filters["rough"] = lambda share: f"{share:.{int(share < 0.0995)}%}"
+    environment.filters["points"] = lambda share: f"{100 * share:.{int(share < 0.0995)}f}"
     environment.filters["thousands"] = "{:,}".format
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

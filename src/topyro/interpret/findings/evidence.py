@@ -14,6 +14,10 @@ from topyro.interpret.fitted import Fitted
 _FEW_CLUSTERS = 30
 
 
+class NoEvidence(ValueError):
+    """None of the documents may serve as evidence."""
+
+
 class Evidence(NamedTuple):
     """One row for each document that counts.
 
@@ -38,7 +42,7 @@ class Evidence(NamedTuple):
     def without(self, unusable: np.ndarray, reason: str) -> Self:
         """The other documents. A warning says how many are left out, and why."""
         if unusable.all():
-            raise ValueError(f"No document is left to estimate effects on: they all {reason}.")
+            raise NoEvidence(f"No document is left to estimate effects on: they all {reason}.")
         if unusable.any():
             tell(f"{unusable.sum():,} of {len(unusable):,} documents are left out: they {reason}.")
         return self.take(~unusable)

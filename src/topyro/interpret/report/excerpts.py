@@ -1,52 +1,69 @@
-"""Documents as the page shows them: pieces of text, each with its topic."""
+"""A document as the page shows it: pieces of text, each with its topic."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from topyro.interpret.documents import main_topics
 from topyro.interpret.fitted import TINY, Fitted, largest
-from topyro.interpret.report.sample import Sample
+from topyro.text.overlap import parts
 from topyro.text.tokeniser import Span, Tokeniser
 
 # Plain text, or a word and its topic.
 Piece = str | tuple[str, int]
 
-# The bytes of text in all the excerpts together. Their topics take about as many again.
-_ALL_TEXT = 3_000_000
-_LONGEST_EXCERPT = 4000
 _READ_ON = 500
-_BYTES_FOR_A_COUNTED_WORD = 30
+_CHARACTERS_FOR_A_COUNTED_WORD = 30
+# In a tiny corpus every word can look like a function word.
+_FEWEST_TO_MARK = 10
 
 
-def excerpts(fitted: Fitted, sample: Sample, rows: np.ndarray) -> Iterator[list[Piece]]:
-    """The start of each document's text, or without texts its most frequent words."""
-    size = min(_ALL_TEXT // len(rows), _LONGEST_EXCERPT)
-    for row in rows:
-        entries = slice(*sample.counts.indptr[row : row + 2])
-        columns = sample.counts.indices[entries]
-        words = fitted.words[columns]
-        topics = main_topics(fitted, sample.proportions[row], columns).tolist()
-        if sample.texts is None or fitted.tokeniser is None:
-            yield _word_list(words, topics, sample.counts.data[entries], size)
-        else:
-            text, spans = _start_of(sample.texts[row], size, fitted.tokeniser)
-            if fitted.has_phrases:
-                shares = np.maximum(fitted.word_shares[columns], TINY)
-                lifts = fitted.result.topics[topics, columns] / shares
-                spans = _most_telling(spans, dict(zip(words, lifts, strict=True)))
-            yield _marked(text, spans, dict(zip(words, topics, strict=True)))
+def written(document: Any) -> str:
+    """The text of a document, which may be a list of tokens."""
+    return document.strip() if isinstance(document, str) else " ".join(document)
 
 
-def _start_of(document: Any, n_bytes: int, tokeniser: Tokeniser) -> tuple[str, list[Span]]:
+def excerpt(
+    fitted: Fitted,
+    document: Any,
+    counts: sparse.csr_array,
+    proportions: np.ndarray,
+    numbers: np.ndarray,
+    longest: int,
+) -> list[Piece]:
+    """The text up to `longest` characters, or without a text the most frequent words.
+
+    Args:
+        fitted: The model.
+        document: A text, a list of tokens, or None.
+        counts: Its one row of counts.
+        proportions: Its topics.
+        numbers: For each topic, the number to mark its words with, or -1 to leave them plain.
+        longest: Where to cut.
+    """
+    columns = counts.indices
+    words, topics = fitted.words[columns], main_topics(fitted, proportions, columns)
+    if document is None or fitted.tokeniser is None:
+        return _word_list(words, numbers[topics].tolist(), counts.data, longest)
+    text, spans = _start_of(document, longest, fitted.tokeniser)
+    if fitted.has_phrases:
+        shares = np.maximum(fitted.word_shares[columns], TINY)
+        lifts = fitted.result.topics[topics, columns] / shares
+        telling = fitted.describes[columns] | (fitted.describes.sum() < _FEWEST_TO_MARK)
+        spans = _most_telling(spans, dict(zip(words[telling], lifts[telling], strict=True)))
+    marked = numbers[topics] >= 0
+    topic_of = dict(zip(words[marked], numbers[topics[marked]].tolist(), strict=True))
+    return _marked(text, spans, topic_of)
+
+
+def _start_of(document: Any, longest: int, tokeniser: Tokeniser) -> tuple[str, list[Span]]:
     """The text to show, and the spans within it."""
     # Reading on past the cut keeps half of a word, a tag or an entity from passing for a word.
-    document = (document.strip() if isinstance(document, str) else document)[: n_bytes + _READ_ON]
-    text = document if isinstance(document, str) else " ".join(document)
-    start = text[:n_bytes].encode(errors="replace")[:n_bytes].decode(errors="ignore")
-    spans = [span for span in tokeniser.spans(document) if span[0] < span[1] <= len(start)]
-    return start if len(start) == len(text) else start + " …", spans
+    document = (document.strip() if isinstance(document, str) else document)[: longest + _READ_ON]
+    text = written(document)
+    spans = [span for span in tokeniser.spans(document) if span[0] < span[1] <= longest]
+    return text if len(text) <= longest else text[:longest] + " …", spans
 
 
 def _most_telling(spans: list[Span], lifts: dict[str, float]) -> list[Span]:
@@ -54,7 +71,8 @@ def _most_telling(spans: list[Span], lifts: dict[str, float]) -> list[Span]:
     known = [span for span in spans if span[2] in lifts]
     taken: set[int] = set()
     chosen = []
-    for start, end, term in sorted(known, key=lambda span: (-lifts[span[2]], span[0] - span[1])):
+    # A phrase that may describe a topic is read as one thing, so it comes before its parts.
+    for start, end, term in sorted(known, key=lambda s: (not parts(s[2]), -lifts[s[2]])):
         if taken.isdisjoint(range(start, end)):
             taken.update(range(start, end))
             chosen.append((start, end, term))
@@ -74,8 +92,8 @@ def _marked(text: str, spans: list[Span], topic_of: dict[str, int]) -> list[Piec
 
 def _word_list(words: np.ndarray, topics: list[int], counts: np.ndarray, size: int) -> list[Piece]:
     pieces: list[Piece] = []
-    shown = largest(counts, size // _BYTES_FOR_A_COUNTED_WORD)
+    shown = largest(counts, max(size // _CHARACTERS_FOR_A_COUNTED_WORD, 1))
     for entry in shown:
         times = " " if counts[entry] == 1 else f"\u00d7{counts[entry]:.4g} "
-        pieces += [(words[entry], topics[entry]), times]
+        pieces += [words[entry] if topics[entry] < 0 else (words[entry], topics[entry]), times]
     return pieces if len(shown) == len(words) else [*pieces, "…"]

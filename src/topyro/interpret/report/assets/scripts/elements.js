@@ -1,0 +1,90 @@
+// The data, and the small parts that every section is built from.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const GREY = "#8b93a1";
+const SVG_TAGS = new Set(["svg", "circle", "line", "polyline", "polygon", "text", "title"]);
+const topicsByNumber = new Map(data.topics.map((topic) => [topic.number, topic]));
+const classesInOrder = data.classOrder.map((number) => data.classes[number]);
+const { noun } = data.wording;
+
+const byId = (id) => document.getElementById(id);
+const whole = (n) => n.toLocaleString("en");
+const counted = (n, thing) => `${whole(n)} ${thing}${n === 1 ? "" : "s"}`;
+const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`);
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const tint = (colour) => `--colour: ${colour}`;
+const classColour = (number) => data.classes[number]?.colour ?? GREY;
+const topicColour = (topic) => (data.classes.length ? classColour(topic.owner) : data.palette[0]);
+const topicWords = (topic, from, to) => topic.words.relevance.slice(from, to).map(([word]) => word).join(", ");
+const topicTitle = (topic, n = 3) => topic.name ?? topicWords(topic, 0, n);
+
+function shorten(text, most) {
+  const letters = [...text];
+  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
+}
+
+// Strings become text nodes, never markup. All that the user wrote reaches the page this way.
+function make(tag, attributes = {}, ...children) {
+  const element = SVG_TAGS.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (value !== undefined) element.setAttribute(name, value);
+  }
+  fill(element, ...children);
+  return element;
+}
+
+function fill(element, ...children) {
+  element.replaceChildren();
+  for (const child of children.flat(Infinity)) {
+    if (child || child === 0) element.append(child);
+  }
+}
+
+// The user's text, kept apart so that its direction cannot reorder the words around it.
+const own = (text) => make("bdi", {}, text);
+const dot = (colour) => make("span", { class: "dot", style: tint(colour) });
+const note = (...text) => make("p", { class: "note" }, text);
+const tag = (text, kind = "") => make("span", { class: `tag ${kind}` }, text);
+const topicName = (topic, n) => [make("span", { class: "number" }, topic.number), " ", own(topicTitle(topic, n))];
+const topicLink = (topic, n) => link({ at: "topics", topic: topic.number, search: "" }, topicName(topic, n));
+const classLink = (item) => link({ at: "classes", class: item.name }, own(item.name));
+const wordLink = (word) => link({ at: "topics", search: word, topic: "" }, own(word));
+
+function listItem(changes, colour, name, share, details) {
+  const attributes = { class: "item", href: addressOf(changes), style: tint(colour), "data-stay": "" };
+  return make("a", attributes,
+    make("span", { class: "name" }, dot(colour), name),
+    make("span", { class: "note" }, percent(share)),
+    make("span", { class: "note more" }, details));
+}
+
+function markCurrent(list, place) {
+  [...list.querySelectorAll(".item")].forEach((item, i) => {
+    item.setAttribute("aria-current", i === place);
+    // Not scrollIntoView, which would move the page as well as the list.
+    if (i === place) list.scrollTop = Math.min(Math.max(list.scrollTop, item.offsetTop + item.offsetHeight - list.clientHeight), item.offsetTop);
+  });
+}
+
+function stepWithArrows(list) {
+  list.addEventListener("keydown", (event) => {
+    const { previousElementSibling: ArrowUp, nextElementSibling: ArrowDown } = event.target;
+    const next = { ArrowUp, ArrowDown, Home: list.firstChild, End: list.lastChild }[event.key];
+    if (!next || event.altKey) return;
+    event.preventDefault();
+    next.focus();
+    next.click();
+  });
+}
+
+// A menu that stands for one part of the address. The first choice is the default.
+function menu(id, key, at, choices) {
+  const element = byId(id);
+  fill(element, choices.map(([value, text]) => make("option", { value }, shorten(text, 60))));
+  element.addEventListener("change", () => go({ at, [key]: element.value }));
+  watch([key], () => (element.selectedIndex = Math.max(choices.findIndex(([value]) => String(value) === state[key]), 0)));
+  return element;
+}

@@ -1,0 +1,90 @@
+// Where predictions go wrong, and whether the model knows when it is unsure.
+
+// A wider grid fits neither a page nor the eye, and becomes a list of its cells.
+const MOST_COLUMNS = 20;
+
+const cellKey = (cell) => `${cell.row}-${cell.column}`;
+const cellName = ({ row, column }) => data.grid.phrase.map((part) => (part === 0 ? data.grid.rows[row] : part === 1 ? data.grid.columns[column] : part));
+
+function cellLink(cell) {
+  const attributes = { href: addressOf({ at: "cell", cell: cellKey(cell) }), "data-cell": cellKey(cell) };
+  return make("a", { ...attributes, "aria-label": `${counted(cell.n, "document")} ${cellName(cell).join("")}` }, whole(cell.n));
+}
+
+function startMistakes() {
+  const { grid } = data;
+  fill(byId("confusion"), grid.columns.length > MOST_COLUMNS ? cellList(grid) : cellGrid(grid));
+  watch(["cell"], () => {
+    const cell = grid.cells.find((each) => cellKey(each) === state.cell);
+    for (const each of byId("confusion").querySelectorAll("[data-cell]")) each.setAttribute("aria-current", each.dataset.cell === state.cell);
+    byId("cell").hidden = !cell;
+    fill(byId("cell"), cell && [
+      make("h3", {}, "Documents ", cellName(cell).map(own)),
+      note(cellNote(cell), " ", link({ at: "mistakes", cell: "" }, "Back to the table")),
+      documentList(cell.documents),
+    ]);
+  });
+  if (grid.bins.length) drawCalibration(grid.bins);
+}
+
+function cellNote({ n, documents: { length } }) {
+  if (!data.grid.matched) return `The ${whole(n)} that the table counts were not stored with the model. This file holds ${whole(length)} such among the documents given, which the model may have learnt from.`;
+  return length < n ? `This file holds ${whole(length)} of the ${whole(n)}.` : `${counted(n, "document")}.`;
+}
+
+function cellGrid({ title, corner, rows, columns, cells }) {
+  const lookup = new Map(cells.map((cell) => [cellKey(cell), cell]));
+  const at = (row, column) => lookup.get(cellKey({ row, column }));
+  const total = (row) => columns.reduce((sum, _, column) => sum + (at(row, column)?.n ?? 0), 0);
+  const shade = (cell) => cell && `--colour: ${data.palette[cell.right ? 0 : 3]}; --strength: ${Math.round(6 + 44 * Math.sqrt(cell.n / total(cell.row)))}%`;
+  const upright = columns.length > 4 && columns.some((name) => name.length > 4);
+  return table({
+    title,
+    file: "predictions",
+    kind: `grid ${upright ? "upright" : ""}`,
+    rows: [...rows.keys()],
+    first: MOST_COLUMNS,
+    columns: [
+      { name: corner, cell: (row) => own(rows[row]), csv: [[corner, (row) => rows[row]]] },
+      ...columns.map((name, column) => ({
+        name: own(name),
+        kind: "count",
+        style: (row) => shade(at(row, column)),
+        cell: (row) => (at(row, column) ? cellLink(at(row, column)) : 0),
+        csv: [[name, (row) => at(row, column)?.n ?? 0]],
+      })),
+    ],
+  });
+}
+
+function cellList({ corner, rows, columns, cells }) {
+  const named = (name, text) => ({ name, cell: (cell) => own(text(cell)), csv: [[name, text]] });
+  return table({
+    title: "Each pair of a label and a prediction, the most common mistakes first",
+    file: "predictions",
+    kind: "pairs",
+    rows: [...cells].sort((a, b) => a.right - b.right || b.n - a.n),
+    first: 15,
+    columns: [
+      named(corner, (cell) => rows[cell.row]),
+      named("Predicted", (cell) => columns[cell.column]),
+      { name: "Documents", kind: "figure", cell: cellLink, csv: [["Documents", (cell) => cell.n]] },
+    ],
+  });
+}
+
+function drawCalibration(bins) {
+  const ticks = [0, 0.25, 0.5, 0.75, 1];
+  const axis = (name) => ({ name, ticks, format: tickPercent });
+  const fullest = Math.max(...bins.map(([, , size]) => size));
+  fill(byId("calibration-plot"), chart(widthIn(byId("calibration-plot"), 440), 280, axis("how sure the model was"), axis("how often it was right"), (x, y) => [
+    make("line", { class: "guide", x1: x(0), y1: y(0), x2: x(1), y2: y(1) }),
+    bins.map(([sure, right, size]) => make("circle", { cx: x(sure), cy: y(right), r: 2.5 + 9 * Math.sqrt(size / fullest), fill: data.palette[0], opacity: 0.8 })),
+  ]));
+  fill(byId("calibration-table"), table({
+    title: "The dots as numbers",
+    file: "calibration",
+    rows: bins,
+    columns: [plainColumn("How sure", ([sure]) => sure, percent), plainColumn("How often right", ([, right]) => right, percent), plainColumn("Documents", ([, , size]) => size, whole)],
+  }));
+}

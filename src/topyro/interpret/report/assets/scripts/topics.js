@@ -1,0 +1,127 @@
+// The topic browser.
+
+const RANKINGS = {
+  relevance: ["Telling", "Common in this topic, and more so than in the documents as a whole."],
+  probability: ["Frequent", "The most common in this topic."],
+  frex: ["Exclusive", "Fairly common here, and seldom in any other topic."],
+};
+const TOPIC_ORDERS = [
+  ["share", "Largest first", (a, b) => b.share - a.share],
+  ["number", "By number", (a, b) => a.number - b.number],
+  ["coherence", "Most coherent first", (a, b) => b.coherence - a.coherence],
+];
+const STATUS_NOTES = {
+  shared: `It is shared: documents that the model had not seen show no ${noun} to own it.`,
+  "too few documents": `The ${noun} that uses it most has too few documents to tell whether it owns the topic.`,
+  "not tested": `Whether a ${noun} owns it was not tested.`,
+  empty: "It is next to empty, so its words mean little.",
+};
+
+const ownerText = (topic) => data.classes[topic.owner]?.name ?? topic.status;
+const ownerTag = (topic) => topic.status && (topic.owner < 0 ? tag(topic.status) : tag(own(shorten(ownerText(topic), 40)), "owned"));
+const ranking = () => (Object.hasOwn(RANKINGS, state.words ?? "") ? state.words : "relevance");
+
+function startTopics() {
+  const list = byId("topic-list");
+  const order = menu("topic-order", "order", "topics", TOPIC_ORDERS);
+  let listed = [];
+  searchBox("search", "search", "topics", { topic: "" });
+  stepWithArrows(list);
+  watch(["search", "order"], () => {
+    const searching = termsOf(state.search ?? "").length > 0;
+    const found = searching ? findTopics(state.search) : [...data.topics].sort(TOPIC_ORDERS[order.selectedIndex][2]).map((topic) => ({ topic }));
+    listed = found.map(({ topic }) => topic);
+    order.hidden = searching;
+    fill(byId("topic-count"), `${found.length} of ${data.topics.length}`, searching && ", best match first");
+    fill(list, found.length ? found.map(topicItem) : note("No topic matches. Try part of a word, or search the documents below."));
+    list.scrollTop = 0;
+  });
+  const current = () => data.topics.find((topic) => topic.parts.some((part) => String(part) === state.topic)) ?? listed[0];
+  watch(["search", "order", "topic"], () => {
+    markCurrent(list, listed.indexOf(current()));
+    fill(byId("topic-detail"), current() && topicDetail(current()));
+  });
+  watch(["words"], () => {
+    const words = byId("topic-detail").querySelector(".words");
+    for (const button of words?.querySelectorAll("[data-ranking]") ?? []) button.setAttribute("aria-pressed", button.dataset.ranking === ranking());
+    words?.querySelector(".table").replaceWith(wordsTable(current()));
+  });
+  fill(byId("topic-table"), allTopics());
+}
+
+function topicItem({ topic, hit }) {
+  const details = hit?.word ? ["“", own(hit.word), `” is ${percent(hit.weight)} of its words`] : own(topicWords(topic, topic.name === null ? 3 : 0, 8));
+  return listItem({ at: "topics", topic: topic.number }, topicColour(topic), topicName(topic), topic.share, [ownerTag(topic), " ", details]);
+}
+
+function allTopics() {
+  const rows = [...data.topics].sort(TOPIC_ORDERS[0][2]);
+  const owners = rows.some((topic) => topic.status) ? [{ name: "Whose topic", cell: ownerTag, csv: [["Status", (topic) => topic.status], ["Owner", (topic) => data.classes[topic.owner]?.name]] }] : [];
+  return table({
+    title: "Every topic",
+    file: "topics",
+    rows,
+    columns: [{ ...topicColumn((topic) => topic), cell: (topic) => topicLink(topic, 8) }, barColumn("Share of training words", rows, (topic) => topic.share, topicColour), ...owners],
+  });
+}
+
+function topicDetail(topic, mostExamples) {
+  const owner = data.classes[topic.owner];
+  return [
+    make("h3", {}, dot(topicColour(topic)), `Topic ${topic.number}: `, own(topicTitle(topic, 4))),
+    note(
+      `It makes up ${percent(topic.share)} of the training words. `,
+      topic.parts.length > 1 && `It joins topics ${topic.parts.join(", ")}. `,
+      owner ? ["It belongs to ", classLink(owner), ": in documents that the model had not seen, these have at least twice as much of it as any others."] : STATUS_NOTES[topic.status],
+      topic.builtFor !== null && [" The model reserves it for ", own(topic.builtFor), " by design, which is no evidence."]),
+    make("div", { class: "columns uneven" },
+      make("div", { class: "words" }, rankingSwitch(), wordsTable(topic), topic.coherence !== null &&
+        note(`Coherence ${topic.coherence.toFixed(2)}. Above 0, its top words meet in the same documents more often than by chance; 1 is always.`)),
+      make("div", {}, examples(topic.examples, topic.number, mostExamples))),
+    topicClasses(topic),
+    data.by && topicGroups(topic),
+    data.trend && topicTrend(topic),
+  ];
+}
+
+function rankingSwitch() {
+  return make("div", { class: "switch", role: "group", "aria-label": "Which words to list" }, Object.entries(RANKINGS).map(([words, [name]]) =>
+    make("button", { "data-ranking": words, "aria-pressed": words === ranking(), click: () => go({ at: "topics", words }) }, name)));
+}
+
+function wordsTable(topic) {
+  const rows = topic.words[ranking()];
+  return table({
+    title: `${RANKINGS[ranking()][0]} words`,
+    about: RANKINGS[ranking()][1],
+    file: `topic-${topic.number}-words`,
+    rows,
+    columns: [
+      wordColumn(([word]) => word),
+      barColumn("Share of the topic", rows, ([, share]) => share, () => topicColour(topic)),
+      plainColumn("Its uses that fall here", ([, , here]) => here, percent),
+    ],
+  });
+}
+
+function topicClasses(topic) {
+  const tested = data.effects ? effectsOfTopic(data.effects, topic) : [];
+  if (!data.classes.length) return tested.length > 0 && slopesTable(tested);
+  const file = `topic-${topic.number}-${noun}s`;
+  if (tested.length) {
+    return effectsTable({
+      title: `${capital(noun)}s that have more or less of it`,
+      about: `Each is compared with all other documents, on ${counted(data.effects.n, data.effects.unit)}. ${HOW_TO_READ}`,
+      file, rows: tested, first: 5, brief: true,
+      nameColumn: classColumn((row) => data.classes[row.term]),
+      colour: (row) => classColour(row.term),
+    });
+  }
+  return table({
+    title: `${capital(noun)}s that use it most, untested`,
+    about: "This describes the training documents, and is no evidence of a difference.",
+    file,
+    rows: topic.classes,
+    columns: [classColumn(([number]) => data.classes[number]), barColumn("Share of its words", topic.classes, ([, share]) => share, ([number]) => classColour(number))],
+  });
+}

@@ -1,4 +1,0 @@
-if (data.classes.length) startClasses();
-startTopics();
-startMap();
-startDiagnostics();

@@ -1,0 +1,125 @@
+"""The date and the group of each document, checked, and dates cut into periods."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from topyro.interpret.label_order import order_by_value
+from topyro.interpret.report.records import round_step
+from topyro.io import typed_columns
+from topyro.io.labels import as_labels
+from topyro.io.problems import quoted
+from topyro.io.tables.table import cell_text
+
+_MOST_GROUPS = 200
+_MOST_PERIODS, _FEWEST_PERIODS = 30, 4
+_DOCUMENTS_OF_A_PERIOD = 25
+# From the finest: pandas' name for a period, and how to write its start.
+_CALENDAR = {
+    "h": "%Y-%m-%d %H:00",
+    "D": "%Y-%m-%d",
+    "W": "week of %Y-%m-%d",
+    "M": "%Y-%m",
+    "Q": "%Y Q%q",
+    "Y": "%Y",
+}
+
+
+class Column(NamedTuple):
+    """A column's name, its values with NaN for none, and each as text or None."""
+
+    name: str
+    values: pd.Series
+    texts: np.ndarray
+
+
+def group_column(given: Any, n_documents: int) -> Column:
+    """The column `by`. Its values are the texts, as a factor in the order of the page."""
+    cells = _cells(given, "by", n_documents)
+    texts = _texts(cells)
+    levels = pd.Series(texts).dropna().unique()
+    name = "group" if cells.name is None else str(cells.name)
+    if not 2 <= len(levels) <= _MOST_GROUPS:
+        raise ValueError(
+            f"The column to compare by, {quoted(name)}, has {len(levels):,} different value(s), "
+            f"and a comparison takes from 2 to {_MOST_GROUPS}. Is it the right column?"
+        )
+    order = order_by_value(levels) or np.argsort(levels.astype(str))
+    return Column(name, pd.Series(pd.Categorical(texts, list(levels[order]))), texts)
+
+
+def date_column(given: Any, n_documents: int) -> Column:
+    """The column `dates`, as times or as numbers such as years."""
+    cells = _cells(given, "dates", n_documents)
+    name = "date" if cells.name is None else str(cells.name)
+    values = cells
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        values = cells.dt.start_time
+    elif cells.dtype.kind not in "Miuf":
+        values = typed_columns(cells.to_frame(name)).iloc[:, 0]
+    if values.dtype.kind == "M":
+        values = values.dt.tz_localize(None)
+    elif values.dtype.kind in "iuf":
+        values = values.astype(float)
+        if np.isinf(values).any():
+            raise ValueError(f"The column of dates, {quoted(name)}, holds an infinite number.")
+    elif values.notna().any():
+        raise ValueError(
+            f"The column of dates, {quoted(name)}, holds {quoted(values.dropna().iloc[0])}, which "
+            "is no date or number. Write dates as 2024-01-31."
+        )
+    if values.nunique() < 2:
+        raise ValueError(f"The column of dates, {quoted(name)}, needs two different dates or more.")
+    return Column(name, values, _texts(cells))
+
+
+def label_notes(labels: Any, n_documents: int) -> np.ndarray:
+    """Labels for the captions of a model that has none."""
+    cells = _cells(np.asarray(labels, dtype=object).ravel(), "labels", n_documents)
+    return np.array([text and f"labelled {text}" for text in _texts(cells)], dtype=object)
+
+
+def periods(dates: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each date's period and the periods' names: equal steps, as fine as the documents allow."""
+    most = int(np.clip(len(dates) // _DOCUMENTS_OF_A_PERIOD, _FEWEST_PERIODS, _MOST_PERIODS))
+    if dates.dtype.kind != "M":
+        return _ranges(dates.to_numpy(float), most)
+    # Dates that are all the first of a month must not be shown by the week.
+    gap = dates.drop_duplicates().sort_values().diff().min()
+    for unit, pattern in _CALENDAR.items():
+        found = dates.dt.to_period(unit)
+        first, last = found.min(), found.max()
+        too_fine = gap >= 2 * (first.end_time - first.start_time)
+        if last.ordinal - first.ordinal < most and not too_fine:
+            steps = pd.period_range(first, last)
+            starts = steps.start_time if unit == "W" else steps
+            return found.astype("int64").to_numpy() - first.ordinal, list(starts.strftime(pattern))
+    return _ranges(dates.dt.year.to_numpy(float), most)
+
+
+def _ranges(values: np.ndarray, most: int) -> tuple[np.ndarray, list[str]]:
+    is_whole = bool((values == np.round(values)).all())
+    step = round_step(np.ptp(values) / (most - 1))
+    step = max(step, 1) if is_whole else step
+    places = np.floor(values / step + 1e-9)
+    starts = np.arange(places.min(), places.max() + 1) * step
+    width = step - 1 if is_whole else step
+    names = [f"{low:.12g} to {low + width:.12g}" if width else f"{low:.12g}" for low in starts]
+    return (places - places.min()).astype(int), names
+
+
+def _cells(given: Any, argument: str, n_documents: int) -> pd.Series:
+    if isinstance(given, str | dict | set) or np.ndim(given) != 1:
+        raise TypeError(
+            f"{argument} takes a column with a value for each document, such as frame['day']."
+        )
+    cells = pd.Series(given, name=getattr(given, "name", None)).reset_index(drop=True)
+    if len(cells) != n_documents:
+        raise ValueError(f"There are {n_documents} documents but {len(cells)} values in {argument}.")
+    return cells
+
+
+def _texts(cells: pd.Series) -> np.ndarray:
+    present = cells.astype(object).where(cells.notna(), None)
+    return np.array(as_labels(list(map(cell_text, present))), dtype=object)

@@ -1,0 +1,71 @@
+"""Tables of effects, as the page holds them."""
+
+import numpy as np
+import pandas as pd
+
+from topyro.inference.estimation.regression import LEVEL
+from topyro.interpret.findings.evidence import Evidence
+from topyro.interpret.findings.tables import are_mirrored
+from topyro.interpret.report.given import Given
+from topyro.interpret.report.records import Record, short
+from topyro.interpret.report.shown import Shown
+
+_MOST_ROWS = 3000
+_SUREST_OF_EACH = 8
+_NAMES = {"p_adjusted": "p", "share_elsewhere": "elsewhere"}
+
+
+def target_evidence(given: Given) -> tuple[Evidence, np.ndarray] | None:
+    """The documents that the fit set aside, as in `effects(model)`, or else any new ones."""
+    if given.target is None:
+        return None
+    if (sample := given.fitted.result.sample) is not None:
+        n, shares = len(sample.targets), sample.proportions.astype(float)
+        evidence = Evidence(np.arange(n), shares, sample.weights, sample.clusters, np.ones(n, bool))
+        return evidence, given.target.stored(sample.targets)
+    if given.labels is None or given.new is None:
+        return None
+    values = given.labels.values[given.new.rows]
+    return (given.new, values) if given.target.can_score(values) else None
+
+
+def effects_record(
+    table: pd.DataFrame,
+    shown: Shown,
+    unit: str,
+    members: np.ndarray | None = None,
+    level: float = LEVEL,
+) -> Record:
+    """A table of effects on `Shown.to_test`, whose terms are numbered from 0.
+
+    Args:
+        table: From `by_class` or `by_term`.
+        shown: The topics.
+        unit: What to call one of the documents.
+        members: Documents x terms, for a table by class.
+        level: The adjusted p-value below which a difference is clear.
+    """
+    rows = table[table["topic"] < len(shown.lines)].dropna(subset="p_adjusted")
+    rows = rows.rename(columns=_NAMES).assign(clear=rows["p_adjusted"] < level)
+    rows["topic"] = np.array(shown.numbers)[rows["topic"]]
+    # With two sides, one's rise is the other's fall, and is no second test.
+    repeats = 2 if members is not None and are_mirrored(members) else 1
+    counts = {"tests": len(rows) // repeats, "found": int(rows["clear"].sum()) // repeats}
+    if len(rows) > _MOST_ROWS:
+        rows = surest_first(rows)
+        ranks = (rows.groupby(name).cumcount() for name in ("term", "topic"))
+        rows = rows[np.minimum(*ranks) < _SUREST_OF_EACH]
+    figures = [name for name in ("estimate", "low", "high", "share", "elsewhere") if name in rows]
+    rows = rows[["term", "topic", "clear"]].join([rows[figures].round(5), rows["p"].map(short)])
+    return counts | {
+        "n": int(table["n_documents"].iloc[0]),
+        "unit": unit,
+        "sizes": None if members is None else members.sum(axis=0).tolist(),
+        "rows": rows.to_dict("records"),
+    }
+
+
+def surest_first(rows: pd.DataFrame) -> pd.DataFrame:
+    """The clear ones first, and then by how far the interval lies from 0."""
+    least = np.maximum(rows["low"], -rows["high"])
+    return rows.iloc[np.lexsort((-least, ~rows["clear"]))]

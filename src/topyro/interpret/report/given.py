@@ -1,0 +1,107 @@
+"""All the documents that a report is given, and which of them the model has seen."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from topyro.corpus.copies import fingerprints
+from topyro.interpret.findings.evidence import Evidence, NoEvidence, from_documents
+from topyro.interpret.fitted import AnyModel, Fitted
+from topyro.interpret.report.targets import Target
+from topyro.interpret.report.targets.base import Labels
+
+Sources = Sequence[int] | Sequence[str] | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Given:
+    """The arguments of `write_report` that have an entry for each document.
+
+    Attributes:
+        model: The model as it was given.
+        fitted: Its view.
+        target: Its kind of target, if it has one.
+        counts: Documents x words.
+        texts: The texts, if there are any.
+        labels: The labels, if there are any and the model has a target.
+        notes: What else a document's caption says: the cells of other columns.
+        sources: Row numbers or names.
+        groups: Equal where documents are not independent.
+        vouched: Whether the user says that a model with no record saw none of the documents.
+    """
+
+    model: AnyModel
+    fitted: Fitted
+    target: Target | None
+    counts: sparse.csr_array
+    texts: list[Any] | None
+    labels: Labels | None = None
+    notes: Sequence[Any] = ()
+    sources: Sources = None
+    groups: Any = None
+    vouched: bool = False
+
+    def __post_init__(self) -> None:
+        if self.sources is not None and len(self.sources) != len(self):
+            raise ValueError(f"There are {len(self)} documents but {len(self.sources)} sources.")
+
+    def __len__(self) -> int:
+        return self.counts.shape[0]
+
+    def names(self, rows: np.ndarray) -> list[str]:
+        """What the page calls these documents."""
+        if self.sources is None:
+            return [f"Document {row}" for row in rows]
+        chosen = np.asarray(self.sources, dtype=object)[rows]
+        return [f"Row {each}" if isinstance(each, Integral) else str(each) for each in chosen]
+
+    def content(self, rows: np.ndarray) -> Any:
+        """These documents in the form in which they were given."""
+        return self.counts[rows] if self.texts is None else [self.texts[row] for row in rows]
+
+    @cached_property
+    def fingerprints(self) -> np.ndarray:
+        """By which a fit knows its documents."""
+        return fingerprints(self.counts)
+
+    @cached_property
+    def trained(self) -> np.ndarray:
+        """Whether the model is known to have learnt from each document."""
+        seen = self.fitted.result.seen
+        return np.isin(self.fingerprints, [] if seen is None else seen.fingerprints)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The documents that `effects` would use. It raises if there are none."""
+        with _without_routine_warnings():
+            return from_documents(self.fitted, self.counts, self.groups, None, self.vouched)[0]
+
+    @cached_property
+    def new(self) -> Evidence | None:
+        """The labelled documents of which the fit saw neither the label nor a copy."""
+        if self.labels is None or not (self.vouched or self.fitted.result.seen):
+            return None
+        candidates = self.labels.known & ~self.trained & (np.diff(self.counts.indptr) > 0)
+        if not candidates.any():
+            return None
+        try:
+            found = self.evidence
+        except NoEvidence:
+            return None
+        found = found.take(candidates[found.rows])
+        return found if len(found.rows) else None
+
+
+@contextmanager
+def _without_routine_warnings() -> Iterator[None]:
+    """A report is mostly given the training file, and the page says which documents count."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* are left out: they (are training|hold none)")
+        yield

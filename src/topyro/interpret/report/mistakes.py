@@ -1,0 +1,47 @@
+"""The table of labels against predictions, and the documents behind each of its cells."""
+
+from typing import Any
+
+import numpy as np
+
+from topyro.interpret.report.records import Record
+from topyro.interpret.report.targets import Target
+from topyro.interpret.report.tested import Tested
+
+_MOST_OF_A_CELL, _MOST_IN_ALL = 50, 1500
+
+
+def grid_record(target: Target, tested: Tested | None, held_out: Any) -> Record | None:
+    """Each cell lists its documents by their places among those given."""
+    # Held-out counts beat any on documents that the model may have seen, but name no documents.
+    stored = None if held_out is None or (tested and tested.unseen) else target.counted(held_out)
+    if stored is None and tested is None:
+        return None
+    grid, behind = target.grid, {}
+    counts = np.zeros((len(grid.rows), len(grid.columns)), int)
+    if tested is not None:
+        entries, rows, columns = target.cells(tested.values, target.predict(tested.logits))
+        np.add.at(counts, (rows, columns), 1)
+        for index in np.random.default_rng(0).permutation(len(entries)):
+            if (place := int(tested.rows[entries[index]])) >= 0:
+                behind.setdefault((rows[index], columns[index]), []).append(place)
+    counts = counts if stored is None else stored
+    sizes = np.array(list(map(len, behind.values())))
+    fitting = (n for n in range(_MOST_OF_A_CELL, 1, -1) if np.minimum(sizes, n).sum() <= _MOST_IN_ALL)
+    most = next(fitting, 1)
+    cells = [
+        {
+            "row": row,
+            "column": column,
+            "n": int(counts[row, column]),
+            "right": bool(grid.right[row, column]),
+            "documents": behind.get((row, column), [])[:most],
+        }
+        for row, column in np.argwhere(counts).tolist()
+    ]
+    record = {name: value for name, value in grid._asdict().items() if name != "right"}
+    if stored is None and tested is not None:
+        record |= {"source": tested.source, "bins": target.bins(tested.values, tested.logits)}
+    else:
+        record |= {"source": held_out.source, "bins": target.stored_bins(held_out)}
+    return record | {"cells": cells, "matched": stored is None}

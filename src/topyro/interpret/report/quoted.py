@@ -1,0 +1,109 @@
+"""The documents that the file holds: as many, and as whole, as its size allows."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from topyro.interpret.documents import MAP_SIZE, embed
+from topyro.interpret.report.excerpts import excerpt, written
+from topyro.interpret.report.given import Given
+from topyro.interpret.report.records import Record, heaviest, size_of
+from topyro.interpret.report.sample import Sample
+from topyro.interpret.report.shown import Shown
+from topyro.interpret.report.tested import Tested
+
+# In characters. The first that leaves room for the examples and for a map is taken.
+_LENGTHS = (20_000, 10_000, 5000, 2000, 1000, 500, 200, 50)
+_FEWEST_ON_THE_MAP = 300
+_TOPICS_OF_A_DOCUMENT = 5
+_FAINTEST_TOPIC = 0.03
+_LONGEST_CAPTION = 200
+
+
+class Quoted(NamedTuple):
+    """The documents' records, the place there of each entry of the sample, and the length held."""
+
+    documents: list[Record]
+    keys: dict[int, int]
+    places: list[list[float]]
+    longest: int
+
+
+def quote(
+    given: Given, shown: Shown, sample: Sample, tested: Tested | None, needed: set[int], room: int
+) -> Quoted:
+    """The `needed` entries of the sample, and for the map as many others as fit in `room` bytes."""
+    n_map = min(sample.n_random, MAP_SIZE)
+    first = sorted(needed.union(range(min(n_map, _FEWEST_ON_THE_MAP))))
+    order = first + sorted(set(range(n_map)).difference(first))
+    captions = _captions(given, sample, tested)
+    for longest in _LENGTHS:
+        found, used = {}, 0
+        for entry, text in zip(order, _texts(given, shown, sample, order, longest), strict=True):
+            record = captions[entry] | text
+            if (used := used + size_of(record)) > room and (
+                len(found) >= len(first) or longest != _LENGTHS[-1]
+            ):
+                break
+            found[entry] = record
+        if len(found) >= len(first):
+            break
+    entries = sorted(found)
+    n_map = next((entry for entry in range(n_map) if entry not in found), n_map)
+    places = np.round(embed(sample.proportions[:n_map]), 3).tolist()
+    keys = {entry: key for key, entry in enumerate(entries)}
+    return Quoted([found[entry] for entry in entries], keys, places, longest)
+
+
+def _texts(
+    given: Given, shown: Shown, sample: Sample, entries: list[int], longest: int
+) -> Iterator[Record]:
+    shares = shown.summed(sample.proportions)
+    for entry in entries:
+        document = None if given.texts is None else given.texts[sample.rows[entry]]
+        counts, proportions = sample.counts[entry : entry + 1], sample.proportions[entry]
+        main = heaviest(shares[entry], _TOPICS_OF_A_DOCUMENT, _FAINTEST_TOPIC)
+        topics = [(shown.numbers[line], share) for line, share in main if counts.nnz]
+        coloured = np.isin(shown.number_of, [number for number, _ in topics])
+        numbers = np.where(coloured, shown.number_of, -1)
+        yield {
+            "topics": topics,
+            "length": 0 if document is None else len(written(document)),
+            "pieces": excerpt(given.fitted, document, counts, proportions, numbers, longest),
+        }
+
+
+def _captions(given: Given, sample: Sample, tested: Tested | None) -> list[Record]:
+    rows, target, labels = sample.rows, given.target, given.labels
+    captions: list[Record] = [
+        {
+            "row": int(row),
+            "name": name[:_LONGEST_CAPTION],
+            "cells": [cell[:_LONGEST_CAPTION] for note in given.notes if (cell := note[row])],
+            "label": None,
+            "predicted": None,
+            "sure": None,
+            "shades": [-1, -1],
+        }
+        for row, name in zip(rows, given.names(rows), strict=True)
+    ]
+    if target is None:
+        return captions
+    logits, trained = sample.logits.copy(), given.trained[rows]
+    if tested is not None and tested.unseen:
+        # A document shows the prediction that the table of mistakes counted.
+        _, here, there = np.intersect1d(rows, tested.rows, return_indices=True)
+        logits[here], trained[here] = tested.logits[there], False
+    predicted = target.predict(logits)
+    for entry, (sure, shade) in enumerate(
+        zip(target.sureness(logits), target.shade(predicted).tolist(), strict=True)
+    ):
+        captions[entry] |= {"predicted": target.spell(predicted[entry]), "sure": sure}
+        captions[entry] |= {"trained": bool(trained[entry]), "shades": [-1, shade]}
+    if labels is not None:
+        shades = target.shade(labels.values[rows]).tolist()
+        for entry in np.flatnonzero(labels.known[rows]):
+            captions[entry]["label"] = target.spell_given(labels, rows[entry])[:_LONGEST_CAPTION]
+            captions[entry]["shades"][0] = shades[entry]
+    return captions

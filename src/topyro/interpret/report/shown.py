@@ -1,0 +1,56 @@
+"""The topics as the page shows them: those of one name as one, and none that is hidden."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from topyro.interpret.findings.evidence import Evidence
+from topyro.interpret.fitted import TINY, Fitted
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """Arrays have an entry for each line of `lines`, which the page knows by its first topic."""
+
+    fitted: Fitted
+
+    @property
+    def lines(self) -> list[list[int]]:
+        """The topics that each shown one stands for."""
+        return self.fitted.names.shown
+
+    @cached_property
+    def numbers(self) -> list[int]:
+        """What the page calls each line."""
+        return [topics[0] for topics in self.lines]
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Of the training tokens."""
+        return self.summed(self.fitted.topic_shares)
+
+    @cached_property
+    def words(self) -> np.ndarray:
+        """p(word | line), lines x words."""
+        shares, topics = np.maximum(self.fitted.topic_shares, TINY), self.fitted.result.topics
+        mixes = ((shares[line] / shares[line].sum()) @ topics[line] for line in self.lines)
+        return np.array(list(mixes), np.float32)
+
+    @cached_property
+    def number_of(self) -> np.ndarray:
+        """For each of the model's topics, the number of its line, or -1 if it is hidden."""
+        numbers = np.full(self.fitted.n_topics, -1)
+        for line in self.lines:
+            numbers[line] = line[0]
+        return numbers
+
+    def summed(self, shares: np.ndarray) -> np.ndarray:
+        """`shares`, whose last axis is the model's topics, by line."""
+        return self.fitted.names.summed(shares)
+
+    def to_test(self, evidence: Evidence) -> Evidence:
+        """The lines, and then the hidden topics: hiding a test must not help the others pass."""
+        shares = evidence.proportions
+        hidden = shares[:, list(self.fitted.names.hidden)]
+        return evidence._replace(proportions=np.hstack([self.summed(shares), hidden]))

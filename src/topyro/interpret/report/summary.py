@@ -1,0 +1,110 @@
+"""What the first screen says: the verdict, and the surest findings."""
+
+import math
+from typing import NamedTuple
+
+import pandas as pd
+
+from topyro.interpret.fitted import Fitted
+from topyro.interpret.report.differences import surest_first
+from topyro.interpret.report.records import Record
+from topyro.interpret.report.targets import Target
+from topyro.interpret.report.targets.base import Score
+
+_MOST_FINDINGS = 4
+_LARGEST_TOPICS = 5
+_WORDS_IN_A_TITLE = 3
+
+
+class Verdict(NamedTuple):
+    """A short answer, the sentence behind it, and whether it is a warning."""
+
+    answer: str
+    reason: str
+    doubtful: bool = False
+
+
+def verdict_of(fitted: Fitted, target: Target | None, score: Score | None) -> Verdict:
+    """Whether the texts predict the target. The fit's own test has the first word."""
+    if target is None:
+        reason = "The model was fitted without labels, so it predicts nothing."
+        return Verdict("These are the topics that the documents talk about.", reason)
+    noun = target.noun + "s" * target.several
+    aside = fitted.result.sample
+    if aside is not None and aside.verdict:
+        reason = (
+            f"On {len(aside.targets):,} documents that it had not seen, the model did no better, "
+            "beyond chance, than a guess made without reading them. A weak link may need more "
+            "documents to show."
+        )
+        return Verdict(f"These texts do not predict the {noun}.", reason, True)
+    if score is None or not score.unseen:
+        reason = f"That takes documents with known {target.noun}s that the model has not seen."
+        return Verdict(f"How well the texts predict the {noun} was not tested.", reason, True)
+    reason = f"On documents that it had not seen, {score.sentence}"
+    if score.beats_guessing:
+        return Verdict(f"The texts predict the {noun}.", reason)
+    if aside is not None and not math.isnan(aside.p_value):
+        return Verdict(f"The texts say something of the {noun}, but not much.", reason, True)
+    return Verdict(f"It is not clear that the texts predict the {noun}.", reason, True)
+
+
+def findings(data: Record) -> Record:
+    """The few surest rows of each table of effects, with names in place of numbers."""
+    titles = {topic["number"]: _title(topic) for topic in data["topics"]}
+    effects, by, trend = (data[name] or {"rows": []} for name in ("effects", "by", "trend"))
+    periods = [period["name"] for period in trend.get("periods", [])]
+    found = {
+        "by": _best(by["rows"], 1, by.get("names"), titles),
+        "trend": _best(trend["rows"], 1, None, titles),
+    }
+    found["peak"] = [] if found["trend"] else _best(trend.get("peaks", []), 1, periods, titles)
+    if not effects["rows"]:
+        found["by"] = _best(by["rows"], 2, by.get("names"), titles)
+    room = _MOST_FINDINGS - sum(map(len, found.values()))
+    names = [item["name"] for item in data["classes"]] or None
+    found["target"] = _best(effects["rows"], room, names, titles)
+    return found
+
+
+def not_found(data: Record, target: Target | None, found: Record) -> list[str]:
+    """A sentence for each question that got no finding, since silence would pass for one."""
+    asked = [
+        (data["effects"], found["target"], f"differs by {target and target.noun}"),
+        (data["by"], found["by"], "differs between the groups"),
+        (data["trend"], found["trend"] + found["peak"], "moves with the date"),
+    ]
+    return [
+        f"No topic {claim} by more than chance would explain."
+        if table["tests"]
+        else f"There are too few independent documents to tell whether a topic {claim}."
+        for table, rows, claim in asked
+        if table and not rows
+    ]
+
+
+def largest_topics(data: Record) -> list[Record]:
+    """For a report that has no tested difference to lead with."""
+    topics = sorted(data["topics"], key=lambda topic: -topic["share"])[:_LARGEST_TOPICS]
+    return [topic | {"title": _title(topic)} for topic in topics]
+
+
+def _best(rows: list[Record], n: int, terms: list[str] | None, titles: dict[int, str]) -> list[Record]:
+    """Clear rows, each of another topic. A term's rises come first, and each term gets a turn."""
+    table = pd.DataFrame([row for row in rows if row["clear"]])
+    if table.empty:
+        return []
+    table = surest_first(table)
+    if terms is not None:
+        table = table.sort_values("estimate", key=lambda sizes: sizes < 0, kind="stable")
+        table = table.drop_duplicates("topic")
+        turns = table.groupby("term").cumcount() + len(table) * (table["estimate"] < 0)
+        table = table.loc[turns.sort_values(kind="stable").index]
+        table = table.assign(term=[terms[term] for term in table["term"]])
+    table = table.assign(number=table["topic"], title=table["topic"].map(titles))
+    return table[:n].to_dict("records")
+
+
+def _title(topic: Record) -> str:
+    words = topic["words"]["relevance"][:_WORDS_IN_A_TITLE]
+    return topic["name"] or ", ".join(word for word, _, _ in words)

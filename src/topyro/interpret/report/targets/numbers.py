@@ -1,0 +1,1 @@
+from topyro.interpret.report.targets.classes import OneClass as Number

@@ -1,0 +1,94 @@
+"""The predictions that the report judges the model by, and their score."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from topyro.inference.estimation.verdict import FEWEST_FOR_VERDICT
+from topyro.interpret.evaluation import evaluate
+from topyro.interpret.report.given import Given
+from topyro.interpret.report.targets import Target
+from topyro.interpret.report.targets.base import Score
+
+_MOST_UNPROVEN = 4000
+# A baseline that learnt from less of the training set than this would flatter the model.
+_NEARLY_ALL = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """Labelled documents and their predictions, one row for each.
+
+    Attributes:
+        rows: Its place among those given, or -1 for one that only the model remembers.
+        values: Its label, as the `Target` reads it.
+        logits: The prediction.
+        source: What the documents are, for a caption.
+        unseen: Whether their labels played no part in those predictions.
+    """
+
+    rows: np.ndarray
+    values: np.ndarray
+    logits: np.ndarray
+    source: str
+    unseen: bool
+
+
+def choose_tested(given: Given, target: Target) -> Tested | None:
+    """New documents, or those that the fit set aside, or failing both any that have a label."""
+    aside, labels, new = _set_aside(given, target), given.labels, given.new
+    fewest = 1 if aside is None else max(np.sum(aside.rows >= 0), FEWEST_FOR_VERDICT)
+    if labels is not None and new is not None and len(new.rows) >= fewest:
+        rows, source = new.rows, "documents that the model had not seen"
+    elif aside is not None or labels is None or not labels.known.any():
+        return aside
+    else:
+        new, source = None, "of the documents given, which the model may have learnt from"
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(labels.known))[:_MOST_UNPROVEN]
+    if not target.can_score(labels.values[rows]):
+        return aside
+    logits = given.fitted.predict(given.counts[rows]).logits
+    return Tested(rows, labels.values[rows], logits, f"{len(rows):,} {source}", new is not None)
+
+
+def _set_aside(given: Given, target: Target) -> Tested | None:
+    if (sample := given.fitted.result.sample) is None:
+        return None
+    values, labels = target.stored(sample.targets), given.labels
+    places = defaultdict(list)
+    for row in np.flatnonzero(np.isin(given.fingerprints, sample.fingerprints)):
+        places[given.fingerprints[row]].append(row)
+    rows = np.full(len(values), -1)
+    for entry, fingerprint in enumerate(sample.fingerprints):
+        # Copies may differ in their labels, and a file may have been relabelled since the fit.
+        for place, row in enumerate(places[fingerprint]):
+            if labels is None or target.same(labels.values[row], values[entry]):
+                rows[entry] = places[fingerprint].pop(place)
+                break
+    source = f"{len(rows):,} documents that the fit set aside, predicted before it had seen them"
+    return Tested(rows, values, sample.logits.astype(float), source, True)
+
+
+def score_of(given: Given, target: Target, tested: Tested | None, held_out: Any) -> Score | None:
+    """The score for the first screen, beside the baselines wherever they can be fair."""
+    if held_out is not None:
+        source = f"{held_out.n_documents:,} held-out documents that the model had not seen"
+        return target.stored_score(held_out, source)
+    if tested is None:
+        return None
+    score = target.score(tested.values, tested.logits, tested.source)
+    if not tested.unseen:
+        return replace(score, unseen=False, guess=None)
+    seen, labels, test = given.fitted.result.seen, given.labels, tested.rows[tested.rows >= 0]
+    if seen is None or labels is None or len(test) < len(tested.rows):
+        return score
+    copies = np.isin(given.fingerprints, given.fingerprints[test])
+    train = np.flatnonzero(given.trained & labels.known & ~copies)
+    if np.isin(seen.fingerprints, given.fingerprints).mean() < _NEARLY_ALL or not len(train):
+        return score
+    # The refit has seen the documents that were set aside, so only the baselines are taken.
+    parts = (part for rows in (train, test) for part in (given.content(rows), labels.raw[rows]))
+    rivals = target.stored_score(evaluate(given.model, *parts), tested.source)
+    return replace(score, baseline=rivals.baseline, guess=rivals.guess)
