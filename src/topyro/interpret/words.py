@@ -83,14 +83,14 @@ def ranked_words(
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """For each topic, the columns of its `n` best words, and their scores."""
     matrix = fitted.result.topics
-    return _ranked(fitted, matrix if topics is None else matrix[topics], n, by, weight)
+    return ranked_rows(fitted, matrix if topics is None else matrix[topics], n, by, weight)
 
 
 def shown_words(fitted: Fitted, lines: list[list[int]], n: int, by: str = "relevance") -> list[str]:
     """The words of each of `lines`, whose topics are mixed by their shares of the tokens."""
     shares, matrix = np.maximum(fitted.topic_shares, TINY), fitted.result.topics
     mixed = ((shares[topics] / shares[topics].sum()) @ matrix[topics] for topics in lines)
-    return [", ".join(fitted.words[best]) for best in _ranked(fitted, mixed, n, by, None)[0]]
+    return [", ".join(fitted.words[best]) for best in ranked_rows(fitted, mixed, n, by, None)[0]]
 
 
 def shown_titles(fitted: Fitted, lines: list[list[int]], n: int = 3) -> list[str]:
@@ -101,9 +101,10 @@ def shown_titles(fitted: Fitted, lines: list[list[int]], n: int = 3) -> list[str
     ]
 
 
-def _ranked(
+def ranked_rows(
     fitted: Fitted, rows: Iterable[np.ndarray], n: int, by: str, weight: float | None
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """As `ranked_words`, for any distributions over the words."""
     check_whole("n", n)
     check_choice("by", by, tuple(DEFAULT_WEIGHTS))
     weight = DEFAULT_WEIGHTS[by] if weight is None else weight

@@ -127,6 +127,7 @@ def _page(
         fitted=fitted,
         target=target,
         n_given=len(given),
+        has_groups=given.groups is not None,
         has_texts=given.texts is not None,
         verdict=summary.verdict_of(fitted, target, score),
         score=score,

@@ -67,7 +67,7 @@ def _set_aside(given: Given, target: Target) -> Tested | None:
             if labels is None or target.same(labels.values[row], values[entry]):
                 rows[entry] = places[fingerprint].pop(place)
                 break
-    source = f"{len(rows):,} documents that the fit set aside, predicted before it had seen them"
+    source = f"{len(rows):,} documents that were set aside, unseen by the model"
     return Tested(rows, values, sample.logits.astype(float), source, True)
 
 

@@ -110,10 +110,10 @@ class Score:
             return "This can overstate how well it does on new documents."
         if self.baseline is None:
             return "A comparison with a standard method needs the labelled training documents."
-        stands = ("clearly worse than", "within chance of", "clearly better than")
+        stands = ("clearly worse than", "not clearly better or worse than", "clearly better than")
         return (
             f"The model is {stands[1 + self._side(self.baseline)]} the standard method, "
-            "which weighs single words and finds no topics."
+            "which weighs words directly and finds no topics."
         )
 
     def length(self, value: float) -> float:

@@ -58,7 +58,10 @@ function startAddress() {
     if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     go(stateOf(target.hash));
-    if (!target.hasAttribute("data-stay")) arrive();
+    const browser = target.hasAttribute("data-stay") && target.closest(".browser");
+    if (!browser) arrive();
+    // The list stays in view as the page scrolls, and the top of what it opens may not have.
+    else if (browser.getBoundingClientRect().top < 0) browser.scrollIntoView();
   });
   addEventListener("popstate", (event) => {
     show(stateOf(location.hash));

@@ -49,9 +49,10 @@ function startTrend() {
 
 function movement(number) {
   const line = data.trend.rows.find((row) => row.topic === number);
-  if (line?.clear) return `${line.estimate > 0 ? "Rises" : "Falls"}, beyond chance.`;
   const odd = data.trend.periods.filter((_, i) => data.trend.shares[number][i]?.clear).map(({ name }) => name);
-  return odd.length ? `Stands out in ${odd.join(", ")}, beyond chance.` : "Its ups and downs may be chance.";
+  const periods = odd.length > 2 ? counted(odd.length, "period") : odd.join(" and ");
+  const clear = [line?.clear && `${line.estimate > 0 ? "rises" : "falls"} on the whole`, odd.length && `stands out in ${periods}`].filter(Boolean);
+  return clear.length ? `Beyond chance, it ${clear.join(", and ")}.` : "Its ups and downs may be chance.";
 }
 
 function trendChart(number, width) {

@@ -7,7 +7,9 @@ const pieceText = (piece) => (typeof piece === "string" ? piece : piece[0]);
 // Colours are given afresh in each document, as no palette could tell 200 topics apart.
 function documentCard(key, firstTopic) {
   const item = data.documents[key];
-  const shown = [...item.topics].sort(([a], [b]) => (b === firstTopic) - (a === firstTopic));
+  const marked = new Set(item.pieces.filter(Array.isArray).map(([, topic]) => topic));
+  const shown = item.topics.filter(([topic], rank) => !rank || marked.has(topic) || topic === firstTopic);
+  shown.sort(([a], [b]) => (b === firstTopic) - (a === firstTopic));
   const colours = new Map(shown.map(([topic], rank) => [topic, data.highlights[rank]]));
   const draw = (piece) => (typeof piece === "string" ? piece
     : make("mark", { title: `Topic ${piece[1]}: ${topicTitle(topicsByNumber.get(piece[1]))}`, style: tint(colours.get(piece[1])) }, piece[0]));
