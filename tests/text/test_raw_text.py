@@ -10,8 +10,7 @@ from sklearn.svm import LinearSVC
 import topyro
 from topyro import LDA, LogisticLDA, PhraseTokeniser, TextModel, VariationalEM, interpret
 from topyro.interpret.fitted import unwrap
-from topyro.interpret.report.excerpts import excerpts
-from topyro.interpret.report.sample import draw_sample
+from topyro.interpret.report.excerpts import excerpt
 from topyro.text.baseline import baseline_accuracy
 from topyro.text.function_words import function_words
 from topyro.text.overlap import parts, without_repeats
@@ -111,7 +110,8 @@ def test_an_explanation_shows_the_function_word_that_decides():
 
 def pieces_of(model, document):
     fitted = unwrap(model)
-    return next(excerpts(fitted, draw_sample(fitted, [document], None, None), np.array([0])))
+    counts, numbers = fitted.read([document])[0], np.arange(fitted.n_topics)
+    return excerpt(fitted, document, counts, model.transform([document])[0], numbers, 4000)
 
 
 @pytest.mark.parametrize(

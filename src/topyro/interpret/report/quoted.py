@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topyro.interpret.documents import MAP_SIZE, embed
+from topyro.interpret.documents import MAP_SIZE, embed, main_topics
 from topyro.interpret.report.excerpts import excerpt, written
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.records import Record, heaviest, size_of
@@ -17,7 +17,7 @@ from topyro.interpret.report.tested import Tested
 _LENGTHS = (20_000, 10_000, 5000, 2000, 1000, 500, 200, 50)
 _FEWEST_ON_THE_MAP = 300
 _TOPICS_OF_A_DOCUMENT = 5
-_FAINTEST_TOPIC = 0.03
+_FAINTEST_TOPIC = 0.02
 _LONGEST_CAPTION = 200
 
 
@@ -63,8 +63,11 @@ def _texts(
     for entry in entries:
         document = None if given.texts is None else given.texts[sample.rows[entry]]
         counts, proportions = sample.counts[entry : entry + 1], sample.proportions[entry]
-        main = heaviest(shares[entry], _TOPICS_OF_A_DOCUMENT, _FAINTEST_TOPIC)
-        topics = [(shown.numbers[line], share) for line, share in main if counts.nnz]
+        # In a short text the prior outweighs the words, and would bring topics that have none.
+        present = shown.number_of[main_topics(given.fitted, proportions, counts.indices)]
+        weights = shares[entry] * np.isin(shown.numbers, present)
+        main = heaviest(weights, _TOPICS_OF_A_DOCUMENT, _FAINTEST_TOPIC)
+        topics = [(shown.numbers[line], share) for line, share in main if share]
         coloured = np.isin(shown.number_of, [number for number, _ in topics])
         numbers = np.where(coloured, shown.number_of, -1)
         yield {

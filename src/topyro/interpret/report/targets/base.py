@@ -35,7 +35,8 @@ class Grid(NamedTuple):
         title: Its heading.
         about: How to read it.
         corner: The heading of the rows' names.
-        rows: Their names.
+        across: That of the columns' names.
+        rows: The rows' names.
         columns: The columns' names.
         phrase: Describes a cell's documents, with 0 for its row's name and 1 for its column's.
         right: Whether each cell holds right predictions.
@@ -44,6 +45,7 @@ class Grid(NamedTuple):
     title: str
     about: str
     corner: str
+    across: str
     rows: list[str]
     columns: list[str]
     phrase: tuple[str | int, ...]

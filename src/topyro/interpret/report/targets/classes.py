@@ -76,6 +76,7 @@ class OneClass(Target):
             title="Labels in rows, and predictions in columns",
             about="A document is predicted rightly where its label and its prediction are the same.",
             corner="Labelled",
+            across="Predicted",
             rows=names,
             columns=names,
             phrase=("labelled ", 0, " and predicted ", 1),

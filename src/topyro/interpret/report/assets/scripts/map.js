@@ -23,7 +23,7 @@ function startMap() {
   const colouring = menu("map-colour", "colour", "documents", Object.keys(COLOURINGS).map((name) => [name, name]));
   let groups = [];
   const lit = () => groups.find((group) => group.name === state.lit);
-  const chosen = () => mapPoints[state.dot] ?? densest((lit() ?? groups[0]).points);
+  const chosen = () => mapPoints[Number(state.dot)] ?? densest((lit() ?? groups[0]).points);
   watch(["colour"], () => (groups = drawMap(COLOURINGS[colouring.value])));
   watch(["colour", "lit", "dot"], () => {
     const [members, point] = [new Set(lit()?.points ?? mapPoints), chosen()];

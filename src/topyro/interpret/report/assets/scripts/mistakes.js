@@ -2,6 +2,7 @@
 
 // A wider grid fits neither a page nor the eye, and becomes a list of its cells.
 const MOST_COLUMNS = 20;
+const [ROW_NAME_WIDTH, COLUMN_WIDTH] = [130, 40];
 
 const cellKey = (cell) => `${cell.row}-${cell.column}`;
 const cellName = ({ row, column }) => data.grid.phrase.map((part) => (part === 0 ? data.grid.rows[row] : part === 1 ? data.grid.columns[column] : part));
@@ -13,7 +14,8 @@ function cellLink(cell) {
 
 function startMistakes() {
   const { grid } = data;
-  fill(byId("confusion"), grid.columns.length > MOST_COLUMNS ? cellList(grid) : cellGrid(grid));
+  const room = Math.min(MOST_COLUMNS, Math.max((byId("confusion").clientWidth - ROW_NAME_WIDTH) / COLUMN_WIDTH, 3));
+  fill(byId("confusion"), grid.columns.length > room ? cellList(grid) : cellGrid(grid));
   watch(["cell"], () => {
     const cell = grid.cells.find((each) => cellKey(each) === state.cell);
     for (const each of byId("confusion").querySelectorAll("[data-cell]")) each.setAttribute("aria-current", each.dataset.cell === state.cell);
@@ -37,7 +39,7 @@ function cellGrid({ title, corner, rows, columns, cells }) {
   const at = (row, column) => lookup.get(cellKey({ row, column }));
   const total = (row) => columns.reduce((sum, _, column) => sum + (at(row, column)?.n ?? 0), 0);
   const shade = (cell) => cell && `--colour: ${data.palette[cell.right ? 0 : 3]}; --strength: ${Math.round(6 + 44 * Math.sqrt(cell.n / total(cell.row)))}%`;
-  const upright = columns.length > 4 && columns.some((name) => name.length > 4);
+  const upright = 8 * columns.join("  ").length > Math.min(byId("confusion").clientWidth, 700) - ROW_NAME_WIDTH && columns.some((name) => name.length > 3);
   return table({
     title,
     file: "predictions",
@@ -57,17 +59,17 @@ function cellGrid({ title, corner, rows, columns, cells }) {
   });
 }
 
-function cellList({ corner, rows, columns, cells }) {
+function cellList({ corner, across, rows, columns, cells }) {
   const named = (name, text) => ({ name, cell: (cell) => own(text(cell)), csv: [[name, text]] });
   return table({
-    title: "Each pair of a label and a prediction, the most common mistakes first",
+    title: "What was predicted, with the most common mistakes first",
     file: "predictions",
     kind: "pairs",
     rows: [...cells].sort((a, b) => a.right - b.right || b.n - a.n),
     first: 15,
     columns: [
       named(corner, (cell) => rows[cell.row]),
-      named("Predicted", (cell) => columns[cell.column]),
+      named(across, (cell) => columns[cell.column]),
       { name: "Documents", kind: "figure", cell: cellLink, csv: [["Documents", (cell) => cell.n]] },
     ],
   });

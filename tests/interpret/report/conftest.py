@@ -1,0 +1,112 @@
+"""Reports as data, and in headless Chromium."""
+
+import json
+import os
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+from toy_data import labelled_counts
+
+from topyro import TextModel, Tokeniser, interpret
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="session")
+def corpus(words):
+    """The training documents of `tested`. Topic "wave" is late, and "court" in the north."""
+    counts, labels = labelled_counts(400)
+    rng = np.random.default_rng(0)
+    days = rng.integers(240, size=400) + 120 * (labels == "sea")
+    north = rng.random(400) < np.where(labels == "law", 0.95, 0.1)
+    return pd.DataFrame(
+        {
+            "text": [" ".join(np.repeat(words, row)) for row in counts.toarray()],
+            "label": labels,
+            "opened": pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D"),
+            "region": np.where(north, "north", rng.choice(["east", "west"], 400)),
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def model(tested):
+    return TextModel.from_fitted(tested, Tokeniser())
+
+
+@pytest.fixture(scope="session")
+def full_report(model, corpus, tmp_path_factory):
+    """It has every section."""
+    path = tmp_path_factory.mktemp("full") / "report.html"
+    columns = {"dates": corpus["opened"], "by": corpus["region"]}
+    return interpret.write_report(model, corpus["text"], corpus["label"], path, **columns)
+
+
+@pytest.fixture(scope="session")
+def parts_of():
+    """A report's words without their markup, and its data."""
+
+    def parts(path):
+        text = path.read_text(encoding="utf-8")
+        data = re.search(r'type="application/json">(.*?)</script>', text, re.DOTALL)[1]
+        body = re.sub(r"<.*?>", "", text.partition("<body>")[2].partition("<script")[0])
+        return " ".join(body.split()), json.loads(data, parse_constant=pytest.fail)
+
+    return parts
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_(*args, **options):
+        return interpret.write_report(*args, path=tmp_path / "report.html", **options)
+
+    return write_
+
+
+@pytest.fixture
+def report(write, parts_of, monkeypatch):
+    # t-SNE takes most of the time, and only a browser shows the map.
+    monkeypatch.setattr("topyro.interpret.report.quoted.embed", lambda shares: shares[:, :2])
+    return lambda *args, **options: parts_of(write(*args, **options))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        (pytest.fail if "CI" in os.environ else pytest.skip)("There is no chromium on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report, and at the end checks that it logged nothing and fetched only itself."""
+    page, opened = browser.new_page(offline=True), set()
+    messages, requests = [], set()
+    page.on("console", lambda message: messages.append(message.text))
+    page.on("pageerror", lambda error: messages.append(str(error)))
+    page.on("request", lambda request: requests.add(request.url))
+
+    def visit_(path, address="", width=1280):
+        opened.add(path.as_uri())
+        page.set_viewport_size({"width": width, "height": 720})
+        page.goto("about:blank")
+        page.goto(path.as_uri() + address)
+        return page
+
+    yield visit_
+    page.close()
+    assert messages == []
+    assert requests == opened
