@@ -1,11 +1,13 @@
 """`Gibbs` and `MonteCarloEM` through the estimators."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from toy_data import labelled_counts
 
 import topyro
-from topyro.inference.gibbs import method as gibbs
+from topyro.inference.gibbs import chains
 from topyro.inference.gibbs import rules as sampler_rules
 from topyro.inference.gibbs.sweeps import Sweeps
 
@@ -13,6 +15,10 @@ X, Y = labelled_counts()
 NEW = labelled_counts(seed=1)
 PRIORS = {"doc_topic_prior": 0.5, "topic_word_prior": 0.1, "damping": 0.0, "calibrate": False}
 SHORT = {"n_burn_in": 20, "n_draws": 4, "thin": 2}
+PLAIN = topyro.LogisticModel(n_words=1000, n_topics=10)
+WITH_HEAD = replace(PLAIN, n_classes=2, head=topyro.SoftmaxHead())
+BLOCKS = topyro.DiscModel(n_words=1000, n_classes=2, n_class_topics=10, n_shared_topics=20)
+DENSE = replace(BLOCKS, topic_transform=topyro.DirichletTransform())
 
 
 def disc(method=None, **options):
@@ -21,7 +27,7 @@ def disc(method=None, **options):
 
 
 def test_chains_give_draws_with_the_best_first(monkeypatch):
-    monkeypatch.setattr(gibbs, "MAX_TOPIC_CELLS", 3 * 4 * 6 * 10)
+    monkeypatch.setattr(chains, "MAX_TOPIC_CELLS", 3 * 4 * 6 * 10)
     model = disc(topyro.Gibbs(n_chains=3, learn_priors=True, **SHORT)).fit(X, Y)
     posterior = model.result_.posterior
     assert {name: draws.shape[2:] for name, draws in posterior.draws.items()} == {
@@ -116,5 +122,36 @@ def test_a_scan_that_would_crawl_says_so_once(monkeypatch):
     monkeypatch.setattr(sampler_rules, "scan_is_fast", lambda: False)
     sampler_rules._warn_once_that_scan_crawls.cache_clear()
     with pytest.warns(UserWarning, match="sweep='documents'") as caught:
-        assert [sampler_rules.choose_sweep("tokens") for _ in range(2)] == ["tokens"] * 2
+        found = [sampler_rules.choose_sweep("tokens", PLAIN, 100, 1) for _ in range(2)]
+    assert found == ["tokens"] * 2
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    "model, n_tokens, n_threads, is_fast, expected",
+    [
+        (PLAIN, 10_000, 1, True, "tokens"),
+        (PLAIN, 10_001, 1, True, "documents"),
+        (PLAIN, 10_000, 2, True, "documents"),
+        (PLAIN, 100, 1, False, "documents"),
+        (WITH_HEAD, 2_000, 1, True, "documents"),
+        (WITH_HEAD, 1_500, 1, True, "tokens"),
+        (BLOCKS, 40_000, 1, True, "tokens"),
+        (DENSE, 40_000, 1, True, "documents"),
+        (DENSE, 3_000, 1, True, "tokens"),
+    ],
+)
+def test_auto_scans_where_phi_has_many_cells_for_each_token(
+    model, n_tokens, n_threads, is_fast, expected, monkeypatch
+):
+    monkeypatch.setattr(sampler_rules, "scan_is_fast", lambda: is_fast)
+    assert sampler_rules.choose_sweep("auto", model, n_tokens, n_threads) == expected
+    assert sampler_rules.choose_sweep("documents", model, n_tokens, n_threads) == "documents"
+
+
+@pytest.mark.parametrize("n_chains, expected", [(1, "documents"), (4, "tokens")])
+def test_a_fit_records_the_sweep_that_suits_its_threads(n_chains, expected, monkeypatch):
+    monkeypatch.setattr(sampler_rules, "scan_is_fast", lambda: True)
+    method = topyro.Gibbs(n_chains=n_chains, **SHORT)
+    model = topyro.LDA(6, inference=method, n_jobs=4, random_state=0).fit(X[:5])
+    assert model.settings_["sweep"] == expected

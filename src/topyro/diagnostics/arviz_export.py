@@ -12,6 +12,7 @@ from topyro.corpus.documents import Corpus
 from topyro.diagnostics.chain_alignment import aligned_posterior, variable_axes
 from topyro.diagnostics.label_likelihood import DITHER, score_labels
 from topyro.diagnostics.topic_arrays import top_word_indices
+from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.results import Fit, Posterior
 from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_whole
@@ -112,7 +113,8 @@ def _require_posterior(model: Model, fit: Fit) -> Posterior:
     cure = "inference=topyro.Gibbs(n_chains=4), or topyro.NUTS() on a small problem"
     if Need.LEARNED_T in model.needs:
         cure = f"topic_transform=topyro.DirichletTransform() and {cure}"
-    raise ValueError(f"This fit is a point estimate, so it has no posterior. Fit with {cure}.")
+    first = "Call sample_posterior(X, y), or fit" if model.needs.keys() <= Gibbs.serves else "Fit"
+    raise ValueError(f"This fit is a point estimate, so it has no posterior. {first} with {cure}.")
 
 
 def _thinned(posterior: Posterior, thin: int) -> Posterior:
@@ -193,6 +195,7 @@ def _describe_draws(posterior: Posterior, kept: list[str], align: bool) -> dict[
 def _describe_scores(model: Model, posterior: Posterior) -> dict[str, str]:
     notes = {
         "definition": "log p(label | words, draw): unweighted and uncalibrated",
+        "if_pareto_k_is_high": "score new documents with topyro.diagnostics.held_out_elpd",
         "ties": f"broken by uniform noise of at most {DITHER:g}",
     }
     if Need.SAMPLED_EVIDENCE in model.needs:

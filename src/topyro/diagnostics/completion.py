@@ -30,13 +30,20 @@ def perplexity(model: FittedTopics, X: Any) -> float:
         raise ValueError("X has too few tokens to hold any out. Pass more or longer documents.")
     proportions = np.asarray(model.transform(_with_columns_of(X, observed)), np.float64)
     proportions = proportions / proportions.sum(axis=1, keepdims=True)
-    entries, by_word = held_out.tocoo(), np.ascontiguousarray(topics.T)
-    log_likelihood, size = 0.0, max(_CELLS_AT_ONCE // len(topics), 1)
+    entries = held_out.tocoo()
+    log_likelihood = entries.data @ np.log(word_chances(proportions, topics, entries))
+    return float(np.exp(-log_likelihood / entries.data.sum(dtype=np.float64)))
+
+
+def word_chances(proportions: np.ndarray, topics: np.ndarray, entries: Any) -> np.ndarray:
+    """p(word | document) for each entry of a COO matrix of counts."""
+    by_word, chances = np.ascontiguousarray(topics.T), np.empty(entries.nnz)
+    size = max(_CELLS_AT_ONCE // len(topics), 1)
     for start in range(0, entries.nnz, size):
         part = slice(start, start + size)
-        chances = np.einsum("nk,nk->n", proportions[entries.row[part]], by_word[entries.col[part]])
-        log_likelihood += entries.data[part] @ np.log(chances)
-    return float(np.exp(-log_likelihood / entries.data.sum(dtype=np.float64)))
+        rows, words = entries.row[part], entries.col[part]
+        chances[part] = np.einsum("nk,nk->n", proportions[rows], by_word[words])
+    return chances
 
 
 def split_documents(X: Any) -> tuple[sparse.csr_array, sparse.csr_array]:

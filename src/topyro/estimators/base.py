@@ -19,9 +19,11 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.arviz_export import to_arviz
+from topyro.diagnostics.posterior.mixing import posterior_doubts
 from topyro.estimators.columns import check_new_counts, describe_columns, known_columns
 from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.parts import WithParts
+from topyro.estimators.posterior import SamplesPosterior
 from topyro.estimators.resuming import checkpoints_for
 from topyro.inference import runtime
 from topyro.inference.prediction import Prediction, predict
@@ -45,7 +47,9 @@ def can_stream(estimator: "TopicEstimator") -> bool:
     return streaming.method_for(estimator.inference) is not None
 
 
-class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit, WithParts):
+class TopicEstimator(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, SamplesPosterior, KeepsFit, WithParts
+):
     """The base of `LDA`, `LogisticLDA` and `DiscLDA`.
 
     All that a fit learns is in `model_`, `inference_`, `result_`, `classes_`, `vocabulary_` and
@@ -169,6 +173,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepsFit
 
     def _doubts(self, model: Model, fit: Fit, corpus: Corpus, method: Inference) -> Iterator[str]:
         """What the user should be warned of in a new fit."""
+        yield from posterior_doubts(model, fit)
         if not fit.converged:
             yield (
                 f"{type(method).__name__} did not converge in {len(fit.history)} iterations. "

@@ -15,11 +15,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.counts import check_counts
+from topyro.diagnostics.posterior.at_draws import Reading
 from topyro.estimators.base import TopicEstimator
 from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.parts import WithParts
-from topyro.storage.encoding import is_built_in
+from topyro.storage.encoding import is_built_in, is_learned
 from topyro.text.documents import check_same_words, checked_documents
 from topyro.text.function_words import function_words
 from topyro.text.own_tokens import Cutter, sample_tokens
@@ -175,6 +176,20 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
         check_is_fitted(self)
         return self.estimator_.to_arviz(None if X is None else self.count(X), y, **options)
 
+    def sample_posterior(
+        self, X: Texts, y: Any = None, sample_weight: Any = None, **options: Any
+    ) -> Self:
+        """A fitted copy with draws, given the training texts. `options` go to the inner model."""
+        sampled = self._call("sample_posterior", X, y, sample_weight, **options)
+        learned = {name: value for name, value in vars(self).items() if is_learned(name)}
+        # The copy predicts differently, so this model's held-out score is not its own.
+        learned.pop("held_out_", None)
+        return copy(self)._store(**learned | {"estimator_": sampled})
+
+    def sample_proportions(self, X: Texts, n_draws: int = 100, **options: Any) -> np.ndarray:
+        """Draws of what `transform` estimates, as draws x texts x topics."""
+        return self._call("sample_proportions", X, n_draws, **options)
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each column of `transform`."""
         check_is_fitted(self)
@@ -222,6 +237,9 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
     def _call(self, method: str, X: Texts, *args: Any, **options: Any) -> Any:
         counts = self.count(X)
         return getattr(self.estimator_, method)(counts, *args, **options)
+
+    def _reading(self, X: Texts, y: Any = None) -> Reading:
+        return self._call("_reading", X, y)
 
     def _inner(self) -> Any:
         if self.__sklearn_is_fitted__():

@@ -10,8 +10,10 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from topyro.corpus.counts import check_counts
+from topyro.diagnostics.chain_alignment import aligned_posterior
+from topyro.diagnostics.posterior.mixing import agreeing_chains
 from topyro.inference.prediction import Prediction, predict
-from topyro.inference.results import Fit, Inference
+from topyro.inference.results import Fit, Inference, Posterior
 from topyro.models.specs import DiscModel, Model
 from topyro.text.documents import are_counts, check_same_words, checked_documents
 from topyro.text.phrases import PhraseTokeniser
@@ -161,11 +163,22 @@ class Fitted:
         return predict(self.estimator.model_, self.result, counts, self.estimator.inference_)
 
     def draws(self, name: str) -> np.ndarray | None:
-        """A variable's draws in the first chain, the one that numbers topics as the fit does."""
+        """A variable's draws in the aligned chains that agree, one chain after another."""
+        if self.aligned is None or name not in self.aligned.draws:
+            return None
+        return np.concatenate([self.aligned.draws[name][chain] for chain in self.pooled_chains])
+
+    @cached_property
+    def aligned(self) -> Posterior | None:
+        """The posterior, with every chain numbered as the fit is."""
         posterior = self.result.posterior
-        return (
-            None if posterior is None or name not in posterior.draws else posterior.draws[name][0]
-        )
+        return posterior and aligned_posterior(self.estimator.model_, self.result, posterior)
+
+    @cached_property
+    def pooled_chains(self) -> list[int]:
+        """The chains that intervals come from: the first, and those that agree with it."""
+        assert self.aligned is not None
+        return agreeing_chains(self.estimator.model_, self.result, self.aligned)
 
 
 def unwrap(model: AnyModel, vocabulary: Vocabulary = None) -> Fitted:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from topyro.diagnostics.posterior.mixing import r_hat
 from topyro.interpret.fitted import (
     TINY,
     AnyModel,
@@ -52,7 +53,8 @@ def top_words(
 
     Returns:
         Columns `topic`, `rank` (from 0), `word`, `score` and `probability`. Where the posterior
-        has draws of the topics, `probability_low` and `probability_high` give a 95% interval.
+        has draws of the topics, `probability_low` and `probability_high` give a 95% interval
+        from the chains that agree. With several chains, `r_hat` is over them all.
     """
     fitted = unwrap(model, vocabulary)
     if all_words:
@@ -70,11 +72,13 @@ def top_words(
             "probability": fitted.result.topics[topic, column].astype(float),
         }
     )
-    draws = fitted.draws("topics")
-    if draws is not None and fitted.result.posterior is not None:
-        kept = pd.Index(fitted.result.posterior.words).get_indexer(column)
-        ends = np.where(kept >= 0, credible_interval(draws[:, topic, kept]), np.nan)
-        table["probability_low"], table["probability_high"] = ends
+    if (posterior := fitted.aligned) is not None and "topics" in posterior.draws:
+        kept = pd.Index(posterior.words).get_indexer(column)
+        draws = posterior.draws["topics"][:, :, topic, kept]
+        ends = credible_interval(np.concatenate(draws[fitted.pooled_chains]))
+        table["probability_low"], table["probability_high"] = np.where(kept >= 0, ends, np.nan)
+        if posterior.source == "mcmc" and len(draws) > 1:
+            table["r_hat"] = np.where(kept >= 0, r_hat(draws), np.nan)
     return table
 
 

@@ -1,35 +1,37 @@
-"""Draws of a head's parameters given the tokens' topics, by Hamiltonian Monte Carlo.
-
-The trajectory runs on the host over blocks of documents, so their number compiles nothing new.
-"""
+"""Draws of a head's parameters given the tokens' topics, by NumPyro's Hamiltonian Monte Carlo."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
+from numpyro.infer.hmc import hmc
 
 from topyro.corpus.batches import Batch
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import UNLABELLED
-from topyro.inference.head_fitting import fit_head, flatten, unflatten
+from topyro.corpus.padding import padded_size
+from topyro.inference.head_fitting import fit_head
 from topyro.kernels.variational.mean_field import mean_assignment
-from topyro.models.heads.function import Params, in_blocks
+from topyro.models.heads.function import Params
 
 _LEAPFROG_STEPS = 12
 _TARGET_ACCEPTANCE = 0.8
 _START_ITERATIONS = 5
+# The range of the step's random factor. Tuning settles where the longest steps diverge, so the
+# draws that are kept take shorter ones.
+_TUNING, _KEEPING = (0.5, 1.5), (0.4, 0.9)
 
 
 class HeadState(NamedTuple):
-    """The parameters, the log of the leapfrog step, and the labels' share of the log joint."""
+    """The parameters, the log of the leapfrog step, and what the last trajectory ended with."""
 
     params: Params
     log_step: float
-    log_density: float
+    log_density: float = 0.0
+    diverging: bool = False
 
 
 class HeadSampler:
@@ -39,63 +41,51 @@ class HeadSampler:
         self._model = model
         self._rows = np.flatnonzero(corpus.labelled & (corpus.lengths > 0))
         self._labels, self._lengths = corpus.labels[self._rows], corpus.lengths[self._rows]
+        # Rows without a label fill the table up to one of a few sizes, which share compiled code.
+        self._spare = (0, padded_size(len(self._rows)) - len(self._rows))
+        labels = np.pad(self._labels, self._spare, constant_values=UNLABELLED)
+        self._batch = Batch(None, None, None, labels, None, np.pad(self._lengths, self._spare))
 
     def start(self, rng: np.random.Generator, document_counts: np.ndarray) -> HeadState:
         """A few steps of the optimiser from the head's own start."""
         function, shares = self._model.head_function, mean_assignment(document_counts[self._rows])
         params = function.initial(rng, shares, self._labels)
         weights = np.ones_like(self._lengths)
-        params = fit_head(function, params, shares, self._labels, weights, _START_ITERATIONS)
-        return HeadState(params, float(-0.5 * np.log(self._lengths.sum() + 1)), 0.0)
+        return self.at(fit_head(function, params, shares, self._labels, weights, _START_ITERATIONS))
+
+    def at(self, params: Params) -> HeadState:
+        """The state at `params`, with a step that is short enough for any label weight."""
+        return HeadState(params, float(-0.5 * np.log(self._lengths.sum() + 1)))
 
     def __call__(
         self, rng: np.random.Generator, state: HeadState, document_counts: np.ndarray, adapt: bool
     ) -> HeadState:
         """One trajectory and its Metropolis test. With `adapt`, the step size then moves."""
-        head = self._model.labels(state.params)
-        function, shares = self._model.head_function, mean_assignment(document_counts[self._rows])
-        blocks = jax.device_put(list(in_blocks(shares, self._labels, self._lengths)))
-
-        def energy(position: np.ndarray) -> tuple[float, np.ndarray]:
-            free = position.astype(np.float32)
-            parts = [_prior_energy(head, free), *(_label_energy(head, free, *b) for b in blocks)]
-            summed = np.array(jax.device_get(parts), np.float64).sum(axis=0)
-            return summed[0], summed[1:]
-
-        position = np.asarray(flatten(function, state.params), np.float64)
-        momentum = rng.standard_normal(len(position))
-        step = np.exp(state.log_step) * rng.uniform(0.5, 1.5)
-        before, gradient = energy(position)
-        log_ratio, after = before + momentum @ momentum / 2, before
-        with np.errstate(all="ignore"):
-            for _ in range(_LEAPFROG_STEPS):
-                momentum = momentum - step / 2 * gradient
-                position = position + step * momentum
-                after, gradient = energy(position)
-                momentum = momentum - step / 2 * gradient
-            log_ratio -= after + momentum @ momentum / 2
-        acceptance = np.exp(np.minimum(log_ratio, 0)) if np.isfinite(log_ratio) else 0.0
-        log_step = float(state.log_step + adapt * 0.5 * (acceptance - _TARGET_ACCEPTANCE))
-        if rng.random() >= acceptance:
-            return HeadState(state.params, log_step, -float(before))
-        params = jax.device_get(unflatten(function, state.params, position.astype(np.float32)))
-        return HeadState(params, log_step, -float(after))
+        counts = np.pad(document_counts[self._rows], (self._spare, (0, 0)), constant_values=1)
+        key = rng.integers(2**32, size=2, dtype=np.uint32)
+        step = np.float32(np.exp(state.log_step) * rng.uniform(*(_TUNING if adapt else _KEEPING)))
+        params, energy, acceptance, diverging = jax.device_get(
+            _trajectory(key, self._model.labels(state.params), self._batch, counts, step)
+        )
+        log_step = state.log_step + adapt * 0.5 * (float(acceptance) - _TARGET_ACCEPTANCE)
+        return HeadState(params, log_step, -float(energy), bool(diverging))
 
 
 @jax.jit
-def _label_energy(head: Any, free: Array, shares: Array, y: Array, lengths: Array) -> Array:
-    # Rows of length 0 only fill the block.
-    batch = Batch(None, None, None, jnp.where(lengths > 0, y, UNLABELLED), None, lengths)
+def _trajectory(key: Array, head: Any, batch: Batch, counts: Array, step: Array) -> tuple:
+    function, shares = head.logits, mean_assignment(counts)
+    position, unravel = ravel_pytree(function.unconstrain(head.params))
 
-    def energy(free: Array) -> Array:
-        moved = replace(head, params=unflatten(head.logits, head.params, free))
-        return -moved.log_likelihood(batch, shares).sum()
+    def energy(position: Array) -> Array:
+        free = unravel(position)
+        moved = replace(head, params=function.constrain(free))
+        return function.prior_energy(free) - moved.log_likelihood(batch, shares).sum()
 
-    return ravel_pytree(jax.value_and_grad(energy)(free))[0]
-
-
-@jax.jit
-def _prior_energy(head: Any, free: Array) -> Array:
-    unravel = ravel_pytree(head.logits.unconstrain(head.params))[1]
-    energy = jax.value_and_grad(lambda free: head.logits.prior_energy(unravel(free)))
-    return ravel_pytree(energy(free))[0]
+    begin, advance = hmc(energy, algo="HMC")
+    fixed = {"adapt_step_size": False, "adapt_mass_matrix": False, "trajectory_length": None}
+    # The energy changes with z, so each trajectory begins a new chain.
+    state = advance(
+        begin(position, 0, step_size=step, num_steps=_LEAPFROG_STEPS, rng_key=key, **fixed)
+    )
+    params = function.constrain(unravel(state.z))
+    return params, state.potential_energy, state.accept_prob, state.diverging

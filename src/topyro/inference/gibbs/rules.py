@@ -7,11 +7,17 @@ from functools import cache
 import jax
 
 from topyro.corpus.documents import Corpus
+from topyro.kernels.topic_maps import DenseMap
 from topyro.models.interface import Model
 
 _LOOP_OPTION = "xla_cpu_small_while_loop_byte_threshold"
 XLA_FLAG = f"--xla_backend_extra_options={_LOOP_OPTION}=100000000000"
 NEEDS_FLAG = tuple(map(int, jax.__version__.split(".")[:2])) < (0, 12)
+
+# The cells of Phi for each token at which the two sweeps cost about the same on one thread.
+_CELLS, _CELLS_WITH_HEAD = 1.0, 6.0
+# Under a dense T, the scan weighs every pair of z and u for each token.
+_PAIRS_PER_CELL = 100
 
 
 def scan_is_fast() -> bool:
@@ -20,11 +26,21 @@ def scan_is_fast() -> bool:
     return jax.default_backend() == "cpu" and (has_flag or not NEEDS_FLAG)
 
 
-def choose_sweep(asked: str) -> str:
-    """The sweep that was asked for, or for "auto" the one that is fast on every backend."""
+def choose_sweep(asked: str, model: Model, n_tokens: float, n_threads: int) -> str:
+    """The sweep that was asked for, or for "auto" the faster one, with `n_threads` for a chain.
+
+    The sweep over documents costs less for each token, and can share them among threads, but it
+    also draws every cell of Phi. So the scan wins once there are enough cells for each token.
+    """
     if asked == "tokens" and not scan_is_fast():
         _warn_once_that_scan_crawls()
-    return "documents" if asked == "auto" else asked
+    if asked != "auto":
+        return asked
+    enough = _CELLS_WITH_HEAD if model.head_part else _CELLS
+    if isinstance(model.initial_map, DenseMap):
+        enough = max(enough, model.n_topics * model.n_source_topics / _PAIRS_PER_CELL)
+    is_sparse = model.n_words * model.n_topics >= enough * n_tokens * n_threads
+    return "tokens" if is_sparse and scan_is_fast() else "documents"
 
 
 def check_undamped(method: object, model: Model) -> None:

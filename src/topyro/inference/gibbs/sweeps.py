@@ -18,6 +18,7 @@ from topyro.kernels.sampling.draws import dirichlet, refresh_dirichlet
 from topyro.kernels.sampling.lockstep import sweep_documents
 from topyro.kernels.sampling.token_scan import scan_tokens
 from topyro.kernels.topic_maps import BlockMap, DenseMap, TopicMap
+from topyro.models.heads.additive import for_sweeps
 from topyro.models.interface import Model
 
 
@@ -70,12 +71,12 @@ class Sweeps:
         sources, topics = [], []
         for slab in self.tokens.slabs:
             labels = _per_token(slab, slab.labels)
-            sources.append(_draw_rows(rng, allowed, labels % len(allowed)))
+            sources.append(draw_rows(rng, allowed, labels % len(allowed)))
             if isinstance(self.topic_map, BlockMap):
                 topics.append(block_topic(self.topic_map, labels, sources[-1]))
             else:
                 columns = self.topic_map.dense().swapaxes(1, 2).reshape(-1, model.n_topics)
-                topics.append(_draw_rows(rng, columns, labels * allowed.shape[1] + sources[-1]))
+                topics.append(draw_rows(rng, columns, labels * allowed.shape[1] + sources[-1]))
         return self.chain_of(sources, topics)
 
     def chain_of(self, sources: list[np.ndarray], topics: list[np.ndarray]) -> Chain:
@@ -101,11 +102,11 @@ class Sweeps:
 
     def start_from(self, word_counts: np.ndarray, word_topics: np.ndarray) -> Chain:
         """For the sweep over documents: no token has a topic yet, and Phi follows another chain."""
-        assignments = []
+        assignments, dense = [], isinstance(self.topic_map, DenseMap)
         for slab in self.tokens.slabs:
             none = np.full((2, *slab.words.shape), -1, np.int32)
             documents = np.zeros((len(slab.labels), self.model.n_source_topics), np.float32)
-            assignments.append(Assignments(none[0], none[1], documents))
+            assignments.append(Assignments(none[0], none[1] if dense else None, documents))
         counts = Counts(np.rint(word_counts).astype(np.int32), None)
         return jax.device_put(Chain(assignments, counts, word_topics.copy()))
 
@@ -113,17 +114,19 @@ class Sweeps:
         self, rng: np.random.Generator, chain: Chain, priors: Priors, head: HeadLabels | None = None
     ) -> Chain:
         """Redraw every token once. The arrays of `chain` are used up."""
+        function = self.model.head_part
+        labels = for_sweeps(function, head) if function and head else None
         if self.kind == "documents":
-            return self._sweep_documents(rng, chain, priors, head)
+            return self._sweep_documents(rng, chain, priors, labels)
         key, counts, assignments = draw_key(rng), chain.counts, []
-        totals, given = _topic_totals(counts), jax.device_put((priors, self.topic_map, head))
+        totals, given = _topic_totals(counts), jax.device_put((priors, self.topic_map, labels))
         for slab, state in zip(self._slabs, chain.assignments, strict=True):
             state, counts, totals = scan_tokens(key, slab, state, counts, totals, *given)
             assignments.append(state)
         return Chain(assignments, counts, None)
 
     def _sweep_documents(
-        self, rng: np.random.Generator, chain: Chain, priors: Priors, head: HeadLabels | None
+        self, rng: np.random.Generator, chain: Chain, priors: Priors, head: Any
     ) -> Chain:
         """The partially collapsed sampler: Phi and T given the counts, then z and u given those."""
         word_topics, word_counts = chain.word_topics, chain.counts.words
@@ -135,13 +138,25 @@ class Sweeps:
         if priors.transition is not None:
             matrix = dirichlet(draw_key(rng), chain.counts.transitions, priors.transition)
             topic_map = DenseMap(matrix)
-        key, assignments = draw_key(rng), list(chain.assignments)
+        return self.given_topics(rng, chain, priors.document, word_topics, topic_map, head)
+
+    def given_topics(
+        self,
+        rng: np.random.Generator,
+        chain: Chain,
+        alpha: Any,
+        word_topics: Any,
+        topic_map: TopicMap,
+        head: Any = None,
+    ) -> Chain:
+        """Redraw z and u given Phi and T, in the layout of the sweep over documents."""
+        key, assignments, head = draw_key(rng), list(chain.assignments), jax.device_put(head)
         n_shards = min(runtime.current().n_jobs, len(self._slabs))
 
         def sweep_shard(shard: int) -> Counts:
             counts = _no_counts(chain.counts)
             for i in range(shard, len(self._slabs), n_shards):
-                given = (priors.document, word_topics, topic_map, head)
+                given = (alpha, word_topics, topic_map, head)
                 assignments[i], counts = sweep_documents(
                     key, self._slabs[i], assignments[i], counts, *given
                 )
@@ -165,7 +180,7 @@ class Sweeps:
     def word_counts_by_group(self, chain: Chain, groups: np.ndarray, n_groups: int) -> np.ndarray:
         """Under a dense T, the tokens of each group of documents, groups x words x L."""
         counts = np.zeros((n_groups, *chain.counts.words.shape), np.int32)
-        for documents, words, _, topics in self._each_token(chain):
+        for documents, words, _, topics in self.each_token(chain):
             _count(counts, groups[documents], words, topics)
         return counts
 
@@ -173,17 +188,26 @@ class Sweeps:
         if chain.counts.transitions is not None:
             return np.asarray(chain.counts.transitions)
         transitions = np.zeros(self.topic_map.shape, np.int32)
-        for documents, _, sources, topics in self._each_token(chain):
+        for documents, _, sources, topics in self.each_token(chain):
             _count(transitions, self.corpus.labels[documents], topics, sources)
         return transitions
 
-    def _each_token(self, chain: Chain) -> Iterator[tuple[np.ndarray, ...]]:
-        """Under a dense T, the document, word, z and u of each slab's tokens."""
-        parts = zip(self.tokens.slabs, self.tokens.documents, chain.assignments, strict=True)
-        for slab, documents, state in parts:
-            present = slab.words[: slab.n_used] >= 0
-            arrays = (np.asarray(a)[: slab.n_used][present] for a in (slab.words, *state[:2]))
-            yield documents[_per_token(slab, np.arange(len(slab.labels)))], *arrays
+    def token_places(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The document and the word of each slab's tokens."""
+        for slab, documents in zip(self.tokens.slabs, self.tokens.documents, strict=True):
+            slots = _per_token(slab, np.arange(len(slab.labels)))
+            yield documents[slots], _present(slab, slab.words)
+
+    def each_token(self, chain: Chain) -> Iterator[tuple[np.ndarray, ...]]:
+        """The document, word, z and u of each slab's tokens."""
+        parts = zip(self.tokens.slabs, self.token_places(), chain.assignments, strict=True)
+        for slab, (documents, words), state in parts:
+            sources = _present(slab, state.sources)
+            if isinstance(self.topic_map, BlockMap):
+                topics = block_topic(self.topic_map, self.corpus.labels[documents], sources)
+            else:
+                topics = _present(slab, state.topics)
+            yield documents, words, sources, topics
 
     def log_joint(self, chain: Chain, priors: Priors) -> float:
         """log p(w, z, u), given the labels in DiscLDA, with every Dirichlet integrated out."""
@@ -202,11 +226,15 @@ def _per_token(slab: TokenSlab, by_slot: np.ndarray) -> np.ndarray:
     return np.broadcast_to(by_slot[slab.owner[: slab.n_used, None]], present.shape)[present]
 
 
+def _present(slab: TokenSlab, values: Any) -> np.ndarray:
+    return np.asarray(values)[: slab.n_used][slab.words[: slab.n_used] >= 0]
+
+
 def _count(table: np.ndarray, *index: np.ndarray) -> None:
     np.add.at(table.ravel(), np.ravel_multi_index(index, table.shape), table.dtype.type(1))
 
 
-def _draw_rows(rng: np.random.Generator, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def draw_rows(rng: np.random.Generator, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """For each of `rows`, a column drawn in proportion to that row of `weights`."""
     sums = np.cumsum(weights, axis=1, dtype=np.float64)
     edges = sums / sums[:, -1:] + np.arange(len(weights))[:, None]

@@ -23,6 +23,7 @@ from topyro.kernels.sampling.assignments import (
     label_factors,
 )
 from topyro.kernels.sampling.draws import categorical, stream, uniform
+from topyro.kernels.sampling.running_scores import RunningLabels
 from topyro.kernels.topic_maps import BlockMap, TopicMap
 from topyro.kernels.variational.class_tables import stack_class_topics
 
@@ -76,6 +77,34 @@ def redraw_rows(
     return counts + (topics == last), jnp.concatenate([earlier[1:], last[None]])
 
 
+def _move_rows(
+    counts: Array,
+    tokens: tuple[Array, Array, Array, Array],
+    prior: Array,
+    head: RunningLabels,
+    labels: Array,
+    lengths: Array,
+) -> tuple[Array, Array]:
+    """As `redraw_rows`, but each draw is a proposal that the label then tests.
+
+    `tokens` is z, p(w | z) with the lanes first, and the uniforms of the proposal and of the test.
+    """
+    topics = np.arange(len(prior), dtype=np.int32)[:, None]
+
+    def move(carry: tuple, token: tuple[Array, ...]) -> tuple[Any, Array]:
+        (counts, previous, running), (source, likelihood, chance, test) = carry, token
+        counts = counts + (topics == previous) - (topics == source)
+        proposed = categorical((counts + prior[:, None]) * likelihood.T, chance)
+        proposed = lax.optimization_barrier(proposed)
+        running, kept = head.settle(running, counts, (source, proposed), labels, lengths, test)
+        return (counts, kept, running), previous
+
+    # The scores start afresh in each block, so rounding cannot build up.
+    start = counts, jnp.full_like(labels, -1), head.start(counts, labels, lengths)
+    (counts, last, _), earlier = lax.scan(move, start, tokens)
+    return counts + (topics == last), jnp.concatenate([earlier[1:], last[None]])
+
+
 @partial(jax.jit, donate_argnums=(2, 3))
 def sweep_documents(
     key: Array,
@@ -85,7 +114,7 @@ def sweep_documents(
     prior: Array,
     word_topics: Array,
     topic_map: TopicMap,
-    head: HeadLabels | None,
+    head: HeadLabels | RunningLabels | None,
 ) -> tuple[Assignments, Counts]:
     """Redraw each token of a slab under its document's label, and add the draws to `counts`."""
     lookup: Callable[..., Array]
@@ -102,21 +131,20 @@ def sweep_documents(
         (sources, topics, documents), (by_word, transitions) = carry
         words, slots = slab.words[block], slab.owner[block]
         labels, present = rows_of(slab.labels, slots), words >= 0
-        classes = jnp.maximum(labels, 0)
+        classes, lengths = jnp.maximum(labels, 0), rows_of(slab.lengths, slots)
 
         def factors(own: Array) -> Array:
-            assert head is not None
-            return label_factors(head, own.T, labels, rows_of(slab.lengths, slots)).T
+            assert isinstance(head, HeadLabels)
+            return label_factors(head, own.T, labels, lengths).T
 
-        own, drawn = redraw_rows(
-            rows_of(documents, slots).T,
-            sources[block],
-            lookup(words, classes),
-            token_chances(stream(key, 0), slab, block),
-            prior,
-            None if head is None else factors,
-            lanes_first=True,
-        )
+        own = rows_of(documents, slots).T
+        tokens = sources[block], lookup(words, classes), token_chances(stream(key, 0), slab, block)
+        if isinstance(head, RunningLabels):
+            tests = token_chances(stream(key, 2), slab, block)
+            own, drawn = _move_rows(own, (*tokens, tests), prior, head, labels, lengths)
+        else:
+            given = None if head is None else factors
+            own, drawn = redraw_rows(own, *tokens, prior, given, lanes_first=True)
         if isinstance(topic_map, BlockMap):
             topic = block_topic(topic_map, classes, drawn)
         else:

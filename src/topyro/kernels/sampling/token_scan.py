@@ -22,6 +22,7 @@ from topyro.kernels.sampling.assignments import (
     label_factors,
 )
 from topyro.kernels.sampling.draws import categorical, stream, uniform
+from topyro.kernels.sampling.running_scores import Running, RunningLabels
 from topyro.kernels.topic_maps import BlockMap, TopicMap
 
 
@@ -56,7 +57,7 @@ def scan_tokens(
     totals: Array,
     priors: Priors,
     topic_map: TopicMap,
-    head: HeadLabels | None,
+    head: HeadLabels | RunningLabels | None,
 ) -> tuple[Assignments, Counts, Array]:
     """Redraw each token of a slab whose rows are single tokens in a single lane.
 
@@ -77,20 +78,29 @@ def scan_tokens(
         return factor * (of_word - own + priors.word) / (of_all - own + word_mass)
 
     def visit(token: Array, carry: tuple) -> tuple:
-        sources, topics, documents, (by_word, transitions), totals = carry
+        sources, topics, documents, (by_word, transitions), totals, running = carry
         word, slot = _read(words, token), _read(owner, token)
         label, old_source = _read(classes, slot), _read(old_sources, token)
         own_source = all_sources == old_source
         others = _read(documents, slot) - own_source
         weights = others + priors.document
-        if head is not None:
-            about = _read(slab.labels, slot)[None], _read(slab.lengths, slot)[None]
+        about = _read(slab.labels, slot)[None], _read(slab.lengths, slot)[None]
+        if isinstance(head, HeadLabels):
             weights *= label_factors(head, others[None], *about)[0]
         if isinstance(topic_map, BlockMap):
             of_word = block_columns(topic_map, by_word, word, label)
             of_all = block_columns(topic_map, totals[None], jnp.int32(0), label)
             weights = predictive(of_word, of_all, own_source, weights)
             source = categorical(lax.optimization_barrier(weights), _read(source_chances, token))
+            if isinstance(head, RunningLabels):
+                own = Running(_read(running[0], slot)[:, None], _read(running[1], slot)[None])
+                move = old_source[None], lax.optimization_barrier(source)[None]
+                # Without T, the uniform of u is free for the test.
+                chance = _read(topic_chances, token)[None]
+                settled = head.settle(own, others[:, None], move, *about, chance)
+                own, (source,) = lax.optimization_barrier(settled)
+                rows = own.scores[:, 0], own.log_likelihood[0]
+                running = [_write(*each, slot) for each in zip(running, rows, strict=True)]
             topic, old_topic = (block_topic(topic_map, label, z) for z in (source, old_source))
         else:
             old_topic = _read(old_topics, token)
@@ -114,9 +124,13 @@ def scan_tokens(
             _move(documents, (slot, old_source), (slot, source)),
             Counts(_move(by_word, (word, old_topic), (word, topic)), transitions),
             _move(totals, (old_topic,), (topic,)),
+            running,
         )
 
-    start = (old_sources, old_topics, state.document_counts, counts, totals)
-    *flat, documents, counts, totals = lax.fori_loop(jnp.int32(0), slab.n_used, visit, start)
+    running = []
+    if isinstance(head, RunningLabels):
+        running = [part.T for part in head.start(state.document_counts.T, *slab[3:5])]
+    start = (old_sources, old_topics, state.document_counts, counts, totals, running)
+    *flat, documents, counts, totals, _ = lax.fori_loop(jnp.int32(0), slab.n_used, visit, start)
     sources, topics = jax.tree.map(lambda array: array.reshape(slab.words.shape), flat)
     return Assignments(sources, topics, documents), counts, totals

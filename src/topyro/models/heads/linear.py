@@ -9,6 +9,7 @@ import numpyro.distributions as dist
 from jax import Array
 
 from topyro.kernels.arithmetic import contract
+from topyro.kernels.sampling.running_scores import AdditiveScores
 from topyro.kernels.variational.unit_centres import onto_sphere
 from topyro.models.options import check_number
 
@@ -49,6 +50,11 @@ class UnitSphereHead:
         centres = onto_sphere(numpyro.sample("class_centres", prior))
         return contract("...k,ck->...c", assignment, centres)
 
+    def additive(self, params: dict[str, np.ndarray]) -> AdditiveScores:
+        """The same logits, as a sum over the topics."""
+        centres = np.asarray(onto_sphere(params["class_centres"]), np.float32)
+        return AdditiveScores(centres.T[None], np.zeros(len(centres), np.float32))
+
     def initial_values(
         self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int
     ) -> dict[str, np.ndarray]:
@@ -83,6 +89,12 @@ class SoftmaxHead:
         if self.power != 1:
             assignment = (assignment + _OFFSET) ** self.power - _OFFSET**self.power
         return contract("...k,ck->...c", assignment, weights) + intercepts
+
+    def additive(self, params: dict[str, np.ndarray]) -> AdditiveScores:
+        """The same logits, as a sum over the topics."""
+        weights, power = np.asarray(params["class_weights"], np.float32), float(self.power)
+        offsets = params["class_intercepts"] - _OFFSET**power * weights.sum(axis=1)
+        return AdditiveScores(weights.T[None], offsets.astype(np.float32), (power,), _OFFSET)
 
     def initial_values(
         self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int

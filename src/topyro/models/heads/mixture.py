@@ -10,6 +10,7 @@ import numpyro.distributions as dist
 from jax import Array
 
 from topyro.kernels.arithmetic import contract
+from topyro.kernels.sampling.running_scores import AdditiveScores
 from topyro.models.options import check_choice, check_whole
 
 # The prior median of a Gaussian's standard deviation, and a bound below it. Without the bound, a
@@ -56,6 +57,20 @@ class GaussianMixtureHead:
             + (jnp.log(precision) - precision * centres**2).sum(axis=-1) / 2
         )
         return jax.nn.logsumexp(log_weights + log_densities, axis=-1)
+
+    def additive(self, params: dict[str, np.ndarray]) -> AdditiveScores:
+        """The same logits, from a score for each centre that is a sum over the topics."""
+        centres = params["class_centres"]
+        log_widths = params["log_width"] + params.get("log_width_offsets", np.zeros_like(centres))
+        precision = 1 / (_MIN_WIDTH**2 + np.exp(2 * log_widths))
+        constants = (np.log(precision) - precision * centres**2).sum(axis=-1) / 2
+        weights = np.stack([precision * centres, -precision / 2]).reshape(2, -1, centres.shape[-1])
+        return AdditiveScores(
+            weights.swapaxes(1, 2).astype(np.float32),
+            (params["centre_log_weights"] + constants).ravel().astype(np.float32),
+            powers=(1.0, 2.0),
+            n_per_class=self.n_centres,
+        )
 
     def initial_values(
         self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int

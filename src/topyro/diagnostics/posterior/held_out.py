@@ -1,0 +1,127 @@
+"""The log predictive density of documents that a model has not seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from topyro.corpus.tokens import content_seeds
+from topyro.diagnostics.completion import split_documents, word_chances
+from topyro.diagnostics.posterior.at_draws import Reading, ReadsDocuments, read
+from topyro.inference import runtime
+from topyro.inference.prediction import Prediction, predict
+from topyro.inference.results import Fit
+from topyro.models.interface import Need
+from topyro.models.options import check_whole
+
+
+@dataclass(frozen=True, eq=False)
+class Elpd:
+    """A held-out score in nats, or the difference of two. Higher is better.
+
+    Attributes:
+        target: "labels" or "words".
+        pointwise: The score of each document.
+        documents: Their rows in `X`. A document without a label has no score for labels.
+        observed: Each one's label, or a checksum of its words, by which `compare` pairs them.
+    """
+
+    target: str
+    pointwise: np.ndarray
+    documents: np.ndarray
+    observed: np.ndarray = field(repr=False)
+
+    @property
+    def estimate(self) -> float:
+        """The sum over the documents."""
+        return float(self.pointwise.sum())
+
+    @property
+    def standard_error(self) -> float:
+        """That of the sum, from the spread over the documents."""
+        return float(np.sqrt(len(self.pointwise) * self.pointwise.var(ddof=1)))
+
+    def compare(self, other: "Elpd") -> Self:
+        """This score less `other`, document by document, so that the error is a paired one."""
+        if not isinstance(other, Elpd):
+            raise TypeError(f"Compare with a result of held_out_elpd, not {type(other).__name__}.")
+        if self.target != other.target:
+            raise ValueError(f"One score is of {self.target} and the other of {other.target}.")
+        pairs = (self.documents, other.documents), (self.observed, other.observed)
+        if not all(np.array_equal(*pair) for pair in pairs):
+            raise ValueError(
+                "The scores are of different documents. Score the same ones in the same order, "
+                "and for words use models with the same vocabulary."
+            )
+        return replace(self, pointwise=self.pointwise - other.pointwise)
+
+    def __repr__(self) -> str:
+        return (
+            f"Elpd(estimate={self.estimate:.1f}, standard_error={self.standard_error:.1f}, "
+            f"target={self.target!r}, n_documents={len(self.pointwise)})"
+        )
+
+
+def held_out_elpd(model: ReadsDocuments, X: Any, y: Any = None, *, n_draws: int = 100) -> Elpd:
+    """The log predictive density of new labels or, without `y`, of new words.
+
+    A label scores log p(y | words). Words are scored as in `perplexity`: each token of one half of
+    a document, given the other half. Probabilities are averaged over the posterior's draws. A
+    point estimate is scored as it predicts, so the two kinds compare.
+
+    Args:
+        model: A fitted estimator or `TextModel`.
+        X: Documents that it was not fitted to, as it takes them.
+        y: Their labels.
+        n_draws: The most draws to use. Each costs one prediction.
+    """
+    check_whole("n_draws", n_draws)
+    reading = read(model, X, y)
+    corpus = reading.corpus
+    rows = np.arange(len(corpus)) if y is None else np.flatnonzero(corpus.labelled)
+    if len(rows) < 2:
+        raise ValueError(f"A standard error needs 2 documents to score, but there are {len(rows)}.")
+    if y is None:
+        return Elpd("words", _score_words(reading, n_draws), rows, content_seeds(corpus.counts))
+    if response := reading.model.needs.get(Need.ANY_RESPONSE):
+        raise ValueError(
+            f"held_out_elpd scores one class a document, not {response}. "
+            "Leave y out to score the words."
+        )
+    labels = corpus.labels[rows]
+
+    def of_labels(fit: Fit, found: Prediction) -> np.ndarray:
+        return found.log_probabilities[np.arange(len(rows)), labels]
+
+    scores = _log_mean(reading, corpus.counts[rows], n_draws, of_labels)
+    return Elpd("labels", scores, rows, reading.classes[labels])
+
+
+def _score_words(reading: Reading, n_draws: int) -> np.ndarray:
+    observed, held_out = split_documents(reading.corpus.counts)
+    entries = held_out.tocoo()
+
+    def of_words(fit: Fit, found: Prediction) -> np.ndarray:
+        return np.log(word_chances(found.proportions, fit.topics, entries))
+
+    scores = _log_mean(reading, observed, n_draws, of_words)
+    return np.bincount(entries.row, entries.data * scores, minlength=held_out.shape[0])
+
+
+def _log_mean(
+    reading: Reading, counts: Any, n_draws: int, score: Callable[[Fit, Prediction], np.ndarray]
+) -> np.ndarray:
+    """The log of the mean of exp(`score`) over the draws, or `score` at the point estimate."""
+    model, fit = reading.model, reading.fit
+    with runtime.running(reading.n_jobs):
+        if fit.posterior is None or not fit.posterior.draws:
+            return score(fit, predict(model, fit, counts, reading.method))
+        draws = reading.draws(n_draws)
+        draws = replace(draws, places=list(dict.fromkeys(draws.places)))
+        # The harmonic mean would run a sampler for each draw.
+        model = model.simplified() if Need.SAMPLED_EVIDENCE in model.needs else model
+        total: Any = -np.inf
+        for at_draw in map(draws.fit_at, range(len(draws.places))):
+            total = np.logaddexp(total, score(at_draw, predict(model, at_draw, counts)))
+    return total - np.log(len(draws.places))

@@ -1,0 +1,169 @@
+"""What any fitted estimator can do with a posterior: get one, and draw from it."""
+
+import warnings
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
+
+import jax
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from topyro.corpus.documents import Corpus
+from topyro.corpus.limits import check_size
+from topyro.diagnostics.alignment import closest_rows
+from topyro.diagnostics.chain_alignment import aligned_posterior
+from topyro.diagnostics.posterior.at_draws import Reading
+from topyro.diagnostics.posterior.mixing import agreeing_chains, mixing, posterior_doubts
+from topyro.estimators.columns import check_new_counts, known_columns
+from topyro.inference import runtime
+from topyro.inference.gibbs.around_fit import AroundFit, Round
+from topyro.inference.gibbs.method import Gibbs
+from topyro.inference.gibbs.new_documents import NewDocuments
+from topyro.inference.results import Fit
+from topyro.inference.runtime.cache import use_cache
+from topyro.models.interface import Model, Need
+from topyro.models.options import check_whole
+
+_LONGER = "Raise max_sweeps, or use fewer topics: those that the data do not hold keep changing."
+_WITH_PRIOR = (
+    " Fit with topic_transform=topyro.DirichletTransform() to sample T, or with "
+    "topic_transform=model.transform_matrix_ to hold it fixed."
+)
+
+
+class SamplesPosterior:
+    """A mixin of `TopicEstimator`."""
+
+    def sample_posterior(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        n_chains: int = 4,
+        n_draws: int = 100,
+        max_sweeps: int = 4000,
+        spread: float = 0.2,
+    ) -> Self:
+        """A fitted copy with Gibbs draws from the generative model's posterior, near this fit.
+
+        Each topic keeps its number. The copy's estimates are posterior means, and it predicts with
+        those, without this fit's word weights, damping, tuned priors or calibration. It warns of
+        the quantities that have not mixed. `interpret.stability` measures how other modes differ.
+
+        Args:
+            X: The training documents.
+            y: Their labels. As in `fit`, `LDA` takes no notice of them.
+            sample_weight: How many times each document counts.
+            n_chains: At least 2. They run on `n_jobs` threads, and follow `random_state`.
+            n_draws: Draws that each chain keeps.
+            max_sweeps: The budget of each chain. They stop sooner once they have mixed.
+            spread: The share of the documents whose topics each chain starts afresh.
+        """
+        own: Any = self
+        start, model = own._result(), _generative(own.model_, type(self).__name__)
+        given = own.inference_ if isinstance(own.inference_, Gibbs) else Gibbs()
+        method = replace(given, n_chains=n_chains, n_draws=n_draws)
+        plan = AroundFit(method=method, max_sweeps=max_sweeps, spread=spread)
+        if model.n_classes and y is None:
+            raise ValueError(f"{type(self).__name__}'s posterior depends on the labels. Pass y.")
+        counts, classes = check_new_counts(own, X), getattr(own, "classes_", None)
+        documents, learned = own._read_corpus(counts, y, sample_weight, classes)
+        corpus = documents.take(documents.weights > 0)
+        if corpus.counts.nnz == 0:
+            raise ValueError("Every document is empty, so there is nothing to sample from.")
+        use_cache()
+        with runtime.running(own.n_jobs, own.verbose):
+            for last in plan.rounds(jax.random.key(own._seed()), model, start, corpus):
+                fit = _summary(model, last)
+                if fit.converged:
+                    break
+        for doubt in (*posterior_doubts(model, fit, _LONGER), *_drift(start, fit)):
+            warnings.warn(doubt, ConvergenceWarning, stacklevel=2)
+        learned |= known_columns(own) | {"model_": model, "inference_": last.method, "result_": fit}
+        return copy(own)._store(
+            **learned, _training_corpus=documents.hiding(documents.weights == 0)
+        )
+
+    def sample_proportions(
+        self, X: Any, n_draws: int = 100, *, n_sweeps: int = 30, seed: int = 0
+    ) -> np.ndarray:
+        """Draws of what `transform` estimates, as draws x documents x topics.
+
+        Each takes one draw of the topics, and samples the documents given it, without labels.
+
+        Args:
+            X: The documents.
+            n_draws: The number of draws.
+            n_sweeps: The Gibbs sweeps over the documents' tokens for each draw.
+            seed: The same seed gives the same draws.
+        """
+        check_whole("n_sweeps", n_sweeps)
+        check_whole("seed", seed, 0)
+        check_whole("n_draws", n_draws)
+        reading = self._reading(X)
+        shape = n_draws, len(reading.corpus), reading.model.n_topics
+        check_size("The table of draws", shape, "Take fewer, or pass the documents in parts.", 2)
+        draws, shares = reading.draws(n_draws), np.empty(shape)
+        sampler = NewDocuments(reading.model, reading.corpus.counts, n_sweeps)
+
+        def draw(number: int) -> None:
+            rng = np.random.default_rng([seed, number])
+            shares[number] = sampler.proportions(rng, draws.fit_at(number))
+
+        with runtime.running(reading.n_jobs):
+            runtime.thread_map(draw, range(n_draws))
+        return shares
+
+    def _reading(self, X: Any, y: Any = None) -> Reading:
+        own: Any = self
+        fit, classes = own._result(), getattr(own, "classes_", None)
+        corpus = Corpus.without_labels(check_new_counts(own, X))
+        if y is not None:
+            if not own.model_.n_classes:
+                raise ValueError(f"{type(self).__name__} predicts no labels. Leave y out.")
+            corpus, _ = own._read_corpus(corpus.counts, y, None, classes)
+        return Reading(own.model_, fit, own.inference_, corpus, classes, own.n_jobs)
+
+
+def _generative(model: Model, name: str) -> Model:
+    """`model` as Gibbs samples it, with every token counted once."""
+    for need, part in model.needs.items():
+        if need not in Gibbs.serves:
+            cure = _WITH_PRIOR if need in (Need.LEARNED_T, Need.ANY_T) else ""
+            raise ValueError(
+                f"sample_posterior cannot sample this {name}: Gibbs has no draw for {part}.{cure}"
+            )
+    if model.damping:
+        warnings.warn(
+            f"The posterior counts every token once, so damping={model.damping} is left out of it.",
+            stacklevel=3,
+        )
+    return replace(model, damping=0.0)  # type: ignore[type-var]
+
+
+def _summary(model: Model, last: Round) -> Fit:
+    """Means over the chains that agree with the best one, and number their topics as it does."""
+    fit = last.chains.as_fit(last.states)
+    assert fit.posterior is not None
+    aligned = aligned_posterior(model, fit, fit.posterior)
+    pooled = [
+        chain
+        for chain in agreeing_chains(model, fit, aligned)
+        if np.array_equal(*(each.draws["topics"][chain, 0] for each in (aligned, fit.posterior)))
+    ]
+    del aligned, fit  # each holds a copy of all the draws
+    fit = last.chains.as_fit(last.states, pooled or [0])
+    mixed = all(found.is_enough for found in mixing(model, fit).values())
+    return replace(fit, history=last.history, converged=mixed)
+
+
+def _drift(start: Fit, fit: Fit) -> list[str]:
+    order = closest_rows(start.topics, fit.topics)
+    moved = np.flatnonzero(order != np.arange(len(order))).tolist()
+    message = (
+        f"Topics {moved} moved so far in sampling that they match other topics of the fit better "
+        "than their own. Read their words from the posterior, or use fewer topics."
+    )
+    return [message] if moved else []
