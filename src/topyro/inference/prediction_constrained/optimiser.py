@@ -1,6 +1,7 @@
 """Adam on the objective, with a rate and bounds for each parameter."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -34,8 +35,6 @@ _BOUNDS = Parameters(
     rarity_weight=(-2.0, 2.0),
     word_offsets=(-5.0, 3.0),
 )
-# LLVM's further passes take a quarter of the compiling, and do not speed these steps up.
-_QUICK_COMPILE = {"xla_backend_optimization_level": 1}
 _ADAM = optax.scale_by_adam(b2=0.99)
 
 
@@ -54,12 +53,13 @@ class Schedule(NamedTuple):
         return optax.linear_schedule(0.0, self.peak, 1)(left / self.falling_share)
 
 
-def _adam_slow_on_rare_words(gradient: Any, state: Any, _: Any = None) -> tuple[Any, Any]:
+def _adam_slow_on_rare_words(is_word: Any, gradient: Any, state: Any, _: Any) -> tuple[Any, Any]:
     """Adam alone would shift a word seen twice as fast as one seen in every batch."""
     moves, state = _ADAM.update(gradient, state)
     if state.nu.topic_shift is None:
         return moves, state
-    spread, typical = jnp.sqrt(state.nu.topic_shift), jnp.sqrt(state.nu.topic_shift.mean())
+    spread = jnp.sqrt(state.nu.topic_shift)
+    typical = jnp.sqrt(state.nu.topic_shift.mean(where=is_word > 0))
     return moves._replace(
         topic_shift=moves.topic_shift * spread / (spread + typical + 1e-30)
     ), state
@@ -76,7 +76,9 @@ def _optimiser(problem: Problem, schedule: Schedule, free: Parameters) -> Any:
         )
         by_name["head"] = optax.chain(in_units, by_name["head"])
     return optax.chain(
-        optax.GradientTransformation(_ADAM.init, _adam_slow_on_rare_words),
+        optax.GradientTransformation(
+            _ADAM.init, partial(_adam_slow_on_rare_words, problem.is_word)
+        ),
         optax.multi_transform(by_name, Parameters(**{name: name for name in names})),
         optax.scale_by_schedule(schedule),
     )
@@ -117,18 +119,30 @@ def _first_state(problem: Problem, free: Parameters) -> optax.OptState:
     return _optimiser(problem, Schedule(1, 1, 1), free).init(free)
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=(1, 2), compiler_options=_QUICK_COMPILE)
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Objective:
+    """A loss, in the form in which compiled code takes it."""
+
+    loss: Loss
+
+
+@partial(jax.jit, static_argnames="axis")
 def descend(
-    loss: Loss,
+    steps: Steps,
+    objective: Objective,
     free: Parameters,
     state: optax.OptState,
     fixed: Parameters,
     problem: Problem,
     tables: Array,
-    steps: Steps,
     controls: Controls,
+    axis: str | None,
 ) -> tuple[Parameters, optax.OptState, Array]:
-    """Take `steps` on `free` without leaving the device. Also returns the summed label loss."""
+    """Take `steps` on `free` without leaving the device. Also returns the summed label loss.
+
+    The devices along `axis` each have batches of their own, and average their gradients.
+    """
     optimiser, totals = _optimiser(problem, controls.schedule, free), tables.sum(axis=1)
     hidden = jnp.round(256 * controls.dropout)
 
@@ -137,9 +151,11 @@ def descend(
         batch, noise, fold = jax.tree.map(lambda rows: rows[index], steps[:3])
         data = Minibatch(batch, (noise >= hidden) / (1 - hidden / 256), tables, totals, fold)
         gradient, label_loss = jax.grad(
-            lambda free: loss(fixed.updated(free), problem, data, controls.word_weight),
+            lambda free: objective.loss(fixed.updated(free), problem, data, controls.word_weight),
             has_aux=True,
         )(free)
+        if axis is not None:
+            gradient, label_loss = jax.lax.pmean((gradient, label_loss), axis)
         moves, state = optimiser.update(gradient, state)
         bounded = (
             value if value is None or bounds is None else jnp.clip(value, *bounds)

@@ -1,6 +1,5 @@
 """Coordinate ascent on the mean-field bound, for all three models."""
 
-import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,8 +11,8 @@ from topyro.inference.pairings import CONJUGATE, Method
 from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.runtime.workers import Devices, Threads, Workers
-from topyro.inference.starts import seeded_counts
+from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement
+from topyro.inference.starts import starting_counts
 from topyro.inference.variational_em.steps import EMState, Steps
 from topyro.models.interface import Model
 from topyro.models.options import check_choice, check_number, check_whole
@@ -36,6 +35,7 @@ class VariationalEM(Method):
         learn_prior: Learn alpha by Minka's fixed point (eq. 12).
         sharded: Spread the documents over all of `jax.devices()`. Under `jax.distributed`, each
             process passes its own share of the documents.
+        seeding: "nmf" starts the topics from the data, so that refits agree. "noise" does not.
     """
 
     serves = CONJUGATE
@@ -48,6 +48,7 @@ class VariationalEM(Method):
     n_start_passes: int = 10
     learn_prior: bool = False
     sharded: bool = False
+    seeding: str = "noise"
 
     def __post_init__(self) -> None:
         for name in ("max_iter", "n_steps", "n_init"):
@@ -56,6 +57,7 @@ class VariationalEM(Method):
         check_number("tol", self.tol, allow_low=True)
         check_choice("start", self.start, ("classes", "random"))
         check_choice("learn_prior", self.learn_prior, (True, False))
+        check_choice("seeding", self.seeding, ("nmf", "noise"))
         check_choice("sharded", self.sharded, (True, False))
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
@@ -63,7 +65,7 @@ class VariationalEM(Method):
         self.check(model)
         workers: Workers = Devices() if self.sharded else Threads()
         seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
-        _check_agreement(workers, model)
+        check_agreement(workers, model)
         steps = Steps(model, corpus, workers, self.n_steps, self.learn_prior)
         fits = (self._run(steps, np.random.default_rng([seed, i])) for i in range(self.n_init))
         best = max(fits, key=lambda fit: fit.history[-1]["objective"])
@@ -87,7 +89,7 @@ class VariationalEM(Method):
         if self.start == "classes" and model.n_classes:
             tokens = total(corpus.sum_by_class(corpus.lengths))
             usage = model.starting_usage(tokens, shared=self.n_start_passes > 0)
-        state = steps.start(seeded_counts(rng, corpus, usage, total))
+        state = steps.start(starting_counts(rng, self.seeding, corpus, usage, steps.workers))
         if (head := model.head_part) is None:
             return state, []
         allowed = np.broadcast_to(usage, (model.n_classes, model.n_topics))
@@ -106,13 +108,3 @@ def has_settled(history: History, tol: float) -> bool:
     objectives = np.array([record["objective"] for record in history[-3:]])
     changes = np.abs(np.diff(objectives))
     return len(objectives) == 3 and bool((changes < tol * max(abs(objectives[-1]), 1)).all())
-
-
-def _check_agreement(workers: Workers, model: Model) -> None:
-    sizes = (model.n_words, model.n_classes, model.n_topics, model.n_source_topics)
-    mine = np.uint32(zlib.crc32(repr(sizes).encode()))
-    if workers.total(np.int32(workers.first(mine) != mine)):
-        raise ValueError(
-            "The processes disagree on the number of words, classes or topics. Use one "
-            "vocabulary, pass the same classes= to fit, and give the number of topics."
-        )
