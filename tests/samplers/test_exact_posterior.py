@@ -1,5 +1,6 @@
 """Each sweep against the posterior of a corpus small enough to enumerate."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -13,6 +14,7 @@ from topyro.corpus.tokens import TokenShape
 from topyro.inference.gibbs.head_draws import HeadSampler
 from topyro.inference.gibbs.prior_draws import draw_priors
 from topyro.inference.gibbs.sweeps import Sweeps, model_priors
+from topyro.models.heads.additive import is_additive
 
 pytestmark = pytest.mark.filterwarnings("ignore:The token scan is very slow")
 
@@ -23,6 +25,29 @@ ALPHA, BETA = 0.4, 0.5
 PRIORS = {"n_words": 3, "doc_topic_prior": ALPHA, "topic_word_prior": BETA}
 T = np.array([[[0.7, 0.1], [0.0, 0.3], [0.3, 0.6]], [[0.1, 0.2], [0.8, 0.0], [0.1, 0.8]]])
 HEAD = {"class_weights": np.float32([[1, -0.5], [0, 0.5]]), "class_intercepts": np.float32([0, 1])}
+CENTRES = np.float32([[[0.9, 0.1], [0.2, 0.6]], [[0.5, 0.5], [0.0, 1.0]]])
+
+
+def own_head(assignment, n_classes):
+    """No sum over the topics, so a sweep has to call it."""
+    return numpyro.sample("slope", dist.Normal()) * assignment * assignment[..., :1]
+
+
+# Each head, how often its label counts, and its parameters.
+HEADS = {
+    "logistic": (topyro.SoftmaxHead(power=0.5), "length", HEAD),
+    "sphere": (topyro.UnitSphereHead(), 2.0, {"class_centres": np.float32([[3, -1], [-1, 2]])}),
+    "mixture": (
+        topyro.GaussianMixtureHead(n_centres=2),
+        1.5,
+        {
+            "class_centres": CENTRES,
+            "log_width": np.float32(-1.0),
+            "centre_log_weights": np.float32([[0, -1], [0.5, 0]]),
+        },
+    ),
+    "own": (own_head, 1.0, {"slope": np.float32(3.0)}),
+}
 
 
 def disc(transform):
@@ -32,9 +57,10 @@ def disc(transform):
 
 MODELS = {
     "lda": topyro.LogisticModel(n_topics=2, **PRIORS),
-    "logistic": topyro.LogisticModel(
-        n_topics=2, n_classes=2, head=topyro.SoftmaxHead(power=0.5), label_weight="length", **PRIORS
-    ),
+    **{
+        name: topyro.LogisticModel(n_topics=2, n_classes=2, head=head, label_weight=n, **PRIORS)
+        for name, (head, n, _) in HEADS.items()
+    },
     "blocks": disc(topyro.BlockTransform()),
     "fixed": disc(topyro.FixedTransform(T)),
     "dirichlet": disc(topyro.DirichletTransform(concentration=2.0, smoothing=0.5)),
@@ -79,12 +105,13 @@ def enumerate_states(name, documents, words):
         return z, u, log_joint + np.log(matrix[labels, u, z]).sum(axis=1)
 
 
-def label_term(z, documents):
-    total = 0
+def label_term(name, z, documents):
+    total, (_, weight, params) = 0, HEADS[name]
     for document, label in enumerate(CORPUS.labels):
         shares = np.eye(2)[z[:, documents == document]].mean(axis=1)
-        logits = np.asarray(MODELS["logistic"].head_function(HEAD, shares))
-        total += CORPUS.lengths[document] * log_softmax(logits, axis=1)[:, label]
+        logits = np.asarray(MODELS[name].head_function(params, shares))
+        copies = CORPUS.lengths[document] if weight == "length" else weight
+        total += copies * log_softmax(logits, axis=1)[:, label]
     return total
 
 
@@ -98,8 +125,8 @@ def test_frequencies_match_the_exact_posterior(name, kind):
     slots = np.broadcast_to(slab.owner[:, None], present.shape)[present]
     documents = sweeps.tokens.documents[0][slots]
     z, u, log_joint = enumerate_states(name, documents, slab.words[present])
-    head = model.labels(HEAD) if name == "logistic" else None
-    exact = softmax(log_joint + (label_term(z, documents) if head else 0))
+    head = model.labels(HEADS[name][2]) if name in HEADS else None
+    exact = softmax(log_joint + (label_term(name, z, documents) if head else 0))
 
     chain, visited = sweeps.start(rng), []
     stored = chain.assignments[0].topics is not None
@@ -118,6 +145,40 @@ def test_frequencies_match_the_exact_posterior(name, kind):
     batches = events[visited[50:]].reshape(40, 50, -1).mean(axis=1)
     errors = batches.std(axis=0, ddof=1) / np.sqrt(len(batches))
     assert (np.abs(batches.mean(axis=0) - exact @ events) <= 4.5 * errors + 1e-9).all()
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        topyro.SoftmaxHead(),
+        topyro.SoftmaxHead(power=0.3),
+        topyro.UnitSphereHead(),
+        topyro.GaussianMixtureHead(n_centres=2, covariance="diagonal"),
+    ],
+    ids=repr,
+)
+def test_running_scores_follow_the_head_as_a_token_moves(head):
+    rng, labels = np.random.default_rng(0), np.arange(6, dtype=np.int32) % 3
+    model = topyro.LogisticModel(n_topics=4, n_classes=3, head=head, **PRIORS)
+    counts = np.float32(rng.multinomial(9, [0.25] * 4, 6))
+    params = model.head_function.initial(rng, counts / 9, labels)
+    params = {site: np.float32(rng.normal(0, 0.5, np.shape(v))) for site, v in params.items()}
+    additive, lengths, topics = head.additive(params), np.full(6, 10, "f4"), np.arange(6) % 4
+    scores = additive.at(counts.T, lengths) + additive.gain(
+        topics, counts[range(6), topics], lengths
+    )
+    logits = model.head_function(params, np.float32(counts + np.eye(4)[topics]) / 10)
+    expected = log_softmax(logits, axis=1)[range(6), labels]
+    np.testing.assert_allclose(additive.log_likelihood(scores, labels), expected, atol=1e-4)
+
+
+def test_a_subclass_of_a_built_in_head_is_called():
+    class Doubled(topyro.SoftmaxHead):
+        def __call__(self, assignment, n_classes):
+            return 2 * super().__call__(assignment, n_classes)
+
+    assert is_additive(MODELS["logistic"].head_function)
+    assert not is_additive(replace(MODELS["logistic"], head=Doubled()).head_function)
 
 
 def test_learned_priors_follow_their_exact_posterior():

@@ -17,6 +17,7 @@ PRIORS = {"doc_topic_prior": 0.5, "topic_word_prior": 0.1, "damping": 0.0, "cali
 SHORT = {"n_burn_in": 20, "n_draws": 4, "thin": 2}
 PLAIN = topyro.LogisticModel(n_words=1000, n_topics=10)
 WITH_HEAD = replace(PLAIN, n_classes=2, head=topyro.SoftmaxHead())
+OWN_HEAD = replace(WITH_HEAD, head=lambda assignment, n_classes: assignment[..., :n_classes])
 BLOCKS = topyro.DiscModel(n_words=1000, n_classes=2, n_class_topics=10, n_shared_topics=20)
 DENSE = replace(BLOCKS, topic_transform=topyro.DirichletTransform())
 
@@ -134,8 +135,8 @@ def test_a_scan_that_would_crawl_says_so_once(monkeypatch):
         (PLAIN, 10_001, 1, True, "documents"),
         (PLAIN, 10_000, 2, True, "documents"),
         (PLAIN, 100, 1, False, "documents"),
-        (WITH_HEAD, 2_000, 1, True, "documents"),
-        (WITH_HEAD, 1_500, 1, True, "tokens"),
+        (WITH_HEAD, 10_000, 1, True, "tokens"),
+        (OWN_HEAD, 100, 1, True, "documents"),
         (BLOCKS, 40_000, 1, True, "tokens"),
         (DENSE, 40_000, 1, True, "documents"),
         (DENSE, 3_000, 1, True, "tokens"),

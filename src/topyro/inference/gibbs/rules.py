@@ -8,6 +8,7 @@ import jax
 
 from topyro.corpus.documents import Corpus
 from topyro.kernels.topic_maps import DenseMap
+from topyro.models.heads.additive import is_additive
 from topyro.models.interface import Model
 
 _LOOP_OPTION = "xla_cpu_small_while_loop_byte_threshold"
@@ -15,7 +16,7 @@ XLA_FLAG = f"--xla_backend_extra_options={_LOOP_OPTION}=100000000000"
 NEEDS_FLAG = tuple(map(int, jax.__version__.split(".")[:2])) < (0, 12)
 
 # The cells of Phi for each token at which the two sweeps cost about the same on one thread.
-_CELLS, _CELLS_WITH_HEAD = 1.0, 6.0
+_CELLS = 1.0
 # Under a dense T, the scan weighs every pair of z and u for each token.
 _PAIRS_PER_CELL = 100
 
@@ -27,16 +28,19 @@ def scan_is_fast() -> bool:
 
 
 def choose_sweep(asked: str, model: Model, n_tokens: float, n_threads: int) -> str:
-    """The sweep that was asked for, or for "auto" the faster one, with `n_threads` for a chain.
+    """The sweep that was asked for, or for "auto" one chosen from sizes, and never by timing.
 
     The sweep over documents costs less for each token, and can share them among threads, but it
-    also draws every cell of Phi. So the scan wins once there are enough cells for each token.
+    also draws every cell of Phi. So the scan wins once there are enough cells for each token, and
+    for each of the `n_threads` that a chain has.
     """
     if asked == "tokens" and not scan_is_fast():
         _warn_once_that_scan_crawls()
     if asked != "auto":
         return asked
-    enough = _CELLS_WITH_HEAD if model.head_part else _CELLS
+    if model.head_part is not None and not is_additive(model.head_part):
+        return "documents"  # Such a head is called for each token, and lanes share the call.
+    enough = _CELLS
     if isinstance(model.initial_map, DenseMap):
         enough = max(enough, model.n_topics * model.n_source_topics / _PAIRS_PER_CELL)
     is_sparse = model.n_words * model.n_topics >= enough * n_tokens * n_threads

@@ -12,9 +12,14 @@ from topyro.models.heads.mixture import GaussianMixtureHead
 _ADDITIVE = (SoftmaxHead, UnitSphereHead, GaussianMixtureHead)
 
 
+def is_additive(function: HeadFunction) -> bool:
+    """Whether a sweep can keep running scores, or must call the head for each topic of a token."""
+    return type(function.head) in _ADDITIVE and function.scores_classes
+
+
 def for_sweeps(function: HeadFunction, labels: HeadLabels) -> HeadLabels | RunningLabels:
     """`labels` in the fastest form that the head allows."""
     head: Any = function.head
-    if type(head) not in _ADDITIVE or not function.scores_classes:
+    if not is_additive(function):
         return labels
     return RunningLabels(head.additive(labels.params), labels.per_document, labels.per_token)
