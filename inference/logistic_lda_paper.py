@@ -1,9 +1,13 @@
 """Guo et al. (2009): Table 2, the curve over the number of topics, and the t-SNE figure.
 
-python inference/logistic_lda_paper.py [table] [peers] [curve] [maps]
+python inference/logistic_lda_paper.py [table] [choices] [curve] [maps]
+    [--corpora r8 ...] [--methods LogisticLDA ...] [--sizes 10 20 ...]
 """
 
-import sys
+import argparse
+from dataclasses import replace
+from functools import cache, partial
+from itertools import product
 
 import corpora
 import numpy as np
@@ -19,16 +23,21 @@ from topyro.inference.passes import Pass
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels.variational.mean_field import mean_assignment
 
-N_TOPICS = {"20ng": 80, "webkb": 40, "r8": 40, "r52": 80}
-# sLDA's cost grows with the classes, so it gets fewer sweeps, and the corpora with few classes.
+SIZES = (10, 20, 40, 80, 120)
+# sLDA's cost grows with the classes, so it gets fewer sweeps.
 SLDA_SWEEPS, DMR_SWEEPS = 30, 100
+load = cache(corpora.load)
 
 
 def precisions(split, predicted):
-    return [
+    return tuple(
         precision_score(split.y_test, predicted, average=a, zero_division=0)
         for a in ("micro", "macro")
-    ]
+    )
+
+
+def shown(scores):
+    return "{:.3f} / {:.3f}".format(*scores)
 
 
 def dmr_predictions(split, n_topics):
@@ -50,50 +59,84 @@ def dmr_predictions(split, n_topics):
     return classes[np.argmax(split.X_test @ np.log(mixtures).T + np.log(sizes), axis=1)]
 
 
-def estimators(n_topics):
-    return {
-        "LDA + SVM": make_pipeline(topyro.LDA(n_topics, random_state=0), SVC()),
-        "LogisticLDA as published": topyro.LogisticLDA.as_published(n_topics, random_state=0),
-    }
+def predictions(model, split):
+    return model.fit(*split[:2]).predict(split.X_test)
 
 
-def print_precisions(predictions, names=("webkb", "r8", "20ng", "r52")):
-    """A row for each corpus as it is ready, from `predictions(split, n_topics)`."""
+def published(split, n_topics, **settings):
+    return predictions(topyro.LogisticLDA.as_published(n_topics, random_state=0, **settings), split)
+
+
+def lda_and_svm(split, n_topics):
+    return predictions(make_pipeline(topyro.LDA(n_topics, random_state=0), SVC()), split)
+
+
+METHODS = {
+    "LogisticLDA": published,
+    "LDA+SVM": lda_and_svm,
+    "sLDA": lambda split, n_topics: slda_predictions(split, n_topics, SLDA_SWEEPS)[0],
+    "DMR": dmr_predictions,
+}
+
+
+@cache
+def score(corpus, method, n_topics, validation=False):
+    split = load(corpus, validation)
+    return precisions(split, METHODS[method](split, n_topics))
+
+
+def best_sizes(score_at, sizes):
+    """The test scores at the size with the best micro precision on test, and on validation."""
+    row = {}
+    for part, validation in (("test", False), ("validation", True)):
+        scores = {size: score_at(size, validation) for size in sizes}
+        best = max(scores, key=lambda size: scores[size][0])
+        row[f"chosen on {part}"] = f"{shown(score_at(best, False))} ({best})"
+        row[f"micro on {part}"] = ", ".join(f"{n}: {found[0]:.3f}" for n, found in scores.items())
+    return row
+
+
+def table(names, methods, sizes):
     for corpus in names:
-        split, row = corpora.load(corpus), {"corpus": corpus}
-        for name, predicted in predictions(split, N_TOPICS[corpus]).items():
-            row[name] = "{:.3f} / {:.3f}".format(*precisions(split, predicted))
-        print_table("Micro / macro precision", [row])
+        split = load(corpus)
+        rows = [
+            {"method": name, "chosen on test": shown(precisions(split, predictions(model, split)))}
+            for name, model in (("naive Bayes", MultinomialNB()), ("SVM", tfidf_svm()))
+        ]
+        # With fewer topics than classes, some classes have none of their own.
+        enough = [size for size in sizes if size >= len(np.unique(split.y_train))]
+        for method in methods:
+            rows.append({"method": method} | best_sizes(partial(score, corpus, method), enough))
+        print_table(f"{corpus}: micro / macro precision (topics)", rows)
 
 
-def table():
-    def predictions(split, n_topics):
-        models = {"naive Bayes": MultinomialNB(), "SVM": tfidf_svm()} | estimators(n_topics)
-        return {name: m.fit(*split[:2]).predict(split.X_test) for name, m in models.items()}
+def choices(names, sizes):
+    """What the paper leaves open, changed one at a time, on validation data."""
+    method = topyro.LogisticLDA.as_published().inference
+    variants = {
+        "as_published": {},
+        "smoothing 0.01": {"topic_word_prior": 0.01},
+        "smoothing 0.5": {"topic_word_prior": 0.5},
+        "stop after 5 passes": {"inference": replace(method, max_iter=5, tol=0)},
+        "start at random": {"inference": replace(method, start="random")},
+        "start from NMF in each class": {"inference": replace(method, seeding="nmf")},
+        "alpha starts at 1": {"doc_topic_prior": 1.0},
+    }
+    for corpus, n_topics in product(names, sizes):
+        split = load(corpus, True)
+        rows = [
+            {"choice": name, "precision": shown(precisions(split, published(split, n_topics, **s)))}
+            for name, s in variants.items()
+        ]
+        print_table(f"{corpus} with {n_topics} topics, validation", rows)
 
-    print_precisions(predictions)
 
-
-def peers():
-    print_precisions(
-        lambda split, n_topics: {
-            "sLDA": slda_predictions(split, n_topics, SLDA_SWEEPS)[0],
-            "DMR": dmr_predictions(split, n_topics),
-        },
-        names=("webkb", "r8"),
-    )
-
-
-def curve(sizes=(10, 20, 40, 80, 120)):
+def curve(sizes):
     figure = Figure(figsize=(11, 3.2), layout="constrained")
     for ax, corpus in zip(figure.subplots(1, 3), ("20ng", "webkb", "r8"), strict=True):
-        split, scores = corpora.load(corpus), {}
-        for n_topics in sizes:
-            for name, model in estimators(n_topics).items():
-                predicted = model.fit(*split[:2]).predict(split.X_test)
-                scores.setdefault(name, []).append(precisions(split, predicted)[1])
-        for name, values in scores.items():
-            ax.plot(sizes, values, marker="o", label=name)
+        for method in ("LDA+SVM", "LogisticLDA"):
+            values = [score(corpus, method, n_topics, False)[1] for n_topics in sizes]
+            ax.plot(sizes, values, marker="o", label=method)
         ax.set(title=corpus, xlabel="topics", ylabel="macro precision")
     ax.legend()
     figure.savefig(IMAGES / "logistic_lda_curve.png", dpi=80)
@@ -114,7 +157,24 @@ def maps(n_topics=85):
     save_maps("logistic_lda_maps.png", panels)
 
 
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", default=["table", "curve", "maps"])
+    parser.add_argument("--corpora", nargs="+", choices=corpora.STEMMED, default=corpora.STEMMED)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
+    given = parser.parse_args()
+    parts = {
+        "table": partial(table, given.corpora, given.methods, given.sizes),
+        "choices": partial(choices, given.corpora, given.sizes),
+        "curve": partial(curve, given.sizes),
+        "maps": maps,
+    }
+    if unknown := set(given.parts) - parts.keys():
+        parser.error(f"the parts are {', '.join(parts)}, not {unknown.pop()}")
+    for name in given.parts:
+        parts[name]()
+
+
 if __name__ == "__main__":
-    for part in (table, peers, curve, maps):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    main()

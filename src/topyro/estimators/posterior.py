@@ -9,23 +9,22 @@ import jax
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from topyro.corpus.copies import find_copies
 from topyro.corpus.documents import Corpus
-from topyro.corpus.limits import check_size
 from topyro.diagnostics.alignment import closest_rows
 from topyro.diagnostics.chain_alignment import aligned_posterior
-from topyro.diagnostics.posterior.at_draws import Reading
+from topyro.diagnostics.posterior.at_draws import N_SWEEPS, Reading, check_built_in
 from topyro.diagnostics.posterior.mixing import agreeing_chains, mixing, posterior_doubts
 from topyro.estimators.columns import check_new_counts, known_columns
 from topyro.inference import runtime
+from topyro.inference.estimation import TrainingRecord
 from topyro.inference.gibbs.around_fit import AroundFit, Round
 from topyro.inference.gibbs.method import Gibbs
-from topyro.inference.gibbs.new_documents import NewDocuments
 from topyro.inference.results import Fit
 from topyro.inference.runtime.cache import use_cache
 from topyro.models.interface import Model, Need
-from topyro.models.options import check_whole
 
-_LONGER = "Raise max_sweeps, or use fewer topics: those that the data do not hold keep changing."
+_LONGER = "Raise max_sweeps. If that does not help, use fewer topics: spare ones keep changing."
 _WITH_PRIOR = (
     " Fit with topic_transform=topyro.DirichletTransform() to sample T, or with "
     "topic_transform=model.transform_matrix_ to hold it fixed."
@@ -43,7 +42,7 @@ class SamplesPosterior:
         *,
         n_chains: int = 4,
         n_draws: int = 100,
-        max_sweeps: int = 4000,
+        max_sweeps: int = 2000,
         spread: float = 0.2,
     ) -> Self:
         """A fitted copy with Gibbs draws from the generative model's posterior, near this fit.
@@ -63,6 +62,7 @@ class SamplesPosterior:
         """
         own: Any = self
         start, model = own._result(), _generative(own.model_, type(self).__name__)
+        check_built_in(own.inference_)
         given = own.inference_ if isinstance(own.inference_, Gibbs) else Gibbs()
         method = replace(given, n_chains=n_chains, n_draws=n_draws)
         plan = AroundFit(method=method, max_sweeps=max_sweeps, spread=spread)
@@ -81,13 +81,15 @@ class SamplesPosterior:
                     break
         for doubt in (*posterior_doubts(model, fit, _LONGER), *_drift(start, fit)):
             warnings.warn(doubt, ConvergenceWarning, stacklevel=2)
+        if model.n_classes:
+            fit = replace(fit, seen=_seen(documents, start))
         learned |= known_columns(own) | {"model_": model, "inference_": last.method, "result_": fit}
         return copy(own)._store(
             **learned, _training_corpus=documents.hiding(documents.weights == 0)
         )
 
     def sample_proportions(
-        self, X: Any, n_draws: int = 100, *, n_sweeps: int = 30, seed: int = 0
+        self, X: Any, n_draws: int = 100, *, n_sweeps: int = N_SWEEPS, seed: int = 0
     ) -> np.ndarray:
         """Draws of what `transform` estimates, as draws x documents x topics.
 
@@ -99,22 +101,7 @@ class SamplesPosterior:
             n_sweeps: The Gibbs sweeps over the documents' tokens for each draw.
             seed: The same seed gives the same draws.
         """
-        check_whole("n_sweeps", n_sweeps)
-        check_whole("seed", seed, 0)
-        check_whole("n_draws", n_draws)
-        reading = self._reading(X)
-        shape = n_draws, len(reading.corpus), reading.model.n_topics
-        check_size("The table of draws", shape, "Take fewer, or pass the documents in parts.", 2)
-        draws, shares = reading.draws(n_draws), np.empty(shape)
-        sampler = NewDocuments(reading.model, reading.corpus.counts, n_sweeps)
-
-        def draw(number: int) -> None:
-            rng = np.random.default_rng([seed, number])
-            shares[number] = sampler.proportions(rng, draws.fit_at(number))
-
-        with runtime.running(reading.n_jobs):
-            runtime.thread_map(draw, range(n_draws))
-        return shares
+        return self._reading(X).proportions(n_draws, n_sweeps, seed)
 
     def _reading(self, X: Any, y: Any = None) -> Reading:
         own: Any = self
@@ -151,12 +138,22 @@ def _summary(model: Model, last: Round) -> Fit:
     pooled = [
         chain
         for chain in agreeing_chains(model, fit, aligned)
-        if np.array_equal(*(each.draws["topics"][chain, 0] for each in (aligned, fit.posterior)))
+        if all(
+            np.array_equal(draws[chain, 0], aligned.draws[name][chain, 0])
+            for name, draws in fit.posterior.draws.items()
+        )
     ]
     del aligned, fit  # each holds a copy of all the draws
     fit = last.chains.as_fit(last.states, pooled or [0])
     mixed = all(found.is_enough for found in mixing(model, fit).values())
     return replace(fit, history=last.history, converged=mixed)
+
+
+def _seen(documents: Corpus, start: Fit) -> TrainingRecord:
+    """The labels that shaped the start count too, since the chains stay near it."""
+    seen = TrainingRecord.of(documents, find_copies(documents.counts))
+    earlier = (start.seen or seen).fingerprints
+    return replace(seen, fingerprints=np.union1d(seen.fingerprints, earlier))
 
 
 def _drift(start: Fit, fit: Fit) -> list[str]:

@@ -1,5 +1,7 @@
 """How topics and classes go together."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,6 @@ from topyro.interpret.fitted import (
     AnyModel,
     Fitted,
     Vocabulary,
-    credible_interval,
     normalised,
     unwrap,
 )
@@ -76,7 +77,8 @@ def class_topics(
         `coefficient` is what the model's parameters say. For LogisticLDA it is the class's logit
         for a document wholly of that topic, less the mean over classes. For DiscLDA it is the
         share of the topic that T gives the class before any word is seen. Where the head or T has
-        posterior draws, `coefficient_low` and `coefficient_high` give a 95% interval.
+        posterior draws, `coefficient_low` and `coefficient_high` give a 95% interval from the
+        chains that agree. With several chains, `r_hat` is over them all.
     """
     fitted = unwrap(model, vocabulary)
     fitted.require_classes("class_topics")
@@ -97,9 +99,8 @@ def class_topics(
             "coefficient": coefficients[label, topic],
         }
     )
-    if draws:
-        ends = credible_interval(np.array([draw[label, topic] for draw in draws]))
-        table["coefficient_low"], table["coefficient_high"] = ends
+    if draws is not None:
+        table = table.assign(**fitted.interval_columns("coefficient", draws[:, :, label, topic]))
     table["words"] = np.array(topic_labels(fitted, n_words), dtype=object)[topic]
     return table if n is None else table[table["weight"] > 0].reset_index(drop=True)
 
@@ -154,30 +155,40 @@ def weights_elsewhere(fitted: Fitted) -> np.ndarray:
     return normalised(np.maximum(tokens.sum(axis=0) - tokens, 0))
 
 
-def _head_logits(fitted: Fitted) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Classes x topics at the estimate, and at each posterior draw."""
+def _head_logits(fitted: Fitted) -> tuple[np.ndarray, np.ndarray | None]:
+    """Classes x topics at the estimate, and at each chain's draws."""
     function, estimate = fitted.estimator.model_.head_function, fitted.result.head_params
     pure_topics = np.eye(fitted.n_topics, dtype=np.float32)
 
     def centred(params: dict[str, np.ndarray]) -> np.ndarray:
-        logits = function.on_host(params, pure_topics).T.astype(float)
+        logits = function.on_host(estimate | params, pure_topics).T.astype(float)
         return logits - logits.mean(axis=0)
 
-    sites = {name: _thinned(fitted, name) for name in estimate if fitted.draws(name) is not None}
-    draws = [dict(zip(sites, draw, strict=True)) for draw in zip(*sites.values(), strict=True)]
-    return centred(estimate), [centred(estimate | draw) for draw in draws]
+    return centred({}), _at_draws(fitted, estimate, centred)
 
 
-def _disc_coefficients(fitted: Fitted) -> tuple[np.ndarray, list[np.ndarray]]:
-    """E[T theta] under the prior, classes x topics, at the estimate and at each draw of T."""
+def _disc_coefficients(fitted: Fitted) -> tuple[np.ndarray, np.ndarray | None]:
+    """E[T theta] under the prior, classes x topics, at the estimate and at each chain's draws."""
     theta = normalised(fitted.result.doc_topic_prior)
     by_class = theta[:, None] * np.eye(len(fitted.classes))[:, None]
-    maps = [fitted.result.topic_map(fitted.estimator.model_)]
-    maps += [DenseMap(matrix) for matrix in _thinned(fitted, "transform")]
-    estimate, *draws = (topic_map.to_topics(by_class) for topic_map in maps)
-    return estimate, draws
+
+    def shares(draw: dict[str, np.ndarray]) -> np.ndarray:
+        return DenseMap(draw["transform"]).to_topics(by_class)
+
+    estimate = fitted.result.topic_map(fitted.estimator.model_).to_topics(by_class)
+    return estimate, _at_draws(fitted, ["transform"], shares)
 
 
-def _thinned(fitted: Fitted, name: str) -> list[np.ndarray]:
-    draws = fitted.draws(name)
-    return [] if draws is None else list(draws[:: -(-len(draws) // _MOST_DRAWS)])
+def _at_draws(fitted: Fitted, names: Iterable[str], function: Callable) -> np.ndarray | None:
+    """`function` of the variables among `names` that have draws, as chains x draws x ..."""
+    draws = {} if fitted.aligned is None else fitted.aligned.draws
+    if not (drawn := {name: draws[name] for name in names if name in draws}):
+        return None
+    n_chains, n_draws = next(iter(drawn.values())).shape[:2]
+    kept = range(0, n_draws, -(-n_draws // _MOST_DRAWS))
+    return np.array(
+        [
+            [function({name: values[chain, i] for name, values in drawn.items()}) for i in kept]
+            for chain in range(n_chains)
+        ]
+    )

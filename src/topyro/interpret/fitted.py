@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from topyro.corpus.counts import check_counts
 from topyro.diagnostics.chain_alignment import aligned_posterior
-from topyro.diagnostics.posterior.mixing import agreeing_chains
+from topyro.diagnostics.posterior.mixing import agreeing_chains, r_hat
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference, Posterior
 from topyro.models.specs import DiscModel, Model
@@ -162,23 +162,20 @@ class Fitted:
         """Proportions and class probabilities from one pass over checked `counts`."""
         return predict(self.estimator.model_, self.result, counts, self.estimator.inference_)
 
-    def draws(self, name: str) -> np.ndarray | None:
-        """A variable's draws in the aligned chains that agree, one chain after another."""
-        if self.aligned is None or name not in self.aligned.draws:
-            return None
-        return np.concatenate([self.aligned.draws[name][chain] for chain in self.pooled_chains])
-
     @cached_property
     def aligned(self) -> Posterior | None:
         """The posterior, with every chain numbered as the fit is."""
         posterior = self.result.posterior
         return posterior and aligned_posterior(self.estimator.model_, self.result, posterior)
 
-    @cached_property
-    def pooled_chains(self) -> list[int]:
-        """The chains that intervals come from: the first, and those that agree with it."""
+    def interval_columns(self, name: str, draws: np.ndarray) -> dict[str, np.ndarray]:
+        """From aligned chains x draws x rows: an interval from the chains that agree, and R-hat."""
         assert self.aligned is not None
-        return agreeing_chains(self.estimator.model_, self.result, self.aligned)
+        pooled = agreeing_chains(self.estimator.model_, self.result, self.aligned)
+        low, high = credible_interval(np.concatenate(draws[pooled]))
+        columns = {f"{name}_low": low, f"{name}_high": high}
+        is_checked = self.aligned.source == "mcmc" and len(draws) > 1
+        return columns | ({"r_hat": r_hat(draws)} if is_checked else {})
 
 
 def unwrap(model: AnyModel, vocabulary: Vocabulary = None) -> Fitted:

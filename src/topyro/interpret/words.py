@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from topyro.diagnostics.posterior.mixing import r_hat
 from topyro.interpret.fitted import (
     TINY,
     AnyModel,
     Fitted,
     Vocabulary,
-    credible_interval,
     largest,
     unwrap,
 )
@@ -75,10 +73,8 @@ def top_words(
     if (posterior := fitted.aligned) is not None and "topics" in posterior.draws:
         kept = pd.Index(posterior.words).get_indexer(column)
         draws = posterior.draws["topics"][:, :, topic, kept]
-        ends = credible_interval(np.concatenate(draws[fitted.pooled_chains]))
-        table["probability_low"], table["probability_high"] = np.where(kept >= 0, ends, np.nan)
-        if posterior.source == "mcmc" and len(draws) > 1:
-            table["r_hat"] = np.where(kept >= 0, r_hat(draws), np.nan)
+        for name, values in fitted.interval_columns("probability", draws).items():
+            table[name] = np.where(kept >= 0, values, np.nan)
     return table
 
 

@@ -6,12 +6,18 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from topyro.corpus.documents import Corpus
+from topyro.corpus.limits import check_size
 from topyro.diagnostics.chain_alignment import aligned_posterior
 from topyro.diagnostics.label_likelihood import fit_at
 from topyro.diagnostics.posterior.mixing import agreeing_chains
+from topyro.inference import runtime
+from topyro.inference.gibbs.new_documents import NewDocuments
 from topyro.inference.results import Fit, Inference, Posterior
+from topyro.inference.svi.method import SVI
 from topyro.models.interface import Model
 from topyro.models.options import check_whole
+
+N_SWEEPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +30,28 @@ class Reading:
     corpus: Corpus
     classes: Any
     n_jobs: int | None
+
+    def sampler(self, n_sweeps: int) -> NewDocuments:
+        """The sampler of the documents' own variables."""
+        check_whole("n_sweeps", n_sweeps)
+        check_built_in(self.method)
+        return NewDocuments(self.model, self.corpus.counts, n_sweeps)
+
+    def proportions(self, n_draws: int, n_sweeps: int = N_SWEEPS, seed: int = 0) -> np.ndarray:
+        """Draws x documents x topics, each given its own draw of the global variables."""
+        check_whole("seed", seed, 0)
+        check_whole("n_draws", n_draws)
+        shape = n_draws, len(self.corpus), self.model.n_topics
+        check_size("The table of draws", shape, "Take fewer, or pass the documents in parts.", 2)
+        draws, sampler, shares = self.draws(n_draws), self.sampler(n_sweeps), np.empty(shape)
+
+        def draw(number: int) -> None:
+            rng = np.random.default_rng([seed, number])
+            shares[number] = sampler.proportions(rng, draws.fit_at(number))
+
+        with runtime.running(self.n_jobs):
+            runtime.thread_map(draw, range(n_draws))
+        return shares
 
     def draws(self, n_draws: int) -> "Draws":
         """Draws at even steps through the aligned chains that agree. Too few are used again."""
@@ -64,6 +92,15 @@ def read(model: ReadsDocuments, X: Any, y: Any = None) -> Reading:
     if not isinstance(model, ReadsDocuments):
         raise TypeError(f"Expected a fitted topyro model, not a {type(model).__name__}.")
     return model._reading(X, y)
+
+
+def check_built_in(method: Inference) -> None:
+    """Refuse a fit of a user's own program, whose sites the Gibbs sweeps would leave out."""
+    if isinstance(method, SVI) and method.program is not None:
+        raise ValueError(
+            "This model was fitted with SVI(program=...), and Gibbs sweeps know only the built-in "
+            "program. Fit with SVI(posterior=True) for draws of its global variables."
+        )
 
 
 def _length(posterior: Posterior) -> int:

@@ -1,11 +1,14 @@
 """The log predictive density of documents that a model has not seen."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
+from topyro.corpus.copies import fingerprints
 from topyro.corpus.tokens import content_seeds
 from topyro.diagnostics.completion import split_documents, word_chances
 from topyro.diagnostics.posterior.at_draws import Reading, ReadsDocuments, read
@@ -82,6 +85,7 @@ def held_out_elpd(model: ReadsDocuments, X: Any, y: Any = None, *, n_draws: int 
     rows = np.arange(len(corpus)) if y is None else np.flatnonzero(corpus.labelled)
     if len(rows) < 2:
         raise ValueError(f"A standard error needs 2 documents to score, but there are {len(rows)}.")
+    _warn_of_training_documents(reading.fit, corpus.counts[rows])
     if y is None:
         return Elpd("words", _score_words(reading, n_draws), rows, content_seeds(corpus.counts))
     if response := reading.model.needs.get(Need.ANY_RESPONSE):
@@ -96,6 +100,18 @@ def held_out_elpd(model: ReadsDocuments, X: Any, y: Any = None, *, n_draws: int 
 
     scores = _log_mean(reading, corpus.counts[rows], n_draws, of_labels)
     return Elpd("labels", scores, rows, reading.classes[labels])
+
+
+def _warn_of_training_documents(fit: Fit, counts: sparse.csr_array) -> None:
+    if fit.seen is None:
+        return
+    seen = np.isin(fingerprints(counts), fit.seen.fingerprints) & (np.diff(counts.indptr) > 0)
+    if seen.any():
+        warnings.warn(
+            f"{seen.sum():,} of {len(seen):,} documents are training documents, or copies of them, "
+            "so this score is not a held-out one. Leave them out.",
+            stacklevel=3,
+        )
 
 
 def _score_words(reading: Reading, n_draws: int) -> np.ndarray:
@@ -113,15 +129,15 @@ def _log_mean(
     reading: Reading, counts: Any, n_draws: int, score: Callable[[Fit, Prediction], np.ndarray]
 ) -> np.ndarray:
     """The log of the mean of exp(`score`) over the draws, or `score` at the point estimate."""
-    model, fit = reading.model, reading.fit
+    model, fit, method = reading.model, reading.fit, reading.method
     with runtime.running(reading.n_jobs):
         if fit.posterior is None or not fit.posterior.draws:
-            return score(fit, predict(model, fit, counts, reading.method))
+            return score(fit, predict(model, fit, counts, method))
         draws = reading.draws(n_draws)
         draws = replace(draws, places=list(dict.fromkeys(draws.places)))
         # The harmonic mean would run a sampler for each draw.
         model = model.simplified() if Need.SAMPLED_EVIDENCE in model.needs else model
         total: Any = -np.inf
         for at_draw in map(draws.fit_at, range(len(draws.places))):
-            total = np.logaddexp(total, score(at_draw, predict(model, at_draw, counts)))
+            total = np.logaddexp(total, score(at_draw, predict(model, at_draw, counts, method)))
     return total - np.log(len(draws.places))

@@ -20,7 +20,7 @@ from topyro.models.interface import Model
 
 MAX_R_HAT = 1.1
 MIN_EFFECTIVE_SIZE = 100
-# Two chains whose typical entry has a higher R-hat describe different modes, and are not pooled.
+# Two chains are pooled unless the mean R-hat of most quantities is above this.
 _AGREEING_R_HAT = 1.2
 # Each half of a chain needs a variance.
 _FEWEST_DRAWS = 4
@@ -97,7 +97,7 @@ def agreeing_chains(model: Model, fit: Fit, aligned: Posterior) -> list[int]:
         return [0]
 
     def agrees(chain: int) -> bool:
-        typical = [np.median(r_hat(draws[[0, chain]])) for draws in quantities]
+        typical = [np.mean(r_hat(draws[[0, chain]])) for draws in quantities]
         return bool(np.median(typical) <= _AGREEING_R_HAT)
 
     return [0, *filter(agrees, range(1, n_chains))]

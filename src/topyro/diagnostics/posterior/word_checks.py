@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
-from topyro.diagnostics.posterior.at_draws import ReadsDocuments, read
+from topyro.diagnostics.posterior.at_draws import N_SWEEPS, ReadsDocuments, read
 from topyro.inference import runtime
-from topyro.inference.gibbs.new_documents import NewDocuments
 from topyro.inference.gibbs.sweeps import draw_rows
 from topyro.models.options import check_whole
 
@@ -41,7 +40,7 @@ class WordCheck:
 
 
 def check_words(
-    model: ReadsDocuments, X: Any, *, n_draws: int = 50, n_sweeps: int = 30, seed: int = 0
+    model: ReadsDocuments, X: Any, *, n_draws: int = 50, n_sweeps: int = N_SWEEPS, seed: int = 0
 ) -> WordCheck:
     """Which topics hold words that keep to different documents, as two subjects in one would.
 
@@ -52,13 +51,12 @@ def check_words(
         n_sweeps: The Gibbs sweeps that give the tokens their topics at each draw.
         seed: The seed of the tokens' topics and of the replicates.
     """
-    check_whole("n_sweeps", n_sweeps)
     check_whole("seed", seed, 0)
     reading = read(model, X)
     if reading.corpus.counts.nnz == 0:
         raise ValueError("Every document is empty, so there are no words to check.")
     draws, n_topics = reading.draws(n_draws), reading.model.n_topics
-    sampler = NewDocuments(reading.model, reading.corpus.counts, n_sweeps)
+    sampler = reading.sampler(n_sweeps)
 
     def replicate(number: int) -> list[np.ndarray]:
         rng, fit = np.random.default_rng([seed, number]), draws.fit_at(number)

@@ -33,6 +33,22 @@ class Estimates(NamedTuple):
         return self.error * scipy.special.stdtrit(self.freedom, 1 - LEVEL / 2)
 
 
+def over_draws(found: Estimates, n_draws: int) -> Estimates:
+    """Rubin's (1987) rules, for outcomes that are one block of columns for each draw.
+
+    The variance is the mean one within a draw plus that between draws. The degrees of freedom
+    are Satterthwaite's for that sum.
+    """
+    if n_draws == 1:
+        return found
+    estimates, errors, freedoms, _ = (each.reshape(len(each), n_draws, -1) for each in found)
+    within, between = (errors**2).mean(axis=1), (1 + 1 / n_draws) * estimates.var(axis=1, ddof=1)
+    estimate, error = estimates.mean(axis=1), np.sqrt(within + between)
+    freedom = error**4 / (within**2 / freedoms.mean(axis=1) + between**2 / (n_draws - 1))
+    p_value = 2 * scipy.special.stdtr(freedom, -np.abs(estimate / error))
+    return Estimates(estimate, error, freedom, p_value)
+
+
 def regress(
     outcomes: np.ndarray,
     design: np.ndarray,

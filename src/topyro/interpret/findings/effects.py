@@ -25,6 +25,7 @@ def effects(
     groups: Any = None,
     sample_weight: Any = None,
     unseen: bool = False,
+    n_draws: int | None = None,
     n_words: int = 8,
     vocabulary: Vocabulary = None,
 ) -> pd.DataFrame:
@@ -35,12 +36,15 @@ def effects(
 
     Args:
         model: A fitted model, or an array of proportions, documents x topics, from any source.
+            Draws of them, as from `sample_proportions`, add their spread to the intervals.
         documents: Texts or counts. Those whose labels shaped the topics are left out.
         data: A DataFrame with a row for each document. Without a formula, their labels.
         formula: Such as `"party * bs(day, df=5)"`. It runs as Python code, so trust its author.
         groups: Each document's author, blog or the like. Errors allow for these, and for copies.
         sample_weight: Each document's weight in the estimates.
         unseen: Vouch that a model with no record of its training documents saw none of these.
+        n_draws: For a model with a posterior: read the documents at this many draws, and add their
+            spread to the intervals. None takes the topics and the proportions as given.
         n_words: The number of words that name a topic.
         vocabulary: The word of each column, for a model that does not know them.
 
@@ -51,19 +55,21 @@ def effects(
         for its interval and p-values.
     """
     check_whole("n_words", n_words)
+    if n_draws is not None:
+        check_whole("n_draws, unless it is None,", n_draws, 2)
     fitted = unwrap(model, vocabulary) if isinstance(model, BaseEstimator) else None
     if fitted is not None and documents is None:
-        others = (data, formula, groups, sample_weight, unseen or None)
+        others = (data, formula, groups, sample_weight, unseen or None, n_draws)
         if any(given is not None for given in others):
             raise ValueError(
-                "data, formula, groups, sample_weight and unseen describe documents. Pass those "
-                "too: effects(model, documents, data, formula)."
+                "n_draws, data, formula, groups, sample_weight and unseen describe documents. "
+                "Pass those too: effects(model, documents, data, formula)."
             )
         table = stored_effects(fitted)
     else:
         if data is None:
             raise ValueError("Give the documents' labels as data, or a DataFrame and a formula.")
-        evidence, n = gather(model, documents, groups, sample_weight, unseen, vocabulary)
+        evidence, n = gather(model, documents, groups, sample_weight, unseen, vocabulary, n_draws)
         if formula is None:
             table = _by_label(fitted, evidence, data, n)
         else:
@@ -82,15 +88,22 @@ def effects(
 
 
 def gather(
-    model: Any, documents: Any, groups: Any, weights: Any, unseen: bool, vocabulary: Vocabulary
+    model: Any,
+    documents: Any,
+    groups: Any,
+    weights: Any,
+    unseen: bool,
+    vocabulary: Vocabulary,
+    n_draws: int | None = None,
 ) -> tuple[Evidence, int]:
     """The evidence in a model's `documents` or in proportions, and the number of rows given."""
     check_choice("unseen", unseen, (True, False))
     if isinstance(model, BaseEstimator):
-        return from_documents(unwrap(model, vocabulary), documents, groups, weights, unseen)
-    if documents is not None or vocabulary is not None:
+        fitted = unwrap(model, vocabulary)
+        return from_documents(fitted, documents, groups, weights, unseen, n_draws)
+    if documents is not None or vocabulary is not None or n_draws is not None:
         raise ValueError(
-            "Proportions need no documents or vocabulary. Name the other arguments: "
+            "Proportions need no documents, vocabulary or n_draws. Name the other arguments: "
             "effects(proportions, data=frame, formula=...)."
         )
     return from_proportions(model, groups, weights)

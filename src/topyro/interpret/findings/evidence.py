@@ -8,7 +8,9 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from topyro.corpus.copies import check_groups, find_copies, fingerprints, merged
+from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
+from topyro.diagnostics.posterior.at_draws import Reading
 from topyro.interpret.fitted import Fitted
 
 _FEW_CLUSTERS = 30
@@ -19,7 +21,7 @@ class Evidence(NamedTuple):
 
     Attributes:
         rows: Its place among those given.
-        proportions: Its topics.
+        proportions: Its topics, or draws x topics.
         weights: How much it counts.
         clusters: Equal where documents are not independent.
         stored: Whether it was read by the fit without the estimation sample, not the final one.
@@ -30,6 +32,15 @@ class Evidence(NamedTuple):
     weights: np.ndarray
     clusters: np.ndarray
     stored: np.ndarray
+
+    @property
+    def n_draws(self) -> int:
+        """1 for point estimates."""
+        return self.proportions.shape[1] if self.proportions.ndim == 3 else 1
+
+    def outcomes(self, topics: Any = slice(None)) -> np.ndarray:
+        """The shares of `topics`, with one block of columns for each draw."""
+        return self.proportions[..., topics].reshape(len(self.rows), -1)
 
     def take(self, keep: np.ndarray) -> Self:
         """The documents that `keep` marks."""
@@ -59,9 +70,15 @@ def tell(message: str) -> None:
 
 
 def from_proportions(proportions: Any, groups: Any, sample_weight: Any) -> tuple[Evidence, int]:
-    """The evidence in an array of documents x topics, and its number of rows."""
-    shares = check_array(proportions, dtype=np.float64, input_name="the proportions")
-    if shares.min() < 0 or shares.sum(axis=1).max() > 1.01:
+    """The evidence in documents x topics, or in draws of that, and the number of documents."""
+    shares = check_array(proportions, dtype=np.float64, allow_nd=True, input_name="the proportions")
+    if shares.ndim > 3 or shares.size == 0:
+        raise ValueError(
+            f"The proportions have shape {shares.shape}. Give documents x topics, or draws x "
+            "documents x topics."
+        )
+    shares = np.moveaxis(shares, -2, 0)
+    if shares.min() < 0 or shares.sum(axis=-1).max() > 1.01:
         raise ValueError("Proportions are 0 or more, and sum to at most 1 in each document.")
     n = len(shares)
     clusters = np.arange(n) if groups is None else check_groups(groups, n)
@@ -71,7 +88,12 @@ def from_proportions(proportions: Any, groups: Any, sample_weight: Any) -> tuple
 
 
 def from_documents(
-    fitted: Fitted, documents: Any, groups: Any, sample_weight: Any, unseen: bool
+    fitted: Fitted,
+    documents: Any,
+    groups: Any,
+    sample_weight: Any,
+    unseen: bool,
+    n_draws: int | None = None,
 ) -> tuple[Evidence, int]:
     """The evidence in `documents`, without any whose label shaped the topics, and their number."""
     result = fitted.result
@@ -105,4 +127,9 @@ def from_documents(
     found = Evidence(np.arange(n), shares, weights, clusters, stored).take(weights > 0)
     found = found.without(empty[found.rows], "hold none of the model's words")
     reason = "are training documents, or copies of them, whose labels shaped the topics"
-    return found.without(seen[found.rows], reason), n
+    found = found.without(seen[found.rows], reason)
+    if n_draws is not None:
+        own, corpus = fitted.estimator, Corpus.without_labels(counts[found.rows])
+        reading = Reading(own.model_, result, own.inference_, corpus, None, own.n_jobs)
+        found = found._replace(proportions=reading.proportions(n_draws).swapaxes(0, 1))
+    return found, n

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from sklearn.base import BaseEstimator
 
-from topyro.inference.estimation.regression import LEVEL, regress
+from topyro.inference.estimation.regression import LEVEL, over_draws, regress
 from topyro.interpret.colours import GREY, palette
 from topyro.interpret.findings.design import Design, build_design
 from topyro.interpret.findings.effects import gather
@@ -75,7 +75,7 @@ def plot_trend(
     formula = formula or " * ".join(f"`{name}`" for name in (over, by) if name is not None)
     evidence, n = gather(model, documents, groups, sample_weight, unseen, vocabulary)
     design = build_design(evidence, data, n, formula)
-    evidence, n_topics, chosen = design.evidence, evidence.proportions.shape[1], np.ravel(topics)
+    evidence, n_topics, chosen = design.evidence, evidence.proportions.shape[-1], np.ravel(topics)
     if chosen.dtype.kind not in "iu" or not np.isin(chosen, range(n_topics)).all():
         raise ValueError(f"Topics are numbered from 0 to {n_topics - 1}; got {topics!r}.")
     if over not in design.data or design.data[over].dtype.kind not in "iuf":
@@ -94,8 +94,9 @@ def plot_trend(
         present = design.data[over] if by is None else design.data[over][design.data[by] == level]
         grid = np.linspace(present.min(), present.max(), _POINTS)
         contrasts = _average_rows(design, over, grid, fixed)
-        shares = evidence.proportions[:, chosen]
+        shares = evidence.outcomes(chosen)
         found = regress(shares, design.matrix, contrasts, evidence.weights, evidence.clusters)
+        found = over_draws(found, evidence.n_draws)
         x = pd.to_datetime(grid, unit="D") if pd.Series(data[over]).dtype.kind == "M" else grid
         for topic, mean, margin in zip(chosen, found.estimate.T, found.margin.T, strict=True):
             lines += ax.plot(x, mean, color=(colour := next(colours)))

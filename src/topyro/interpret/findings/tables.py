@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
-from topyro.inference.estimation.regression import Estimates, compare, regress
+from topyro.inference.estimation.regression import Estimates, compare, over_draws, regress
 from topyro.interpret.findings.evidence import Evidence
 
 
@@ -28,7 +28,7 @@ def are_mirrored(members: np.ndarray) -> bool:
 
 def by_class(evidence: Evidence, members: np.ndarray, classes: Sequence[Any]) -> pd.DataFrame:
     """Each class against the other documents. `members` is documents x classes."""
-    shares, weights, clusters = evidence.proportions, evidence.weights, evidence.clusters
+    shares, weights, clusters = evidence.outcomes(), evidence.weights, evidence.clusters
     means, tests = [], []
     for inside in members.T:
         mean, test = compare(shares, inside, weights, clusters)
@@ -37,22 +37,22 @@ def by_class(evidence: Evidence, members: np.ndarray, classes: Sequence[Any]) ->
 
             design = with_reader(np.column_stack([np.ones(len(inside)), inside]), evidence)
             test = regress(shares, design, np.eye(3)[1:2], weights, clusters)
-        means.append(mean)
-        tests.append(test)
+        means.append(mean.reshape(2, evidence.n_draws, -1).mean(axis=1))
+        tests.append(over_draws(test, evidence.n_draws))
     found = Estimates(*map(np.vstack, zip(*tests, strict=True)))
     inside, outside = np.stack(means, axis=1)
     return as_table(found, classes, len(shares), are_mirrored(members)).assign(
         share=inside.ravel(),
         share_elsewhere=outside.ravel(),
-        n_in_class=members.sum(axis=0).repeat(shares.shape[1]),
+        n_in_class=members.sum(axis=0).repeat(inside.shape[1]),
     )
 
 
 def by_term(evidence: Evidence, matrix: np.ndarray, terms: Sequence[Any]) -> pd.DataFrame:
     """The coefficients of the columns after the intercept, as many as there are `terms`."""
     contrasts = np.eye(matrix.shape[1])[1 : 1 + len(terms)]
-    found = regress(evidence.proportions, matrix, contrasts, evidence.weights, evidence.clusters)
-    return as_table(found, terms, len(matrix))
+    found = regress(evidence.outcomes(), matrix, contrasts, evidence.weights, evidence.clusters)
+    return as_table(over_draws(found, evidence.n_draws), terms, len(matrix))
 
 
 def as_table(
