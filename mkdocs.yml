@@ -31,6 +31,7 @@ nav:
       - methods.md
       - samplers.md
       - diagnostics.md
+      - posterior-study.md
       - scale.md
   - From a file to a report:
       - command-line.md

@@ -23,7 +23,6 @@ import topyro
 from topyro.diagnostics import match_topics, perplexity
 
 METHODS = ("VariationalEM", "Gibbs", "SVI")
-SHORT_CHAIN = topyro.Gibbs(n_burn_in=15, n_draws=5, thin=1)
 FIGURE = IMAGES / "compare_methods.png"
 
 
@@ -65,8 +64,6 @@ def measure(case: Case, method: str, split: corpora.Split) -> dict:
         settings |= {"head": topyro.SoftmaxHead(power=0.5), "label_weight": 1.0}
     settings["doc_topic_prior"] = 0.1 if case.model == "LogisticLDA" else 1.0
     inference = getattr(topyro, method)()
-    if (case.model, method) == ("LogisticLDA", "Gibbs"):
-        inference = SHORT_CHAIN
     model = getattr(topyro, case.model)(*case.sizes, inference=inference, **settings)
     seconds = timed(model.fit, split.X_train, split.y_train)[1]
     scores = model.score(split.X_test, split.y_test), perplexity(model, split.X_test)
