@@ -10,8 +10,10 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from topyro.corpus.counts import check_counts
+from topyro.diagnostics.chain_alignment import aligned_posterior
+from topyro.diagnostics.posterior.mixing import agreeing_chains, r_hat
 from topyro.inference.prediction import Prediction, predict
-from topyro.inference.results import Fit, Inference
+from topyro.inference.results import Fit, Inference, Posterior
 from topyro.models.specs import DiscModel, Model
 from topyro.text.documents import are_counts, check_same_words, checked_documents
 from topyro.text.phrases import PhraseTokeniser
@@ -228,12 +230,20 @@ class Fitted:
             )
         return decided if self.target == "number" else self.classes[decided]
 
-    def draws(self, name: str) -> np.ndarray | None:
-        """A variable's draws in the first chain, the one that numbers topics as the fit does."""
+    @cached_property
+    def aligned(self) -> Posterior | None:
+        """The posterior, with every chain numbered as the fit is."""
         posterior = self.result.posterior
-        return (
-            None if posterior is None or name not in posterior.draws else posterior.draws[name][0]
-        )
+        return posterior and aligned_posterior(self.estimator.model_, self.result, posterior)
+
+    def interval_columns(self, name: str, draws: np.ndarray) -> dict[str, np.ndarray]:
+        """From aligned chains x draws x rows: an interval from the chains that agree, and R-hat."""
+        assert self.aligned is not None
+        pooled = agreeing_chains(self.estimator.model_, self.result, self.aligned)
+        low, high = credible_interval(np.concatenate(draws[pooled]))
+        columns = {f"{name}_low": low, f"{name}_high": high}
+        is_checked = self.aligned.source == "mcmc" and len(draws) > 1
+        return columns | ({"r_hat": r_hat(draws)} if is_checked else {})
 
 
 def unwrap(model: AnyModel, vocabulary: Vocabulary = None) -> Fitted:
