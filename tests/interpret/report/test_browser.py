@@ -132,7 +132,9 @@ def test_tables_copy_with_their_columns_and_download(visit, full_report, model):
     head, *rows = downloaded(page, page.locator("#class-detail .effects"))
     found = pd.DataFrame(rows, columns=head).astype({"Topic": int}).sort_values("Topic")
     expected = interpret.effects(model).query("term == 'sea'")[["estimate", "low", "high"]]
-    np.testing.assert_allclose(found[["Difference", "Low", "High"]].astype(float), expected, 0, 1e-5)
+    np.testing.assert_allclose(
+        found[["Difference", "Low", "High"]].astype(float), expected, 0, 1e-5
+    )
 
 
 def test_a_download_is_as_safe_as_the_command_lines(visit, write, logistic, train):
@@ -165,7 +167,9 @@ def test_search_puts_first_the_topics_where_the_word_weighs_most(visit, full_rep
     expect(page.locator("#topic-list")).to_contain_text("No topic matches")
 
 
-def test_each_cell_of_the_confusion_matrix_opens_its_documents(visit, write, text_model, words, unseen):
+def test_each_cell_of_the_confusion_matrix_opens_its_documents(
+    visit, write, text_model, words, unseen
+):
     texts = [" ".join(np.repeat(words, row)) for row in unseen[0].toarray()]
     page = visit(write(text_model, texts, unseen[1]))
     frame = pd.DataFrame({"label": unseen[1], "predicted": text_model.predict(texts)})

@@ -44,12 +44,17 @@ def test_documents_keep_their_text_label_and_prediction(report, text_model, text
 def test_the_score_and_its_baseline_come_from_the_documents_set_aside(report, model, corpus):
     # Only a baseline that reads the raw text can use a word that the model's tokeniser drops.
     labels = corpus["label"].to_numpy()
-    texts = (corpus["text"] + corpus["label"].map({"art": " 1", "law": " 2", "sea": " 3"})).to_numpy()
+    texts = (
+        corpus["text"] + corpus["label"].map({"art": " 1", "law": " 2", "sea": " 3"})
+    ).to_numpy()
     page, data = report(model, texts, labels)
     stored = model.estimator_.result_.sample
     aside = np.isin(fingerprints(model.count(texts).astype(np.float32)), stored.fingerprints)
     baseline = baseline_accuracy(texts[~aside], labels[~aside], texts[aside], labels[aside])
-    assert f"The texts predict the label. On documents that it had not seen, the model was right {stored.accuracy:.1%}" in page
+    assert (
+        f"The texts predict the label. On documents that it had not seen, the model was right {stored.accuracy:.1%}"
+        in page
+    )
     assert f"A standard text classifier {baseline:.1%}" in page
     assert sum(cell["n"] for cell in data["grid"]["cells"]) == aside.sum() == 80
     for cell in data["grid"]["cells"]:
@@ -129,7 +134,9 @@ def test_merged_topics_are_one_and_hidden_ones_are_nowhere(report, model, corpus
     np.testing.assert_allclose(found, expected[["low", "high"]], atol=1e-5)
 
 
-def test_phrases_emoji_case_and_chinese_are_marked_and_function_words_are_not(report, logistic, words):
+def test_phrases_emoji_case_and_chinese_are_marked_and_function_words_are_not(
+    report, logistic, words
+):
     estimator = copy.copy(logistic)
     terms = ["credit card", "credit", "card", "strasse", "👍🏽", "海浪", "海", "浪", "the"]
     estimator.vocabulary_ = np.array([*terms, *words[len(terms) :]], dtype=object)
@@ -144,7 +151,9 @@ def test_phrases_emoji_case_and_chinese_are_marked_and_function_words_are_not(re
     assert shown_text(data["documents"][0]) == text
     found = [word for word, _ in marks(data["documents"][0])]
     assert found == ["CREDIT\nCard", "Straße", "👍🏽", "海浪", "card"]
-    assert "the" not in {row[0] for topic in data["topics"] for row in topic["words"]["probability"]}
+    assert "the" not in {
+        row[0] for topic in data["topics"] for row in topic["words"]["probability"]
+    }
     for item in data["classes"]:
         assert not {"credit card", "card"} <= {row["word"] for row in item["words"]}
 

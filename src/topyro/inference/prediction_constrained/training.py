@@ -1,6 +1,5 @@
 """Rounds of gradient steps on the folds of one start, and their validation."""
 
-from topyro.inference.prediction import infer
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from topyro.corpus.padding import pad_words
 from topyro.inference import runtime
 from topyro.inference.calibration import Validation, validate
 from topyro.inference.head_fitting import fit_head, fit_to_no_words
+from topyro.inference.prediction import infer
 from topyro.inference.prediction_constrained import objective, optimiser
 from topyro.inference.prediction_constrained.batches import FoldBatches, batch_shape
 from topyro.inference.prediction_constrained.cross_fitting import HELD_OUT, N_FOLDS, CrossFit
@@ -230,7 +230,10 @@ class Trainer:
         """The topic counts of these documents as the first step reads them."""
         params, counts = self.initial_parameters(), np.zeros_like(self.start.topic_counts[rows])
         for fold in np.unique(self.folds[rows]):
-            inside, fit = self.folds[rows] == fold, self.as_fit(params, self.start.without_fold[fold])
+            inside, fit = (
+                self.folds[rows] == fold,
+                self.as_fit(params, self.start.without_fold[fold]),
+            )
             counts[inside] = infer(self.model, fit, self.corpus.counts[rows[inside]]).topic_counts
         return counts
 

@@ -116,7 +116,9 @@ def _cells(given: Any, argument: str, n_documents: int) -> pd.Series:
         )
     cells = pd.Series(given, name=getattr(given, "name", None)).reset_index(drop=True)
     if len(cells) != n_documents:
-        raise ValueError(f"There are {n_documents} documents but {len(cells)} values in {argument}.")
+        raise ValueError(
+            f"There are {n_documents} documents but {len(cells)} values in {argument}."
+        )
     return cells
 
 

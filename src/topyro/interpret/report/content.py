@@ -67,7 +67,11 @@ def page_data(
     quoted = quote(given, shown, sample, tested, set().union(*lists), room)
     for entries in lists:
         entries[:] = map(quoted.keys.__getitem__, entries)
-    return data | {"documents": quoted.documents, "places": quoted.places, "longest": quoted.longest}
+    return data | {
+        "documents": quoted.documents,
+        "places": quoted.places,
+        "longest": quoted.longest,
+    }
 
 
 def _effects(given: Given, shown: Shown) -> tuple[Record | None, Any]:

@@ -27,7 +27,9 @@ def grid_record(target: Target, tested: Tested | None, held_out: Any) -> Record 
                 behind.setdefault((rows[index], columns[index]), []).append(place)
     counts = counts if stored is None else stored
     sizes = np.array(list(map(len, behind.values())))
-    fitting = (n for n in range(_MOST_OF_A_CELL, 1, -1) if np.minimum(sizes, n).sum() <= _MOST_IN_ALL)
+    fitting = (
+        n for n in range(_MOST_OF_A_CELL, 1, -1) if np.minimum(sizes, n).sum() <= _MOST_IN_ALL
+    )
     most = next(fitting, 1)
     cells = [
         {

@@ -118,7 +118,9 @@ def _page(
     for caution in (cautions := list(dict.fromkeys(cautions))):
         warnings.warn(caution, stacklevel=3)
     if not fitted.result.converged:
-        cautions.append("The fit stopped before it had settled. A longer one may find other topics.")
+        cautions.append(
+            "The fit stopped before it had settled. A longer one may find other topics."
+        )
     found, settings = summary.findings(data), fitted.estimator.settings_
     script = "\n".join(['"use strict";', *(_asset("scripts", f"{name}.js") for name in _SCRIPTS)])
     return render(

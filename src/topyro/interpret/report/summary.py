@@ -89,7 +89,9 @@ def largest_topics(data: Record) -> list[Record]:
     return [topic | {"title": _title(topic)} for topic in topics]
 
 
-def _best(rows: list[Record], n: int, terms: list[str] | None, titles: dict[int, str]) -> list[Record]:
+def _best(
+    rows: list[Record], n: int, terms: list[str] | None, titles: dict[int, str]
+) -> list[Record]:
     """Clear rows, each of another topic. A term's rises come first, and each term gets a turn."""
     table = pd.DataFrame([row for row in rows if row["clear"]])
     if table.empty:

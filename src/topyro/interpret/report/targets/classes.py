@@ -59,7 +59,9 @@ class OneClass(Target):
 
     def score(self, values: np.ndarray, logits: np.ndarray, source: str) -> Score:
         # Class weights move the prior, so the commonest label is then taken from these documents.
-        sizes = self.members(values).sum(axis=0) if self.fitted.weighs_classes else self.class_shares
+        sizes = (
+            self.members(values).sum(axis=0) if self.fitted.weighs_classes else self.class_shares
+        )
         guess = float(np.mean(values == sizes.argmax()))
         return _score(agreement(values, self.probabilities(logits)), source, guess, None)
 

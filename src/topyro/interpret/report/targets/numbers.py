@@ -1,1 +1,0 @@
-from topyro.interpret.report.targets.classes import OneClass as Number
