@@ -3,7 +3,6 @@
 from topyro.interpret.fitted import Fitted
 from topyro.interpret.report.targets.base import Target
 from topyro.interpret.report.targets.classes import OneClass
-from topyro.interpret.report.targets.numbers import Number
 
 __all__ = ["Target", "target_of"]
 
@@ -12,4 +11,4 @@ def target_of(fitted: Fitted) -> Target | None:
     """None for plain LDA."""
     if not fitted.estimator.model_.n_classes:
         return None
-    return OneClass(fitted) if len(fitted.classes) else Number(fitted)
+    return OneClass(fitted)
