@@ -3,12 +3,14 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import numpyro
 import numpyro.distributions as dist
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from quick_models import CONSTRAINED
-from toy_data import labelled_counts
+from toy_data import CLASSES, TOPICS, labelled_counts
 
 import topyro
 from topyro.kernels.topic_maps import BlockMap
@@ -55,21 +57,44 @@ def cells():
 CELLS = cells()
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize(("model", "variant", "method"), CELLS)
-def test_a_pairing_fits_or_names_one_that_does(model, variant, method, compilations):
+OPTIONS = {
+    "no head": {},
+    "tags": {},
+    "a number": {},
+    "Ordinal": {"response": topyro.Ordinal(list(CLASSES))},
+    "prevalence": {"prevalence": topyro.DirichletRegression()},
+    "seed_words": {"seed_words": {"first": ["w0", "w1"]}},
+    "init": {"init": TOPICS},
+}
+TARGETS = {"tags": (Y[:, None] == CLASSES).astype(int), "a number": X[:, :10].sum(axis=1)}
+
+
+def fit(model, variant, method):
+    seam, sizes = ("topic_transform", (1, 3)) if model == "DiscLDA" else ("head", (6,))
+    options = OPTIONS.get(variant)
+    if options is None:
+        options = {seam: PARTS.get(variant) or getattr(topyro, variant)()}
     inference = next(m for m in METHODS if type(m).__name__ == method)
-    part = None if model == "LDA" else PARTS.get(variant) or getattr(topyro, variant)()
-    estimator = {
-        "LDA": topyro.LDA(6),
-        "LogisticLDA": topyro.LogisticLDA(6, head=part),
-        "DiscLDA": topyro.DiscLDA(1, 3, topic_transform=part),
-    }[model].set_params(inference=inference, random_state=0)
-    if CELLS[model, variant, method]:
-        assert_allclose(estimator.fit(X, Y).transform(X).sum(axis=1), 1, rtol=1e-5)
-        return
+    estimator = getattr(topyro, model)(*sizes, inference=inference, random_state=0, **options)
+    return estimator.fit(
+        X,
+        TARGETS.get(variant, Y),
+        vocabulary=[f"w{i}" for i in range(60)],
+        covariates=pd.DataFrame({"odd": np.arange(120) % 2}) if variant == "prevalence" else None,
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("model", "variant", "method"), [c for c in CELLS if CELLS[c]])
+def test_a_pairing_fits(model, variant, method):
+    assert_allclose(fit(model, variant, method).transform(X).sum(axis=1), 1, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("model", "variant", "method"), [c for c in CELLS if not CELLS[c]])
+def test_a_refusal_comes_at_once_and_names_a_method_that_fits(model, variant, method, compilations):
     with pytest.raises(ValueError, match=r"topyro\.\w+") as refusal:
-        estimator.fit(X, Y)
+        fit(model, variant, method)
     assert compilations == []
     named = re.findall(r"topyro\.(\w+)\(", str(refusal.value))
     assert any(CELLS.get((model, variant, name)) for name in named)

@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 from quick_models import CONSTRAINED, quick
 from scipy import sparse
-from scipy.special import log_softmax
-from toy_data import labelled_counts
+from scipy.special import log_softmax, softmax
+from toy_data import TOPICS, labelled_counts
 
-from topyro import Corpus, LogisticLDA, VariationalEM, as_batch
+from topyro import Corpus, LearnedTransform, LogisticLDA, VariationalEM, as_batch
 from topyro.diagnostics import calibration_error
 from topyro.inference.calibration import Validation, validate
 from topyro.inference.prediction import predict
@@ -34,9 +34,9 @@ NEW, NEW_Y = labelled_counts(2000, seed=1, mean_length=6)
 both_models = pytest.mark.parametrize("name", ["logistic-constrained", "disc-constrained"])
 
 
-def started(name, corpus=None):
+def started(name, corpus=None, **options):
     """A trainer after stage 1."""
-    model, rng = quick(name).fit(X, Y).model_, np.random.default_rng(0)
+    model, rng = replace(quick(name).fit(X, Y).model_, **options), np.random.default_rng(0)
     corpus = Corpus.from_counts(X, Y) if corpus is None else corpus
     folds, usage = deal_folds(rng, corpus, 5, 0.2), model.starting_usage(np.ones(3))
     trainer = Trainer(0, model, corpus, folds, 4, Threads())
@@ -269,3 +269,33 @@ def test_unlabelled_documents_teach_words_that_no_labelled_one_has(name):
     assert helped.score(test.multiply(rare), test_labels) > 0.8
     assert alone.score(test.multiply(rare), test_labels) < 0.6
     assert helped.settings_["start"] == "guessed labels"
+
+
+@pytest.mark.slow
+def test_a_learned_t_moves_in_turn_with_the_topics():
+    rng, labels = np.random.default_rng(0), np.arange(900) % 3
+    # The second class takes half of its own words from the first class's topic.
+    own = np.array([[1, 0, 0], [0.5, 0.5, 0], [0, 0, 1]])[labels]
+    shares = np.hstack([own, np.full((900, 3), 0.3)])
+    documents = np.array([rng.multinomial(12, row / row.sum() @ TOPICS) for row in shares])
+    model = quick("disc-constrained", topic_transform=LearnedTransform(), inference__round_size=30)
+    model.fit(documents, labels)
+    start, learned = model.model_.initial_map.dense(), model.transform_matrix_
+    assert_allclose(learned.sum(axis=1), 1, atol=1e-5)
+    assert model.settings_["transform_moved"] == pytest.approx(
+        np.abs(learned - start).sum(1).mean() / 2
+    )
+    assert model.settings_["transform_moved"] > 0.02
+    stages_run = [record["stage"] for record in model.history_]
+    assert stages_run.index("reading") < stages_run.index("refit") < stages_run.index("transform")
+    assert model.score(documents, labels) > 0.85
+
+
+def test_training_reads_through_a_learned_t_as_prediction_does():
+    trainer = started("disc-constrained", topic_transform=LearnedTransform())
+    params, (documents, data) = anywhere(trainer), whole_fold(trainer, 2)
+    logits = jax.jit(objective.read)(params, trainer.problem, data)[0].logits
+    fit = trainer.as_fit(params, data.tables[2])
+    assert_allclose(fit.transform, softmax(params.transform, axis=1), rtol=1e-5)
+    expected = predict(trainer.model, fit, documents.counts).log_probabilities
+    assert_allclose(log_softmax(np.asarray(logits), axis=1), expected, atol=2e-3)

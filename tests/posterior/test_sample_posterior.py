@@ -147,7 +147,7 @@ def test_what_cannot_be_sampled_is_refused_by_name(logistic, sampled):
             other.sample_posterior(X, Y)
     with pytest.raises(NotFittedError):
         topyro.LDA().sample_posterior(X)
-    with pytest.raises(ValueError, match="point estimate.*sample_posterior"):
+    with pytest.raises(ValueError, match=r"point estimate.*sample_posterior"):
         logistic.sample_proportions(NEW)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import topyro
 
@@ -64,3 +65,31 @@ def test_a_logistic_normal_prior_finds_the_correlations_and_predicts_by_its_own_
     theta = np.exp(theta) / np.exp(theta).sum(axis=1, keepdims=True)
     assert np.abs(proportions[:, recipe["order"]] - theta).mean() < 0.05
     np.testing.assert_allclose(model.transform(X[::-7]), proportions[::-7], atol=1e-5)
+
+
+def moved(model, other):
+    """The largest share of a topic's probability that is on other words in `other`."""
+    return np.abs(model.components_ - other.components_).sum(axis=1).max() / 2
+
+
+def test_a_censored_time_recovers_the_hazards_and_moves_the_topics(run):
+    recipe = run("censored_survival")
+    np.testing.assert_allclose(recipe["hazards"], recipe["true_hazards"], atol=0.3)
+
+    model, X, target = recipe["model"], recipe["X"], recipe["target"]
+    # The times are as they were, so that only the likelihood of the added site differs.
+    uncensored = np.column_stack([target[:, 0], np.ones(len(target))])
+    forced = clone(model).set_params(label_weight=100.0)
+    assert moved(clone(forced).fit(X, target), clone(forced).fit(X, uncensored)) > 1e-3
+
+
+def test_an_added_site_recovers_the_authors_effects_and_moves_the_topics(run):
+    recipe = run("author_effects")
+    np.testing.assert_allclose(recipe["slopes"], recipe["true_slopes"], atol=0.3)
+    errors = recipe["effects"] - recipe["true_effects"]
+    np.testing.assert_allclose(errors, errors.mean(), atol=0.25)
+
+    model, X, frame = recipe["model"], recipe["X"], recipe["frame"]
+    assert moved(model, clone(model).fit(X, covariates=frame)) < 1e-5
+    shuffled = frame.assign(rating=frame["rating"].to_numpy()[::-1])
+    assert moved(model, clone(model).fit(X, covariates=shuffled)) > 1e-3

@@ -91,9 +91,8 @@ def lay_out(
     )
     if corpus.covariates is None:
         return batch
-    return cast(
-        Batch, _WithCovariates(*batch, filled(n_slots, slots, corpus.covariates, np.float32))
-    )
+    covariates = filled(n_slots, slots, corpus.covariates, np.float32)
+    return cast(Any, _WithCovariates)(*batch, covariates)
 
 
 def as_batch(corpus: Corpus, n_rows: int | None = None, n_slots: int | None = None) -> Batch:

@@ -53,9 +53,9 @@ def _by_number(labels: list[Any]) -> list[Any]:
 
 def are_tags(y: Any) -> bool:
     """Whether `y` is a table of several columns, or has a collection for some document."""
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     if len(shape) == 2:
-        return shape[1] > 1
+        return shape[-1] > 1
     rows = _rows(y)
     sizes = {len(row) if isinstance(row, _COLLECTIONS) else None for row in rows}
     # A column of one-element lists is a column of classes, as in scikit-learn.

@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.copies import find_copies
 from topyro.corpus.counts import check_counts
-from topyro.corpus.covariates import Covariates
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
@@ -27,6 +26,7 @@ from topyro.estimators.columns import (
     check_new_covariates,
     describe_columns,
     known_columns,
+    with_covariates,
 )
 from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.parts import WithParts
@@ -41,7 +41,6 @@ from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import ChecksModel, Fit, Inference
 from topyro.inference.runtime.cache import use_cache
 from topyro.inference.summary import completed
-from topyro.inference.svi.method import SVI
 from topyro.inference.variational_em import streaming
 from topyro.models.interface import Model
 from topyro.models.specs import LogisticModel
@@ -118,22 +117,6 @@ class TopicEstimator(
             **settings,
         }
 
-    def _with_covariates(self, corpus: Corpus, covariates: Any, learned: dict[str, Any]) -> Corpus:
-        own_program = isinstance(self.inference, SVI) and self.inference.program is not None
-        if covariates is None:
-            if self.prevalence is not None:
-                raise ValueError(
-                    "prevalence needs the documents' covariates: fit(X, covariates=frame)."
-                )
-            return corpus
-        if self.prevalence is None and not own_program:
-            raise ValueError(
-                "Nothing in this model reads covariates. Give LDA, LogisticLDA or SupervisedLDA "
-                "prevalence=topyro.DirichletRegression()."
-            )
-        learned["covariates_"] = Covariates.of(covariates, len(corpus))
-        return replace(corpus, covariates=learned["covariates_"].encode(covariates, len(corpus)))
-
     def _read_corpus(
         self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
     ) -> tuple[Corpus, dict[str, Any]]:
@@ -160,7 +143,7 @@ class TopicEstimator(
         check_size("The table of documents x topics", (len(corpus), model.n_topics), _SPLIT_UP)
         steering, names = steer(self, model, corpus, learned)
         learned |= {"topic_names_": names} if names else {}
-        return replace(model, steering=steering), corpus
+        return model.steered(steering), corpus
 
     def _fit(
         self,
@@ -173,7 +156,7 @@ class TopicEstimator(
         covariates: Any = None,
     ) -> Self:
         given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
-        given, seen = self._with_covariates(given, covariates, learned), None
+        given, seen = with_covariates(self, given, covariates, learned), None
         if given.n_classes:
             copies = find_copies(given.counts)
             given = replace(given, groups=copies.joined(groups))
@@ -200,7 +183,7 @@ class TopicEstimator(
         if result.posterior is not None:
             # A row of weight 0 stays, without its label, so that the others keep their numbers.
             learned["_training_corpus"] = given.hiding(given.weights == 0)
-        model = replace(model, steering=replace(model.steering, start=None, usage=None))
+        model = model.steered(replace(model.steering, start=None, usage=None))
         return self._store(model_=model, inference_=method, result_=result, **learned)
 
     def _partial_fit(
@@ -219,7 +202,7 @@ class TopicEstimator(
             learned |= known_columns(self)
         else:
             given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
-            model, corpus = self._prepare(self._with_covariates(given, None, learned), learned)
+            model, corpus = self._prepare(with_covariates(self, given, None, learned), learned)
             fit = None
         streaming.check(model, fit)
         use_cache()
@@ -328,7 +311,7 @@ class TopicEstimator(
     def __sklearn_clone__(self) -> Self:
         """`init` is data, and a clone of it would have no topics."""
         bare = copy(self)
-        vars(bare).pop("init", None)
+        bare.__dict__.pop("init", None)
         cloned = super(TopicEstimator, bare).__sklearn_clone__()
         return cloned if self.init is None else cloned.set_params(init=self.init)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Set
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from topyro.corpus.counts import check_counts
+from topyro.corpus.covariates import Covariates
+from topyro.corpus.documents import Corpus
+from topyro.inference.svi.method import SVI
 
 _ATTRIBUTES = ("n_features_in_", "feature_names_in_", "vocabulary_", "topic_names_")
 
@@ -58,3 +62,23 @@ def check_new_covariates(estimator: Any, covariates: Any, n_documents: int) -> n
     if known is None:
         raise ValueError("The model was fitted without covariates, so leave covariates= out.")
     return known.encode(covariates, n_documents)
+
+
+def with_covariates(
+    estimator: Any, corpus: Corpus, covariates: Any, learned: dict[str, Any]
+) -> Corpus:
+    """`corpus` with the covariates of a new fit, which `learned` then describes."""
+    own_program = isinstance(estimator.inference, SVI) and estimator.inference.program is not None
+    if covariates is None:
+        if estimator.prevalence is not None:
+            raise ValueError(
+                "prevalence needs the documents' covariates: fit(X, covariates=frame)."
+            )
+        return corpus
+    if estimator.prevalence is None and not own_program:
+        raise ValueError(
+            "Nothing in this model reads covariates. Give LDA, LogisticLDA or SupervisedLDA "
+            "prevalence=topyro.DirichletRegression()."
+        )
+    learned["covariates_"] = Covariates.of(covariates, len(corpus))
+    return replace(corpus, covariates=learned["covariates_"].encode(covariates, len(corpus)))

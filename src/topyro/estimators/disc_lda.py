@@ -13,7 +13,7 @@ from topyro.inference.monte_carlo_em.method import MonteCarloEM
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.inference.svi.method import SVI
-from topyro.models.interface import Model
+from topyro.models.interface import Model, Need
 from topyro.models.specs import DiscModel
 from topyro.models.transforms import (
     BlockTransform,
@@ -35,9 +35,9 @@ class DiscLDA(TopicClassifier):
         n_class_topics: The topics that each class owns, K0.
         n_shared_topics: The topics that all classes share, K1.
         topic_transform: The sub-program that returns T, or T as an array. None is the blocks.
-        inference: The method. None picks one that suits the transform. For a fixed T that is
-            `PredictionConstrained`: in full, or, when both numbers of topics are given, without
-            its gradient stages, which is several times as fast.
+        inference: The method. None picks one that suits the transform. For a fixed or learned T
+            that is `PredictionConstrained`. With a fixed T and both numbers of topics given, it
+            runs without its gradient stages, which is several times as fast.
         evidence: How p(w | y) is estimated: "left_to_right", "bound" or "harmonic_mean".
         label_weight: How many words a label weighs under `PredictionConstrained`, or "length".
         doc_topic_prior: alpha, the Dirichlet prior on a document's proportions: a number, or one
@@ -162,9 +162,10 @@ class DiscLDA(TopicClassifier):
 
     def _default_inference(self, model: Model) -> Inference:
         if not model.needs.keys() <= PredictionConstrained.serves:
-            others = (Gibbs(), SVI(), MonteCarloEM())
+            others: tuple[Any, ...] = (Gibbs(), SVI(), MonteCarloEM())
             return max(others, key=lambda method: len(model.needs.keys() & method.serves))
-        if is_auto(self.n_class_topics) or is_auto(self.n_shared_topics):
+        sized = not (is_auto(self.n_class_topics) or is_auto(self.n_shared_topics))
+        if not sized or Need.LEARNED_T in model.needs:
             return PredictionConstrained()
         return PredictionConstrained(
             n_start_passes=6, n_start_steps=4, n_reading_rounds=0, max_topic_rounds=0

@@ -92,8 +92,8 @@ class LDA(TopicEstimator):
         plain = replace(model, prevalence=None, n_covariates=0)
         blind = replace(method, program=None, guide=None) if isinstance(method, SVI) else method
         first = super()._infer(blind, key, plain, replace(corpus, covariates=None))
-        start = (first.topics.T * np.sum(first.class_topics, axis=0)).astype(np.float32)
-        started = replace(model, steering=replace(model.steering, start=start))
+        start = (first.topics.T * np.asarray(first.class_topics).sum(axis=0)).astype(np.float32)
+        started = model.steered(replace(model.steering, start=start))
         fit = super()._infer(method, key, started, corpus)
         kept = PointEstimate(
             topics=first.topics, doc_topic_prior=first.doc_topic_prior, n_steps=first.n_steps

@@ -18,7 +18,10 @@ _ADVICE = {
     Need.UNEVEN_WORD_PRIOR: ("under which words have priors of their own", _STEERABLE),
     Need.START: ("as it has a start of its own", _STEERABLE),
     Need.FIXED_T: ("whose T is fixed", _EM),
-    Need.LEARNED_T: ("whose T maximises log p(y | w)", "MonteCarloEM()"),
+    Need.LEARNED_T: (
+        "whose T maximises log p(y | w)",
+        "PredictionConstrained() or topyro.MonteCarloEM()",
+    ),
     Need.DIRICHLET_T: ("whose T has a posterior", "Gibbs() or topyro.SVI()"),
     Need.ANY_T: ("which is not built in", "SVI()"),
     Need.SAMPLED_EVIDENCE: ('as only evidence="left_to_right" has a gradient', "Gibbs()"),

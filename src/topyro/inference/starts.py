@@ -1,6 +1,7 @@
 """Where the topics start: from noise, or from the data."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,22 +27,19 @@ def starting_counts(
     steering = model.steering
     if steering.start is not None:
         return steering.start
-    if seeding == "nmf":
-        counts = factorised_counts(gathered(workers, corpus), usage)
-    else:
-        counts = seeded_counts(rng, corpus, usage, workers.total)
-    if steering.n_seeded:
-        anchors = model.word_prior[:, : steering.n_seeded]
-        seeds = anchors > model.word_prior[:, : steering.n_seeded].min(axis=0)
-        counts[:, : steering.n_seeded] = _around_seeds(gathered(workers, corpus), seeds)
+    counts = np.empty((model.n_words, model.n_topics), np.float32)
+    if n_seeded := steering.n_seeded:
+        anchors = model.word_prior[:, :n_seeded]
+        hits = corpus.counts.log1p() @ (anchors > anchors.min(axis=0)).astype(np.float32)
+        shares = hits / np.maximum(hits.sum(axis=1, keepdims=True), 1e-6)
+        counts[:, :n_seeded] = workers.total(corpus.counts.T @ (shares * corpus.weights[:, None]))
+        # A free topic that started from the seeds' documents would take half of them away.
+        corpus = replace(corpus, weights=corpus.weights * ~hits.any(axis=1))
+    if (usage := usage[:, n_seeded:]).size and seeding == "nmf":
+        counts[:, n_seeded:] = factorised_counts(gathered(workers, corpus), usage)
+    elif usage.size:
+        counts[:, n_seeded:] = seeded_counts(rng, corpus, usage, workers.total)
     return workers.first(counts)
-
-
-def _around_seeds(corpus: Corpus, seeds: np.ndarray) -> np.ndarray:
-    """The words of the documents that hold each topic's `seeds`, which are words x topics."""
-    hits = corpus.counts.log1p() @ seeds.astype(np.float32)
-    shares = hits / np.maximum(hits.sum(axis=1, keepdims=True), 1e-6)
-    return corpus.counts.T @ (shares * corpus.weights[:, None])
 
 
 def seeded_counts(

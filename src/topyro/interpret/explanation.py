@@ -83,8 +83,8 @@ def explain(
         }
     )
     if spans and texts is not None and fitted.tokeniser is not None:
-        found = fitted.tokeniser.spans(texts[0])
-        table["spans"] = [_places(found, set(words[entries])) for entries in named]
+        places = fitted.tokeniser.spans(texts[0])
+        table["spans"] = [_places(places, set(words[entries])) for entries in named]
     table = table.iloc[np.lexsort((-table["effect"].abs(), table["kind"] == "word"))]
     return fitted.with_names(table.groupby("kind").head(n or len(table)).reset_index(drop=True))
 

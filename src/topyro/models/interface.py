@@ -1,6 +1,7 @@
 """All that an inference method may ask of a model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import Enum, auto
 from typing import Any, Protocol, Self
 
@@ -117,6 +118,10 @@ class Model(Protocol):
     def global_values(self, values: Params) -> Params:
         """The head's sites, or "transform" if T is fitted, from the values of a program's sites."""
         return {}
+
+    def steered(self, steering: Steering) -> Self:
+        """This model with other seeds, word priors or starting topics."""
+        return replace(self, steering=steering)  # type: ignore[type-var]
 
     def simplified(self) -> Self:
         """The nearest model whose T is fixed and whose evidence is not sampled."""

@@ -50,6 +50,11 @@ def check_transform_matrix(matrix: Any) -> np.ndarray:
     return checked.astype(np.float32)
 
 
+def moved_share(start: np.ndarray, learned: np.ndarray) -> float:
+    """The share of a column of T that has gone to other word topics, as a mean over the columns."""
+    return float(np.abs(learned - start).sum(axis=1).mean() / 2)
+
+
 def _smoothed(blocks: np.ndarray, smoothing: float) -> np.ndarray:
     return ((1 - smoothing) * blocks + smoothing / blocks.shape[1]).astype(np.float32)
 

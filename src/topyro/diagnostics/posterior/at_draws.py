@@ -63,7 +63,7 @@ class Reading:
             )
         aligned = aligned_posterior(self.model, self.fit, self.fit.posterior)
         chains, length = agreeing_chains(self.model, self.fit, aligned), _length(aligned)
-        steps = np.arange(n_draws) * len(chains) * length // n_draws
+        steps = [draw * len(chains) * length // n_draws for draw in range(n_draws)]
         return Draws(self.fit, aligned, [(chains[i // length], i % length) for i in steps])
 
 

@@ -118,7 +118,9 @@ class Chains:
         best = max(states, key=lambda state: state.draws["lp"].mean())
         states = [best, *(state for state in states if state is not best)]
         draws = {name: np.stack([state.draws[name] for state in states]) for name in best.draws}
-        stats = {name: draws.pop(name) for name in ("lp", "diverging") if name in draws}
+        stats: dict[str, np.ndarray] = {
+            name: draws.pop(name) for name in ("lp", "diverging") if name in draws
+        }
         means = {
             name: values[list(pooled)].mean(axis=(0, 1))
             for name, values in draws.items()

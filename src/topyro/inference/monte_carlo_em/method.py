@@ -25,6 +25,7 @@ from topyro.inference.summary import class_prior
 from topyro.kernels.topic_maps import DenseMap, TopicMap
 from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_number, check_whole
+from topyro.models.transforms import moved_share
 
 _N_FOLDS = 4
 # The last sweeps of a run, whose counts are averaged into the estimate of Phi.
@@ -140,10 +141,10 @@ class _Run:
             stage="Monte Carlo EM",
             done=lambda history: history[-1]["gain"] < _MIN_GAIN,
         )
-        moved = softmax(state.best.logits, axis=1) - self.start_matrix
+        moved = moved_share(self.start_matrix, softmax(state.best.logits, axis=1))
         chosen = {
             "step_size": state.step_size,
-            "transform_moved": round(float(np.abs(moved).sum(axis=1).mean() / 2), 5),
+            "transform_moved": round(moved, 5),
         }
         return self.last_refit(state.best, history + rounds, converged, chosen)
 

@@ -19,6 +19,7 @@ from topyro.inference.runtime.workers import Threads, Workers
 from topyro.inference.starts import seeded_counts, starting_counts
 from topyro.inference.summary import class_prior
 from topyro.inference.variational_em.steps import EMState, Steps
+from topyro.kernels.topic_maps import TopicMap
 from topyro.models.specs import DiscModel
 
 # Fold 0 is held out, and the last one waits for the documents that were set aside.
@@ -104,8 +105,8 @@ def cross_fit(
         rows = np.flatnonzero(folds == fold)
         # A process without this fold still takes its part in the sums, with no weight.
         part = corpus.take(rows if len(rows) else np.arange(1))
-        part = steps.on(replace(part, weights=part.weights * bool(len(rows))))
-        found, tokens = part.expect(state.word_topics, state.prior, model.confinement(usage))
+        own = steps.on(replace(part, weights=part.weights * bool(len(rows))))
+        found, tokens = own.expect(state.word_topics, state.prior, model.confinement(usage))
         topic_counts[rows] = found.topic_counts[: len(rows)]
         summed += np.asarray(found.word_counts)
         class_topics += tokens
@@ -125,11 +126,13 @@ def cross_fit(
     )
 
 
-def starting_steps(model: Any, corpus: Corpus, workers: Workers, n_steps: int) -> Steps:
-    """EM's steps under the document prior of the start."""
+def starting_steps(
+    model: Any, corpus: Corpus, workers: Workers, n_steps: int, topic_map: TopicMap | None = None
+) -> Steps:
+    """EM's steps under the document prior of the start, and under the model's T or this one."""
     if "doc_topic_prior" in model.tunable:
         model = replace(model, doc_topic_prior=OPEN_PRIOR)
-    return Steps(model, corpus, workers, n_steps)
+    return Steps(model, corpus, workers, n_steps, topic_map=topic_map)
 
 
 def _confined_em(

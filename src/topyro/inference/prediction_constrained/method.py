@@ -25,6 +25,7 @@ from topyro.inference.prediction_constrained.cross_fitting import (
     guess_labels,
     starting_steps,
 )
+from topyro.inference.prediction_constrained.objective import Parameters
 from topyro.inference.prediction_constrained.stages import Candidate, Stages
 from topyro.inference.prediction_constrained.training import Trainer
 from topyro.inference.results import Fit
@@ -32,6 +33,7 @@ from topyro.inference.runtime.loop import History
 from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement, gathered
 from topyro.models.interface import Model, Need
 from topyro.models.options import check_choice, check_number, check_whole
+from topyro.models.transforms import moved_share
 
 # More documents than this would sharpen findings or settings little, and swell the saved model.
 _MAX_SAMPLE = 10_000
@@ -48,6 +50,7 @@ class PredictionConstrained(Method):
     1. EM fits topics with each class confined to topics of its own and the shared ones.
     2. With those topics fixed, gradient steps fit how a document is read: the head, the priors,
        the damping and the weight of each word. Each document meets topics that leave it out.
+       A learned T then takes rounds of its own, with the topics refitted after each.
     3. The topics themselves move, against the word likelihood, under a rising label weight.
 
     A fifth of the documents is set aside before all that, and findings are estimated on them. Of
@@ -70,7 +73,7 @@ class PredictionConstrained(Method):
         sharded: Spread the documents over all of `jax.devices()`, as `VariationalEM` does.
     """
 
-    serves = STEERED | {Need.HEAD, Need.ANY_RESPONSE, Need.FIXED_T}
+    serves = STEERED | {Need.HEAD, Need.ANY_RESPONSE, Need.FIXED_T, Need.LEARNED_T}
 
     n_start_passes: int = 20
     n_start_steps: int = 10
@@ -112,7 +115,7 @@ class PredictionConstrained(Method):
         trainer, sample, history = stages.trainer, None, found.history
         if len(unseen := gathered(workers, corpus.take(aside))):
             sample = read_sample(model, _as_fit(trainer, found), unseen, np.ones(len(unseen), bool))
-            history = history + self._count_in(trainer, corpus, aside, share)
+            history = history + self._count_in(trainer, found.params, corpus, aside, share)
         params, last = stages.include_held_out(found)
         fit = _as_fit(trainer, found._replace(params=params))
         # Each process must know the documents of the others, or it would take them for new ones.
@@ -150,6 +153,8 @@ class PredictionConstrained(Method):
                 best = stages, found._replace(chosen=found.chosen | {"start": name})
         assert best is not None
         stages, found = best
+        found = stages.fit_transform(found, self.n_start_steps)
+        history += found.history
         n_tokens, n_documents = workers.total(np.array([corpus.n_tokens, corpus.weights.sum()]))
         found = stages.fit_topics(found, n_tokens / n_documents)
         return stages, found._replace(history=history + found.history)
@@ -179,19 +184,16 @@ class PredictionConstrained(Method):
             yield "random", corpus, np.ones_like(usage)
 
     def _count_in(
-        self, trainer: Trainer, corpus: Corpus, aside: np.ndarray, share: float
+        self, trainer: Trainer, params: Parameters, corpus: Corpus, aside: np.ndarray, share: float
     ) -> History:
         """Add the documents that were set aside, as one more fold. The topics keep their places."""
         labels, weights = corpus.labels.copy(), corpus.weights.copy()
         folds = np.full(len(corpus), N_FOLDS - 1)
         labels[~aside], weights[~aside] = trainer.corpus.labels, trainer.corpus.weights
         folds[~aside] = trainer.folds
-        corpus, old = replace(corpus, labels=labels, weights=weights), trainer.start
+        trainer.use(replace(corpus, labels=labels, weights=weights), folds)
         n_passes = min(self.n_start_passes // 4, round(_JOINING_PASSES * share))
-        steps = starting_steps(trainer.model, corpus, trainer.workers, self.n_start_steps)
-        trainer.use(corpus, folds)
-        trainer.start = cross_fit(steps, folds, old.usage, old.word_counts, n_passes, "joining")
-        return trainer.start.history
+        return trainer.recount(params, self.n_start_steps, n_passes, "joining")
 
 
 def _as_fit(trainer: Trainer, found: Candidate) -> Fit:
@@ -203,6 +205,8 @@ def _as_fit(trainer: Trainer, found: Candidate) -> Fit:
         "topic_word_prior": np.exp(found.params.log_smoothing),
         "doc_topic_prior": fit.doc_topic_prior.mean(),
     }
+    if fit.transform is not None:
+        chosen["transform_moved"] = moved_share(trainer.problem.topic_map.dense(), fit.transform)
     return replace(
         fit,
         calibration=replace(found.validation.calibration, offsets=fit.calibration.offsets),

@@ -10,6 +10,7 @@ A document d is read as prediction reads it, but through topics that leave its f
 -log p(y[d] | logits[d]) over a batch, and N the number of labelled documents, the stages minimise
 
     reading:  L + c C + R / N      over beta, alpha, damping, a, b, the head and the calibration
+    T:        L + c C + R / N      over a learned T and the calibration, with phi refitted in turn
     topics:   L' + c W             over shift
 
 C is the mean of -log sum_k theta[d, k] phi[k, w] over the hidden tokens, and R is minus the log
@@ -29,7 +30,9 @@ from topyro.corpus.batches import Batch
 from topyro.corpus.counts import damp_values
 from topyro.inference.prediction import Prediction, Predictor
 from topyro.inference.results import Calibration
+from topyro.kernels.arithmetic import log_softmax
 from topyro.kernels.priors import RegressedPrior, priors_of
+from topyro.kernels.topic_maps import DenseMap
 from topyro.kernels.variational import mean_field
 from topyro.models.heads.function import HeadFunction
 from topyro.models.scorers import Scorer
@@ -56,6 +59,7 @@ class Parameters(NamedTuple):
         class_offsets: Added to the logits of a model that has no head to hold intercepts.
         head: The unconstrained values of the head's and the response's sites.
         prevalence: The unconstrained values of the prevalence's sites.
+        transform: The logits of each column of a learned T.
         topic_shift: Words x topics, added to the log of the smoothed counts.
     """
 
@@ -69,6 +73,7 @@ class Parameters(NamedTuple):
     class_offsets: Any = None
     head: Any = None
     prevalence: Any = None
+    transform: Any = None
     topic_shift: Any = None
 
     def only(self, names: tuple[str, ...]) -> "Parameters":
@@ -78,6 +83,13 @@ class Parameters(NamedTuple):
     def updated(self, free: "Parameters") -> "Parameters":
         """With the fields that `free` has."""
         return Parameters(*(a if b is None else b for a, b in zip(self, free, strict=True)))
+
+    def topic_map(self, otherwise: Any) -> Any:
+        """The learned T, in NumPy or JAX, if there is one."""
+        if self.transform is None:
+            return otherwise
+        columns = log_softmax(self.transform.swapaxes(1, 2)).swapaxes(1, 2)
+        return DenseMap(columns.__array_namespace__().exp(columns))
 
     def calibration(self, xp: Any) -> Calibration:
         """In the array library `xp`."""
@@ -169,10 +181,11 @@ def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Predict
     if prevalence := problem.structure.prevalence:
         regressed = RegressedPrior(prior, prevalence.constrain(params.prevalence), prevalence)
         prior = priors_of(regressed, batch.covariates)
+    topic_map = params.topic_map(problem.topic_map)
     predictor = Predictor(
-        scorer, problem.topic_map, prior, sites, params.calibration(jnp), problem.class_prior
+        scorer, topic_map, prior, sites, params.calibration(jnp), problem.class_prior
     )
-    inferred = scorer.infer(batch, topics, problem.topic_map, prior, problem.structure.n_steps)
+    inferred = scorer.infer(batch, topics, topic_map, prior, problem.structure.n_steps)
     return predictor(inferred, batch.lengths), topics, sites
 
 

@@ -27,6 +27,7 @@ RATES = Parameters(
     class_offsets=0.04,
     head=0.04,
     prevalence=0.02,
+    transform=0.1,
     topic_shift=0.05,
 )
 _BOUNDS = Parameters(

@@ -18,6 +18,8 @@ MAX_WORD_LOSS = 0.03
 _TOPIC_DROPOUT = 0.5
 # The last round has more to learn than the others: over a third of the documents are new to it.
 LAST_ROUND = 1.5
+# Rounds of steps on a learned T, and the passes of EM that refit the topics after each.
+TRANSFORM_ROUNDS, REFIT_PASSES = 2, 2
 _TUNED_BY = {
     "topic_word_prior": "log_smoothing",
     "doc_topic_prior": "log_prior",
@@ -101,6 +103,27 @@ class Stages(NamedTuple):
         if plain.validation.z_score(validation) > 1:
             return plain._replace(history=history)
         return Candidate(params, validation, history, {"reading_refined": True}, (stage,))
+
+    def fit_transform(self, read: Candidate, n_steps: int) -> Candidate:
+        """Move a learned T and refit the topics, in turn, unless a round clearly does harm."""
+        trainer, found = self.trainer, read._replace(history=[])
+        controls = self.reading().controls._replace(schedule=Schedule(1.0, self.round_size, 0.5))
+        stage = Stage(objective.reading_loss, ("transform", "log_scale", "class_offsets"), controls)
+        for number in range(0 if read.params.transform is None else TRANSFORM_ROUNDS):
+            start, state = trainer.start, trainer.initial_state(stage, found.params)
+            params, _, loss = trainer.train(
+                stage, found.params, state, self.round_size, (3, number)
+            )
+            passes = trainer.recount(params, n_steps, REFIT_PASSES, "refit")
+            validation = trainer.validate(params)
+            kept = found.validation.z_score(validation) <= 1
+            record = {"stage": "transform", "iteration": number, "label_loss": loss, "kept": kept}
+            found.history.extend([*passes, record | validation.record])
+            if not kept:
+                trainer.start = start
+                break
+            found = found._replace(params=params, validation=validation)
+        return found
 
     def fit_topics(self, read: Candidate, mean_length: float) -> Candidate:
         """Shift the topics, round by round, until a round does not help or costs too much."""

@@ -15,10 +15,17 @@ from topyro.inference.head_fitting import fit_head, fit_to_no_words
 from topyro.inference.prediction import infer
 from topyro.inference.prediction_constrained import objective, optimiser
 from topyro.inference.prediction_constrained.batches import FoldBatches, batch_shape
-from topyro.inference.prediction_constrained.cross_fitting import HELD_OUT, N_FOLDS, CrossFit
+from topyro.inference.prediction_constrained.cross_fitting import (
+    HELD_OUT,
+    N_FOLDS,
+    CrossFit,
+    cross_fit,
+    starting_steps,
+)
 from topyro.inference.prediction_constrained.objective import Parameters, Problem
 from topyro.inference.prediction_constrained.optimiser import Controls, Loss, Objective
 from topyro.inference.results import Fit
+from topyro.inference.runtime.loop import History
 from topyro.inference.runtime.workers import Threads, Workers, gathered
 from topyro.kernels.variational.mean_field import mean_assignment
 from topyro.models.heads.function import HeadFunction
@@ -109,6 +116,13 @@ class Trainer:
         class_prior = start.class_prior.astype(np.float32)
         self.problem = self.problem._replace(head_start=head_start, class_prior=class_prior)
 
+    def recount(self, params: Parameters, n_steps: int, n_passes: int, stage: str) -> History:
+        """Go on with EM from the present counts, under the T of `params`."""
+        given = self.model, self.corpus, self.workers, n_steps, params.topic_map(None)
+        old = self.start.usage, self.start.word_counts
+        self.start = cross_fit(starting_steps(*given), self.folds, *old, n_passes, stage)
+        return self.start.history
+
     def compile_ahead(self, stage: Stage) -> None:
         """Have a spare thread compile the steps of `stage`."""
         if not isinstance(self.workers, Threads):
@@ -144,6 +158,9 @@ class Trainer:
             class_offsets=None if model.head_part else np.zeros(model.n_classes),
             head=self.problem.head_start,
             prevalence=model.prevalence_part and _zeros(model.prevalence_part),
+            transform=np.log(self.problem.topic_map.dense())
+            if Need.LEARNED_T in model.needs
+            else None,
         )
         return jax.tree.map(lambda value: np.array(value, np.float32), params)
 
@@ -161,7 +178,9 @@ class Trainer:
         rng = np.random.default_rng([self._seed, workers.rank, *number])
         free, fixed, controls = _arguments(stage, params)
         firsts = size * (number[1] * workers.n_local + np.arange(workers.n_local))
-        by_device = [self.batches.steps(rng, first, size, stage.with_held_out) for first in firsts]
+        by_device = [
+            self.batches.steps(rng, int(first), size, stage.with_held_out) for first in firsts
+        ]
         given = fixed, self.problem, self.start.without_fold, controls
         for shares in zip(*by_device, strict=True):
             moving = Objective(stage.loss), free, state
@@ -189,10 +208,12 @@ class Trainer:
         log_weights = objective.log_word_weights(params, self.problem.rarity, real)
         head, found = self.model.head_part, params.calibration(np)
         prevalence: Any = self.model.prevalence_part
+        learned = params.topic_map(None)
         return Fit(
             topics=(topics / topics.sum(axis=0, dtype=np.float64).astype(np.float32)).T,
             doc_topic_prior=np.exp(params.log_prior),
             head_params=jax.device_get(_constrain(head, params.head)) if head else {},
+            transform=None if learned is None else learned.dense(),
             class_prior=self.start.class_prior,
             class_topics=self.start.class_topics,
             damping=float(params.damping),
@@ -230,10 +251,8 @@ class Trainer:
         """The topic counts of these documents as the first step reads them."""
         params, counts = self.initial_parameters(), np.zeros_like(self.start.topic_counts[rows])
         for fold in np.unique(self.folds[rows]):
-            inside, fit = (
-                self.folds[rows] == fold,
-                self.as_fit(params, self.start.without_fold[fold]),
-            )
+            inside = self.folds[rows] == fold
+            fit = self.as_fit(params, self.start.without_fold[fold])
             counts[inside] = infer(self.model, fit, self.corpus.counts[rows[inside]]).topic_counts
         return counts
 

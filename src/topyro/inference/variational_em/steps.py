@@ -13,6 +13,7 @@ from topyro.inference.results import Fit, PointEstimate
 from topyro.inference.runtime.workers import Workers
 from topyro.inference.summary import class_prior, tokens_by_class
 from topyro.kernels.labels import Labels
+from topyro.kernels.topic_maps import TopicMap
 from topyro.kernels.variational.m_step import update_prior, update_topics
 from topyro.kernels.variational.mean_field import mean_assignment
 from topyro.models.heads import UnitSphereHead
@@ -47,7 +48,9 @@ class Steps:
         workers: Workers,
         n_steps: int,
         learn_prior: bool = False,
+        topic_map: TopicMap | None = None,
     ) -> None:
+        self._topic_map = topic_map or model.initial_map
         self.model, self.undamped, self.corpus = model, corpus, corpus.damped(model.damping)
         self.workers, self.n_steps, self._learn_prior = workers, n_steps, learn_prior
         self._smoothing = pad_words(model.word_prior, _NO_WORD)
@@ -59,7 +62,9 @@ class Steps:
 
     def on(self, corpus: Corpus) -> "Steps":
         """The same steps over other documents."""
-        return Steps(self.model, corpus, self.workers, self.n_steps, self._learn_prior)
+        return Steps(
+            self.model, corpus, self.workers, self.n_steps, self._learn_prior, self._topic_map
+        )
 
     def start(self, word_counts: np.ndarray) -> EMState:
         """The state that these word counts imply."""
@@ -88,7 +93,7 @@ class Steps:
         self, word_topics: Any, prior: Any, labels: Labels | None
     ) -> tuple[Expectation, np.ndarray]:
         """A pass, and the tokens that it finds by class and topic."""
-        corpus, run, topic_map = self.corpus, self._pass, self.model.initial_map
+        corpus, run, topic_map = self.corpus, self._pass, self._topic_map
         if self._guessing:
             corpus = self.with_guessed_labels(word_topics, prior)
             run = Pass(self.workers, corpus, self.n_steps)
@@ -145,7 +150,7 @@ class Steps:
     ) -> Params:
         corpus, params = self.corpus, state.prevalence_params
         params = params or function.initial(np.random.default_rng(0), None, corpus.labels)
-        given: Any = corpus.covariates, counts, corpus.weights
+        given: tuple[Any, Any, Any] = corpus.covariates, counts, corpus.weights
         return fit_head(function, params, *given, _PREVALENCE_ITERATIONS, self.workers.total)
 
     def _update_head(self, head: HeadFunction, params: Params, topic_counts: np.ndarray) -> Params:

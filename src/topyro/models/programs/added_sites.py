@@ -88,10 +88,11 @@ def _pull(program: Callable, batch: Batch, values: Site, names: list[str], prior
             gamma = lax.stop_gradient(prior) + batch.lengths[:, None] * assignment
             local["theta"] = gamma / gamma.sum(axis=1, keepdims=True)
         sites = _quiet_trace(_given(program, values | local), batch, params=False)
-        terms = (
-            scale_and_mask(s["fn"].log_prob(s["value"]), s["scale"]) for s in map(sites.get, names)
-        )
-        return sum(term.sum() for term in terms)
+        terms = [
+            scale_and_mask(sites[n]["fn"].log_prob(sites[n]["value"]), sites[n]["scale"])
+            for n in names
+        ]
+        return jnp.stack([term.sum() for term in terms]).sum()
 
     # A document counts `weights` times, and one of its tokens moves z-bar by 1 / length.
     tokens = jnp.maximum(batch.weights * batch.lengths, 1e-6)[:, None]

@@ -55,7 +55,7 @@ def choose_thresholds(probabilities: np.ndarray, tagged: np.ndarray) -> np.ndarr
     sizes, thresholds = tagged.sum(axis=0), np.full(tagged.shape[1], 0.5)
     order = np.argsort(-sizes, kind="stable")
     while len(order):
-        n_tags = np.searchsorted(np.cumsum(sizes[order]), _FEWEST_TAGGED) + 1
+        n_tags = int(np.searchsorted(np.cumsum(sizes[order]), _FEWEST_TAGGED)) + 1
         n_tags = n_tags if sizes[order[n_tags:]].sum() >= _FEWEST_TAGGED else len(order)
         band, order = np.split(order, [n_tags])
         chances, right = probabilities[:, band], tagged[:, band]
