@@ -99,6 +99,18 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         logits = self._predict(X, covariates).logits
         return self.model_.scorer.response.decision_function(logits)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, covariates: Any = None) -> float:
+        """The accuracy on the documents that have a label. With tags, the whole set must be right.
+
+        A label matches its class in any spelling, such as 1, 1.0 and "1". One that matches no
+        class counts as a mistake, with a warning.
+        """
+        from topyro.interpret.evaluation import accuracy
+        from topyro.interpret.fitted import unwrap
+
+        prediction, fitted = self._predict(X, covariates), unwrap(self)
+        return accuracy(fitted, fitted.decide(prediction), y, sample_weight)
+
     @property
     def class_prior_(self) -> np.ndarray:
         """Each class's weighted share of the training documents."""

@@ -8,13 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from topyro.corpus.encoding import encode_tags
+from topyro.corpus.labels import check_weights
 from topyro.diagnostics import calibration_table
 from topyro.diagnostics.agreement import Agreement, HeldOut, Measure, Measured
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.interpret.measures import YARDSTICKS
+from topyro.interpret.unknown_labels import NO_LABEL, describe_unknown_labels, label_numbers
 from topyro.text.baseline import baseline_predictions, svm
-
-NO_LABEL, _OTHER_LABEL = -1, -2
 
 
 def evaluate(
@@ -24,7 +24,7 @@ def evaluate(
 
     The documents are counts, or texts for a `TextModel`. The training documents serve only to
     train the baselines. A test document without a label is left out, and one of a class that the
-    model does not know counts as a mistake.
+    model does not know counts as a mistake, with a warning.
 
     The baseline is a linear SVM on sublinear tf-idf. Given texts, it tokenises them itself, and is
     the better of one on words and one on words and bigrams. For a number it is ridge
@@ -55,6 +55,7 @@ def evaluate(
         measures = YARDSTICKS[fitted.target].measure(train, targets, test, truth, predicted)
     if truth.dtype.kind != "i":
         return Measured(n_documents=len(truth), measures=measures)
+    _warn_of_unknown(fitted, y_test)
     rivals = baseline_predictions(svm(), train, targets, test)
     return HeldOut(
         **vars(agreement(truth, fitted.probabilities(prediction)[scored], decided)),
@@ -63,6 +64,26 @@ def evaluate(
         classes=fitted.classes.astype(str),
         measures=measures,
     )
+
+
+def accuracy(fitted: Fitted, decided: np.ndarray, y: Any, sample_weight: Any) -> float:
+    """The share of the labelled documents whose class, or whole set of tags, is that `decided`."""
+    if fitted.target == "tags":
+        truth, known = read_targets(fitted, y, len(decided))
+    else:
+        truth = label_numbers(fitted, y, len(decided))
+        known = truth != NO_LABEL
+        _warn_of_unknown(fitted, y)
+    weights = check_weights(sample_weight, len(decided)).astype(float) * known
+    if not weights.any():
+        raise ValueError("No document has both a label and a weight, so there is nothing to score.")
+    right = (truth == decided).reshape(len(truth), -1).all(axis=1)
+    return float(np.average(right, weights=weights))
+
+
+def _warn_of_unknown(fitted: Fitted, labels: Any) -> None:
+    if message := describe_unknown_labels(fitted, labels):
+        warnings.warn(message, stacklevel=4)
 
 
 def read_targets(fitted: Fitted, y: Any, n_documents: int) -> tuple[np.ndarray, np.ndarray]:
@@ -128,27 +149,6 @@ def stored_held_out(model: AnyModel) -> Any:
     return getattr(model, "held_out_", None) or getattr(unwrap(model).estimator, "held_out_", None)
 
 
-def label_numbers(fitted: Fitted, labels: Any, n_documents: int) -> np.ndarray:
-    """Each label's position among the classes; negative for no label or an unknown one."""
-    values = np.asarray(labels, dtype=object).ravel()
-    if len(values) != n_documents:
-        raise ValueError(f"There are {n_documents} documents but {len(values)} labels.")
-    numbers = {label: number for number, label in enumerate(fitted.classes.tolist())}
-    # A file's labels are strings, even where the model was fitted on numbers.
-    numbers |= {str(label): number for label, number in numbers.items()}
-    missing = _unlabelled(fitted, values)
-    found = (numbers.get(value, numbers.get(str(value), _OTHER_LABEL)) for value in values)
-    return np.where(missing, NO_LABEL, list(found))
-
-
-def _unlabelled(fitted: Fitted, values: np.ndarray) -> np.ndarray:
-    """Where `values` holds None, NaN or the model's own marker for a missing label."""
-    marker = getattr(fitted.estimator, "unlabelled", None)
-    import pandas as pd
-
-    return np.array([pd.isna(value) or value == marker for value in values], dtype=bool)
-
-
 def labelled_counts(
     fitted: Fitted, documents: Any, labels: Any
 ) -> tuple[sparse.csr_array, np.ndarray]:
@@ -161,5 +161,6 @@ def labelled_counts(
 def _checked_labels(fitted: Fitted, labels: Any, n_documents: int) -> np.ndarray:
     numbers = label_numbers(fitted, labels, n_documents)
     if not (numbers >= 0).any():
-        raise ValueError(f"No label is among the model's classes, {fitted.classes.tolist()}.")
+        cause = describe_unknown_labels(fitted, labels) or "No document has a label."
+        raise ValueError(f"No label is among the model's classes. {cause}")
     return numbers

@@ -10,16 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from topyro.corpus.copies import fingerprints, linked_groups
-from topyro.corpus.labels import match_labels
 from topyro.corpus.splitting import deal
 from topyro.inference import runtime
 from topyro.inference.estimation.verdict import chance_of_agreement, verdict
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.interpret.decisions.words import deciding_words, log_odds
-from topyro.interpret.evaluation import NO_LABEL, label_numbers
 from topyro.interpret.findings.stability import template
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
-from topyro.interpret.unknown_labels import describe_unknown_labels
+from topyro.interpret.unknown_labels import NO_LABEL, describe_unknown_labels, label_numbers
 from topyro.kernels.arithmetic import log_softmax
 from topyro.models.options import check_choice, check_whole
 
@@ -120,10 +118,10 @@ def confused_pairs(table: pd.DataFrame) -> pd.DataFrame:
 
 def _read_labels(fitted: Fitted, given: Any, n_documents: int) -> tuple[np.ndarray, np.ndarray]:
     """The labels, spelt as the classes are, and their `label_numbers`."""
-    cells = [None if pd.isna(cell) else cell for cell in np.asarray(given, dtype=object).ravel()]
-    labels = np.array(match_labels(cells, fitted.classes.tolist()), dtype=object)
-    numbers = label_numbers(fitted, labels, n_documents)
-    strangers = describe_unknown_labels(fitted, labels)
+    numbers = label_numbers(fitted, given, n_documents)
+    labels = np.asarray(given, dtype=object).ravel()
+    labels = np.where(numbers >= 0, fitted.classes.astype(object)[np.maximum(numbers, 0)], labels)
+    strangers = describe_unknown_labels(fitted, given)
     if not (numbers >= 0).any():
         raise ValueError(strangers or "No document has a label to review.")
     if strangers:
