@@ -21,29 +21,37 @@ validation:
   unrecognized_links: warn
   anchors: warn
 nav:
-  - Tutorial: index.md
-  - scikit-learn.md
-  - Models:
-      - logistic-lda.md
-      - disc-lda.md
-      - variants.md
-  - Inference:
-      - methods.md
+  - Start:
+      - index.md
+      - coming-from.md
+  - Guides:
+      - interpreting.md
+      - findings.md
+      - text.md
+      - targets.md
+      - steering.md
       - samplers.md
       - diagnostics.md
       - posterior-study.md
+      - likelihood.md
+      - variants.md
+      - scikit-learn.md
       - scale.md
-  - From a file to a report:
+  - From a spreadsheet:
       - command-line.md
       - data-files.md
-      - text.md
-      - interpreting.md
-      - findings.md
+      - predicting.md
+  - Models:
+      - lda.md
+      - logistic-lda.md
+      - supervised-lda.md
+      - disc-lda.md
+      - methods.md
   - Results:
       - results.md
       - papers.md
   - Reference:
+      - api.md
       - guarantees.md
       - file-format.md
-      - api.md
       - architecture.md
