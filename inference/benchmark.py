@@ -1,23 +1,25 @@
 """topyro against scikit-learn, gensim, tomotopy and topica, on the same data and two cores.
 
-    python inference/benchmark.py [e_step] [gibbs] [fits] [latency] [scale]
+    python inference/benchmark.py [PART ...]
 
-Run it on an idle machine, once under each Python. Each fit runs in a process of its own, so its
-time includes compiling. The peers' times leave out turning counts into their token lists.
+The parts are e_step, gibbs, fits, plain_disc, sizes, folds, latency and scale. Run it on an idle
+Linux machine, once under each Python. Each fit runs in a process of its own, first with an empty
+cache and then with the one that this filled. The peers' times leave out making their token lists.
 """
 
 import subprocess
 import sys
+import tempfile
 import time
+from collections import defaultdict
 from operator import itemgetter
 
 import corpora
 import gibbs_speed
 import jax
 import numpy as np
-from matplotlib.figure import Figure
 from measuring import (
-    IMAGES,
+    compile_times,
     isolated,
     peak_memory,
     print_table,
@@ -26,6 +28,7 @@ from measuring import (
     token_lists,
 )
 from scipy import sparse
+from sklearn.model_selection import KFold
 
 import topyro
 from topyro.inference import runtime
@@ -120,40 +123,81 @@ def slda_fit(split, n_sweeps):
     return {"seconds": seconds, "accuracy": np.mean(predicted == split.y_test)}
 
 
+def contest(corpus, peers, models, n_rounds=3):
+    """The runs of median time. All take turns, as a shared host's speed drifts."""
+    split, runs = corpora.load(corpus), defaultdict(list)
+    for _ in range(n_rounds):
+        for name, (run, n_sweeps) in peers.items():
+            runs[name].append(isolated(run, split, n_sweeps))
+        for name, model in models.items():
+            with tempfile.TemporaryDirectory() as cache:
+                for state in ("empty cache", "second process"):
+                    runs[f"{name}, {state}"].append(isolated(our_fit, split, model, cache=cache))
+    rows = [
+        {"": name} | sorted(each, key=itemgetter("seconds"))[n_rounds // 2]
+        for name, each in runs.items()
+    ]
+    ratios = [row | {"speed over the first": rows[0]["seconds"] / row["seconds"]} for row in rows]
+    print_table(f"Fit and predict, {corpus}, median of {n_rounds}", ratios)
+
+
 def fits():
-    published = topyro.LogisticLDA.as_published
-    contests = {
-        "raw": {
-            "topica, 30 sweeps": (topica_fit, 30),
-            "topica, 5 sweeps": (topica_fit, 5),
-            "DiscLDA(5, 10)": (our_fit, topyro.DiscLDA(5, 10, random_state=0)),
-        },
-        "r8": {
-            "tomotopy sLDA, 100 sweeps": (slda_fit, 100),
-            "tomotopy sLDA, 20 sweeps": (slda_fit, 20),
-            "as_published(40)": (our_fit, published(40, random_state=0)),
-            "LogisticLDA()": (our_fit, topyro.LogisticLDA(random_state=0)),
-        },
-        "20ng": {"as_published(80)": (our_fit, published(80, random_state=0))},
-    }
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
-    axes = dict(zip(contests, figure.subplots(1, 2), strict=False))
-    for corpus, entrants in contests.items():
-        split = corpora.load(corpus)
-        rows = [
-            {"": name} | isolated(run, split, option) for name, (run, option) in entrants.items()
-        ]
-        for row in rows if corpus in axes else []:
-            row["speed over the first"] = rows[0]["seconds"] / row["seconds"]
-            axes[corpus].plot(row["seconds"], row["accuracy"], "o", label=row[""])
-            axes[corpus].set(
-                title=corpus, xlabel="seconds to fit and predict", ylabel="test accuracy"
-            )
-        print_table(f"Fit and predict, {corpus}", rows)
-    for ax in axes.values():
-        ax.set_xlim(0)
-        ax.legend()
-    figure.savefig(IMAGES / "benchmark.png", dpi=80)
+    contest(
+        "r8",
+        {"tomotopy sLDA": (slda_fit, 100)},
+        {"LogisticLDA()": topyro.LogisticLDA(random_state=0)},
+    )
+    contest(
+        "raw",
+        {"topica": (topica_fit, 30)},
+        {"DiscLDA(5, 10)": topyro.DiscLDA(5, 10, random_state=0)},
+    )
+
+
+def plain_disc():
+    contest("raw", {"topica": (topica_fit, 30)}, {"DiscLDA()": topyro.DiscLDA(random_state=0)}, 1)
+
+
+def few_documents(n_documents=300):
+    split, model = corpora.load("r8"), topyro.LogisticLDA(random_state=0)
+    X, y = split.X_train[:n_documents], split.y_train[:n_documents]
+    return {"seconds": warm_seconds(3, model.fit, X[:, X.getnnz(axis=0) > 1], y)}
+
+
+def many_documents(n_documents=100_000):
+    """Each document is a random half of the tokens of one of 20NG's, so few are near-copies."""
+    split, rng = corpora.load("20ng"), np.random.default_rng(0)
+    rows = rng.integers(len(split.y_train), size=n_documents)
+    X = split.X_train[rows]
+    X.data = rng.binomial(X.data, 0.5)
+    X.eliminate_zeros()
+    return our_fit(
+        split._replace(X_train=X, y_train=split.y_train[rows]), topyro.LogisticLDA(random_state=0)
+    )
+
+
+def sizes():
+    rows = [
+        {"": "300 documents, warm"} | isolated(few_documents),
+        {"": "100,000"} | isolated(many_documents),
+    ]
+    print_table("LogisticLDA() by the size of the corpus", rows)
+
+
+def compiling_by_fold():
+    texts, labels = corpora.read_texts("r8", "train")
+    texts, compiling, found = np.array(texts, object), compile_times(), {}
+    for number, (rows, held) in enumerate(KFold(5).split(texts), 1):
+        before, model = sum(compiling), topyro.TextModel(topyro.LogisticLDA(random_state=0))
+        model.fit(texts[rows], labels[rows]).predict(texts[held])
+        found[f"fold {number}"] = float(sum(compiling) - before)
+    return found
+
+
+def folds():
+    print_table(
+        "Seconds of compiling in a cross-validation on R8's text", [isolated(compiling_by_fold)]
+    )
 
 
 def latency():
@@ -204,6 +248,6 @@ def scale():
 
 if __name__ == "__main__":
     print(f"JAX {jax.__version__} on {jax.default_backend()}")
-    for part in (e_step, gibbs, fits, latency, scale):
+    for part in (e_step, gibbs, fits, plain_disc, sizes, folds, latency, scale):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

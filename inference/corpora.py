@@ -18,7 +18,11 @@ from sklearn.model_selection import train_test_split
 
 STEMMED = ("20ng", "webkb", "r8", "r52")
 SHORT_TEXTS = ("mr", "trec", "stackoverflow", "chnsenticorp", "sst5")
-RELIGION_PAIR = ("alt.atheism", "talk.religion.misc")
+PAIRS = {
+    "religion": ("alt.atheism", "talk.religion.misc"),
+    "hardware": ("comp.sys.ibm.pc.hardware", "comp.sys.mac.hardware"),
+    "graphics": ("comp.graphics", "comp.windows.x"),
+}
 
 
 class Split(NamedTuple):
@@ -57,8 +61,8 @@ def read_texts(name: str, part: str) -> tuple[list[str], np.ndarray]:
     file = f"{name}-{part}-stemmed.txt.gz" if name in STEMMED else f"20news-raw-{part}.tsv.gz"
     with gzip.open(folder() / file, "rt", encoding="utf-8", newline="\n") as lines:
         rows = [line.rstrip("\n").split("\t") for line in lines]
-    if name == "religion":
-        rows = [row for row in rows if row[0] in RELIGION_PAIR]
+    if name in PAIRS:
+        rows = [row for row in rows if row[0] in PAIRS[name]]
     return [" ".join(row[1:]) for row in rows], np.array([row[0] for row in rows])
 
 
@@ -80,7 +84,7 @@ def split_texts(
 
 
 def load(name: str, validation: bool = False) -> Split:
-    """The counts of one of `STEMMED`, "raw" or "religion", split by `split_texts`."""
+    """The counts of one of `STEMMED`, `PAIRS` or "raw", split by `split_texts`."""
     texts, labels, test_texts, test_labels = split_texts(name, validation)
     if name in STEMMED:
         vectoriser = CountVectorizer(analyzer=str.split, min_df=2)

@@ -10,7 +10,7 @@ import argparse
 import corpora
 import numpy as np
 import pandas as pd
-from measuring import isolated, print_table, tfidf_svm, timed
+from measuring import print_table, tfidf_svm
 from scipy import sparse
 from sklearn.metrics import f1_score
 
@@ -30,14 +30,13 @@ def quality(model, split):
 
 
 def default_fit(name, split, seed):
-    model, seconds = timed(MODELS[name](random_state=seed).fit, split.X_train, split.y_train)
+    model = MODELS[name](random_state=seed).fit(split.X_train, split.y_train)
     probabilities = model.predict_proba(split.X_test)
     predicted = model.classes_[probabilities.argmax(axis=1)]
     return {
         "accuracy": np.mean(predicted == split.y_test),
         "macro-F1": f1_score(split.y_test, predicted, average="macro"),
         "ECE": diagnostics.calibration_error(split.y_test, probabilities, model.classes_),
-        "fit s": seconds,
     } | quality(model, split)
 
 
@@ -47,10 +46,8 @@ def full(load, seeds):
         split = load(corpus)
         svm = tfidf_svm().fit(split.X_train, split.y_train).score(split.X_test, split.y_test)
         for name in MODELS:
-            # The first seed runs cold and alone, and gives the time and memory.
-            first = isolated(default_fit, name, split, seeds[0])
-            runs = pd.DataFrame([first, *(default_fit(name, split, seed) for seed in seeds[1:])])
-            mean = runs.mean()
+            runs = pd.DataFrame([default_fit(name, split, seed) for seed in seeds])
+            first, mean = runs.to_dict("records")[0], runs.mean()
             lda = topyro.LDA(first["topics"], random_state=0).fit(split.X_train)
             plain = quality(lda, split)
             rows.append(
@@ -58,7 +55,6 @@ def full(load, seeds):
                 | mean[["accuracy", "macro-F1", "ECE"]].to_dict()
                 | {"NPMI - LDA's": mean["NPMI"] - plain["NPMI"]}
                 | {f"{key} / LDA's": mean[key] / plain[key] for key in ("diversity", "perplexity")}
-                | {key: first[key] for key in ("fit s", "compile s", "peak GB")}
             )
             print_table("So far", rows[-1:])
     print_table(f"Defaults, mean of {len(seeds)} seeds", rows)

@@ -1,6 +1,6 @@
 """Lacoste-Julien et al. (2008): section 4.1 with Table 1 and the maps, then Tables 2 and 3.
 
-python inference/disc_lda_paper.py [newsgroups] [religion]
+python inference/disc_lda_paper.py [newsgroups] [religion] [pairs]
 """
 
 import sys
@@ -89,7 +89,32 @@ def religion(n_seeds=5):
     print_table("Table 3", words)
 
 
+def pairs(n_seeds=5):
+    """A learned T under the default method, beside the fixed blocks."""
+    for name in corpora.PAIRS:
+        split, runs = corpora.load(name), []
+        for seed in range(n_seeds):
+            fixed, learned = (
+                topyro.DiscLDA(20, 20, topic_transform=transform, random_state=seed).fit(*split[:2])
+                for transform in (None, topyro.LearnedTransform())
+            )
+            runs.append(
+                {
+                    "fixed T": error(fixed, split),
+                    "learned T": error(learned, split),
+                    "moved": learned.settings_["transform_moved"],
+                    "shared topics": float(len(groups(learned)["shared"])),
+                }
+            )
+        staged = topyro.DiscLDA(20, 20, inference=topyro.PredictionConstrained(), random_state=0)
+        control = {"fixed T, all stages, seed 0": error(staged.fit(*split[:2]), split)}
+        print_table(
+            f"{name}: error, mean of {n_seeds} seeds",
+            [pd.DataFrame(runs).mean().to_dict() | control],
+        )
+
+
 if __name__ == "__main__":
-    for part in (newsgroups, religion):
+    for part in (newsgroups, religion, pairs):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -1,7 +1,9 @@
 """What the studies share: isolated runs, the SVM to beat, and Markdown tables."""
 
 import multiprocessing
+import os
 import resource
+import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -16,16 +18,19 @@ from sklearn.svm import LinearSVC
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 
 
-def isolated(function, *args):
-    """Run `function` in a new process, so that nothing is compiled yet and its memory is its own.
+def isolated(function, *args, cache=None):
+    """Run `function` in a new process, so that its memory is its own.
 
-    The dict that it returns gains the seconds spent in XLA's compiler and the peak memory.
+    It finds compiled code only in the folder `cache`, which is by default a new and empty one. The
+    dict that it returns gains the seconds spent in XLA's compiler and the peak memory.
     """
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measured, function, *args).result()
+    spawned = ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn"))
+    with tempfile.TemporaryDirectory() as empty, spawned as pool:
+        return pool.submit(_measured, cache or empty, function, *args).result()
 
 
-def _measured(function, *args):
+def compile_times():
+    """A list that gains the seconds of each compilation from now on."""
     compiling = []
 
     def listen(event, seconds, **details):
@@ -33,6 +38,14 @@ def _measured(function, *args):
             compiling.append(seconds)
 
     jax.monitoring.register_event_duration_secs_listener(listen)
+    return compiling
+
+
+def _measured(cache, function, *args):
+    jax.config.update("jax_compilation_cache_dir", None)
+    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)
+    os.environ["XDG_CACHE_HOME"] = cache
+    compiling = compile_times()
     return function(*args) | {"compile s": float(sum(compiling)), "peak GB": peak_memory()}
 
 

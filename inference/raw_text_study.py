@@ -26,10 +26,13 @@ TOKENISERS = {"Tokeniser": Tokeniser, "PhraseTokeniser": PhraseTokeniser}
 N_SHOWN = 10
 
 
-def model_accuracy(name, model, seed, validation):
-    texts, labels, test_texts, test_labels = split_texts(name, validation)
+def model_accuracy(name, model, seed, options):
+    texts, labels, test_texts, test_labels = split_texts(name, options.validation)
     fitted = TextModel(MODELS[model](random_state=seed)).fit(texts, labels)
-    return {"accuracy": fitted.score(test_texts, test_labels)}
+    if options.topics and not seed:
+        largest = interpret.topic_table(fitted).nlargest(options.topics, "share")
+        print_table(f"{name}, {model}", largest.to_dict("records"))
+    return fitted.score(test_texts, test_labels)
 
 
 def accuracy(options):
@@ -37,10 +40,7 @@ def accuracy(options):
     for name in options.corpora:
         row = {"corpus": name, "SVM": baseline_accuracy(*split_texts(name, options.validation))}
         for model in options.models:
-            scores = [
-                isolated(model_accuracy, name, model, seed, options.validation)["accuracy"]
-                for seed in range(options.seeds)
-            ]
+            scores = [model_accuracy(name, model, seed, options) for seed in range(options.seeds)]
             row |= {model: np.mean(scores), f"{model} - SVM": np.mean(scores) - row["SVM"]}
         print(row, flush=True)
         rows.append(row)
@@ -65,7 +65,7 @@ def shown_coherence(shown, counts, vocabulary):
     return coherence(topics / topics.sum(axis=1, keepdims=True), counts, N_SHOWN).mean()
 
 
-def readability(name, model, tokeniser, seed, validation, n_printed):
+def readability(name, model, tokeniser, seed, validation):
     texts, labels, _, _ = split_texts(name, validation)
     began, began_cpu = time.perf_counter(), time.process_time()
     fitted = TextModel(MODELS[model](random_state=seed), TOKENISERS[tokeniser]()).fit(texts, labels)
@@ -75,9 +75,6 @@ def readability(name, model, tokeniser, seed, validation, n_printed):
         shown = interpret.top_words(fitted, N_SHOWN, by)
         row[f"function words, {by}"] = shown["word"].map(has_function_word).mean()
         row[f"coherence, {by}"] = shown_coherence(shown, counts, fitted.vocabulary_)
-    if n_printed:
-        largest = interpret.topic_table(fitted).nlargest(n_printed, "share")
-        print_table(f"{name}, {model}, {tokeniser}", largest.to_dict("records"))
     return row
 
 
@@ -85,11 +82,7 @@ def words(options):
     rows = []
     for name, model, tokeniser in product(options.corpora, options.models, TOKENISERS):
         runs = [
-            isolated(
-                readability,
-                *(name, model, tokeniser, seed, options.validation),
-                0 if seed else options.topics,
-            )
+            isolated(readability, name, model, tokeniser, seed, options.validation)
             for seed in range(options.seeds)
         ]
         means = {key: np.mean([run[key] for run in runs]) for key in runs[0]}
@@ -107,6 +100,6 @@ if __name__ == "__main__":
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--validation", action="store_true", help="leave the test parts unread")
-    parser.add_argument("--topics", type=int, default=10, help="how many `words` prints")
+    parser.add_argument("--topics", type=int, default=10, help="how many `accuracy` prints")
     arguments = parser.parse_args()
     parts[arguments.part](arguments)

@@ -39,7 +39,7 @@ model = topyro.LDA(4, inference=topyro.SVI(program=program), doc_topic_prior=0.3
 model.fit(X, covariates=frame)
 
 sites, order = model.result_.extras, match_topics(truth["topics"], model.components_)
-effects = ratings.std() * np.exp(sites["spread_loc"]) * sites["unit_effects_loc"]
+effects = ratings.std() * sites["spread_loc"] * sites["unit_effects_loc"]
 slopes = ratings.std() * (sites["slopes_loc"][order] - sites["slopes_loc"].mean())
 print(f"Slopes of the topics: {slopes.round(2)}, in truth {true_slopes}")
 print(f"Correlation with the true effects: {np.corrcoef(effects, true_effects)[0, 1]:.3f}")

@@ -107,7 +107,7 @@ def test_a_vocabulary_without_an_order_is_refused():
         (LDA(doc_topic_prior=-1), "doc_topic_prior"),
         (LDA(n_jobs=0), "n_jobs"),
         (LDA(inference="gibbs"), "inference must be an instance"),
-        (LDA(inference=CONSTRAINED), "LDA has none"),
+        (LDA(inference=CONSTRAINED), "LDA, which has no labels"),
         (LDA(checkpoint="unused"), "random_state"),
         (LogisticLDA(head=SoftmaxHead), "head must be an instance"),
         (LogisticLDA(head=lambda assignment, n: assignment), "documents x classes"),

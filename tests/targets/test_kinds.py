@@ -1,6 +1,7 @@
 """Numbers, ordered classes and tags, from a fit to a saved file."""
 
 import pickle
+import warnings
 from dataclasses import replace
 from functools import cache
 
@@ -56,10 +57,13 @@ def test_a_fit_is_as_good_as_its_baseline_and_finds_the_topic(kind):
 
 @each_kind
 def test_a_shuffled_target_gives_no_finding(kind):
-    X, targets = corpus(0)
-    with pytest.warns(UserWarning, match="predict"):
-        model = clone(MODELS[kind]).fit(X, targets[kind][::-1])
-    assert not (interpret.effects(model)["p_adjusted"] < 0.05).any()
+    (X, targets), rng, n_found, n_verdicts = corpus(0), np.random.default_rng(0), 0, 0
+    for _ in range(10):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            model = clone(MODELS[kind]).fit(X, [targets[kind][i] for i in rng.permutation(800)])
+        n_verdicts += any("do not predict" in str(warning.message) for warning in caught)
+        n_found += (interpret.effects(model)["p_adjusted"] < 0.05).any()
+    assert n_found <= 1 and n_verdicts >= 9
 
 
 @each_kind
