@@ -35,6 +35,9 @@ nav:
       - scale.md
   - From a file to a report:
       - command-line.md
+      - predicting.md
+      - wrong-labels.md
+      - naming.md
       - data-files.md
       - text.md
       - interpreting.md

@@ -127,6 +127,14 @@ def test_a_full_disk_names_the_file(fail, model, data, old, monkeypatch):
     assert fail("predict", model, data, "-o", old) == f"Error: {old}: No space left on device."
 
 
+def test_a_full_disk_leaves_the_old_model(fail, model, old, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    assert fail("name", model, "--hide", 0, "-o", old) == f"Error: {old}: No space left on device."
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_device_is_named(fail, model, data):
     assert "/dev/full: No space left" in fail("predict", model, data, "-o", "/dev/full")

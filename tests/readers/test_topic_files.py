@@ -1,6 +1,8 @@
 import gzip
+import tracemalloc
 import warnings
 
+import pandas  # noqa: F401  (loaded here, so that no example is charged for it)
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,7 +12,7 @@ from topyro.io import topic_files
 from topyro.io.topic_files import read_names, read_seeds
 
 NAMES = "topic,share,name,hidden\n0,0.5,Santé,no\n1,0.3,'=x,\n2,0.2,,Yes\n"
-SEEDS = 'name,words\nprice,"cost, too  dear"\nstaff,waiter\nprice,cheap; cost\n'
+SEEDS = 'name,words\nprice,"cost, too  dear"\nstaff,waiter\nPRICE.,cheap; cost\n'
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +70,7 @@ def test_the_limits_on_seeds(file, row):
         read_seeds(file(content + row.format(1000)))
 
 
-@settings(max_examples=150)
+@settings(max_examples=150, deadline=5000)
 @given(
     st.sampled_from([(read_names, NAMES), (read_seeds, SEEDS)]),
     st.lists(st.tuples(st.integers(0, 70), st.integers(0, 9), st.binary(max_size=4)), max_size=4),
@@ -77,6 +79,7 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(file, case, changes):
     read, content = case[0], bytearray(case[1].encode())
     for start, length, new in changes:
         content[start : start + length] = new
+    tracemalloc.start()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -84,3 +87,7 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(file, case, changes):
     except DataFileError as error:
         assert str(error).startswith("Cannot read ")
         assert "\n" not in str(error)
+    finally:
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 20 * 2**20

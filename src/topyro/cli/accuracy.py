@@ -1,13 +1,17 @@
-"""The accuracy that `predict --label` prints, summed over the pieces of a file."""
+"""The scores that `predict --label` prints, summed over the pieces of a file."""
 
 import warnings
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 
+from topyro.cli.holding_out import figure
 from topyro.corpus.labels import match_labels
+from topyro.interpret.evaluation import read_targets
 from topyro.interpret.fitted import Fitted
+from topyro.interpret.measures import YARDSTICKS
 from topyro.io.problems import listed, quoted
 
 if TYPE_CHECKING:
@@ -15,6 +19,34 @@ if TYPE_CHECKING:
 
 _EXAMPLES = 5
 _MOST_REMEMBERED = 1000  # so that a column of ids does not fill the memory
+
+
+class Measures:
+    """A tally of predictions against numbers, ordered classes or tags."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted = fitted
+        self.labels: list[Any] = []
+        self.guesses: list[Any] = []
+
+    def add(self, table: "pd.DataFrame", labels: list[Any] | None) -> None:
+        if labels is not None:
+            self.labels += labels
+            self.guesses += list(table.get("best_guess", table["prediction"]))
+
+    def show(self) -> None:
+        if all(label is None for label in self.labels):
+            click.echo("Score: none, as no row has a label", err=True)
+            return
+        truth, known = read_targets(self.fitted, self.labels, len(self.labels))
+        guesses, _ = read_targets(self.fitted, self.guesses, len(self.labels))
+        # A class that has no place in the order has no distance either.
+        known = truth >= 0 if truth.dtype.kind == "i" else known
+        for name, score in YARDSTICKS[str(self.fitted.target)].scores.items():
+            value = figure(score(truth[known], guesses[known], np.ones(known.sum())))
+            click.echo(
+                f"{name[0].upper()}{name[1:]}: {value} (on {known.sum():,} documents)", err=True
+            )
 
 
 class Accuracy:
@@ -67,3 +99,9 @@ class Accuracy:
             cause = "no label is one of the classes" if self.n_labelled else "no row has a label"
             cause = cause if self.classes else "the model has no classes"
             click.echo(f"Accuracy: none, as {cause}", err=True)
+
+
+def tallies_for(fitted: Fitted) -> list[Any]:
+    """The tallies that suit the model's target. `Accuracy` is first, where it is one of them."""
+    by_class = [] if fitted.target in ("number", "tags") else [Accuracy(fitted)]
+    return [*by_class, *([Measures(fitted)] if fitted.target in YARDSTICKS else [])]

@@ -1,6 +1,7 @@
 """Checking an output before the work, and reading the documents that a model is applied to."""
 
 import os
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -12,9 +13,12 @@ import click
 import numpy as np
 from scipy import sparse
 
+from topyro.cli.targets import KINDS, Kind
 from topyro.corpus.labels import match_labels
 from topyro.estimators.text import TextModel
-from topyro.io import Documents, read_pieces, table_format
+from topyro.interpret.fitted import unwrap
+from topyro.io import Documents, read_pieces, table_format, typed_columns
+from topyro.io.tables.table import cell_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,6 +62,17 @@ def _output_problem(path: Path, inputs: list[Path], allow_stream: bool) -> str |
     return None
 
 
+def read_as(
+    data: Path, size: int | None, kind: Kind, tag_separator: str | None, **options: Any
+) -> Iterator[Documents]:
+    """As `read_pieces`, with the labels as targets of this `kind`."""
+    for documents in read_pieces(data, size, raw_labels=kind.read is not None, **options):
+        if kind.read is None or documents.labels is None:
+            yield documents
+        else:
+            yield kind.read(documents, tag_separator)
+
+
 def read_for(model: Any, data: Path, reading: dict[str, Any], *, with_labels: bool) -> Documents:
     """Read `data` by the columns that `model` was fitted on, where the flags name no others."""
     (documents,) = pieces_for(model, data, reading, with_labels=with_labels, size=None)
@@ -76,15 +91,45 @@ def pieces_for(
     if with_labels and options["label"] is None and remembered.get("label") is not None:
         options |= {"label": remembered["label"], "label_optional": True}
     classes = np.asarray(getattr(model, "classes_", [])).tolist()
-    for documents in read_pieces(data, size, **options):
+    kind = KINDS[unwrap(model).target or "class"]
+    if options["tag_separator"] is None:
+        options["tag_separator"] = remembered.get("tag_separator")
+    elif "tag_separator" not in kind.flags:
+        raise click.UsageError("--tag-separator is for a model that was fitted on tags.")
+    for documents in read_as(data, size, kind, **options):
         if takes_text != (documents.texts is not None):
             wanted, found = ("texts", "word counts") if takes_text else ("word counts", "texts")
             raise ValueError(f"The model was fitted on {wanted}, but {data} holds {found}.")
-        if documents.labels is not None:
+        if documents.labels is not None and kind.read is None:
             matched = match_labels(documents.labels, classes)
             labels = [None if label is None else str(label) for label in matched]
             documents = replace(documents, labels=labels)
         yield documents
+
+
+def covariate_columns(model: Any, given: str | None) -> Any:
+    """The columns to read for `model`'s covariates: those `given`, or those of its fit."""
+    known = getattr(unwrap(model).estimator, "covariates_", None)
+    if known is None and given is not None:
+        raise click.UsageError("MODEL was fitted without covariates, so leave out --covariates.")
+    if known is None or given == "none":
+        return None
+    # A column without a header was named after its position.
+    return given or [re.sub(r"^column_(?=[0-9]+$)", "", name) for name in known.names]
+
+
+def covariates_for(model: Any, documents: Documents) -> "pd.DataFrame | None":
+    """The `covariate_columns`, typed as in the fit, whatever this piece of the file looks like."""
+    if (cells := documents.extra.get("--covariates")) is None:
+        return None
+    known = unwrap(model).estimator.covariates_
+    if len(cells.columns) != len(known.names):
+        raise click.UsageError(f"--covariates takes a column for each of {list(known.names)}.")
+    cells = cells.set_axis(list(known.names), axis=1)
+    for name, levels in zip(known.names, known.levels, strict=True):
+        as_text = cells[name].map(lambda cell: cell_text(cell) or None)
+        cells[name] = as_text if levels else typed_columns(cells[[name]])[name]
+    return cells
 
 
 def beside_rows(table: "pd.DataFrame", documents: Documents, row_numbers: bool) -> "pd.DataFrame":

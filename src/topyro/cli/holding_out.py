@@ -8,9 +8,10 @@ import numpy as np
 
 from topyro.cli.messages import progress
 from topyro.cli.training import Rows, fit_rows
-from topyro.corpus.copies import find_copies
+from topyro.corpus.copies import find_copies, fingerprints
 from topyro.corpus.counts import check_counts
 from topyro.corpus.splitting import hold_out
+from topyro.diagnostics.agreement import Measured
 from topyro.diagnostics.completion import perplexity, split_documents
 from topyro.inference.estimation.verdict import VERDICT
 from topyro.interpret.evaluation import HeldOut, evaluate
@@ -86,12 +87,63 @@ def accuracy_lines(held_out: HeldOut, baselines: dict[str, float] | None = None)
     return "\n".join(lines + [f"  {name}: {accuracy:.3f}" for name, accuracy in others.items()])
 
 
-def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut | None:
-    """Print the score of a fit without the held-out rows. Only a classifier's is kept."""
+def figure(value: float) -> str:
+    """Three decimals, or three digits of a smaller number."""
+    return f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
+
+
+def _print_measures(held_out: HeldOut | Measured) -> None:
+    for each in held_out.measures:
+        click.echo(
+            f"Held-out {each.name}: {figure(each.value)} (95% interval {figure(each.low)} to "
+            f"{figure(each.high)}, on {held_out.n_documents:,} documents"
+            f"{'; lower is better' if each.lower_is_better else ''})\n"
+            f"  tf-idf and {each.baseline_name}: {figure(each.baseline)}\n"
+            f"  {each.naive_name}: {figure(each.naive)}"
+        )
+    if isinstance(held_out, HeldOut):
+        click.echo(accuracy_lines(held_out))
+
+
+def _strata(estimator: Any, rows: Rows, linked: np.ndarray) -> np.ndarray:
+    """What the split balances, and None for a row that must not be held out."""
+    if rows.targets is None:
+        strata = np.zeros(len(rows), int)
+    else:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the fit gives them
+            strata = estimator._read_corpus(rows.counts, rows.targets, None, None)[0].strata
+    if estimator.init is not None:
+        strata = np.where(np.isin(linked, linked[_seen_by(estimator.init, rows)]), -1, strata)
+    return np.array([None if stratum < 0 else stratum for stratum in strata], object)
+
+
+def _seen_by(earlier: Any, rows: Rows) -> np.ndarray:
+    """The rows that shaped the topics of --init, which would flatter the score."""
+    fitted = unwrap(earlier)
+    takes_rows = (fitted.tokeniser is None) == (rows.texts is None) and (
+        rows.texts is not None or len(fitted.words) == rows.counts.shape[1]
+    )
+    if fitted.result.seen is None or not takes_rows:
+        if fitted.target is not None or rows.targets is None:
+            warnings.warn(
+                "It is not known whether the model of --init was fitted on some of these rows. "
+                "If it was, the held-out score is too good.",
+                stacklevel=2,
+            )
+        return np.zeros(len(rows), bool)
+    counts, _ = fitted.read(rows.content)
+    seen = np.isin(fingerprints(counts), fitted.result.seen.fingerprints) & (counts.sum(1) > 0)
+    if seen.any():
+        progress(f"The model of --init was fitted on {seen.sum():,} rows, so they are not held out")
+    return seen
+
+
+def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut | Measured | None:
+    """Print the score of a fit without the held-out rows. Plain LDA's is not kept."""
     counts, labels, groups = rows.counts, rows.targets, rows.groups
-    strata = np.zeros(len(rows)) if labels is None else labels
     linked = linked_rows(counts, groups)
-    train, test = stratified_split(strata, share, seed, linked)
+    train, test = stratified_split(_strata(estimator, rows, linked), share, seed, linked)
     can_score = len(test) > 0 and (labels is not None or split_documents(counts[test])[1].nnz > 0)
     if not can_score or counts[train].count_nonzero() == 0:
         click.echo("Held-out score: none, as there are too few documents to hold any out")
@@ -105,7 +157,9 @@ def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut 
         )
     known, new = rows.take(train), rows.take(test)
     if labels is None:
-        value = perplexity(unwrap(fit_rows(estimator, known)).estimator, new.counts)
+        value = perplexity(
+            unwrap(fit_rows(estimator, known)).estimator, new.counts, covariates=new.covariates
+        )
         click.echo(
             f"Held-out perplexity: {value:.1f} (on {len(test):,} documents; lower is better)"
         )
@@ -114,6 +168,8 @@ def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut 
         # The fit to all rows has the last word on what the texts predict.
         warnings.filterwarnings("ignore", f"{VERDICT}|.* groups were set aside")
         model = fit_rows(estimator, known)
-    held_out = evaluate(model, known.content, known.targets, new.content, new.targets)
-    click.echo(accuracy_lines(held_out))
+    held_out = evaluate(
+        model, known.content, known.targets, new.content, new.targets, covariates=new.covariates
+    )
+    _print_measures(held_out)
     return held_out

@@ -1,6 +1,7 @@
 """Progress, warnings and errors, each as one plain line on stderr."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -27,6 +28,16 @@ _AS_FLAGS = {
     ": effects(model, documents, labels)": " as DATA",
     "Use effects(model, documents, data, formula)": "Give DATA and --formula",
     "class_weight='balanced'": "--balanced",
+    "Use Ordinal(order=[lowest, ..., highest]), numbers, or an ordered pandas Categorical": (
+        "Give --order LOWEST,...,HIGHEST"
+    ),
+    "and Ordinal takes": "and --target ordinal takes",
+    "use topyro.SupervisedLDA": "use --target number",
+    "seed_words needs the words: use a TextModel, or fit with vocabulary=": (
+        "--seed-words needs the words: give --vocabulary"
+    ),
+    "fit both models with vocabulary=": "fit both models with --vocabulary",
+    "Without covariates=,": "With --covariates none,",
     " Look at history_, and give it more iterations.": "",
 }
 
@@ -125,7 +136,8 @@ def _cause(error: Exception) -> str:
 
 
 def _in_flags(message: object) -> str:
-    line = printable(message)
+    line = re.sub(r"^y (?=has|holds)", "--label ", printable(message))
+    line = re.sub(r"^(init|seed)(_words)? ", lambda name: f"--{name[0].replace('_', '-')}", line)
     for argument, flag in _AS_FLAGS.items():
         line = line.replace(argument, flag)
     return line

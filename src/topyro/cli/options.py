@@ -42,6 +42,13 @@ keep_option = click.option(
     help="Copy these columns of DATA to the table, such as id,date; or all.",
 )
 
+
+def _tag_separator(text: str) -> str:
+    if not text:
+        raise ValueError("it cannot be empty.")
+    return {"space": " ", "tab": "\t"}.get(text, text)
+
+
 _READER_OPTIONS = [
     click.option(
         "--text",
@@ -62,11 +69,17 @@ _READER_OPTIONS = [
     click.option("--encoding", metavar="NAME", help="Such as utf-8, utf-16 or cp1250."),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
     click.option("--sheet", metavar="SHEET", help="A workbook's sheet: a name or a position."),
+    click.option(
+        "--tag-separator",
+        metavar="CHAR",
+        type=_tag_separator,
+        help="What stands between the tags in a cell, such as ';' or space.",
+    ),
 ]
 
 
 def reader_options(command: Command) -> Command:
-    """Add the flags that go to `read_documents` under the same names."""
+    """Add the flags that say how DATA is read."""
     for option in reversed(_READER_OPTIONS):
         command = option(command)
     return command

@@ -28,6 +28,7 @@ class Rows:
     texts: np.ndarray | None
     targets: Any = None
     groups: np.ndarray | None = None
+    covariates: Any = None
 
     def __len__(self) -> int:
         return self.counts.shape[0]
@@ -40,7 +41,9 @@ class Rows:
     def take(self, rows: np.ndarray) -> Self:
         """These rows alone."""
         given = {name: getattr(self, name) for name in _BY_ROW}
-        return replace(self, **{name: v[rows] for name, v in given.items() if v is not None})
+        taken = {name: v[rows] for name, v in given.items() if v is not None}
+        covariates = None if self.covariates is None else self.covariates.iloc[rows]
+        return replace(self, covariates=covariates, **taken)
 
 
 def count_words(documents: Documents, tokeniser: PhraseTokeniser, **columns: Any) -> Rows:
@@ -70,7 +73,13 @@ def fit_rows(estimator: Any, rows: Rows) -> Any:
     with warnings.catch_warnings():
         # The command has said so already, and named the flag.
         warnings.filterwarnings("ignore", "The labels look like ids")
-        copy.fit(rows.counts, rows.targets, vocabulary=rows.vocabulary, **options)
+        copy.fit(
+            rows.counts,
+            rows.targets,
+            vocabulary=rows.vocabulary,
+            covariates=rows.covariates,
+            **options,
+        )
     copy.set_params(verbose=False)
     if rows.texts is None:
         return copy

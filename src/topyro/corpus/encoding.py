@@ -110,9 +110,9 @@ def _rows(y: Any) -> list[Any]:
 def _is_matrix(rows: list[Any]) -> bool:
     if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         return False
-    return len(set(map(len, rows))) == 1 and not any(
-        isinstance(x, str) for row in rows for x in row
-    )
+    sizes = set(map(len, rows))
+    is_table = len(sizes) == 1 and sizes != {0}
+    return is_table and not any(isinstance(x, str) for row in rows for x in row)
 
 
 def _from_lists(rows: list[Any], classes: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from topyro.diagnostics.topic_arrays import FittedTopics, as_topics
 _CELLS_AT_ONCE = 1 << 21
 
 
-def perplexity(model: FittedTopics, X: Any) -> float:
+def perplexity(model: FittedTopics, X: Any, *, covariates: Any = None) -> float:
     """exp(-mean log p(word)) over half of each document's tokens, given the other half.
 
     This is an estimate and not a bound, so it compares across methods and libraries. Lower is
@@ -21,6 +21,7 @@ def perplexity(model: FittedTopics, X: Any) -> float:
     Args:
         model: Any fitted model with `transform` and `components_`.
         X: Documents that the model was not fitted to, documents x words.
+        covariates: Theirs, for a model that was fitted with some.
     """
     if not hasattr(model, "transform"):
         raise TypeError("perplexity infers each document's topics, so it needs a fitted model.")
@@ -28,7 +29,8 @@ def perplexity(model: FittedTopics, X: Any) -> float:
     observed, held_out = split_documents(check_counts(X, topics.shape[1]))
     if held_out.nnz == 0:
         raise ValueError("X has too few tokens to hold any out. Pass more or longer documents.")
-    proportions = np.asarray(model.transform(_with_columns_of(X, observed)), np.float64)
+    options = {} if covariates is None else {"covariates": covariates}
+    proportions = np.asarray(model.transform(_with_columns_of(X, observed), **options), np.float64)
     proportions = proportions / proportions.sum(axis=1, keepdims=True)
     entries = held_out.tocoo()
     log_likelihood = entries.data @ np.log(word_chances(proportions, topics, entries))

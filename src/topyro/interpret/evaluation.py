@@ -11,9 +11,11 @@ from topyro.corpus.encoding import encode_tags
 from topyro.corpus.labels import check_weights
 from topyro.diagnostics import calibration_table
 from topyro.diagnostics.agreement import Agreement, HeldOut, Measure, Measured
+from topyro.inference.prediction import Prediction
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.interpret.measures import YARDSTICKS
 from topyro.interpret.unknown_labels import NO_LABEL, describe_unknown_labels, label_numbers
+from topyro.io.problems import listed, quoted
 from topyro.text.baseline import baseline_predictions, svm
 
 
@@ -39,7 +41,7 @@ def evaluate(
     test, texts = fitted.read(X_test)
     targets, taught = read_targets(fitted, y_train, train.shape[0])
     truth, scored = read_targets(fitted, y_test, test.shape[0])
-    prediction = fitted.predict(test, covariates)
+    prediction = predict_with(fitted, test, covariates)
     if targets.dtype.kind == "i":
         taught = targets >= 0
     targets, truth, decided = targets[taught], truth[scored], fitted.decide(prediction)[scored]
@@ -64,6 +66,17 @@ def evaluate(
         classes=fitted.classes.astype(str),
         measures=measures,
     )
+
+
+def predict_with(fitted: Fitted, counts: sparse.csr_array, covariates: Any) -> Prediction:
+    """`Fitted.predict`, with a warning where the model has covariates and none are given."""
+    if covariates is None and hasattr(fitted.estimator, "covariates_"):
+        warnings.warn(
+            f"The model was fitted with the covariates {list(fitted.estimator.covariates_.names)}. "
+            "Without covariates=, each document has those of the average training document.",
+            stacklevel=3,
+        )
+    return fitted.predict(counts, covariates)
 
 
 def accuracy(fitted: Fitted, decided: np.ndarray, y: Any, sample_weight: Any) -> float:
@@ -97,9 +110,9 @@ def read_targets(fitted: Fitted, y: Any, n_documents: int) -> tuple[np.ndarray, 
             names = fitted.classes
         places = label_numbers(fitted, names, len(names))
         if (places < 0).any():
+            unknown = listed([quoted(name) for name in names[places < 0].tolist()])
             warnings.warn(
-                f"These tags are not the model's, and are left out: {names[places < 0][:10]}.",
-                stacklevel=3,
+                f"These tags are not the model's, and are left out: {unknown}.", stacklevel=3
             )
         targets = np.zeros((n_documents, len(fitted.classes)), np.float32)
         targets[:, places[places >= 0]] = given[:, places >= 0]

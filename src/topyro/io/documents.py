@@ -1,7 +1,7 @@
 """What every reader returns."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -35,7 +35,7 @@ class Documents:
     sources: list[int] | list[str]
     texts: list[str] | None = None
     counts: csr_array | None = None
-    labels: list[str | None] | None = None
+    labels: list[Any] | None = None
     vocabulary: np.ndarray | None = None
     columns: dict[str, Column | list[Column] | None] = field(
         default_factory=lambda: {"text": None, "label": None}

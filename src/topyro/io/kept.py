@@ -44,6 +44,20 @@ def typed_columns(kept: "pd.DataFrame") -> "pd.DataFrame":
     return typed
 
 
+def as_numbers(cells: list[Any], name: str) -> list[float | None]:
+    """The cells of the column `name` as numbers, with None for those that are missing."""
+    import pandas as pd
+
+    column = typed_columns(pd.DataFrame({name: pd.Series(cells, dtype=object)}))[name]
+    if column.dtype.kind not in "iuf":
+        others = [text for text in map(cell_text, cells) if text and text not in _MISSING]
+        if others:
+            example = next((text for text in others if not _is_number(text)), others[0])
+            raise DataFileError(f"In the column {quoted(name)}, {quoted(example)} is no number.")
+        return [None] * len(cells)
+    return [None if pd.isna(number) else float(number) for number in column]
+
+
 def _typed(cells: "pd.Series") -> "pd.Series":
     import pandas as pd
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from topyro.corpus.labels import value_key
 from topyro.io.csv_output import unguarded
 from topyro.io.problems import DataFileError, quoted
 from topyro.io.read import read_documents
@@ -48,6 +49,7 @@ def read_names(path: Path) -> "pd.DataFrame":
 def read_seeds(path: Path) -> dict[str, list[str]]:
     """Each topic's words, from a table of `name` and `words`. A name may have several rows."""
     seeds: dict[str, dict[str, None]] = {}
+    spellings: dict[object, str] = {}
     for number, row in _rows(path, "name", ("words",)):
         if "words" not in row:
             raise DataFileError(f"Cannot read {path}: it needs the columns 'name' and 'words'.")
@@ -55,6 +57,7 @@ def read_seeds(path: Path) -> dict[str, list[str]]:
         words = [" ".join(word.split()) for word in _BETWEEN_WORDS.split(row["words"])]
         if not name or not any(words):
             raise _problem(path, number, "a topic needs a name and at least one word.")
+        name = spellings.setdefault(value_key(name), name)  # Price and PRICE are one topic
         seeds.setdefault(name, {}).update(dict.fromkeys(filter(None, words)))
         if len(seeds[name]) > MOST_SEEDS_OF_A_TOPIC:
             raise _problem(path, number, f"a topic has over {MOST_SEEDS_OF_A_TOPIC:,} words.")

@@ -21,7 +21,7 @@ from topyro.io.source import Text, opened, warn_of_guesses
 
 
 def read_counts(text: Text, format: str, options: dict[str, Any]) -> Documents:
-    numbers, labels, counts = _parse(text, format)
+    numbers, labels, counts = _parse(text, format, options["raw_labels"])
     encoding, label, vocabulary = map(options.get, ("encoding", "label", "vocabulary"))
     wanted = label is not None and (not options.get("label_optional") or Path(str(label)).exists())
     if format == "ldac" and wanted:
@@ -66,7 +66,7 @@ def _words(path: Path, encoding: str | None, counts: csr_array, format: str) -> 
     return np.array(words, dtype=str)
 
 
-def _parse(text: Text, format: str) -> tuple[list[int], list[str], csr_array]:
+def _parse(text: Text, format: str, raw_labels: bool) -> tuple[list[int], list[str], csr_array]:
     numbers, labels, row_starts, words, values = [], [], [0], array("i"), array("d")
     for number, line in enumerate(text, start=1):
         if not (pairs := line.partition("#")[0].split()):
@@ -77,8 +77,11 @@ def _parse(text: Text, format: str) -> tuple[list[int], list[str], csr_array]:
                 f"line {number} starts with {quoted(first)} but lists {len(pairs)} "
                 "pairs; if that is a label, use --format svmlight."
             )
-        if "," in first:
-            raise DataFileError(f"line {number} has several labels, {quoted(first)}; give one.")
+        if "," in first and not raw_labels:
+            raise DataFileError(
+                f"line {number} has several labels, {quoted(first)}; give one, or fit with "
+                "--target tags."
+            )
         for pair in pairs:
             if format == "ldac" or not pair.startswith("qid:"):
                 word, value = _parse_pair(pair, number)

@@ -62,7 +62,7 @@ def demo(output: Path, seed: int) -> None:
     click.echo(accuracy_lines(held_out, {"naive Bayes": bayes}))
     print_copies(model)
     click.echo("\nEach class's topics: number, share of the tokens, and words")
-    print_topics(topic_table(model, _WORDS_ON_A_LINE))
+    print_topics(model, topic_table(model, _WORDS_ON_A_LINE))
 
     title = "What sets SciPy's subpackages apart"
     write_report(

@@ -52,9 +52,9 @@ def effects(
 ) -> None:
     """Print how each topic's share of a document differs, with intervals and adjusted p-values.
 
-    Without DATA, each class is compared with the rest, on the rows that the fit set aside. With
-    DATA, the comparison is by its labels or by --formula. Rows whose labels shaped the topics
-    are left out.
+    Without DATA, each class or tag is compared with the rest, on the rows that the fit set aside.
+    A number gets the difference for one unit. With DATA, the comparison is by its labels or by
+    --formula. Rows whose labels shaped the topics are left out.
 
     \b
     Examples:
@@ -65,7 +65,7 @@ def effects(
 
     given = {"formula": formula, "group": group, "unseen": unseen or None} | reading
     if data is None and (flags := [name for name, value in given.items() if value is not None]):
-        raise click.UsageError(f"--{flags[0]} needs DATA.")
+        raise click.UsageError(f"--{flags[0].replace('_', '-')} needs DATA.")
     if formula is not None and reading["label"] is not None:
         raise click.UsageError("Give --label or --formula. A formula can name the label's column.")
     if output == Path("-"):

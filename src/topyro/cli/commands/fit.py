@@ -1,8 +1,9 @@
 """`topyro fit`."""
 
+import csv
 import math
 import warnings
-from collections import Counter
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ import click
 import numpy as np
 
 from topyro.cli import options
-from topyro.cli.files import check_output
+from topyro.cli.choosing import Choice
+from topyro.cli.files import check_output, read_as
 from topyro.cli.holding_out import (
     DEFAULT_SHARE,
     groups_of,
@@ -19,19 +21,13 @@ from topyro.cli.holding_out import (
     print_verdict,
 )
 from topyro.cli.messages import progress
+from topyro.cli.targets import KINDS
 from topyro.cli.training import count_words, fit_rows
-from topyro.estimators.disc_lda import DiscLDA
-from topyro.estimators.lda import LDA
-from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.inference.estimation.verdict import VERDICT
-from topyro.io import Documents, read_documents
-from topyro.io.problems import listed, quoted
+from topyro.io import Documents, typed_columns
 from topyro.io.word_counts import read_list
 from topyro.text.phrases import PhraseTokeniser
 
-# With more classes than this, most of them of one row, the labels are identifiers or texts.
-_MOST_RARE_CLASSES = 500
-_FEWEST_TO_LEARN_FROM = 3
 _ON_WORDS = ("min_df", "max_df", "max_words", "max_phrases", "char_ngrams")
 
 
@@ -40,6 +36,13 @@ def _number_or_share(text: str) -> int | float:
         return int(text) if text.isdigit() else float(text)
     except ValueError:
         raise ValueError(f"{text!r} is not a number of documents or a share.") from None
+
+
+def _order(text: str) -> list[str]:
+    order = [each.strip() for each in next(csv.reader([text], skipinitialspace=True), [])]
+    if not all(order) or not 2 <= len(order) == len(set(order)):
+        raise ValueError(f"list two classes or more, once each, such as low,high; not {text!r}.")
+    return order
 
 
 @click.command(short_help="Fit a model, score it and save it.")
@@ -53,11 +56,33 @@ def _number_or_share(text: str) -> int | float:
 )
 @click.option(
     "--model",
-    "kind",
     type=click.Choice(["logistic", "disc", "lda"]),
     default="logistic",
     show_default=True,
     help="LogisticLDA, DiscLDA, or plain LDA, which uses no labels.",
+)
+@click.option(
+    "--target",
+    type=click.Choice(list(KINDS)),
+    help="What --label holds: one class (the default), ordered classes, a number, or several tags.",
+)
+@click.option(
+    "--order", metavar="CLASSES", type=_order, help="Lowest to highest, such as poor,fair,good."
+)
+@click.option(
+    "--covariates", metavar="COLS", help="Columns that bear on a row's topics, such as party,day."
+)
+@click.option(
+    "--seed-words",
+    metavar="FILE",
+    type=options.PATH,
+    help="A table of `name` and `words`, for the first topics.",
+)
+@click.option(
+    "--init",
+    metavar="MODEL",
+    type=options.PATH,
+    help="An earlier model, whose topics keep their numbers and names.",
 )
 @click.option(
     "--topics", type=click.IntRange(1), help="The number of topics, for logistic and lda."
@@ -115,9 +140,7 @@ def _number_or_share(text: str) -> int | float:
 def fit(
     data: Path,
     output: Path,
-    kind: str,
     group: str | None,
-    balanced: bool,
     share: float,
     stop_words: str,
     jobs: int | None,
@@ -134,23 +157,29 @@ def fit(
     Examples:
       topyro fit reviews.csv --text review --label verdict -o reviews.topyro
       topyro fit survey.xlsx --text 2,3 --label 1 --model disc -o survey.topyro
+      topyro fit reviews.csv --text review --label stars --target ordinal -o stars.topyro
       topyro fit letters/ --topics 40 -o letters.topyro
       topyro fit ap.ldac --vocabulary words.txt --model lda -o ap.topyro
     """
     if math.isnan(share):
         raise click.UsageError("--held-out takes a share from 0 to 0.5.")
-    if group is not None and kind == "lda" and not share:
+    choice = Choice(**{field.name: flags.pop(field.name) for field in fields(Choice)})
+    if group is not None and choice.model == "lda" and not share:
         raise click.UsageError("--group shapes splits, and --model lda --held-out 0 makes none.")
-    sizes = {name: flags.pop(name) for name in ("topics", "class_topics", "shared_topics")}
-    estimator = _estimator(kind, balanced, **sizes).set_params(n_jobs=jobs, random_state=seed)
     settings = {name: flags.pop(name) for name in _ON_WORDS}
     tokeniser = PhraseTokeniser(stop_words=_stop_words(stop_words), **settings)
-    check_output(output, data, flags["label"], flags["vocabulary"], stop_words)
-    documents = read_documents(data, keep=None if group is None else [group], **flags)
-    groups = None if group is None else groups_of(documents)
-    labels = None if kind == "lda" else _checked_labels(documents, data)
+    inputs = (flags["label"], flags["vocabulary"], stop_words, choice.seed_words, choice.init)
+    check_output(output, data, *inputs)
+    estimator = choice.estimator().set_params(n_jobs=jobs, random_state=seed)
+    extra = {"--group": None if group is None else [group], "--covariates": choice.covariates}
+    (documents,) = read_as(data, None, choice.kind, choice.tag_separator, extra=extra, **flags)
+    columns = {"groups": None if group is None else groups_of(documents)}
+    columns["covariates"], usable = _covariates(documents), np.arange(len(documents))
+    if choice.model != "lda":
+        usable = choice.kind.check(documents, choice.names_kind)
+        columns["targets"] = np.array(documents.labels, dtype=object)
 
-    rows = count_words(documents, tokeniser, targets=labels, groups=groups)
+    rows = count_words(documents, tokeniser, **columns).take(usable)
     held_out = print_score(estimator, rows, share, seed) if share else None
     with warnings.catch_warnings():
         # The verdict is a result, and goes to stdout below.
@@ -165,22 +194,13 @@ def fit(
     progress(f"Saved the model as {output}")
 
 
-def _estimator(kind: str, balanced: bool, **sizes: int | None) -> Any:
-    takes = ("class_topics", "shared_topics") if kind == "disc" else ("topics",)
-    flags = {name: "--" + name.replace("_", "-") for name in sizes}
-    for name, size in sizes.items():
-        if size is not None and name not in takes:
-            wanted = " and ".join(flags[name] for name in takes)
-            raise click.UsageError(f"--model {kind} takes {wanted}, not {flags[name]}.")
-    chosen: list[Any] = ["auto" if sizes[name] is None else sizes[name] for name in takes]
-    if chosen == [0, 0]:
-        raise click.UsageError("--class-topics and --shared-topics cannot both be 0.")
-    if kind == "lda":
-        if balanced:
-            raise click.UsageError("--balanced needs classes, and --model lda uses none.")
-        return LDA(*chosen)
-    classifier = DiscLDA if kind == "disc" else LogisticLDA
-    return classifier(*chosen, class_weight="balanced" if balanced else None)
+def _covariates(documents: Documents) -> Any:
+    if (cells := documents.extra.get("--covariates")) is None:
+        return None
+    label = documents.columns["label"]
+    if label in cells or f"column_{label}" in cells:
+        raise click.UsageError("--covariates holds --label's column, which new rows will lack.")
+    return typed_columns(cells)
 
 
 def _stop_words(choice: str) -> str | tuple[str, ...] | None:
@@ -189,35 +209,3 @@ def _stop_words(choice: str) -> str | tuple[str, ...] | None:
     if not Path(choice).exists():
         raise click.UsageError(f"--stop-words takes english, none or a file, not {choice!r}.")
     return tuple(filter(None, read_list(Path(choice), None)))
-
-
-def _checked_labels(documents: Documents, data: Path) -> np.ndarray:
-    sizes = Counter(label for label in documents.labels or [] if label is not None)
-    if len(sizes) < 2:
-        found = f"only one class, {min(sizes)!r:.60}," if sizes else "no labels,"
-        raise ValueError(
-            f"{data} gives {found} and a classifier needs two classes or more. Give --label the "
-            "labels (a folder needs a subfolder for each class), or use --model lda."
-        )
-    n_rare = sum(size == 1 for size in sizes.values())
-    if n_rare > len(sizes) / 2:
-        doubt = (
-            f"{n_rare:,} of the {len(sizes):,} classes have only one document. "
-            "Check that --label gives the classes, and not an identifier or a measurement."
-        )
-        if n_rare > _MOST_RARE_CLASSES:
-            raise ValueError(doubt)
-        warnings.warn(doubt, stacklevel=2)
-    if tiny := [f"{quoted(name)} ({n})" for name, n in sizes.items() if n < _FEWEST_TO_LEARN_FROM]:
-        warnings.warn(
-            f"Too few documents to learn a class from: {listed(tiny)}. "
-            "Check the spelling, label more documents, or merge classes.",
-            stacklevel=2,
-        )
-    if n_unlabelled := len(documents) - sizes.total():
-        warnings.warn(
-            f"{n_unlabelled:,} of {len(documents):,} documents have no label, "
-            "and count as unlabelled documents.",
-            stacklevel=2,
-        )
-    return np.array(documents.labels, dtype=object)

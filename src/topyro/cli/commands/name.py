@@ -79,5 +79,5 @@ def name(
     name_topics(model, None if table is None else read_names(table), clear=clear)
     name_topics(model, dict(namings), merge=merge, hide=sum(hide, ()), show=sum(show, ()))
     model.save(output)
-    print_topics(topic_table(model, _WORDS_ON_A_LINE))
+    print_topics(model, topic_table(model, _WORDS_ON_A_LINE))
     progress(f"Saved the names in {output}")

@@ -8,9 +8,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from topyro.cli import options
-from topyro.cli.accuracy import Accuracy
-from topyro.cli.files import DECIMALS, EmptyDocuments, beside_rows, check_table_output, pieces_for
+from topyro.cli.accuracy import tallies_for
+from topyro.cli.files import (
+    DECIMALS,
+    EmptyDocuments,
+    beside_rows,
+    check_table_output,
+    covariate_columns,
+    covariates_for,
+    pieces_for,
+)
 from topyro.cli.messages import progress
+from topyro.cli.targets import KINDS
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import Fitted, unwrap
 from topyro.io import write_pieces
@@ -34,6 +43,17 @@ ROWS_AT_ONCE = 8192
     help="Leave doubtful rows undecided, so that this share of the others is right, such as 0.95.",
 )
 @click.option(
+    "--interval",
+    metavar="SHARE",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="For a number: add the range that holds it in this share of rows, such as 0.9.",
+)
+@click.option(
+    "--covariates",
+    metavar="COLS",
+    help="The columns of MODEL's covariates, if named otherwise; or none, to take their average.",
+)
+@click.option(
     "--words",
     "n_words",
     metavar="N",
@@ -43,7 +63,7 @@ ROWS_AT_ONCE = 8192
 )
 @click.option("--runner-up", is_flag=True, help="Add the second class and its probability.")
 @click.option("--row-numbers", is_flag=True, help="Add each document's row in DATA.")
-@click.option("--all-classes", is_flag=True, help="Add the probability of every class.")
+@click.option("--all-classes", is_flag=True, help="Add the probability of every class or tag.")
 @click.option("--proportions", is_flag=True, help="Add the proportion of every topic.")
 @options.quiet_option
 def predict(
@@ -51,6 +71,8 @@ def predict(
     data: Path,
     output: Path | None,
     precision: float | None,
+    interval: float | None,
+    covariates: str | None,
     n_words: int,
     runner_up: bool,
     row_numbers: bool,
@@ -60,9 +82,10 @@ def predict(
 ) -> None:
     """Label each row of DATA, and write a table of `prediction` and `probability`.
 
-    There is one row for each document, in order. A plain LDA model gives topic proportions instead.
-    --text defaults to the column that MODEL was fitted on. With --label, the accuracy on DATA is
-    printed on stderr. For Excel, write an .xlsx file. DATA may be - for standard input.
+    There is one row for each document, in order. A number or tags get only `prediction`, and plain
+    LDA gives topic proportions instead. --text defaults to the column that MODEL was fitted on.
+    With --label, the score on DATA is printed on stderr. For Excel, write an .xlsx file. DATA may
+    be - for standard input.
 
     \b
     Examples:
@@ -79,29 +102,48 @@ def predict(
     threshold = None if precision is None else precision_threshold(model, precision)
     if threshold is not None and threshold.share:
         click.echo(str(threshold), err=True)
-    wanted = {"runner_up": runner_up, "all_classes": all_classes, "proportions": proportions}
-    empty, accuracy = EmptyDocuments(), Accuracy(fitted)
+    wanted: dict[str, Any] = {"precision": threshold, "interval": interval, "n_words": n_words}
+    wanted |= {"runner_up": runner_up, "all_classes": all_classes, "proportions": proportions}
+    reading["extra"] = {"--covariates": covariate_columns(model, covariates)}
+    separator = reading["tag_separator"] or getattr(model, "columns_", {}).get("tag_separator")
+    empty, tallies = EmptyDocuments(), tallies_for(fitted)
 
     def tables() -> Iterator["pd.DataFrame"]:
         for documents in pieces_for(model, data, reading, with_labels=False, size=ROWS_AT_ONCE):
             content = documents.counts if documents.texts is None else documents.texts
             counts, _ = fitted.read(content)
             empty.add(documents, counts)
-            table = prediction_table(model, counts, precision=threshold, n_words=n_words, **wanted)
-            accuracy.add(table, documents.labels)
-            yield beside_rows(table.round(DECIMALS), documents, row_numbers)
+            known = covariates_for(model, documents)
+            table = prediction_table(model, counts, covariates=known, **wanted)
+            for tally in tallies:
+                tally.add(table, documents.labels)
+            yield beside_rows(_as_cells(table, separator or ";"), documents, row_numbers)
 
     write_pieces(tables(), sys.stdout if output is None else output)
     empty.warn(_fate_of_empty(fitted))
     if threshold is not None:
-        accuracy.show_decided(empty.n_documents)
+        tallies[0].show_decided(empty.n_documents)
     if reading["label"] is not None:
-        accuracy.show()
+        for tally in tallies:
+            tally.show()
     if output is not None:
         progress(f"Wrote {empty.n_documents:,} rows to {output}")
 
 
+def _as_cells(table: "pd.DataFrame", separator: str) -> "pd.DataFrame":
+    """Shares rounded, and lists of tags joined. A predicted number may be in a very small unit."""
+    cells = table.round(DECIMALS)
+    for name in table.columns.intersection(["prediction", "low", "high"]):
+        if table[name].dtype.kind == "f":
+            cells[name] = [float(f"{number:.{DECIMALS + 2}g}") for number in table[name]]
+        elif isinstance(table[name].iloc[0], list):
+            cells[name] = [separator.join(map(str, tags)) for tags in table[name]]
+    return cells
+
+
 def _fate_of_empty(fitted: Fitted) -> str:
-    if len(fitted.classes) == 0:
+    if hasattr(fitted.estimator, "covariates_"):
+        return "are read by their covariates alone"
+    if fitted.target is None:
         return "all get the same proportions"
-    return "all get the same class" if fitted.weighs_classes else "get the most common class"
+    return "all get the same class" if fitted.weighs_classes else KINDS[fitted.target].of_empty

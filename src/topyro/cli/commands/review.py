@@ -12,6 +12,7 @@ from topyro.cli.files import DECIMALS, beside_rows, check_table_output, read_for
 from topyro.cli.holding_out import groups_of
 from topyro.cli.messages import printable, progress
 from topyro.estimators.loading import load
+from topyro.interpret.fitted import unwrap
 from topyro.io import write_table
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ def review(
     if output is not None:
         check_table_output(output, model_file, data, reading["label"])
     model = load(model_file)
+    unwrap(model).require_one_class("review")
     reading["extra"] = {"--group": None if group is None else [group]}
     documents = read_for(model, data, reading, with_labels=True)
     if documents.labels is None:

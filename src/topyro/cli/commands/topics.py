@@ -76,22 +76,22 @@ def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | N
         table["hidden"] = table["hidden"].map({True: "yes", False: "no"})
         write_table(table.round({"share": 6}), output or sys.stdout)
         return
-    print_topics(table)
+    print_topics(model, table)
     if hidden := unwrap(model).names.hidden:
         click.echo(f"Hidden: {', '.join(map(str, hidden))}")
 
 
-def print_topics(table: "pd.DataFrame") -> None:
+def print_topics(model: Any, table: "pd.DataFrame") -> None:
     """Print the topics of each class, largest first, and then those that no class owns."""
     if "class" not in table:
         _print_rows(table)
         return
     table = table.sort_values("share", ascending=False, kind="stable")
-    groups = list(table.groupby("class"))
-    for place in order_by_value(label for label, _ in groups) or range(len(groups)):
-        label, owned = groups[place]
-        click.secho(printable(label), bold=True)
-        _print_rows(owned)
+    classes = unwrap(model).classes.tolist()
+    for place in order_by_value(classes) or range(len(classes)):
+        if len(owned := table[table["class"] == classes[place]]):
+            click.secho(printable(classes[place]), bold=True)
+            _print_rows(owned)
     for status, heading in _HEADINGS.items():
         if len(rows := table[table["status"] == status]):
             click.secho(heading, bold=True)

@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from topyro.inference import runtime
+from topyro.inference.prediction import Prediction
 from topyro.interpret.decisions.threshold import Threshold, precision_threshold
-from topyro.interpret.decisions.words import deciding_words, log_odds
+from topyro.interpret.decisions.words import Score, deciding_words, log_odds
+from topyro.interpret.evaluation import predict_with
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.models.options import check_whole
 
@@ -21,6 +24,8 @@ def prediction_table(
     n_words: int = 0,
     all_classes: bool = False,
     proportions: bool = False,
+    interval: float | None = None,
+    covariates: Any = None,
 ) -> pd.DataFrame:
     """One row for each document, with the index of `documents` if that is a pandas object.
 
@@ -32,37 +37,48 @@ def prediction_table(
             columns `decided` and `best_guess` are added.
         runner_up: Add `runner_up` and `runner_up_probability`.
         n_words: Add `words`, with up to this many that speak most for the prediction.
-        all_classes: Add `probability_CLASS` for every class.
+        all_classes: Add `probability_CLASS` for every class or tag.
         proportions: Add `topic_NUMBER`, or `topic: NAME`, for every topic that is shown.
+        interval: For a number, add `low` and `high`, which hold it for this share of documents.
+        covariates: The documents', for a model that was fitted with some.
 
     Returns:
-        Columns `prediction` and `probability`, and those asked for. Plain LDA gives proportions.
+        Columns `prediction`, for a class its `probability`, and those asked for. Tags come as
+        lists. Plain LDA gives proportions.
     """
     fitted = unwrap(model)
     check_whole("n_words", n_words, 0)
-    if runner_up or n_words:
-        fitted.require_classes("A runner-up" if runner_up else "To list the deciding words")
+    if runner_up or precision is not None:
+        fitted.require_one_class("A runner-up" if runner_up else "A precision")
+    if n_words:
+        fitted.require_target("To list the deciding words")
+    if all_classes and fitted.target:
+        fitted.require_classes("The probability of every class")
+    if interval is not None and not hasattr(fitted.estimator, "predict_interval"):
+        raise ValueError("An interval is for a model that predicts a number.")
     if precision is not None and not isinstance(precision, Threshold):
         precision = precision_threshold(model, precision)
     counts, _ = fitted.read(documents)
     columns: dict[str, Any] = {}
     with runtime.running(fitted.estimator.n_jobs):
-        found = fitted.predict(counts)
-        if len(fitted.classes):
-            probabilities = np.exp(found.log_probabilities)
-            order, rows = np.argsort(-found.logits, 1, kind="stable"), np.arange(counts.shape[0])
-            best, second = order[:, 0], order[:, 1]
-            columns = {"prediction": fitted.classes[best], "probability": probabilities[rows, best]}
+        found = predict_with(fitted, counts, covariates)
+        if fitted.target:
+            decided, probabilities = fitted.decide(found), fitted.probabilities(found)
+            columns["prediction"], rows = fitted.labelled(decided), np.arange(counts.shape[0])
+            if decided.dtype.kind == "i":
+                columns["probability"] = probabilities[rows, decided]
             if precision is not None:
                 columns |= _decided(columns, precision, np.diff(counts.indptr) > 0)
+            if interval is not None:
+                ends = fitted.estimator.predict_interval(counts, interval, covariates=covariates)
+                columns["low"], columns["high"] = ends.T
             if runner_up:
+                second = np.where(_chosen(fitted, decided), -np.inf, found.logits).argmax(axis=1)
                 columns["runner_up"] = fitted.classes[second]
                 columns["runner_up_probability"] = probabilities[rows, second]
             if n_words:
-                chosen = np.arange(len(fitted.classes)) == best[:, None]
-                columns["words"] = deciding_words(
-                    fitted, counts, log_odds(chosen, ~chosen), n_words
-                )
+                score = _SCORES[fitted.target](fitted, found)
+                columns["words"] = deciding_words(fitted, counts, score, n_words)
             if all_classes:
                 names = [f"probability_{label}" for label in fitted.classes]
                 columns |= zip(names, probabilities.T, strict=True)
@@ -71,6 +87,35 @@ def prediction_table(
     index = documents.index if isinstance(documents, pd.Series | pd.DataFrame) else None
     table = pd.DataFrame(columns)
     return table if index is None else table.set_axis(index)
+
+
+def _chosen(fitted: Fitted, decided: np.ndarray) -> np.ndarray:
+    return np.arange(len(fitted.classes)) == decided[:, None]
+
+
+def _for_the_class(fitted: Fitted, found: Prediction) -> Score:
+    chosen = _chosen(fitted, fitted.decide(found))
+    return log_odds(chosen, ~chosen)
+
+
+def _for_the_tags(fitted: Fitted, found: Prediction) -> Score:
+    given = fitted.decide(found)
+    return lambda logits, rows: (logits * given[rows]).sum(axis=1)
+
+
+def _away_from_the_mean(fitted: Fitted, found: Prediction) -> Score:
+    no_words = sparse.csr_array((1, len(fitted.words)), dtype=np.float32)
+    sides = np.sign(found.logits - fitted.predict(no_words).logits)
+    return lambda logits, rows: (logits * sides[rows]).sum(axis=1)
+
+
+# What a deciding word raises, for each kind of target.
+_SCORES = {
+    "class": _for_the_class,
+    "ordinal": _for_the_class,
+    "tags": _for_the_tags,
+    "number": _away_from_the_mean,
+}
 
 
 def _decided(columns: dict[str, Any], threshold: Threshold, filled: np.ndarray) -> dict[str, Any]:

@@ -22,6 +22,8 @@ from topyro.kernels.arithmetic import log_softmax
 from topyro.models.options import check_choice, check_whole
 
 N_FOLDS = 5
+# Class weights would make every label of a common class look doubtful, and `init` saw the labels.
+_NOT_FOR_JUDGES = {"class_weight", "init", "prevalence", "seed_words"}
 
 
 def review(
@@ -39,7 +41,8 @@ def review(
 
     The model is fitted again `n_folds` times, with its own settings and vocabulary, each time
     without a part of `documents`. So a document is judged by a model that saw neither it nor its
-    copies. If the texts do not predict the labels, a warning says so and nothing is suggested.
+    copies. It is judged by its words alone: the refits have no covariates, seed words or `init`.
+    If the texts do not predict the labels, a warning says so and nothing is suggested.
 
     Args:
         model: A fitted model with one class for each document. It is not changed.
@@ -57,7 +60,7 @@ def review(
         the suggested class against the label, or against all other classes where the two agree.
     """
     fitted = unwrap(model)
-    fitted.require_classes("review")
+    fitted.require_one_class("review")
     check_choice("unseen", unseen, (True, False))
     check_whole("n_folds", n_folds, 2)
     check_whole("n_words", n_words, 0)
@@ -169,10 +172,8 @@ def _refits(
             "classes are left to learn from."
         )
     for fold, rows in taught.items():
-        # Weights for the classes would make every label of a common class look doubtful.
-        judge = template(fitted).set_params(
-            class_weight=None, random_state=int(rng.integers(2**31))
-        )
+        judge = template(fitted).set_params(random_state=int(rng.integers(2**31)))
+        judge.set_params(**dict.fromkeys(_NOT_FOR_JUDGES & judge.get_params(deep=False).keys()))
         if isinstance(judge.inference, PredictionConstrained):
             judge.set_params(inference=replace(judge.inference, estimation_share=0.0))
         with warnings.catch_warnings():

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import betaincinv
 
 from topyro.corpus.copies import find_copies, fingerprints
-from topyro.interpret.evaluation import labelled_counts
+from topyro.inference.prediction import Prediction
+from topyro.interpret.evaluation import predict_with, read_targets
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.kernels.arithmetic import log_softmax
 from topyro.models.options import check_number
@@ -55,7 +56,12 @@ class Threshold:
 
 
 def precision_threshold(
-    model: AnyModel, precision: float, documents: Any = None, labels: Any = None
+    model: AnyModel,
+    precision: float,
+    documents: Any = None,
+    labels: Any = None,
+    *,
+    covariates: Any = None,
 ) -> Threshold:
     """The lowest probability above which held-out predictions reach `precision`, beyond chance.
 
@@ -67,19 +73,20 @@ def precision_threshold(
         documents: Labelled documents that the model was not fitted on. By default, those that the
             fit set aside. Give recent ones if the texts have changed since.
         labels: Their labels.
+        covariates: Theirs, for a model that was fitted with some.
     """
     fitted = unwrap(model)
-    fitted.require_classes("A precision")
+    fitted.require_one_class("A precision")
     check_number("precision", precision, high=1.0)
     if precision == 1:
         raise ValueError("No number of documents can vouch for a precision of 1. Ask for less.")
-    if (documents is None) != (labels is None):
+    if (documents is None) != (labels is None) or (documents is None and covariates is not None):
         raise ValueError("Give both documents and their labels, or neither.")
     logits, targets, weights, prints = (
-        _set_aside(fitted) if documents is None else _given(fitted, documents, labels)
+        _set_aside(fitted) if documents is None else _given(fitted, documents, labels, covariates)
     )
     probabilities = np.exp(log_softmax(logits.astype(float)))
-    best = probabilities.argmax(axis=1)
+    best = fitted.decide(Prediction(None, logits, None))
     sureness = probabilities[np.arange(len(best)), best]
     found = _search(sureness, best == targets, weights, prints, precision)
     if documents is None and fitted.result.sample and fitted.result.sample.verdict:
@@ -139,10 +146,13 @@ def _set_aside(fitted: Fitted) -> tuple[np.ndarray, ...]:
     return sample.logits, sample.targets, sample.weights, sample.fingerprints
 
 
-def _given(fitted: Fitted, documents: Any, labels: Any) -> tuple[np.ndarray, ...]:
-    counts, targets = labelled_counts(fitted, documents, labels)
+def _given(fitted: Fitted, documents: Any, labels: Any, covariates: Any) -> tuple[np.ndarray, ...]:
+    counts, _ = fitted.read(documents)
+    targets, labelled = read_targets(fitted, labels, counts.shape[0])
+    logits = predict_with(fitted, counts, covariates).logits[labelled]
+    counts, targets = counts[labelled], targets[labelled]
     copies, filled = find_copies(counts).numbers, np.diff(counts.indptr) > 0
-    known = [] if fitted.result.seen is None else fitted.result.seen.fingerprints
+    known: Any = [] if fitted.result.seen is None else fitted.result.seen.fingerprints
     seen = np.isin(copies, copies[np.isin(fingerprints(counts), known)]) & filled
     if not (new := filled & ~seen).any():
         raise ValueError("The documents are all empty or were fitted on. Give new ones.")
@@ -152,4 +162,4 @@ def _given(fitted: Fitted, documents: Any, labels: Any) -> tuple[np.ndarray, ...
             "them, or on their copies.",
             stacklevel=3,
         )
-    return fitted.predict(counts[new]).logits, targets[new], np.ones(new.sum()), copies[new]
+    return logits[new], targets[new], np.ones(new.sum()), copies[new]

@@ -1,0 +1,91 @@
+"""From the flags of `fit` to an estimator."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from topyro.cli.targets import KINDS, Kind
+from topyro.estimators.disc_lda import DiscLDA
+from topyro.estimators.lda import LDA
+from topyro.estimators.loading import load
+from topyro.io.topic_files import read_seeds
+from topyro.models.priors.prevalence import DirichletRegression
+
+_OF_THE_TARGET = ("balanced", "order", "tag_separator")
+_TAKES = {
+    "logistic": ("topics", "covariates", "seed_words", "target", *_OF_THE_TARGET),
+    "disc": ("class_topics", "shared_topics", "balanced", "target"),
+    "lda": ("topics", "covariates", "seed_words"),
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The flags that say which model to fit. It refuses those that do not go together."""
+
+    model: str
+    target: str | None
+    order: list[str] | None
+    tag_separator: str | None
+    balanced: bool
+    topics: int | None
+    class_topics: int | None
+    shared_topics: int | None
+    covariates: str | None
+    seed_words: Path | None
+    init: Path | None
+
+    def __post_init__(self) -> None:
+        given = [name for name, v in vars(self).items() if v is not None and v is not False]
+        takes = _TAKES[self.model]
+        for name in given:
+            if name.endswith("topics") and name not in takes:
+                wanted = " and ".join(_flag(each) for each in takes if each.endswith("topics"))
+                raise click.UsageError(f"--model {self.model} takes {wanted}, not {_flag(name)}.")
+            if name not in ("model", "init", *takes):
+                cause = ": it needs classes or other labels" if self.model == "lda" else ""
+                raise click.UsageError(f"--model {self.model} cannot use {_flag(name)}{cause}.")
+            if name in _OF_THE_TARGET and name not in self.kind.flags:
+                raise click.UsageError(f"--target {self._target} cannot use {_flag(name)}.")
+        if self.model == "disc" and self._target != "class":
+            raise click.UsageError(f"--target {self.target} needs --model logistic, the default.")
+        if self.class_topics == self.shared_topics == 0:
+            raise click.UsageError("--class-topics and --shared-topics cannot both be 0.")
+
+    @property
+    def _target(self) -> str:
+        return self.target or (
+            "ordinal" if self.order else "tags" if self.tag_separator else "class"
+        )
+
+    @property
+    def kind(self) -> Kind:
+        """That of --target, or the one that --order or --tag-separator implies."""
+        return KINDS[self._target]
+
+    @property
+    def names_kind(self) -> bool:
+        """Whether the user has said what the labels are."""
+        return bool(self.target or self.order or self.tag_separator)
+
+    def estimator(self) -> Any:
+        """The unfitted model. It reads the files of --seed-words and --init."""
+        params = {
+            "class_weight": "balanced" if self.balanced else None,
+            "order": self.order,
+            "prevalence": None if self.covariates is None else DirichletRegression(),
+            "seed_words": self.seed_words and read_seeds(self.seed_words),
+            "init": self.init and load(self.init),
+        }
+        make = {"logistic": self.kind.estimator, "disc": DiscLDA, "lda": LDA}[self.model]
+        sizes = [getattr(self, name) for name in _TAKES[self.model] if name.endswith("topics")]
+        return make(
+            *("auto" if size is None else size for size in sizes),
+            **{name: value for name, value in params.items() if value is not None},
+        )
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
