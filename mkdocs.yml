@@ -39,6 +39,9 @@ nav:
       - scale.md
   - From a spreadsheet:
       - command-line.md
+      - predicting.md
+      - wrong-labels.md
+      - naming.md
       - data-files.md
       - predicting.md
   - Models:
