@@ -43,7 +43,6 @@ nav:
       - wrong-labels.md
       - naming.md
       - data-files.md
-      - predicting.md
   - Models:
       - lda.md
       - logistic-lda.md
