@@ -53,6 +53,7 @@ def data(sampled):
     return sampled.to_arviz(X, y, thin=5)
 
 
+@pytest.mark.slow
 def test_gibbs_chains_agree_only_once_aligned_and_match_nuts(sampled):
     nuts = estimator(topyro.NUTS(n_chains=2, n_warmup=150, n_draws=900, target_acceptance=0.85))
     found = STUDY["compare_with_nuts"](sampled.result_, nuts.result_, TRUTH)
@@ -160,6 +161,7 @@ def test_a_large_model_exports_few_variables_unless_asked():
     assert asked.posterior["topics"].shape[-1] == 30_000 and "transform" in asked.posterior
 
 
+@pytest.mark.slow
 def test_draws_from_a_guide_are_marked():
     model = topyro.LogisticModel(n_words=20, n_topics=4, n_classes=2, head=topyro.SoftmaxHead())
     fit = topyro.SVI(posterior=True, n_epochs=4, n_draws=8).fit(jax.random.key(0), model, CORPUS)
@@ -188,6 +190,7 @@ def test_bad_options_are_named(sampled, option):
         sampled.to_arviz(**option)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 def test_the_example_compares_two_models(capsys):
     runpy.run_path(str(ROOT / "examples/check_posterior.py"), run_name="__main__")

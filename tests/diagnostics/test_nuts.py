@@ -89,6 +89,7 @@ def test_the_program_sums_out_the_discrete_variables(model):
     np.testing.assert_allclose(np.diff(found), np.diff(expected), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_one_topic_has_the_conjugate_posterior_also_where_the_prior_is_sparse():
     corpus = topyro.Corpus.from_counts([[6, 1, 0], [0, 2, 0]], sample_weight=[1, 3])
     model = topyro.LogisticModel(n_words=3, n_topics=1, topic_word_prior=0.05)

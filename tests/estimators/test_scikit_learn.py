@@ -74,6 +74,7 @@ def run_check(estimator, check, monkeypatch):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_a_grid_search_in_two_processes_reaches_the_options_of_a_head():
     model = quick("logistic-em", head=SoftmaxHead(), inference=EM)
     search = GridSearchCV(model, {"head__prior_scale": [1e-4, 10.0]}, cv=2, n_jobs=2)

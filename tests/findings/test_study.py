@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from quick_models import quick
+from scipy import sparse
 from toy_data import labelled_counts
 from toy_texts import labelled_texts
 
@@ -39,8 +40,14 @@ def test_something_from_something(study, rng):
     assert study.coverage(0.1, 50)["coverage"] >= 0.9
 
 
+def with_rare_words(X, y, rng):
+    """Among 60 words, documents are so alike by chance that an edited copy may not count as one."""
+    return sparse.hstack([X, sparse.csr_array(rng.poisson(0.03, (len(y), 190)))], format="csr"), y
+
+
+@pytest.mark.slow
 def test_copies_do_not_flatter(study, train, rng):
-    test = labelled_counts(1000, seed=1)
+    train, test = (with_rare_words(*part, rng) for part in (train, labelled_counts(1000, seed=1)))
     found = study.copies_run(quick("logistic-constrained"), *train, *test, rng)
     assert found["copies found"] > 0.97
     assert found["test"] == pytest.approx(found["test without copies"], abs=0.01)

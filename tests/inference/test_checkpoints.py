@@ -64,6 +64,7 @@ np.testing.assert_array_equal(resumed, model.set_params(checkpoint=None).fit(X).
 """
 
 
+@pytest.mark.slow
 def test_a_killed_fit_resumes_to_the_same_result(tmp_path):
     for last, status in (("4", -signal.SIGKILL), ("0", 0)):
         command = [sys.executable, "-c", FIT, tmp_path, last]

@@ -23,7 +23,8 @@ def with_result(model, **changes):
 
 def with_draws(model, words=(), **draws):
     """A second chain holds nonsense, as one with other topic numbers would."""
-    chains = {name: np.stack([values, values + 100]) for name, values in draws.items()}
+    noise = np.random.default_rng(1).random
+    chains = {name: np.stack([v, v + 100 * noise(v.shape[1:])]) for name, v in draws.items()}
     return with_result(model, posterior=Posterior(chains, np.array(words), {}, "mcmc"))
 
 

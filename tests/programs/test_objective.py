@@ -114,8 +114,8 @@ def test_the_gradient_in_the_local_logits_vanishes_at_the_fixed_point(model, mon
     @jax.jit
     def gradient(n_steps):
         def objective(nudge):
-            def nudged(model, batch, entry_topics, *head, n_steps):
-                state = models.fit_documents(model, batch, entry_topics, *head, n_steps=n_steps)
+            def nudged(model, batch, entry_topics, *head, **options):
+                state = models.fit_documents(model, batch, entry_topics, *head, **options)
                 tilted = entry_topics * jnp.exp(nudge)
                 counts = mean_field.count_topics(batch, tilted, state.factor)
                 return state._replace(topic_counts=counts)

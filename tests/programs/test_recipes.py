@@ -9,6 +9,8 @@ from sklearn.base import clone
 
 import topyro
 
+pytestmark = pytest.mark.slow
+
 RECIPES = Path(__file__).parents[2] / "models"
 
 

@@ -160,9 +160,10 @@ def test_a_learned_transform_is_refused_before_anything_compiles(compilations):
     assert compilations == []
 
 
-def test_a_latent_variable_without_a_factor_is_named():
+def test_a_documents_latent_variable_without_a_factor_is_named():
     def program(model, batch):
-        numpyro.sample("novelty", dist.Normal())
+        with models.each_document(batch):
+            numpyro.sample("novelty", dist.Normal())
         models.logistic_program(model, batch)
 
     with pytest.raises(ValueError, match="samples 'novelty', but the guide does not"):
