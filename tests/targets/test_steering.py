@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from quick_models import quick
 from scipy import sparse
 from sklearn.base import clone
 from toy_data import TOPICS, labelled_counts
 
 import topyro
 from topyro import LDA, DirichletRegression, interpret
+from topyro.corpus.copies import fingerprints
+from topyro.corpus.counts import check_counts
 from topyro.diagnostics import match_topics
 
 X, Y = labelled_counts()
@@ -101,3 +104,23 @@ def test_arrays_as_priors_pull_the_topics_and_the_proportions():
     assert_allclose(model.transform(np.zeros((1, 60)))[0], alpha / alpha.sum(), rtol=1e-4)
     with pytest.raises(ValueError, match="topic_word_prior has shape"):
         LDA(6, topic_word_prior=np.ones(59)).fit(X)
+
+
+def test_documents_whose_labels_shaped_the_earlier_model_are_not_set_aside():
+    earlier = quick("logistic-constrained").fit(X, Y, vocabulary=WORDS)
+    new, labels = labelled_counts(seed=1)
+    both = check_counts(sparse.vstack([X, new], format="csr")[:, ::-1])
+    later = quick("logistic-constrained", init=earlier)
+    later.fit(both, np.append(Y, labels), vocabulary=WORDS[::-1])
+    aside = np.isin(fingerprints(both), later.result_.sample.fingerprints)
+    assert not aside[:120].any() and aside[120:].sum() >= 20
+
+
+def test_a_spare_topic_does_not_split_a_seeded_subject():
+    rng, subjects = np.random.default_rng(0), np.minimum(np.arange(120) % 8, 2)
+    # The first two kinds of document are one subject: both use the seed word w30.
+    rows = 0.8 * TOPICS[subjects] + 0.2 * TOPICS[np.where(subjects < 2, 3, 4)]
+    counts = np.array([rng.multinomial(60, row) for row in rows])
+    model = LDA(6, seed_words={"both": ["w30"]}, random_state=0)
+    largest = model.fit_transform(counts, vocabulary=WORDS).argmax(axis=1)
+    assert np.array_equal(largest == 0, subjects < 2)

@@ -183,7 +183,7 @@ class TopicEstimator(
         if result.posterior is not None:
             # A row of weight 0 stays, without its label, so that the others keep their numbers.
             learned["_training_corpus"] = given.hiding(given.weights == 0)
-        model = model.steered(replace(model.steering, start=None, usage=None))
+        model = model.steered(model.steering.as_kept())
         return self._store(model_=model, inference_=method, result_=result, **learned)
 
     def _partial_fit(

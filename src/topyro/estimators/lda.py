@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from topyro.corpus.documents import Corpus
 from topyro.estimators.base import TopicEstimator, can_stream
+from topyro.estimators.steering import with_subjects_whole
 from topyro.inference.results import Fit, Inference, PointEstimate
 from topyro.inference.svi.method import SVI
 from topyro.inference.variational_em.method import VariationalEM
@@ -88,10 +89,14 @@ class LDA(TopicEstimator):
     def _infer(self, method: Inference, key: Array, model: Any, corpus: Corpus) -> Fit:
         """With covariates, fit without them first. Effects are read through those topics."""
         if corpus.covariates is None:
-            return super()._infer(method, key, model, corpus)
+            fit = super()._infer(method, key, model, corpus)
+            if (steering := with_subjects_whole(model, fit, corpus)) is None:
+                return fit
+            again = super()._infer(method, key, model.steered(steering), corpus)
+            return replace(again, history=fit.history + again.history)
         plain = replace(model, prevalence=None, n_covariates=0)
         blind = replace(method, program=None, guide=None) if isinstance(method, SVI) else method
-        first = super()._infer(blind, key, plain, replace(corpus, covariates=None))
+        first = self._infer(blind, key, plain, replace(corpus, covariates=None))
         start = (first.topics.T * np.asarray(first.class_topics).sum(axis=0)).astype(np.float32)
         started = model.steered(replace(model.steering, start=start))
         fit = super()._infer(method, key, started, corpus)

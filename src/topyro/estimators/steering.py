@@ -3,20 +3,29 @@
 import unicodedata
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from topyro.corpus.copies import fingerprints
 from topyro.corpus.documents import Corpus
+from topyro.inference.prediction import infer
+from topyro.inference.results import Fit
 from topyro.models.interface import Model
 from topyro.models.priors.steering import Steering
 from topyro.text.topic_names import TopicNames
 
 MAX_SEEDS = 1000
-# A seed word's pseudo-count in its topic, as a multiple of its count in the corpus.
-SEED_WEIGHT = 1.0
+# Seeds mark a subject, and not an aspect of most documents, if their topic's tokens lie this many
+# times as often in the documents that hold them. A free topic that has this share of the seeded
+# topic's liking for those documents is then a part of the subject.
+_SUBJECT, _PART = 2.5, 0.2
+# The pseudo-counts that then hold it to the words of the whole corpus, in average topics.
+_BACKGROUND = 8.0
 # A topic stays a class's own if that class had this share of its tokens in the earlier model.
 _OWN_SHARE = 0.9
 _LITTLE_OVERLAP = 0.5
@@ -46,19 +55,27 @@ def steer(
     """The steering of a new fit, and the names that its topics get."""
     words, names = learned["vocabulary_"], TopicNames(())
     pseudo_counts = _uneven_prior(estimator.topic_word_prior, model)
-    start = usage = None
+    start = usage = is_seed = shaped = None
     if estimator.init is not None:
         topics, earlier_words, earlier = _earlier(estimator.init)
         start = _start(topics, earlier_words, words, model, corpus)
         usage = _usage(earlier, learned.get("classes_"), model)
+        shaped = _seen_by(earlier, words, corpus)
         names = getattr(earlier, "topic_names_", names)
     names, seeds = names.resized(model.n_topics), estimator.seed_words
     if seeds is not None:
-        anchors = _anchors(seeds, words, model, corpus)
+        is_seed = _seed_table(seeds, words, model, corpus)
+        anchors = np.zeros((model.n_words, model.n_topics), np.float32)
+        anchors[:, : len(seeds)] = is_seed * (corpus.weights @ corpus.counts)[:, None]
         pseudo_counts = anchors if pseudo_counts is None else anchors + pseudo_counts
         names = TopicNames((*seeds, *names.names[len(seeds) :]), names.hidden)
     found = Steering(
-        pseudo_counts=pseudo_counts, n_seeded=len(seeds or ()), start=start, usage=usage
+        pseudo_counts=pseudo_counts,
+        n_seeded=len(seeds or ()),
+        start=start,
+        usage=usage,
+        seeds=is_seed,
+        shaped_start=shaped,
     )
     return found, names
 
@@ -74,7 +91,34 @@ def _uneven_prior(prior: Any, model: Model) -> np.ndarray | None:
     return (np.atleast_2d(prior).T - model.topic_word_prior).astype(np.float32)
 
 
-def _anchors(seeds: Any, words: np.ndarray | None, model: Model, corpus: Corpus) -> np.ndarray:
+def with_subjects_whole(model: Model, fit: Fit, corpus: Corpus) -> Steering | None:
+    """The steering of a second fit, if free topics of `fit` took over parts of seeded subjects.
+
+    Each such topic gives its words to the seeded one, and is kept from splitting it again.
+    """
+    steering = model.steering
+    if steering.seeds is None or steering.pseudo_counts is None:
+        return None
+    tokens = infer(model, fit, corpus.counts).topic_counts * corpus.weights[:, None]
+    sizes, has_seed = tokens.sum(axis=0) + 1e-6, corpus.counts @ steering.seeds > 0
+    inside = tokens.T @ has_seed
+    rates, n_seeded = inside / sizes[:, None], steering.n_seeded
+    is_subject = np.diag(rates) > _SUBJECT * inside.sum(axis=0) / sizes.sum()
+    liking = is_subject * rates / np.maximum(np.diag(rates), 1e-6)
+    parts = n_seeded + np.flatnonzero(liking[n_seeded:].max(axis=1) > _PART)
+    if not len(parts):
+        return None
+    start, anchors = fit.topics.T * sizes, steering.pseudo_counts.copy()
+    for part in parts:
+        start[:, liking[part].argmax()] += start[:, part]
+    start[:, parts] = (corpus.weights @ corpus.counts)[:, None] * _BACKGROUND / model.n_topics
+    held = np.union1d(parts, liking[parts].argmax(axis=1))
+    anchors[:, held] += start[:, held]
+    return replace(steering, pseudo_counts=anchors, start=start.astype(np.float32))
+
+
+def _seed_table(seeds: Any, words: np.ndarray | None, model: Model, corpus: Corpus) -> np.ndarray:
+    """Words x seeded topics, with 1 for each seed word."""
     if not isinstance(seeds, Mapping) or not seeds:
         raise TypeError(
             f'seed_words must be a dict such as {{"price": ["cost", "cheap"]}}, not {seeds!r:.80}.'
@@ -85,10 +129,7 @@ def _anchors(seeds: Any, words: np.ndarray | None, model: Model, corpus: Corpus)
         raise ValueError("seed_words needs the words: use a TextModel, or fit with vocabulary=.")
     columns = {_folded(word): column for column, word in enumerate(words)}
     columns |= {word: column for column, word in enumerate(words)}
-    totals, anchors = (
-        corpus.weights @ corpus.counts,
-        np.zeros((model.n_words, model.n_topics), "f4"),
-    )
+    totals, is_seed = corpus.weights @ corpus.counts, np.zeros((model.n_words, len(seeds)), "f4")
     for topic, (name, given) in enumerate(seeds.items()):
         given = [given] if isinstance(given, str) else list(given)
         if len(given) > MAX_SEEDS:
@@ -105,8 +146,8 @@ def _anchors(seeds: Any, words: np.ndarray | None, model: Model, corpus: Corpus)
             warnings.warn(
                 f"These seed words of {name!r} are not in the vocabulary: {absent}.", stacklevel=6
             )
-        anchors[known, topic] = SEED_WEIGHT * totals[known]
-    return anchors
+        is_seed[known, topic] = 1
+    return is_seed
 
 
 def _folded(word: str) -> str:
@@ -160,6 +201,22 @@ def _start(topics: np.ndarray, theirs: Any, ours: Any, model: Model, corpus: Cor
         shared / np.maximum(shared.sum(axis=0), 1e-30) * counts[known, 0].sum()
     )
     return counts
+
+
+def _seen_by(earlier: Any, words: Any, corpus: Corpus) -> np.ndarray | None:
+    """The documents whose targets `earlier` saw, and their copies, as far as their words tell."""
+    if earlier is None or (seen := earlier.result_.seen) is None:
+        return None
+    counts = corpus.counts
+    if words is not None and earlier.vocabulary_ is not None:
+        _, ours, theirs = np.intersect1d(words, earlier.vocabulary_, return_indices=True)
+        entries, shape = (
+            (np.ones(len(ours), "f4"), (ours, theirs)),
+            (len(words), earlier.n_features_in_),
+        )
+        counts = (counts @ sparse.csr_array(entries, shape=shape)).sorted_indices()
+    found = np.isin(fingerprints(counts), seen.fingerprints)
+    return found if corpus.groups is None else np.isin(corpus.groups, corpus.groups[found])
 
 
 def _usage(earlier: Any, classes: Any, model: Model) -> np.ndarray | None:

@@ -27,13 +27,12 @@ def starting_counts(
     steering = model.steering
     if steering.start is not None:
         return steering.start
-    counts = np.empty((model.n_words, model.n_topics), np.float32)
-    if n_seeded := steering.n_seeded:
-        anchors = model.word_prior[:, :n_seeded]
-        hits = corpus.counts.log1p() @ (anchors > anchors.min(axis=0)).astype(np.float32)
+    counts, n_seeded = np.ones((model.n_words, model.n_topics), np.float32), steering.n_seeded
+    if steering.seeds is not None:
+        hits = corpus.counts.log1p() @ steering.seeds
         shares = hits / np.maximum(hits.sum(axis=1, keepdims=True), 1e-6)
         counts[:, :n_seeded] = workers.total(corpus.counts.T @ (shares * corpus.weights[:, None]))
-        # A free topic that started from the seeds' documents would take half of them away.
+        # A free topic that started from the seeds' documents would take the subject from them.
         corpus = replace(corpus, weights=corpus.weights * ~hits.any(axis=1))
     if (usage := usage[:, n_seeded:]).size and seeding == "nmf":
         counts[:, n_seeded:] = factorised_counts(gathered(workers, corpus), usage)

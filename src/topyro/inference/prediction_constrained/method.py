@@ -107,6 +107,8 @@ class PredictionConstrained(Method):
         check_agreement(workers, model)
         seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
         strata = np.where(corpus.lengths > 0, corpus.strata, -1)
+        if model.steering.shaped_start is not None:
+            strata[model.steering.shaped_start] = -1
         most = _MAX_SAMPLE / max(workers.total((strata >= 0).sum()), 1)
         share = min(self.estimation_share, most)
         marks = fingerprints(corpus.counts)
