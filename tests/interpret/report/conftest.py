@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+from quick_models import CONSTRAINED, quick
 from toy_data import labelled_counts
 
-from topyro import TextModel, Tokeniser, interpret
+from topyro import DirichletRegression, Ordinal, SupervisedLDA, TextModel, Tokeniser, interpret
 
 QUIET = [
     "--disable-gpu",
@@ -30,12 +31,18 @@ def corpus(words):
     rng = np.random.default_rng(0)
     days = rng.integers(240, size=400) + 120 * (labels == "sea")
     north = rng.random(400) < np.where(labels == "law", 0.95, 0.1)
+    shares = counts.toarray().reshape(400, 6, 10).sum(axis=2) / counts.sum(axis=1)[:, None]
+    prices = 1000 + 900 * shares[:, 2] + rng.normal(0, 150, 400)
+    tagged = shares[:, :4] + rng.normal(0, 0.1, (400, 4)) > 0.25
     return pd.DataFrame(
         {
             "text": [" ".join(np.repeat(words, row)) for row in counts.toarray()],
             "label": labels,
             "opened": pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D"),
             "region": np.where(north, "north", rng.choice(["east", "west"], 400)),
+            "price": prices.round(2),
+            "grade": np.array(["poor", "fair", "good"])[np.digitize(prices, [1000, 1400])],
+            "tags": [np.array(["art", "law", "sea", "travel"])[row].tolist() for row in tagged],
         }
     )
 
@@ -43,6 +50,32 @@ def corpus(words):
 @pytest.fixture(scope="session")
 def model(tested):
     return TextModel.from_fitted(tested, Tokeniser())
+
+
+def fitted_to(column, estimator, model, corpus, **options):
+    counts = model.count(corpus["text"])
+    estimator.fit(counts, corpus[column], vocabulary=model.vocabulary_, **options)
+    return TextModel.from_fitted(estimator, Tokeniser())
+
+
+@pytest.fixture(scope="session")
+def priced(model, corpus):
+    """It predicts a number, and has a covariate."""
+    options = {"inference": CONSTRAINED, "prevalence": DirichletRegression(), "random_state": 0}
+    return fitted_to(
+        "price", SupervisedLDA(6, **options), model, corpus, covariates=corpus[["region"]]
+    )
+
+
+@pytest.fixture(scope="session")
+def graded(model, corpus):
+    ordered = quick("logistic-constrained", response=Ordinal(["poor", "fair", "good"]))
+    return fitted_to("grade", ordered, model, corpus)
+
+
+@pytest.fixture(scope="session")
+def tagger(model, corpus):
+    return fitted_to("tags", quick("logistic-constrained"), model, corpus)
 
 
 @pytest.fixture(scope="session")

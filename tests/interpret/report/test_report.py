@@ -51,11 +51,9 @@ def test_the_score_and_its_baseline_come_from_the_documents_set_aside(report, mo
     stored = model.estimator_.result_.sample
     aside = np.isin(fingerprints(model.count(texts).astype(np.float32)), stored.fingerprints)
     baseline = baseline_accuracy(texts[~aside], labels[~aside], texts[aside], labels[aside])
-    assert (
-        f"The texts predict the label. On documents that it had not seen, the model was right {stored.accuracy:.1%}"
-        in page
-    )
-    assert f"A standard text classifier {baseline:.1%}" in page
+    assert "The texts predict the label. On documents that it had not seen, the model" in page
+    assert f"the model was right {stored.accuracy:.1%}" in page
+    assert f"A standard method {baseline:.1%}" in page
     assert sum(cell["n"] for cell in data["grid"]["cells"]) == aside.sum() == 80
     for cell in data["grid"]["cells"]:
         behind = [data["documents"][key] for key in cell["documents"]]
@@ -64,7 +62,7 @@ def test_the_score_and_its_baseline_come_from_the_documents_set_aside(report, mo
     assert all(each["trained"] != aside[each["row"]] for each in data["documents"])
 
     page, _ = report(model, texts[:200], labels[:200])
-    assert "A standard text classifier" not in page
+    assert "A standard method" not in page
     assert "needs the labelled training documents" in page
 
 
@@ -95,7 +93,7 @@ def test_held_out_results_lead_where_there_are_any(report, logistic, train, unse
     model.held_out_ = held_out = interpret.evaluate(model, *train, *unseen)
     page, data = report(model, train[0][:20], train[1][:20])
     assert f"This model {held_out.accuracy:.1%}" in page
-    assert f"A standard text classifier {held_out.baseline_accuracy:.1%}" in page
+    assert f"A standard method {held_out.baseline_accuracy:.1%}" in page
     assert f"expect {held_out.accuracy_low:.1%} to {held_out.accuracy_high:.1%}" in page
     assert sorted(cell["n"] for cell in data["grid"]["cells"]) == sorted(
         held_out.confusion[held_out.confusion > 0]

@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 from topyro.inference.estimation.regression import FEWEST_UNITS, LEVEL, regress
-from topyro.interpret.findings.design import as_numbers, with_reader
+from topyro.interpret.findings.design import as_numbers
 from topyro.interpret.findings.evidence import Evidence
-from topyro.interpret.findings.tables import by_class, by_term
+from topyro.interpret.findings.tables import by_class
 from topyro.interpret.report.columns import Column, periods
 from topyro.interpret.report.differences import effects_record
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.records import Record, short
 from topyro.interpret.report.shown import Shown
+from topyro.interpret.report.targets.base import slopes
 
 # A date gets two tables of tests, which share the chance of a false finding.
 _DATE_LEVEL = LEVEL / 2
@@ -45,7 +46,8 @@ def trend_record(given: Given, shown: Shown, column: Column) -> Record:
         ]
         for i, topic in enumerate(shown.numbers)
     }
-    lines = _lines(evidence, as_numbers(dates).to_numpy(float))
+    days = as_numbers(dates).to_numpy(float)
+    lines = slopes(evidence, days / (np.ptp(days) or 1))
     record = peaks | {"rows": [], "tests": 0, "found": 0}
     if lines is not None:
         record = effects_record(lines, shown, _unit(given), level=_DATE_LEVEL)
@@ -67,14 +69,6 @@ def _usable(given: Given, shown: Shown, column: Column) -> tuple[Evidence, pd.Se
 
 def _unit(given: Given) -> str:
     return "document" if given.target is None else "unseen document"
-
-
-def _lines(evidence: Evidence, days: np.ndarray) -> pd.DataFrame | None:
-    """The change over the whole span, or None where too few documents bear on it."""
-    if np.ptp(days) == 0 or len(np.unique(evidence.clusters)) < FEWEST_UNITS:
-        return None
-    matrix = np.column_stack([np.ones(len(days)), (days - days.mean()) / np.ptp(days)])
-    return by_term(evidence, with_reader(matrix, evidence), [0])
 
 
 def _means(evidence: Evidence, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,9 +9,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from topyro.corpus.copies import fingerprints
+from topyro.inference.prediction import Prediction
 from topyro.interpret.findings.evidence import Evidence, NoEvidence, from_documents
 from topyro.interpret.fitted import AnyModel, Fitted
 from topyro.interpret.report.targets import Target
@@ -34,6 +36,7 @@ class Given:
         notes: What else a document's caption says: the cells of other columns.
         sources: Row numbers or names.
         groups: Equal where documents are not independent.
+        covariates: From `checked_covariates`.
         vouched: Whether the user says that a model with no record saw none of the documents.
     """
 
@@ -46,6 +49,7 @@ class Given:
     notes: Sequence[Any] = ()
     sources: Sources = None
     groups: Any = None
+    covariates: pd.DataFrame | None = None
     vouched: bool = False
 
     def __post_init__(self) -> None:
@@ -65,6 +69,12 @@ class Given:
     def content(self, rows: np.ndarray) -> Any:
         """These documents in the form in which they were given."""
         return self.counts[rows] if self.texts is None else [self.texts[row] for row in rows]
+
+    def predict(self, rows: np.ndarray) -> Prediction:
+        """What the model says of these documents."""
+        table = None if self.covariates is None else self.covariates.iloc[rows]
+        with _without_routine_warnings():
+            return self.fitted.predict(self.counts[rows], table)
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
@@ -99,9 +109,27 @@ class Given:
         return found if len(found.rows) else None
 
 
+def checked_covariates(fitted: Fitted, table: Any, n_documents: int) -> pd.DataFrame | None:
+    """The table, after one warning for all that is unknown in it."""
+    known = vars(fitted.estimator).get("covariates_")
+    if table is None:
+        if known is not None:
+            warnings.warn(
+                f"The model was fitted with the covariates {list(known.names)}. The report was "
+                "given none, so each document has those of the average training document.",
+                stacklevel=2,
+            )
+        return None
+    if known is None:
+        raise ValueError("The model was fitted without covariates, so leave covariates= out.")
+    known.encode(table, n_documents)
+    return pd.DataFrame(getattr(table, "to_pandas", lambda: table)())
+
+
 @contextmanager
 def _without_routine_warnings() -> Iterator[None]:
     """A report is mostly given the training file, and the page says which documents count."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* are left out: they (are training|hold none)")
+        warnings.filterwarnings("ignore", "The covariate ")
         yield

@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from topyro.diagnostics import diversity
-from topyro.interpret.evaluation import HeldOut, stored_held_out
+from topyro.diagnostics.agreement import HeldOut, Measured
+from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.fitted import AnyModel, Vocabulary, unwrap
 from topyro.interpret.report import summary
-from topyro.interpret.report.columns import Column, date_column, group_column, label_notes
+from topyro.interpret.report.columns import date_column, group_column, label_notes
 from topyro.interpret.report.content import page_data
-from topyro.interpret.report.given import Given, Sources
+from topyro.interpret.report.given import Given, Sources, checked_covariates
+from topyro.interpret.report.records import Record
 from topyro.interpret.report.targets import target_of
-from topyro.interpret.report.tested import choose_tested, score_of
+from topyro.interpret.report.targets.scores import Score
+from topyro.interpret.report.tested import choose_tested, scores_of
 from topyro.interpret.templates import render
 from topyro.io.atomic import replacing
 from topyro.models.options import check_choice
@@ -35,13 +38,14 @@ def write_report(
     labels: Any = None,
     path: str | os.PathLike[str] = "topyro-report.html",
     *,
-    held_out: HeldOut | None = None,
+    held_out: HeldOut | Measured | None = None,
     title: str | None = None,
     sources: Sources = None,
     vocabulary: Vocabulary = None,
     dates: Any = None,
     by: Any = None,
     groups: Any = None,
+    covariates: Any = None,
     unseen: bool = False,
 ) -> Path:
     """Write one HTML file that shows what the model found, and return its path.
@@ -65,20 +69,24 @@ def write_report(
         by: Each document's group, such as its region. The page shows how the groups differ.
         groups: Each document's author, customer or the like, as in `effects`. The intervals for
             `dates` and `by` allow for documents of one author being alike.
+        covariates: For a model that was fitted with covariates, those of `documents`.
         unseen: Vouch that a model with no record of its training documents saw none of these.
     """
     fitted = unwrap(model, vocabulary)
     target, held_out = target_of(fitted), held_out or stored_held_out(model)
     check_choice("unseen", unseen, (True, False))
     if held_out is not None and not (target and target.suits(held_out)):
-        raise ValueError("held_out is for other classes. Compute it with evaluate(model, ...).")
+        raise ValueError(
+            "held_out is for other classes or another target. Compute it with evaluate(model, ...)."
+        )
     if groups is not None and dates is None and by is None:
         raise ValueError(
             "groups says which documents share an author, and serves only dates or by. "
             "To compare groups, give them as by."
         )
     # Opened first, so that a path that cannot be written fails before the work.
-    with replacing(path) as stream:
+    with replacing(path) as stream, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
         counts, texts = fitted.read(documents)
         n = counts.shape[0]
         dates = None if dates is None else date_column(dates, n)
@@ -96,27 +104,36 @@ def write_report(
             notes=notes,
             sources=sources,
             groups=groups,
+            covariates=checked_covariates(fitted, covariates, n),
             vouched=unseen,
         )
-        stream.write(_page(given, held_out, title, dates, by).encode(errors="replace"))
+        tested = target and choose_tested(given, target)
+        data = page_data(given, tested, held_out, dates, by)
+        scores = scores_of(given, target, tested, held_out) if target else []
+        # The reader of the page is seldom the one who saw the terminal.
+        cautions = {str(each.message): None for each in caught if each.category is UserWarning}
+        page = _page(given, data, scores, list(cautions), title, _column_name(model, labels))
+        stream.write(page.encode(errors="replace"))
+    for caution in cautions:
+        warnings.warn(caution, stacklevel=2)
     return Path(path)
 
 
+def _column_name(model: AnyModel, labels: Any) -> str | None:
+    """What the user calls the target."""
+    name = getattr(labels, "name", None) or getattr(model, "columns_", {}).get("label")
+    return name if isinstance(name, str) else None
+
+
 def _page(
-    given: Given, held_out: Any, title: str | None, dates: Column | None, by: Column | None
+    given: Given,
+    data: Record,
+    scores: list[Score],
+    cautions: list[str],
+    title: str | None,
+    column: str | None,
 ) -> str:
-    fitted, target = given.fitted, given.target
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        tested = target and choose_tested(given, target)
-        data = page_data(given, tested, held_out, dates, by)
-    score = target and score_of(given, target, tested, held_out)
-    # The reader of the page is seldom the one who saw the terminal.
-    cautions = [str(each.message) for each in caught if each.category is UserWarning]
-    if given.labels is not None and given.labels.mismatch:
-        cautions.append(given.labels.mismatch)
-    for caution in (cautions := list(dict.fromkeys(cautions))):
-        warnings.warn(caution, stacklevel=3)
+    fitted, target, score = given.fitted, given.target, scores[0] if scores else None
     if not fitted.result.converged:
         cautions.append(
             "The fit stopped before it had settled. A longer one may find other topics."
@@ -133,6 +150,9 @@ def _page(
         has_texts=given.texts is not None,
         verdict=summary.verdict_of(fitted, target, score),
         score=score,
+        other_scores=scores[1:],
+        column=column,
+        covariates=vars(fitted.estimator).get("covariates_"),
         found=found,
         not_found=summary.not_found(data, target, found),
         largest=[] if target and data["effects"] else summary.largest_topics(data),

@@ -38,6 +38,6 @@ def draw_sample(given: Given, needed: np.ndarray) -> Sample:
         for inside in given.target.members(given.labels.values[order]).T:
             wanted[np.flatnonzero(inside)[:_FEWEST_OF_A_CLASS]] = True
     rows = order[wanted]
-    found = given.fitted.predict(given.counts[rows])
+    found = given.predict(rows)
     n_random = min(len(given), _MOST_AT_RANDOM)
     return Sample(n_random, rows, given.counts[rows], found.proportions, found.logits)

@@ -9,7 +9,7 @@ from topyro.interpret.fitted import Fitted
 from topyro.interpret.report.differences import surest_first
 from topyro.interpret.report.records import Record
 from topyro.interpret.report.targets import Target
-from topyro.interpret.report.targets.base import Score
+from topyro.interpret.report.targets.scores import Score
 
 _MOST_FINDINGS = 4
 _LARGEST_TOPICS = 5

@@ -10,7 +10,7 @@ from topyro.inference.estimation.verdict import FEWEST_FOR_VERDICT
 from topyro.interpret.evaluation import evaluate
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.targets import Target
-from topyro.interpret.report.targets.base import Score
+from topyro.interpret.report.targets.scores import Score
 
 _MOST_UNPROVEN = 4000
 # A baseline that learnt from less of the training set than this would flatter the model.
@@ -49,7 +49,7 @@ def choose_tested(given: Given, target: Target) -> Tested | None:
         rows = np.random.default_rng(0).permutation(np.flatnonzero(labels.known))[:_MOST_UNPROVEN]
     if not target.can_score(labels.values[rows]):
         return aside
-    logits = given.fitted.predict(given.counts[rows]).logits
+    logits = given.predict(rows).logits
     return Tested(rows, labels.values[rows], logits, f"{len(rows):,} {source}", new is not None)
 
 
@@ -71,24 +71,27 @@ def _set_aside(given: Given, target: Target) -> Tested | None:
     return Tested(rows, values, sample.logits.astype(float), source, True)
 
 
-def score_of(given: Given, target: Target, tested: Tested | None, held_out: Any) -> Score | None:
-    """The score for the first screen, beside the baselines wherever they can be fair."""
+def scores_of(given: Given, target: Target, tested: Tested | None, held_out: Any) -> list[Score]:
+    """The scores for the first screen, beside the baselines wherever they can be fair."""
     if held_out is not None:
         source = f"{held_out.n_documents:,} held-out documents that the model had not seen"
-        return target.stored_score(held_out, source)
+        return target.stored_scores(held_out, source)
     if tested is None:
-        return None
-    score = target.score(tested.values, tested.logits, tested.source)
+        return []
+    scores = target.scores(tested.values, tested.logits, tested.source)
     if not tested.unseen:
-        return replace(score, unseen=False, guess=None)
+        return [replace(score, unseen=False, guess=None) for score in scores]
     seen, labels, test = given.fitted.result.seen, given.labels, tested.rows[tested.rows >= 0]
     if seen is None or labels is None or len(test) < len(tested.rows):
-        return score
+        return scores
     copies = np.isin(given.fingerprints, given.fingerprints[test])
     train = np.flatnonzero(given.trained & labels.known & ~copies)
     if np.isin(seen.fingerprints, given.fingerprints).mean() < _NEARLY_ALL or not len(train):
-        return score
+        return scores
     # The refit has seen the documents that were set aside, so only the baselines are taken.
     parts = (part for rows in (train, test) for part in (given.content(rows), labels.raw[rows]))
-    rivals = target.stored_score(evaluate(given.model, *parts), tested.source)
-    return replace(score, baseline=rivals.baseline, guess=rivals.guess)
+    rivals = target.stored_scores(evaluate(given.model, *parts), tested.source)
+    return [
+        replace(score, baseline=rival.baseline, guess=rival.guess)
+        for score, rival in zip(scores, rivals, strict=True)
+    ]

@@ -1,31 +1,34 @@
 """What the report asks of a kind of target."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from topyro.diagnostics.agreement import Measure, Measured
+from topyro.inference.estimation.regression import FEWEST_UNITS
+from topyro.inference.prediction import Prediction
 from topyro.interpret.colours import class_colours
+from topyro.interpret.evaluation import read_targets
+from topyro.interpret.findings.design import with_reader
 from topyro.interpret.findings.evidence import Evidence
-from topyro.interpret.findings.tables import by_class
+from topyro.interpret.findings.tables import by_class, by_term
 from topyro.interpret.fitted import Fitted
 from topyro.interpret.label_order import order_by_value
+from topyro.interpret.measures import YARDSTICKS
 from topyro.interpret.report.records import Record
-
-_N_RESAMPLES = 400
+from topyro.interpret.report.targets.scores import Score, Wording
 
 
 class Labels(NamedTuple):
-    """The labels as given and as a target reads them, where they are known, and any warning."""
+    """The labels as `evaluate` and as a target read them, and where they are known."""
 
     raw: np.ndarray
     values: np.ndarray
     known: np.ndarray
-    mismatch: str | None = None
 
 
 class Grid(NamedTuple):
@@ -52,83 +55,11 @@ class Grid(NamedTuple):
     right: np.ndarray
 
 
-class Measure(NamedTuple):
-    """A measure of prediction, in words for a newcomer.
-
-    Attributes:
-        meaning: What its figure is.
-        sentence: Says the figures of `{model}` and of a `{guess}`, with the second after a `|`.
-        show: Writes a figure.
-        guess: The name of the prediction that reads no words.
-        baseline: The name of the usual method.
-        baseline_method: What that is, for the expert.
-        is_error: Whether a smaller figure is better. Otherwise the best is 1.
-    """
-
-    meaning: str
-    sentence: str
-    show: Callable[[float], str]
-    guess: str
-    baseline: str
-    baseline_method: str
-    is_error: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class Score:
-    """A measure's figure with its 95% interval, beside those of the baselines that are known."""
-
-    measure: Measure
-    source: str
-    value: float
-    low: float
-    high: float
-    guess: float | None
-    baseline: float | None = None
-    unseen: bool = True
-
-    def _side(self, other: float) -> int:
-        """1 if the model is clearly better than `other`, and -1 if clearly worse."""
-        side = int(self.low > other) - int(self.high < other)
-        return -side if self.measure.is_error else side
-
-    @property
-    def beats_guessing(self) -> bool:
-        """Whether the whole interval is better than a guess."""
-        return self.guess is not None and self._side(self.guess) > 0
-
-    @property
-    def sentence(self) -> str:
-        """The figure in words, and that of a guess."""
-        own, guess = self.measure.sentence.split("|")
-        show = self.measure.show
-        guess = "" if self.guess is None else guess.format(guess=show(self.guess))
-        return own.format(model=show(self.value)) + guess
-
-    @property
-    def comparison(self) -> str:
-        """How the model stands to the usual method."""
-        if not self.unseen:
-            return "This can overstate how well it does on new documents."
-        if self.baseline is None:
-            return "A comparison with a standard method needs the labelled training documents."
-        stands = ("clearly worse than", "not clearly better or worse than", "clearly better than")
-        return (
-            f"The model is {stands[1 + self._side(self.baseline)]} the standard method, "
-            "which weighs words directly and finds no topics."
-        )
-
-    def length(self, value: float) -> float:
-        """The part of a full bar that stands for `value`."""
-        figures = [each for each in (self.value, self.baseline, self.guess) if each is not None]
-        return value / (max(figures) or 1) if self.measure.is_error else value
-
-
 @dataclass(frozen=True, eq=False)
 class Target(ABC):
     """A kind of target. Its `values` are an array with a row for each document.
 
-    The defaults suit a target whose documents are in classes.
+    The defaults suit a target that has one of the `YARDSTICKS`, and whose documents are in classes.
     """
 
     fitted: Fitted
@@ -138,23 +69,24 @@ class Target(ABC):
     meaning = "the category that each document came with"
     given = "labelled"
     several = False
+    title = "What sets the labels apart"
 
-    @property
-    def title(self) -> str:
-        """The page's heading, unless the user gives one."""
-        return f"What sets the {self.noun}s apart"
-
-    @abstractmethod
     def read(self, labels: Any, n_documents: int) -> Labels:
         """Check the user's labels."""
+        values, known = read_targets(self.fitted, labels, n_documents)
+        return Labels(values, values, known)
 
     def stored(self, targets: np.ndarray) -> np.ndarray:
         """The values of the targets that a fit keeps."""
         return targets
 
-    @abstractmethod
     def predict(self, logits: np.ndarray) -> np.ndarray:
         """The values that the estimator's own `predict` gives."""
+        return self.fitted.decide(Prediction(None, logits, None))
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """Documents x classes."""
+        return self.fitted.probabilities(Prediction(None, logits, None))
 
     def sureness(self, logits: np.ndarray) -> list[float | None]:
         """The probability of each prediction, where that means something."""
@@ -210,7 +142,7 @@ class Target(ABC):
         """Each document's place among `shades`, or a negative number."""
 
     @property
-    def step(self) -> str | None:
+    def step(self) -> float | None:
         """The change in a number that its effects are for."""
         return None
 
@@ -218,17 +150,43 @@ class Target(ABC):
         """The table of `effects`, with terms numbered from 0, or None if nothing can be tested."""
         return by_class(evidence, self.members(values), range(len(self.names)))
 
+    @property
     @abstractmethod
-    def score(self, values: np.ndarray, logits: np.ndarray, source: str) -> Score:
-        """The measure on these documents."""
+    def wordings(self) -> list[Wording]:
+        """One for each measure. The first leads the page."""
 
-    @abstractmethod
+    def scores(self, values: np.ndarray, logits: np.ndarray, source: str) -> list[Score]:
+        """The measures on these documents, beside the best guess that reads none of their words."""
+        predicted = self.predict(logits).astype(values.dtype)
+        # With no training documents there is no baseline, so the model stands in and is dropped.
+        alone = YARDSTICKS[str(self.fitted.target)]._replace(baseline=lambda *_: [predicted])
+        found = self._worded(alone.measure(None, values, None, values, predicted), source)
+        return [replace(score, baseline=None) for score in found]
+
     def suits(self, held_out: Any) -> bool:
         """Whether `held_out` is what `evaluate` returns for this target."""
+        names = list(YARDSTICKS[str(self.fitted.target)].scores)
+        return isinstance(held_out, Measured) and [m.name for m in held_out.measures] == names
 
-    @abstractmethod
-    def stored_score(self, held_out: Any, source: str) -> Score:
-        """The measure in what `evaluate` returned."""
+    def stored_scores(self, held_out: Any, source: str) -> list[Score]:
+        """The measures in what `evaluate` returned."""
+        return self._worded(held_out.measures, source)
+
+    def _worded(self, measures: tuple[Measure, ...], source: str) -> list[Score]:
+        return [
+            Score(
+                wording=wording,
+                source=source,
+                value=measure.value,
+                low=measure.low,
+                high=measure.high,
+                guess=measure.naive,
+                baseline=measure.baseline,
+                baseline_name=measure.baseline_name,
+                is_error=measure.lower_is_better,
+            )
+            for measure, wording in zip(measures, self.wordings, strict=False)
+        ]
 
     @property
     @abstractmethod
@@ -252,9 +210,9 @@ class Target(ABC):
         return []
 
 
-def resampled_range(figure: Callable[[np.ndarray], float], n: int) -> tuple[float, float]:
-    """The bootstrap's 95% interval for a `figure` of rows drawn from `n`."""
-    rng = np.random.default_rng(0)
-    draws = [figure(rng.integers(n, size=n)) for _ in range(_N_RESAMPLES)]
-    low, high = np.quantile(draws, [0.025, 0.975])
-    return float(low), float(high)
+def slopes(evidence: Evidence, values: np.ndarray) -> pd.DataFrame | None:
+    """The change in each topic for one unit of `values`, or None where too few bear on it."""
+    if np.ptp(values) == 0 or len(np.unique(evidence.clusters)) < FEWEST_UNITS:
+        return None
+    matrix = np.column_stack([np.ones(len(values)), values - values.mean()])
+    return by_term(evidence, with_reader(matrix, evidence), [0])

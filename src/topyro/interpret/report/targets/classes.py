@@ -1,28 +1,30 @@
-"""One class for each document."""
+"""One class for each document, among unordered or ordered ones."""
 
+import warnings
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from topyro.interpret.evaluation import NO_LABEL, Agreement, HeldOut, agreement, label_numbers
 from topyro.interpret.report.records import short
-from topyro.interpret.report.targets.base import Grid, Labels, Measure, Score, Target
+from topyro.interpret.report.targets.base import Grid, Labels, Target
+from topyro.interpret.report.targets.scores import Score, Wording
 from topyro.interpret.unknown_labels import describe_unknown_labels
 
-ON_RAW_TEXT = (
-    "on sublinear tf-idf. Given texts, it tokenises them itself, and is the better of one on words "
-    "and one on words and bigrams"
+_ACCURACY = Wording(
+    "The share of right labels",
+    "{:.1%}".format,
+    "Always the most common label",
+    "the model was right {} of the time.| Always giving the most common label is right {} of the "
+    "time.",
 )
-_ACCURACY = Measure(
-    meaning="The share of right labels",
-    sentence="the model was right {model} of the time.| Always giving the most common label is "
-    "right {guess} of the time.",
-    show="{:.1%}".format,
-    guess="Always the most common label",
-    baseline="A standard text classifier",
-    baseline_method=f"a linear SVM {ON_RAW_TEXT}",
+_STEPS = Wording(
+    "The average error, in steps from one label to the next (less is better)",
+    "{:.2f}".format,
+    "Always the middle label",
+    "the model was {} steps from the right label, on average.| Always giving the middle label is "
+    "{} steps off.",
 )
 
 
@@ -32,14 +34,9 @@ class OneClass(Target):
     def read(self, labels: Any, n_documents: int) -> Labels:
         raw = np.asarray(labels, dtype=object).ravel()
         numbers = label_numbers(self.fitted, raw, n_documents)
-        return Labels(raw, numbers, numbers != NO_LABEL, describe_unknown_labels(self.fitted, raw))
-
-    def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        """Documents x classes."""
-        return softmax(logits, axis=1)
-
-    def predict(self, logits: np.ndarray) -> np.ndarray:
-        return logits.argmax(axis=1)
+        if mismatch := describe_unknown_labels(self.fitted, raw):
+            warnings.warn(mismatch, stacklevel=2)
+        return Labels(raw, numbers, numbers != NO_LABEL)
 
     def sureness(self, logits: np.ndarray) -> list[float | None]:
         chosen = self.probabilities(logits)[np.arange(len(logits)), self.predict(logits)]
@@ -57,26 +54,31 @@ class OneClass(Target):
     def shade(self, values: np.ndarray) -> np.ndarray:
         return values
 
-    def score(self, values: np.ndarray, logits: np.ndarray, source: str) -> Score:
+    @property
+    def wordings(self) -> list[Wording]:
+        return [_ACCURACY]
+
+    def scores(self, values: np.ndarray, logits: np.ndarray, source: str) -> list[Score]:
         # Class weights move the prior, so the commonest label is then taken from these documents.
         sizes = (
             self.members(values).sum(axis=0) if self.fitted.weighs_classes else self.class_shares
         )
         guess = float(np.mean(values == sizes.argmax()))
-        return _score(agreement(values, self.probabilities(logits)), source, guess, None)
+        found = agreement(values, self.probabilities(logits), self.predict(logits))
+        return [_accuracy(found, source, guess, None)]
 
     def suits(self, held_out: Any) -> bool:
         return isinstance(held_out, HeldOut) and list(held_out.classes) == self.names
 
-    def stored_score(self, held_out: Any, source: str) -> Score:
-        return _score(held_out, source, held_out.majority_accuracy, held_out.baseline_accuracy)
+    def stored_scores(self, held_out: Any, source: str) -> list[Score]:
+        return [_accuracy(held_out, source, held_out.majority_accuracy, held_out.baseline_accuracy)]
 
     @cached_property
     def grid(self) -> Grid:
         names = [self.names[number] for number in self.listed]
         return Grid(
             title="Labels in rows, and predictions in columns",
-            about="A document is predicted rightly where its label and its prediction are the same.",
+            about="A prediction is right where it is the same as the label.",
             corner="Labelled",
             across="Predicted",
             rows=names,
@@ -100,13 +102,39 @@ class OneClass(Target):
         return np.column_stack(bins).round(4).tolist()
 
 
-def _score(found: Agreement, source: str, guess: float, baseline: float | None) -> Score:
+class Ordered(OneClass):
+    """The error in steps leads, and the share of right labels follows."""
+
+    meaning = "the step on a scale that each document came with"
+
+    def read(self, labels: Any, n_documents: int) -> Labels:
+        # A label that has no place in the order is no number of steps from any other.
+        found = super().read(labels, n_documents)
+        return found._replace(known=found.values >= 0)
+
+    @cached_property
+    def listed(self) -> list[int]:
+        return list(range(len(self.names)))
+
+    @property
+    def wordings(self) -> list[Wording]:
+        return [_STEPS]
+
+    def scores(self, values: np.ndarray, logits: np.ndarray, source: str) -> list[Score]:
+        return Target.scores(self, values, logits, source) + super().scores(values, logits, source)
+
+    def stored_scores(self, held_out: Any, source: str) -> list[Score]:
+        return self._worded(held_out.measures, source) + super().stored_scores(held_out, source)
+
+
+def _accuracy(found: Agreement, source: str, guess: float, baseline: float | None) -> Score:
     return Score(
-        measure=_ACCURACY,
+        wording=_ACCURACY,
         source=source,
         value=found.accuracy,
         low=found.accuracy_low,
         high=found.accuracy_high,
         guess=guess,
         baseline=baseline,
+        baseline_name="a linear SVM",
     )

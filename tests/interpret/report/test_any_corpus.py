@@ -1,0 +1,139 @@
+"""Reports on every kind of corpus, in Chromium: accessible, and whole on a narrow screen."""
+
+import copy
+
+import numpy as np
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+from quick_models import quick
+
+from topyro import LogisticLDA, TextModel, Tokeniser, VariationalEM, interpret
+
+pytestmark = pytest.mark.slow
+
+OPEN_ALL = "for (const each of document.querySelectorAll('details')) each.open = true"
+# What sticks out of the window, or lies in a box that must be scrolled sideways.
+TOO_WIDE = """[...document.querySelectorAll("html, nav *, main :not(svg *, .skip)")]
+    .filter((each) => each.checkVisibility() && (each.getBoundingClientRect().right > innerWidth
+        || each.matches("html, .frame") && each.scrollWidth > each.clientWidth + 1))
+    .map((each) => each.outerHTML.slice(0, 200))"""
+CHINESE = ["绘画", "法院", "海浪", "北方", "绿色", "石头"], "一二三四五六七八九十"
+ARABIC = ["رسم", "محكم", "موج", "شمال", "أخضر", "حجر"], "ابتثجحخدذر"
+
+
+def translated(tested, corpus, words, language, classes):
+    model, (stems, endings) = copy.copy(tested), language
+    model.vocabulary_ = np.array([stem + end for stem in stems for end in endings], dtype=object)
+    model.classes_ = np.array(classes)
+    word_for = dict(zip(words, model.vocabulary_, strict=True))
+    texts = [" ".join(map(word_for.get, text.split())) + "!" for text in corpus["text"]]
+    labels = corpus["label"].map(dict(zip(tested.classes_, classes, strict=True)))
+    return TextModel.from_fitted(model, Tokeniser()), texts, labels
+
+
+def check(visit, path):
+    """Light and wide, then dark and 320 px wide, with a cell and a search open."""
+    for width, scheme in ((1280, "light"), (320, "dark")):
+        page = visit(path, "#about=0", width)
+        page.emulate_media(color_scheme=scheme)
+        page.evaluate(OPEN_ALL)
+        if page.locator("#confusion").count():
+            page.locator("#confusion td a").first.click()
+            expect(page.locator("#cell .document").first).to_be_visible()
+        assert page.evaluate(TOO_WIDE) == []
+        faults = Axe().run(page).response["violations"]
+        serious = [each for each in faults if each["impact"] in ("serious", "critical")]
+        assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
+    return page
+
+
+def test_dates_and_groups_and_a_legend_that_reads_in_the_dark(visit, full_report):
+    page = check(visit, full_report)
+    expect(page.locator("body")).to_have_css("background-color", "rgb(18, 21, 26)")
+    legends = Axe().run(page, ".legend", {"runOnly": ["color-contrast-enhanced"]}).response
+    assert legends["passes"]
+    assert legends["violations"] == []
+
+
+def test_no_labels(visit, write, lda, train):
+    page = check(visit, write(lda, train[0]))
+    expect(page.locator("#verdict")).to_contain_text("fitted without labels")
+    expect(page.locator("#findings li")).to_have_count(5)
+    expect(page.locator("#scores, #classes, #mistakes")).to_have_count(0)
+
+
+def test_coin_flips_give_no_finding(visit, write, model, corpus, words):
+    flips = np.random.default_rng(0).permutation(corpus["label"])
+    with pytest.warns(UserWarning, match="do not predict"):
+        fitted = quick("logistic-constrained").fit(
+            model.count(corpus["text"]), flips, vocabulary=words
+        )
+    page = check(visit, write(TextModel.from_fitted(fitted, Tokeniser()), corpus["text"], flips))
+    expect(page.locator("#verdict")).to_contain_text("These texts do not predict the label.")
+    expect(page.locator("#findings")).to_contain_text("No topic differs by label")
+    expect(page.locator("#findings a, .tag.good, .tag.owned")).to_have_count(0)
+
+
+def test_150_classes(visit, write, model, corpus, words):
+    labels = [
+        f"{label} department, desk {row % 50}"
+        for row, label in enumerate(corpus["label"].sort_values())
+    ]
+    texts = corpus.sort_values("label")["text"]
+    fitted = LogisticLDA(6, inference=VariationalEM(max_iter=5, tol=0), random_state=0)
+    fitted.fit(model.count(texts), labels, vocabulary=words)
+    page = check(visit, write(TextModel.from_fitted(fitted, Tokeniser()), texts, labels))
+    expect(page.locator("#class-list .item")).to_have_count(150)
+    page.locator("#class-list .item", has_text="sea department, desk 49").click()
+    expect(page.locator("#class-detail h3")).to_have_text("sea department, desk 49")
+    expect(page.locator("#confusion thead th")).to_have_text(["Labelled", "Predicted", "Documents"])
+
+
+def test_a_number(visit, write, priced, corpus):
+    path = write(priced, corpus["text"], corpus["price"], covariates=corpus[["region"]])
+    page = check(visit, path)
+    expect(page.locator("#slopes tbody tr")).to_have_count(6)
+    expect(page.locator("#slopes tbody tr").first).to_contain_text("clear")
+    expect(page.locator("#map-legend .chip").first).to_contain_text("under")
+    expect(page.locator("#cell h3")).to_contain_text("whose number is")
+
+
+def test_tags(visit, write, tagger, corpus):
+    page = check(visit, write(tagger, corpus["text"], corpus["tags"]))
+    expect(page.locator("#classes h2")).to_have_text("What sets each tag apart")
+    page.get_by_label("where the tag law was found").click()
+    expect(page.locator("#cell .document").first).to_contain_text("tagged law")
+
+
+def test_chinese(visit, write, tested, corpus, words):
+    model, texts, labels = translated(tested, corpus, words, CHINESE, ["艺术", "法律", "海洋"])
+    page = check(visit, write(model, texts, labels))
+    page.fill("#search", "海浪")
+    expect(page.locator("#topic-detail")).to_contain_text("It belongs to 海洋")
+    expect(page.locator("#topic-detail mark", has_text="海浪").first).to_be_visible()
+
+
+def test_right_to_left(visit, write, tested, corpus, words):
+    model, texts, labels = translated(tested, corpus, words, ARABIC, ["فن", "قانون", "بحر"])
+    page = check(visit, write(model, texts, labels, title="تقرير"))
+    expect(page.locator("#cell .text").first).to_have_css("direction", "rtl")
+    # Unless they are isolated, a name and the figures after it change places.
+    page.set_viewport_size({"width": 1280, "height": 720})
+    chip = page.locator("#cell .chip").first
+    number, name = (chip.locator(part).bounding_box() for part in (".number", "bdi"))
+    assert number["x"] < name["x"]
+    assert name["x"] + name["width"] < chip.bounding_box()["x"] + chip.bounding_box()["width"] - 30
+
+
+def test_names_that_look_like_html_stay_text(visit, write, marked_up, markup, corpus):
+    model = TextModel.from_fitted(copy.deepcopy(marked_up), Tokeniser())
+    interpret.name_topics(model, {0: "<b>bold</b> &amp; {{ 1 }}", 1: markup})
+    labels = corpus["label"].replace("art", "art" + markup).rename(markup)
+    texts, by = corpus["text"] + " " + markup, (corpus["region"] + markup).rename(markup)
+    page = check(visit, write(model, texts, labels, title=markup, by=by))
+    expect(page.locator("h1")).to_have_text(markup)
+    page.fill("#search", "<b>")
+    expect(page.locator("#topic-detail h3")).to_have_text("Topic 0: <b>bold</b> &amp; {{ 1 }}")
+    expect(page.locator("main img, main b, main script")).to_have_count(0)
+    assert page.evaluate("window.injected") is None
