@@ -72,7 +72,7 @@ def test_coin_flips_give_no_finding(visit, write, model, corpus, words):
     page = check(visit, write(TextModel.from_fitted(fitted, Tokeniser()), corpus["text"], flips))
     expect(page.locator("#verdict")).to_contain_text("These texts do not predict the label.")
     expect(page.locator("#findings")).to_contain_text("No topic differs by label")
-    expect(page.locator("#findings a, .tag.good, .tag.owned")).to_have_count(0)
+    expect(page.locator("#findings a, .tag.good, .tag.owned, #map-plot text")).to_have_count(0)
 
 
 def test_150_classes(visit, write, model, corpus, words):
@@ -96,7 +96,7 @@ def test_a_number(visit, write, priced, corpus):
     expect(page.locator("#slopes tbody tr")).to_have_count(6)
     expect(page.locator("#slopes tbody tr").first).to_contain_text("clear")
     expect(page.locator("#map-legend .chip").first).to_contain_text("under")
-    expect(page.locator("#cell h3")).to_contain_text("whose number is")
+    expect(page.locator("#cell h3")).to_contain_text("whose price is")
 
 
 def test_tags(visit, write, tagger, corpus):
@@ -109,6 +109,7 @@ def test_tags(visit, write, tagger, corpus):
 def test_chinese(visit, write, tested, corpus, words):
     model, texts, labels = translated(tested, corpus, words, CHINESE, ["艺术", "法律", "海洋"])
     page = check(visit, write(model, texts, labels))
+    assert sorted(page.locator("#map-plot text").all_text_contents()) == sorted(model.classes_)
     page.fill("#search", "海浪")
     expect(page.locator("#topic-detail")).to_contain_text("It belongs to 海洋")
     expect(page.locator("#topic-detail mark", has_text="海浪").first).to_be_visible()

@@ -34,17 +34,16 @@ def test_a_number_has_r_squared_beside_ridge_and_slopes(report, priced, corpus):
     stored, held = priced.estimator_.result_.sample, set_aside(priced, texts)
     explained = r2_score(stored.targets, stored.logits[:, 0])
     ridge, error = evaluated(priced, texts, prices, held).measures
-    assert "The texts predict the number." in page
+    assert "The texts predict the price." in page
     assert f"the model explained {explained:.1%}" in page
     assert f"A standard method {ridge.baseline:.1%}" in page
     assert f"against {error.baseline:.0f} for a standard method and {error.naive:.0f} for" in page
-    assert "each document's number (“price”)" in page
     assert "The baseline is ridge regression" in page
 
     found, step = pd.DataFrame(data["effects"]["rows"]), data["effects"]["step"]
     ends = ["estimate", "low", "high"]
     np.testing.assert_allclose(found[ends], step * interpret.effects(priced)[ends], atol=2e-5)
-    assert f"Where the number is {step:.0f} higher, the topic “wave" in page
+    assert f"Where the price is {step:.0f} higher, the topic “wave" in page
 
     behind = list(cell_documents(data))
     assert sorted(document["row"] for *_, document in behind) == np.flatnonzero(held).tolist()
@@ -61,12 +60,15 @@ def test_predictions_use_the_covariates_and_the_page_says_what_is_unknown(
     _, data = report(priced, texts, covariates=regions)
     found = [float(each["predicted"]) for each in sorted(data["documents"], key=lambda d: d["row"])]
     np.testing.assert_allclose(found, priced.predict(texts, covariates=regions), atol=0.5)
+    shares = priced.transform(texts, covariates=regions)
+    for document in data["documents"]:
+        topic, share = document["topics"][0]
+        assert share == pytest.approx(shares[document["row"], topic], abs=0.001)
     with pytest.warns(UserWarning, match="The report was given none"):
-        page, blind = report(priced, texts)
+        page, blind = report(priced, texts, pd.Series(range(12), name="Cost (EUR)"))
     assert "fitted with the covariates [&#39;region&#39;]" in page
-    assert [each["predicted"] for each in blind["documents"]] != [
-        each["predicted"] for each in data["documents"]
-    ]
+    assert "each document's number (“Cost (EUR)”)" in page
+    assert blind["documents"][0]["topics"] != data["documents"][0]["topics"]
     with pytest.warns(UserWarning, match="in 12 of 12 documents") as caught:
         report(priced, texts, covariates=regions.assign(region="south"))
     assert len(caught) == 1

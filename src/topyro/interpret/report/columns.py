@@ -27,7 +27,7 @@ _CALENDAR = {
 
 
 class Column(NamedTuple):
-    """A column's name, its values with NaN for none, and each as text or None."""
+    """A column's name, its values with NaN for none, and each for a caption or None."""
 
     name: str
     values: pd.Series
@@ -46,7 +46,8 @@ def group_column(given: Any, n_documents: int) -> Column:
             f"and a comparison takes from 2 to {_MOST_GROUPS}. Is it the right column?"
         )
     order = order_by_value(levels) or np.argsort(levels.astype(str))
-    return Column(name, pd.Series(pd.Categorical(texts, list(levels[order]))), texts)
+    notes = np.array([text and f"{name}: {text}" for text in texts], dtype=object)
+    return Column(name, pd.Series(pd.Categorical(texts, list(levels[order]))), notes)
 
 
 def date_column(given: Any, n_documents: int) -> Column:

@@ -73,7 +73,8 @@ def write_report(
         unseen: Vouch that a model with no record of its training documents saw none of these.
     """
     fitted = unwrap(model, vocabulary)
-    target, held_out = target_of(fitted), held_out or stored_held_out(model)
+    target = target_of(fitted, _column_name(model, labels))
+    held_out = held_out or stored_held_out(model)
     check_choice("unseen", unseen, (True, False))
     if held_out is not None and not (target and target.suits(held_out)):
         raise ValueError(
@@ -112,7 +113,7 @@ def write_report(
         scores = scores_of(given, target, tested, held_out) if target else []
         # The reader of the page is seldom the one who saw the terminal.
         cautions = {str(each.message): None for each in caught if each.category is UserWarning}
-        page = _page(given, data, scores, list(cautions), title, _column_name(model, labels))
+        page = _page(given, data, scores, list(cautions), title)
         stream.write(page.encode(errors="replace"))
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
@@ -130,8 +131,7 @@ def _page(
     data: Record,
     scores: list[Score],
     cautions: list[str],
-    title: str | None,
-    column: str | None,
+    title: str | None
 ) -> str:
     fitted, target, score = given.fitted, given.target, scores[0] if scores else None
     if not fitted.result.converged:
@@ -151,7 +151,6 @@ def _page(
         verdict=summary.verdict_of(fitted, target, score),
         score=score,
         other_scores=scores[1:],
-        column=column,
         covariates=vars(fitted.estimator).get("covariates_"),
         found=found,
         not_found=summary.not_found(data, target, found),

@@ -1,5 +1,6 @@
 """The predictions that the report judges the model by, and their score."""
 
+import warnings
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
@@ -90,7 +91,9 @@ def scores_of(given: Given, target: Target, tested: Tested | None, held_out: Any
         return scores
     # The refit has seen the documents that were set aside, so only the baselines are taken.
     parts = (part for rows in (train, test) for part in (given.content(rows), labels.raw[rows]))
-    rivals = target.stored_scores(evaluate(given.model, *parts), tested.source)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* labels match none")  # said already, of all the labels
+        rivals = target.stored_scores(evaluate(given.model, *parts), tested.source)
     return [
         replace(score, baseline=rival.baseline, guess=rival.guess)
         for score, rival in zip(scores, rivals, strict=True)

@@ -48,7 +48,7 @@ def topic_records(shown: Shown, sample: Sample, found: Ownership) -> list[Record
             "number": topics[0],
             "parts": topics,
             "name": fitted.names.names[topics[0]] or None,
-            "share": short(shown.shares[line]),
+            "share": round(float(shown.shares[line]), 6),
             "owner": int(found.owners[line]),
             "status": found.status[line],
             "builtFor": _built_for(shown, topics),

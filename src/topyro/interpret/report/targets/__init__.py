@@ -9,8 +9,8 @@ from topyro.interpret.report.targets.tags import Tags
 __all__ = ["Target", "target_of"]
 
 
-def target_of(fitted: Fitted) -> Target | None:
+def target_of(fitted: Fitted, column: str | None) -> Target | None:
     """None for plain LDA."""
     kinds: dict[str, type[Target]]
     kinds = {"class": OneClass, "ordinal": Ordered, "number": Number, "tags": Tags}
-    return None if fitted.target is None else kinds[fitted.target](fitted)
+    return None if fitted.target is None else kinds[fitted.target](fitted, column)

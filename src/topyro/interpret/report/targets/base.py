@@ -60,16 +60,26 @@ class Target(ABC):
     """A kind of target. Its `values` are an array with a row for each document.
 
     The defaults suit a target that has one of the `YARDSTICKS`, and whose documents are in classes.
+    `column` is the user's name for it, if known.
     """
 
     fitted: Fitted
+    column: str | None = None
 
-    # The page's words: what one is called, what it is, and what a document that has one is.
-    noun = "label"
+    # The page's words: what one is, and what a document that has one is.
     meaning = "the category that each document came with"
     given = "labelled"
     several = False
-    title = "What sets the labels apart"
+
+    @property
+    def noun(self) -> str:
+        """What the page calls one."""
+        return "label"
+
+    @property
+    def title(self) -> str:
+        """The page's heading, unless the user gives one."""
+        return f"What sets the {self.noun}s apart"
 
     def read(self, labels: Any, n_documents: int) -> Labels:
         """Check the user's labels."""

@@ -1,5 +1,6 @@
 """A number for each document."""
 
+import re
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -19,20 +20,27 @@ _RAMP = ("#2f6fd0", "#62b3d9", "#b3a98f", "#eb9a3d", "#d6403f")
 class Number(Target):
     """The values are in the user's unit. The map and the mistakes show them in a few ranges."""
 
-    noun = "number"
-    meaning = "the score or amount that each document came with"
     given = "actual"
-    title = "What goes with a higher number"
+
+    @property
+    def noun(self) -> str:
+        """The column's name, such as "rating", where it can stand in a sentence and take an s."""
+        name = (self.column or "").lower()
+        return name if re.fullmatch("[a-z]{2,20}[a-rt-z]", name) else "number"
+
+    @property
+    def title(self) -> str:
+        return f"What the texts say about the {self.noun}"
 
     @property
     def wordings(self) -> list[Wording]:
         guess = "Always the average"
         return [
             Wording(
-                "The share of the number's variation that is explained (R²)",
+                "The share of the variation that is explained (R²)",
                 "{:z.1%}".format,
                 guess,
-                "the model explained {} of the variation in the number.",
+                f"the model explained {{}} of the variation in the {self.noun}.",
             ),
             Wording("The average error", lambda error: self._written(error, 1), guess),
         ]
@@ -84,14 +92,14 @@ class Number(Target):
     @cached_property
     def grid(self) -> Grid:
         return Grid(
-            title="Actual numbers in rows, and predictions in columns",
-            about="Numbers are sorted into ranges. The further a count lies from the diagonal, the "
-            "larger the mistake. Predictions keep closer to the average than actual numbers do.",
+            title=f"Actual {self.noun}s in rows, and predictions in columns",
+            about=f"The {self.noun}s are sorted into ranges. The further a count lies from the "
+            "diagonal, the larger the mistake.",
             corner="Actual",
             across="Predicted",
             rows=self.names,
             columns=self.names,
-            phrase=("whose number is ", 0, " and whose prediction is ", 1),
+            phrase=(f"whose {self.noun} is ", 0, " and whose prediction is ", 1),
             right=np.eye(len(self.names), dtype=bool),
         )
 

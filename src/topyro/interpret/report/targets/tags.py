@@ -14,11 +14,13 @@ _OUTCOMES = ["found", "missed", "wrongly given"]
 class Tags(Target):
     """The values are rows of 0 and 1."""
 
-    noun = "tag"
     meaning = "a keyword that a document came with, and one document may have several or none"
     given = "tagged"
     several = True
-    title = "What sets the tags apart"
+
+    @property
+    def noun(self) -> str:
+        return "tag"
 
     @property
     def wordings(self) -> list[Wording]:

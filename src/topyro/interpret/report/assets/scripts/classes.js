@@ -52,7 +52,7 @@ function classWords({ number, words }) {
     return here > 100 * elsewhere ? "over 100×" : `${(here / elsewhere).toFixed(here < 10 * elsewhere ? 1 : 0)}×`;
   };
   return table({
-    title: tested ? "Words that set it apart" : "Words that it uses more, untested",
+    title: tested ? (words[0].evidence === "confirmed" ? "Words that set it apart" : "No word clearly sets it apart") : "Words that it uses more, untested",
     about: tested ? "Counted in documents that the model had not seen."
       : "This describes the training documents, where even random labels seem to differ.",
     file: `${noun}-${number}-words`,
@@ -83,7 +83,7 @@ function classTopics({ number, topics }) {
 // A number has no classes, only topics that rise or fall with it.
 function slopesTable(rows) {
   return effectsTable({
-    title: `Change in a topic's share when the number is ${data.effects.step} higher`,
+    title: `Change in a topic's share when the ${noun} is ${data.effects.step} higher`,
     about: `On ${counted(data.effects.n, data.effects.unit)}. ${HOW_TO_READ}`,
     file: "differences",
     nameColumn: effectTopicColumn(),

@@ -39,7 +39,8 @@ function opening(pieces) {
   if (last < 0 || (last === pieces.length - 1 && length < 1.5 * OPENING)) return pieces;
   const piece = pieces[last];
   if (typeof piece !== "string") return [...pieces.slice(0, last + 1), " …"];
-  return [...pieces.slice(0, last), [...piece].slice(0, OPENING - length + piece.length + 1).join(""), " …"];
+  const kept = [...piece].slice(0, OPENING - length + piece.length + 1).join("");
+  return [...pieces.slice(0, last), kept.replace(/\s\S{0,20}$/, ""), " …"];
 }
 
 function documentCaption(item) {

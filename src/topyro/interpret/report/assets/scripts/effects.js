@@ -1,7 +1,7 @@
 // Tested differences in a topic's share, with their intervals.
 
 const points = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(1)}`;
-const HOW_TO_READ = "A difference is in percentage points of a document, and the true one probably lies in its range (a 95% interval). “Clear” means beyond chance, allowing for the number of comparisons.";
+const HOW_TO_READ = "A difference is in percentage points of a document, and the true one probably lies in its range (a 95% interval). Among many comparisons a few ranges miss 0 by luck, so trust those marked “clear”.";
 
 // The clear ones first, and among those the ones that are surely largest.
 const sureSize = (row) => (row.clear ? 1 : 0) + Math.max(row.low, -row.high) / 4;

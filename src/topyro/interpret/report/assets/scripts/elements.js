@@ -10,7 +10,7 @@ const { noun } = data.wording;
 const byId = (id) => document.getElementById(id);
 const whole = (n) => n.toLocaleString("en");
 const counted = (n, thing) => `${whole(n)} ${thing}${n === 1 ? "" : "s"}`;
-const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`);
+const percent = (share) => (share > 0 && share < 0.00005 ? "<0.01%" : `${(100 * share).toFixed((share < 0.0995) + (share > 0 && share < 0.00095))}%`);
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const tint = (colour) => `--colour: ${colour}`;
 const classColour = (number) => data.classes[number]?.colour ?? GREY;

@@ -1,7 +1,7 @@
 // The document map.
 
 const mapWidth = widthIn(byId("map-plot"), 700);
-const MAP = { width: mapWidth, height: Math.min(mapWidth, 480), margin: 22, mostNames: 30 };
+const MAP = { width: mapWidth, height: Math.min(mapWidth, 480), margin: 22, mostNames: 30, neighbours: 30 };
 const mapPoints = data.places.map(([x, y], key) => ({
   key,
   item: data.documents[key],
@@ -65,12 +65,16 @@ function densest(points) {
 }
 
 // Names on the map itself, largest group first, leaving out any that would cover another.
+// A name among the dots of other groups would suggest a cluster that is not there.
 function groupNames(groups) {
   const placed = [];
   for (const group of groups.slice(0, MAP.mostNames)) {
     const name = shorten(group.name, 26);
     const half = (UNSPACED.test(name) ? 6 : 3.7) * name.length;
     const centre = densest(group.points);
+    const distance = (point) => Math.hypot(point.x - centre.x, point.y - centre.y);
+    const near = [...mapPoints].sort((a, b) => distance(a) - distance(b)).slice(0, Math.min(MAP.neighbours, group.points.length));
+    if (near.filter((point) => group.points.includes(point)).length < (2 * near.length) / 3) continue;
     const [x, y] = [Math.min(Math.max(centre.x, half), MAP.width - half), centre.y - 9];
     const clear = (other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) > 15;
     if (placed.every(clear)) placed.push({ name, x, y, half });

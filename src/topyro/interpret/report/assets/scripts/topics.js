@@ -11,7 +11,7 @@ const TOPIC_ORDERS = [
   ["coherence", "Most coherent first", (a, b) => b.coherence - a.coherence],
 ];
 const STATUS_NOTES = {
-  shared: `It is shared: documents that the model had not seen show no ${noun} to own it.`,
+  shared: `It is shared: in documents that the model had not seen, no ${noun} clearly has twice as much of it as the others.`,
   "too few documents": `The ${noun} that uses it most has too few documents to tell whether it owns the topic.`,
   "not tested": `Whether a ${noun} owns it was not tested.`,
   empty: "It is next to empty, so its words mean little.",
