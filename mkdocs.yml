@@ -41,6 +41,7 @@ nav:
       - data-files.md
       - text.md
       - interpreting.md
+      - report.md
       - findings.md
   - Results:
       - results.md

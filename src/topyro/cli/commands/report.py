@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from topyro.cli import options
-from topyro.cli.files import check_output, read_for
+from topyro.cli.files import check_output, covariate_columns, covariates_for, read_for
 from topyro.cli.holding_out import groups_of, print_verdict
 from topyro.cli.messages import progress
 from topyro.estimators.loading import load
@@ -26,6 +26,11 @@ from topyro.estimators.loading import load
     "--group", metavar="COL", help="For --date and --by: rows equal in it are not independent."
 )
 @click.option(
+    "--covariates",
+    metavar="COLS",
+    help="The columns of MODEL's covariates, if named otherwise; or none, to take their average.",
+)
+@click.option(
     "--unseen",
     is_flag=True,
     help="Vouch that a model with no record of its training rows saw none of DATA.",
@@ -36,7 +41,7 @@ def report(
 ) -> None:
     """Write one HTML page, which works offline, on what MODEL finds in DATA.
 
-    --text and --label default to the columns that MODEL was fitted on. The held-out accuracy is
+    --text and --label default to the columns that MODEL was fitted on. The held-out score is
     the one that `fit` measured, so DATA may be the training file. The page quotes its documents.
 
     \b
@@ -51,18 +56,21 @@ def report(
         raise click.UsageError("--group serves --date and --by. To compare groups, use --by.")
     check_output(output, model_file, data, reading["label"])
     model = load(model_file)
-    keep = list(dict.fromkeys(name for name in (date, by, group) if name is not None))
-    documents = read_for(model, data, reading | {"keep": keep or None}, with_labels=True)
-    columns: dict[str, Any] = {}
-    if (kept := documents.kept) is not None:
-        if len(kept.columns) != len(keep):
-            raise click.UsageError("--date, --by and --group take one column each, spelt one way.")
-        named = {"dates": date, "by": by}.items()
-        columns = {key: kept.iloc[:, keep.index(name)] for key, name in named if name is not None}
-        columns["groups"] = None if group is None else groups_of(documents, keep.index(group))
+    named = {"--date": date, "--by": by, "--group": group}
+    reading["extra"] = {flag: [name] for flag, name in named.items() if name is not None}
+    reading["extra"]["--covariates"] = covariate_columns(model, reading.pop("covariates"))
+    documents = read_for(model, data, reading, with_labels=True)
+    columns: dict[str, Any] = {
+        "dates": None if date is None else documents.extra["--date"].iloc[:, 0],
+        "by": None if by is None else documents.extra["--by"].iloc[:, 0],
+        "groups": None if group is None else groups_of(documents),
+        "covariates": covariates_for(model, documents),
+        "sources": documents.sources,
+    }
+    # Rows that nobody has labelled yet often come with an empty column.
+    labels = None if all(label is None for label in documents.labels or []) else documents.labels
     progress(f"Making the report from {len(documents):,} documents")
     content = documents.counts if documents.texts is None else documents.texts
-    named_by = {"title": title, "sources": documents.sources}
-    write_report(model, content, documents.labels, output, unseen=unseen, **named_by, **columns)
+    write_report(model, content, labels, output, title=title, unseen=unseen, **columns)
     print_verdict(model)
     progress(f"Wrote the report to {output}")

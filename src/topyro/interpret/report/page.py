@@ -127,11 +127,7 @@ def _column_name(model: AnyModel, labels: Any) -> str | None:
 
 
 def _page(
-    given: Given,
-    data: Record,
-    scores: list[Score],
-    cautions: list[str],
-    title: str | None
+    given: Given, data: Record, scores: list[Score], cautions: list[str], title: str | None
 ) -> str:
     fitted, target, score = given.fitted, given.target, scores[0] if scores else None
     if not fitted.result.converged:
