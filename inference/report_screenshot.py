@@ -24,12 +24,13 @@ QUIET = [
 
 
 def photograph(report: Path, chromium: str) -> bytes:
-    """The page from its top to the end of the class browser."""
+    """The first screen, and the top of the labels."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(viewport={"width": 1200, "height": 1040}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1200, "height": 1240}, device_scale_factor=1.5)
         page.goto(report.as_uri())
         page.locator("#class-list .item", has_text="signal").first.click()
+        page.evaluate("scrollTo(0, 0)")
         return page.screenshot()
 
 
@@ -39,7 +40,7 @@ def main() -> None:
         raise SystemExit("There is no chromium on PATH.")
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "demo.html")
-        subprocess.run([Path(sys.executable).with_name("topyro"), "demo", "-o", report], check=True)
+        subprocess.run([sys.executable, "-m", "topyro", "demo", "-o", report], check=True)
         picture = Image.open(io.BytesIO(photograph(report, chromium)))
     IMAGE.parent.mkdir(exist_ok=True)
     picture.quantize(256, Image.Quantize.FASTOCTREE).save(IMAGE, optimize=True)
