@@ -24,6 +24,7 @@ def command(tmp_path, parts_of, report):
     return run
 
 
+@pytest.mark.filterwarnings("ignore:The model learnt from the labels of some")
 def test_dates_groups_and_authors_come_from_the_file(command, report, model, corpus):
     sheet = corpus.assign(author=corpus.index // 3)
     flags = ["--date", "opened", "--by", "region", "--group", "author"]

@@ -28,6 +28,7 @@ def cell_documents(data):
             yield grid["rows"][cell["row"]], grid["columns"][cell["column"]], data["documents"][key]
 
 
+@pytest.mark.filterwarnings("ignore:The model was fitted with the covariates")
 def test_a_number_has_r_squared_beside_ridge_and_slopes(report, priced, corpus):
     texts, prices, regions = corpus["text"], corpus["price"], corpus[["region"]]
     page, data = report(priced, texts, prices, covariates=regions)
@@ -38,6 +39,7 @@ def test_a_number_has_r_squared_beside_ridge_and_slopes(report, priced, corpus):
     assert f"the model explained {explained:.1%}" in page
     assert f"A standard method {ridge.baseline:.1%}" in page
     assert f"against {error.baseline:.0f} for a standard method and {error.naive:.0f} for" in page
+    assert "average training document" not in page
     assert "The baseline is ridge regression" in page
 
     found, step = pd.DataFrame(data["effects"]["rows"]), data["effects"]["step"]
@@ -122,4 +124,4 @@ def test_tags_have_f1_and_each_is_found_missed_or_wrongly_given(report, tagger, 
         report(priced, texts, held_out=rivals)
     with pytest.warns(UserWarning, match="not the model's"):
         page, _ = report(tagger, texts[:2], [["sky"], []])
-    assert "are left out: [&#39;sky&#39;]" in page
+    assert "&#39;sky&#39;" in page

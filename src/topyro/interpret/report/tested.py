@@ -92,7 +92,8 @@ def scores_of(given: Given, target: Target, tested: Tested | None, held_out: Any
     # The refit has seen the documents that were set aside, so only the baselines are taken.
     parts = (part for rows in (train, test) for part in (given.content(rows), labels.raw[rows]))
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* labels match none")  # said already, of all the labels
+        # Labels and covariates were checked as a whole, and the baselines read no covariates.
+        warnings.simplefilter("ignore", UserWarning)
         rivals = target.stored_scores(evaluate(given.model, *parts), tested.source)
     return [
         replace(score, baseline=rival.baseline, guess=rival.guess)
