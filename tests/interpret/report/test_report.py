@@ -98,6 +98,10 @@ def test_held_out_results_lead_where_there_are_any(report, logistic, train, unse
     assert sorted(cell["n"] for cell in data["grid"]["cells"]) == sorted(
         held_out.confusion[held_out.confusion > 0]
     )
+    margin = held_out.accuracy - held_out.accuracy_low
+    for gap, verdict in ((1.2, "is not clearly better or worse"), (1.6, "is clearly better")):
+        model.held_out_ = replace(held_out, baseline_accuracy=held_out.accuracy - gap * margin)
+        assert verdict in report(model, train[0][:2])[0]
     model.held_out_ = replace(held_out, majority_accuracy=held_out.accuracy_low)
     assert "It is not clear that the texts predict" in report(model, train[0][:2])[0]
 

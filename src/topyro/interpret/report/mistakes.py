@@ -17,7 +17,8 @@ def grid_record(target: Target, tested: Tested | None, held_out: Any) -> Record 
     stored = None if held_out is None or (tested and tested.unseen) else target.counted(held_out)
     if stored is None and tested is None:
         return None
-    grid, behind = target.grid, {}
+    grid = target.grid
+    behind: dict[tuple[int, int], list[int]] = {}
     counts = np.zeros((len(grid.rows), len(grid.columns)), int)
     if tested is not None:
         entries, rows, columns = target.cells(tested.values, target.predict(tested.logits))

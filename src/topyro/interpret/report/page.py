@@ -108,7 +108,7 @@ def write_report(
             covariates=checked_covariates(fitted, covariates, n),
             vouched=unseen,
         )
-        tested = target and choose_tested(given, target)
+        tested = choose_tested(given, target) if target else None
         data = page_data(given, tested, held_out, dates, by)
         scores = scores_of(given, target, tested, held_out) if target else []
         # The reader of the page is seldom the one who saw the terminal.

@@ -39,7 +39,8 @@ def quote(
     order = first + sorted(set(range(n_map)).difference(first))
     captions = _captions(given, sample, tested)
     for longest in _LENGTHS:
-        found, used = {}, 0
+        found: dict[int, Record] = {}
+        used = 0
         for entry, text in zip(order, _texts(given, shown, sample, order, longest), strict=True):
             record = captions[entry] | text
             if (used := used + size_of(record)) > room and (
@@ -106,7 +107,7 @@ def _captions(given: Given, sample: Sample, tested: Tested | None) -> list[Recor
         captions[entry] |= {"trained": bool(trained[entry]), "shades": [-1, shade]}
     if labels is not None:
         shades = target.shade(labels.values[rows]).tolist()
-        for entry in np.flatnonzero(labels.known[rows]):
+        for entry in np.flatnonzero(labels.known[rows]).tolist():
             captions[entry]["label"] = target.spell_given(labels, rows[entry])[:_LONGEST_CAPTION]
             captions[entry]["shades"][0] = shades[entry]
     return captions

@@ -40,7 +40,7 @@ class Tested:
 def choose_tested(given: Given, target: Target) -> Tested | None:
     """New documents, or those that the fit set aside, or failing both any that have a label."""
     aside, labels, new = _set_aside(given, target), given.labels, given.new
-    fewest = 1 if aside is None else max(np.sum(aside.rows >= 0), FEWEST_FOR_VERDICT)
+    fewest = 1 if aside is None else max(int(np.sum(aside.rows >= 0)), FEWEST_FOR_VERDICT)
     if labels is not None and new is not None and len(new.rows) >= fewest:
         rows, source = new.rows, "documents that the model had not seen"
     elif aside is not None or labels is None or not labels.known.any():

@@ -46,9 +46,10 @@ class Score:
     is_error: bool = False
     unseen: bool = True
 
-    def _side(self, other: float) -> int:
+    def _side(self, other: float, widening: float = 1) -> int:
         """1 if the model is clearly better than `other`, and -1 if clearly worse."""
-        side = int(self.low > other) - int(self.high < other)
+        low, high = (self.value + widening * (end - self.value) for end in (self.low, self.high))
+        side = int(low > other) - int(high < other)
         return -side if self.is_error else side
 
     @property
@@ -72,8 +73,9 @@ class Score:
         if self.baseline is None:
             return "A comparison with a standard method needs the labelled training documents."
         stands = ("clearly worse than", "not clearly better or worse than", "clearly better than")
+        # The baseline's figure is about as uncertain as the model's, so their gap is more so.
         return (
-            f"The model is {stands[1 + self._side(self.baseline)]} the standard method, "
+            f"The model is {stands[1 + self._side(self.baseline, 2**0.5)]} the standard method, "
             "which weighs words directly and finds no topics."
         )
 
