@@ -151,10 +151,12 @@ def test_review_puts_changed_labels_first_and_names_the_confused_classes(run, qu
 
 def test_no_judge_has_seen_a_row_its_copy_or_its_group(model, monkeypatch):
     loaded, taught = topyro.load(model), []
+    loaded.estimator_.set_params(init=topyro.load(model), class_weight="balanced")
     texts, labels = [*TEXTS, *TEXTS[:9], TEXTS[9] + " day1"], [*NOISY, *NOISY[:10]]
     prints, groups = fingerprints(check_counts(loaded.count(texts))), np.arange(130) // 2
 
     def fit(self, X, y, **options):
+        assert self.init is self.class_weight is None
         taught.append(np.isin(prints, fingerprints(X)))
         vars(self).update(vars(loaded.estimator_))
 

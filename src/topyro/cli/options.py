@@ -45,7 +45,7 @@ keep_option = click.option(
 
 def _tag_separator(text: str) -> str:
     if not text:
-        raise ValueError("it cannot be empty.")
+        raise click.BadParameter("it cannot be empty.")
     return {"space": " ", "tab": "\t"}.get(text, text)
 
 

@@ -35,13 +35,15 @@ def _number_or_share(text: str) -> int | float:
     try:
         return int(text) if text.isdigit() else float(text)
     except ValueError:
-        raise ValueError(f"{text!r} is not a number of documents or a share.") from None
+        raise click.BadParameter(f"{text!r} is not a number of documents or a share.") from None
 
 
 def _order(text: str) -> list[str]:
     order = [each.strip() for each in next(csv.reader([text], skipinitialspace=True), [])]
     if not all(order) or not 2 <= len(order) == len(set(order)):
-        raise ValueError(f"list two classes or more, once each, such as low,high; not {text!r}.")
+        raise click.BadParameter(
+            f"list two classes or more, once each, such as low,high; not {text!r}."
+        )
     return order
 
 

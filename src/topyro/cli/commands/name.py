@@ -17,14 +17,14 @@ _WORDS_ON_A_LINE = 6
 
 def _topics(text: str) -> tuple[int, ...]:
     if not re.fullmatch(r"\s*[0-9]{1,9}(\s*[,+]\s*[0-9]{1,9})*\s*", text):
-        raise ValueError(f"{text!r} is not a topic's number, or a list such as 3,7.")
+        raise click.BadParameter(f"{text!r} is not a topic's number, or a list such as 3,7.")
     return tuple(map(int, re.split("[,+]", text)))
 
 
 def _naming(text: str) -> tuple[tuple[int, ...], str]:
     topics, equals, name = text.partition("=")
     if not equals:
-        raise ValueError(f"{text!r} is not of the form 3=Billing.")
+        raise click.BadParameter(f"{text!r} is not of the form 3=Billing.")
     return _topics(topics), name
 
 

@@ -11,7 +11,8 @@ from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.types import ASTNode
 from formulaic.transforms import TRANSFORMS
-from formulaic.utils.variables import get_required_variables
+from formulaic.utils.code import sanitize_variable_names
+from formulaic.utils.variables import get_expression_variables
 
 from topyro.interpret.findings.evidence import Evidence
 
@@ -50,12 +51,14 @@ def columns_of(formula: str) -> set[str]:
 
 
 def _named(factor: Any) -> set[str]:
-    found = set(factor.required_variables)
-    if factor.eval_method.value == "python":
-        # formulaic's own list misses the arguments of transforms such as bs().
-        values = (v.root for v in get_required_variables(factor.expr, {}) if "value" in v.roles)
-        found |= {name for name in values if name not in TRANSFORMS}
-    return set(map(str, found))
+    if factor.eval_method.value != "python":
+        return {factor.expr} if factor.eval_method.value == "lookup" else set()
+    # formulaic's own list misses the arguments of transforms such as bs().
+    aliases: dict[str, str] = {}
+    variables = get_expression_variables(sanitize_variable_names(factor.expr, {}, aliases), {})
+    roots = {each.split(".")[0] for each in variables if "value" in each.roles or "." in each}
+    roots |= {name for _, name in re.findall(r"""\bQ\((["'])(.*?)\1\)""", factor.expr)}
+    return {aliases.get(root, root) for root in roots if root not in TRANSFORMS}
 
 
 def build_design(evidence: Evidence, data: Any, n_documents: int, formula: str) -> Design:
