@@ -26,6 +26,7 @@ nav:
       - coming-from.md
   - Guides:
       - interpreting.md
+      - report.md
       - findings.md
       - text.md
       - targets.md
