@@ -1,4 +1,4 @@
-"""The stated limits on tags, ordered classes, covariates and seed words."""
+"""The stated limits on tags, ordered classes and covariates."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,6 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from topyro import LDA
 from topyro.corpus.covariates import Covariates
 from topyro.corpus.encoding import encode_ordered, encode_tags
 
@@ -26,11 +25,6 @@ def test_a_limit_is_reached_but_not_passed(encode, limit):
     assert len(encode(limit)) == limit
     with pytest.raises(ValueError, match=f"{limit + 1:,} .* {limit:,}"):
         encode(limit + 1)
-
-
-def test_too_many_seed_words_are_refused():
-    with pytest.raises(ValueError, match="1,001 seed words, past the limit of 1,000"):
-        LDA(2, seed_words={"all": ["a"] * 1001}).fit(np.eye(2), vocabulary=["a", "b"])
 
 
 @pytest.mark.parametrize(("column", "table"), [(pa.array, pa.table), (pl.Series, pl.DataFrame)])

@@ -89,7 +89,9 @@ def _rows(path: Path, key: str, others: tuple[str, ...]) -> list[tuple[int | str
         {name: unguarded(cell_text(cells[i])) for name, i in places.items() if i is not None}
         for cells in documents.kept.to_numpy()
     ]
-    found = [each for each in zip(documents.sources, rows, strict=True) if any(each[1].values())]
+    found: list[Any] = [
+        each for each in zip(documents.sources, rows, strict=True) if any(each[1].values())
+    ]
     if not found:
         raise DataFileError(f"Cannot read {path}: it has no rows of data.")
     return found

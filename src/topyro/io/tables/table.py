@@ -52,7 +52,9 @@ def select_documents(table: Table, request: Request, size: int | None) -> Iterat
     while piece := _piece(rows, size):
         n_rows += len(piece)
         sources = [number for number, _ in piece]
-        cells = dict(zip(indices, zip(*(row for _, row in piece), strict=True), strict=True))
+        cells: dict[int, Sequence[Any]] = dict(
+            zip(indices, zip(*(row for _, row in piece), strict=True), strict=True)
+        )
         parts = zip(*(map(cell_text, cells[index]) for index in texts), strict=True)
         given: Any = list(cells[labels[0]]) if labels else None
         if labels and not request.raw_labels:
