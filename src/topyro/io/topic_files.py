@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from topyro.corpus.labels import value_key
 from topyro.io.csv_output import unguarded
