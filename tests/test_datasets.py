@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 import warnings
 from collections import Counter
 
@@ -45,3 +47,10 @@ def test_the_classes_can_be_told_apart(corpus):
     counts = CountVectorizer().fit_transform(corpus.texts)
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
     assert cross_val_score(MultinomialNB(), counts, corpus.labels, cv=folds).mean() > 0.85
+
+
+@pytest.mark.slow
+def test_every_process_gets_the_same_texts():
+    code = "from topyro.datasets import load_scipy_docstrings as load; print(ascii(load().texts))"
+    other = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert other.strip() == ascii(load_scipy_docstrings().texts)

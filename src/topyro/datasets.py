@@ -14,6 +14,8 @@ _SUBPACKAGES = ("interpolate", "linalg", "ndimage", "optimize", "signal", "speci
 # All seven names go from every text: if only its own went, their absence would give the class away.
 _GIVEAWAYS = re.compile(rf"(?<![a-z])(?:scipy|{'|'.join(_SUBPACKAGES)})(?![a-z])", re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z]{2,}")
+# SciPy writes these lines anew at each import, from random numbers and from unordered sets.
+_VARYING = re.compile(r"# may vary|Use of argument\(s\)")
 _MOST_DOCUMENTS_SHARING_A_LINE = 10
 _FEWEST_WORDS = 10
 
@@ -40,6 +42,7 @@ def load_scipy_docstrings() -> Bunch:
             line
             for line in lines
             if documents_with_line[_template(line, name)] <= _MOST_DOCUMENTS_SHARING_A_LINE
+            and not _VARYING.search(line)
         ]
         text = _GIVEAWAYS.sub("", "\n".join(own_lines))
         if len(_WORD.findall(text)) >= _FEWEST_WORDS:

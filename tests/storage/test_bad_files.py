@@ -53,7 +53,7 @@ def test_a_flipped_bit_is_noticed(logistic, path):
 def test_a_newer_format_or_option_asks_for_an_upgrade(unpacked, path):
     unpacked.learned("inference_")["fields"]["warp"] = 9
     assert "VariationalEM's option 'warp'" in refusal(unpacked.write(path))
-    unpacked.manifest = {"format_version": 2}
+    unpacked.manifest = {"format_version": 3}
     assert "format version 2" in refusal(unpacked.write(path))
 
 

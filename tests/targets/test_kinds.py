@@ -52,6 +52,7 @@ def test_a_fit_is_as_good_as_its_baseline_and_finds_the_topic(kind):
     assert measure.value == pytest.approx(measure.baseline, abs=0.1)
     effects = interpret.effects(fitted(kind))
     assert (effects["p_adjusted"] < 0.001).any()
+    assert "<table" in fitted(kind)._repr_mimebundle_()["text/html"]
     assert len(interpret.explain(fitted(kind), new[:1]))
 
 

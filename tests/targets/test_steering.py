@@ -14,6 +14,7 @@ from topyro import LDA, DirichletRegression, interpret
 from topyro.corpus.copies import fingerprints
 from topyro.corpus.counts import check_counts
 from topyro.diagnostics import match_topics
+from topyro.inference.runtime.workers import Threads, check_agreement
 
 X, Y = labelled_counts()
 WORDS = np.array([f"w{i}" for i in range(60)])
@@ -124,3 +125,9 @@ def test_a_spare_topic_does_not_split_a_seeded_subject():
     model = LDA(6, seed_words={"both": ["w30"]}, random_state=0)
     largest = model.fit_transform(counts, vocabulary=WORDS).argmax(axis=1)
     assert np.array_equal(largest == 0, subjects < 2)
+
+
+def test_several_processes_refuse_what_each_would_scale_by_its_own_share(regressed, monkeypatch):
+    monkeypatch.setattr(Threads, "rank", 1)
+    with pytest.raises(ValueError, match="need one process"):
+        check_agreement(Threads(), regressed[0].model_)

@@ -24,7 +24,7 @@ def palette(n: int) -> list[str]:
 
 def class_colours(fitted: Fitted) -> list[str]:
     """A colour for each class. The largest classes get the first ones, which differ most."""
-    if fitted.result.class_prior is None:
+    if not len(fitted.classes) or fitted.result.class_prior is None:
         return []
     colours = palette(len(fitted.classes))
     ranks = np.argsort(np.argsort(-fitted.result.class_prior, kind="stable"))

@@ -192,7 +192,7 @@ class Fitted:
         """Refuse a model that does not give each document one class."""
         if self.target in ("tags", "number"):
             raise ValueError(
-                f"{what} needs one class for each document, but this model's target is {self.target!r}."
+                f"{what} needs one class for each document, but the target is {self.target!r}."
             )
         self.require_classes(what)
 

@@ -17,7 +17,7 @@ from numpy.lib import format as npy
 from topyro.storage.problems import ModelFileError, require
 from topyro.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ARRAY_KINDS = "biufSU"
 MAX_JSON_BYTES = 128 * 2**20
 

@@ -46,6 +46,6 @@ def verdict(p_value: float, loss: float, baseline_loss: float, n_documents: int)
         return None
     return (
         f"{VERDICT} On {n_documents:,} documents that it had not seen, "
-        "the model did no better, beyond chance, than a guess from the labels' frequencies (log "
+        "the model did no better, beyond chance, than a guess that reads no words (log "
         f"loss {loss:.3f} against {baseline_loss:.3f}). A weak link may need more documents."
     )

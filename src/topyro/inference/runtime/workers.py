@@ -166,7 +166,14 @@ def gathered(workers: Workers, corpus: Corpus) -> Corpus:
 
 
 def check_agreement(workers: Workers, model: Model) -> None:
-    """Refuse processes whose models differ in size."""
+    """Refuse processes whose models differ in size, or follow from their own shares."""
+    predicts_number = model.scorer.response.kind == "number"
+    scaled = model.n_covariates or model.steering.n_seeded or predicts_number
+    if scaled and workers.total(np.int32(workers.rank)):
+        raise ValueError(
+            "A number as the target, covariates and seed words need one process, since each would "
+            "scale them by its own share of the documents. One process may use several devices."
+        )
     sizes = (model.n_words, model.n_classes, model.n_topics, model.n_source_topics)
     mine = np.uint32(zlib.crc32(repr(sizes).encode()))
     if workers.total(np.int32(workers.first(mine) != mine)):
