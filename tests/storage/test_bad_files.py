@@ -54,7 +54,7 @@ def test_a_newer_format_or_option_asks_for_an_upgrade(unpacked, path):
     unpacked.learned("inference_")["fields"]["warp"] = 9
     assert "VariationalEM's option 'warp'" in refusal(unpacked.write(path))
     unpacked.manifest = {"format_version": 3}
-    assert "format version 2" in refusal(unpacked.write(path))
+    assert "format version 3" in refusal(unpacked.write(path))
 
 
 @pytest.mark.parametrize("name", ["this", "this.s", "os.system", "Corpus", "LogisticLDA"])
