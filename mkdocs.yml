@@ -15,6 +15,7 @@ plugins:
             heading_level: 3
             docstring_options:
               warn_missing_types: false
+exclude_docs: "*.py"
 validation:
   omitted_files: warn
   absolute_links: warn

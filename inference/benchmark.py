@@ -2,9 +2,9 @@
 
     python inference/benchmark.py [PART ...]
 
-The parts are e_step, gibbs, fits, plain_disc, sizes, folds, latency and scale. Run it on an idle
-Linux machine, once under each Python. Each fit runs in a process of its own, first with an empty
-cache and then with the one that this filled. The peers' times leave out making their token lists.
+The parts are e_step, gibbs, fits, plain_disc, sizes, folds, latency, scale and streaming. Run it on
+an idle Linux machine, once under each Python. Each fit runs in a process of its own, first with an
+empty cache and then with the one that this filled. The peers' times leave out making token lists.
 """
 
 import subprocess
@@ -13,11 +13,13 @@ import tempfile
 import time
 from collections import defaultdict
 from operator import itemgetter
+from pathlib import Path
 
 import corpora
 import gibbs_speed
 import jax
 import numpy as np
+import pandas as pd
 from measuring import (
     compile_times,
     isolated,
@@ -31,6 +33,7 @@ from scipy import sparse
 from sklearn.model_selection import KFold
 
 import topyro
+from topyro.cli import command_line
 from topyro.inference import runtime
 from topyro.inference.passes import Pass
 from topyro.inference.runtime.workers import Threads
@@ -246,8 +249,47 @@ def scale():
     print_table("A million simulated documents through partial_fit", [isolated(stream)])
 
 
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "parquet": lambda frame, path: frame.to_parquet(path),
+}
+
+
+def tickets(n_rows, n_classes=4, n_words=2000, length=40):
+    """Made-up texts, half of whose words come from their class's part of the vocabulary."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(n_classes, size=n_rows)
+    words = rng.integers(n_words, size=(n_rows, length))
+    words[:, ::2] += labels[:, None] - words[:, ::2] % n_classes
+    names = np.array([f"word{number}" for number in range(n_words)], dtype=object)
+    texts = [" ".join(names[row]) for row in words]
+    return pd.DataFrame({"id": np.arange(n_rows), "text": texts, "label": labels})
+
+
+def predict(model, data):
+    arguments = ["predict", model, data, "--keep", "id", "-q", "-o", data.with_name("out.csv")]
+    _, seconds = timed(lambda: command_line(list(map(str, arguments)), standalone_mode=False))
+    return {"s": seconds}
+
+
+def streaming(n_rows=20_000):
+    frame, rows = tickets(10 * n_rows), []
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model.topyro")
+        fitted = topyro.TextModel(topyro.LogisticLDA(8, random_state=0))
+        fitted.fit(frame["text"][:500], frame["label"][:500]).save(model)
+        for suffix, write in WRITERS.items():
+            peaks = {}
+            for size in (n_rows, len(frame)):
+                write(frame[:size], data := Path(folder, f"data.{suffix}"))
+                peaks[f"GB for {size:,} rows"] = isolated(predict, model, data)["peak GB"]
+            rows.append({"format": suffix} | peaks)
+    print_table("Peak memory of topyro predict", rows)
+
+
 if __name__ == "__main__":
     print(f"JAX {jax.__version__} on {jax.default_backend()}")
-    for part in (e_step, gibbs, fits, plain_disc, sizes, folds, latency, scale):
+    for part in (e_step, gibbs, fits, plain_disc, sizes, folds, latency, scale, streaming):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

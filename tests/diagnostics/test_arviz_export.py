@@ -17,7 +17,7 @@ from topyro.inference.prediction import predict
 from topyro.inference.results import Calibration, Posterior
 
 ROOT = Path(__file__).parents[2]
-STUDY = runpy.run_path(str(ROOT / "inference/transform_coverage.py"))
+STUDY = runpy.run_path(str(ROOT / "examples/transform_coverage.py"))
 MODEL = STUDY["MODEL"]
 CORPUS, TRUTH = STUDY["identifiable"]()
 CLASSES = np.array(["law", "sea"])

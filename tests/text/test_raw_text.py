@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 import topyro
 from topyro import LDA, LogisticLDA, PhraseTokeniser, TextModel, VariationalEM, interpret
 from topyro.interpret.fitted import unwrap
-from topyro.interpret.report.excerpts import excerpt
+from topyro.interpret.report.documents.excerpts import excerpt
 from topyro.text.baseline import baseline_accuracy
 from topyro.text.function_words import function_words
 from topyro.text.overlap import parts, without_repeats

@@ -110,7 +110,9 @@ def write(tmp_path):
 @pytest.fixture
 def report(write, parts_of, monkeypatch):
     # t-SNE takes most of the time, and only a browser shows the map.
-    monkeypatch.setattr("topyro.interpret.report.quoted.embed", lambda shares: shares[:, :2])
+    monkeypatch.setattr(
+        "topyro.interpret.report.documents.quoted.embed", lambda shares: shares[:, :2]
+    )
     return lambda *args, **options: parts_of(write(*args, **options))
 
 

@@ -12,11 +12,11 @@ from topyro.interpret.history import curves
 from topyro.interpret.report.columns import Column
 from topyro.interpret.report.comparisons import group_record, trend_record
 from topyro.interpret.report.differences import effects_record, target_evidence
+from topyro.interpret.report.documents.quoted import quote
+from topyro.interpret.report.documents.sample import draw_sample
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.mistakes import grid_record
-from topyro.interpret.report.quoted import quote
 from topyro.interpret.report.records import Record, size_of
-from topyro.interpret.report.sample import draw_sample
 from topyro.interpret.report.shown import Shown
 from topyro.interpret.report.tested import Tested
 from topyro.interpret.report.topics import class_records, search_index, topic_records

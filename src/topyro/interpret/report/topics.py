@@ -8,9 +8,9 @@ from topyro.interpret.colours import class_colours
 from topyro.interpret.documents import most_typical
 from topyro.interpret.findings.ownership import EMPTY, Ownership
 from topyro.interpret.fitted import TINY, largest
+from topyro.interpret.report.documents.sample import Sample
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.records import Record, heaviest, short
-from topyro.interpret.report.sample import Sample
 from topyro.interpret.report.shown import Shown
 from topyro.interpret.words import DEFAULT_WEIGHTS, ranked_rows
 

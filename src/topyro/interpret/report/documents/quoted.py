@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from topyro.interpret.documents import MAP_SIZE, embed, main_topics
-from topyro.interpret.report.excerpts import excerpt, written
+from topyro.interpret.report.documents.excerpts import excerpt, written
+from topyro.interpret.report.documents.sample import Sample
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.records import Record, heaviest, size_of
-from topyro.interpret.report.sample import Sample
 from topyro.interpret.report.shown import Shown
 from topyro.interpret.report.tested import Tested
 

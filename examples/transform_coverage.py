@@ -3,7 +3,7 @@
 On data drawn from the model's own prior, this prints R-hat with and without alignment, how far the
 posterior means are from those of NUTS, and how often intervals for T cover the truth.
 
-    python inference/transform_coverage.py [--data-sets 50]
+    python examples/transform_coverage.py [--data-sets 50]
 """
 
 import argparse

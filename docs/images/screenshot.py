@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-IMAGE = Path(__file__).parents[1] / "docs" / "images" / "report.png"
+IMAGE = Path(__file__).with_name("report.png")
 MOST_BYTES = 300_000
 QUIET = [
     "--disable-gpu",
