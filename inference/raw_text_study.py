@@ -5,12 +5,13 @@
 
 `accuracy` fits `TextModel` with no argument but the seed. `words` sets the default tokeniser
 against `Tokeniser()`: the share of function words among the shown words, their coherence, and the
-time and memory of a fit in a new process. The English list only scores; no model is given it.
+time and memory of a fit in a new process. It switches the package's English list off.
 """
 
 import argparse
 import time
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 from corpora import SHORT_TEXTS, split_texts
@@ -65,6 +66,7 @@ def shown_coherence(shown, counts, vocabulary):
     return coherence(topics / topics.sum(axis=1, keepdims=True), counts, N_SHOWN).mean()
 
 
+@patch("topyro.text.function_words.english_stop_words", frozenset)
 def readability(name, model, tokeniser, seed, validation):
     texts, labels, _, _ = split_texts(name, validation)
     began, began_cpu = time.perf_counter(), time.process_time()

@@ -85,9 +85,8 @@ def test_class_weight_may_name_a_class_that_a_batch_lacks():
 def test_scikit_learns_global_settings_are_followed():
     texts, labels = labelled_texts()
     texts = pd.Series(texts, index=np.arange(len(texts)) + 100)
-    with sklearn.config_context(
-        transform_output="pandas", sparse_interface="sparray", display="text"
-    ):
+    newer = {"sparse_interface": "sparray"} if "sparse_interface" in sklearn.get_config() else {}
+    with sklearn.config_context(transform_output="pandas", display="text", **newer):
         model = topyro.TextModel(quick("disc-em")).fit(texts, labels)
         assert model.transform(texts).index.equals(texts.index)
         assert len(topyro.interpret.document_map(model, texts[:20])) == 20

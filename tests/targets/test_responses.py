@@ -42,14 +42,14 @@ def test_the_likelihood_of_tags_is_a_product_of_bernoullis_and_1_without_labels(
     assert_allclose(Bernoulli().log_likelihood(scores, tags), expected, rtol=1e-5)
 
 
-def test_a_common_tags_threshold_has_the_best_f1_and_rare_tags_share_one():
+def test_a_common_tags_threshold_has_the_best_f1_and_rarer_tags_get_lower_ones():
     rng = np.random.default_rng(0)
-    chances = rng.beta([0.5, 0.01, 0.01, 0.01], 1, (2000, 4))
+    chances = rng.beta([0.5, 0.002, 0.0003], 1, (2000, 3))
     tagged = rng.random(chances.shape) < chances
     found = choose_thresholds(chances, tagged)
     best = max(f1_score(tagged[:, 0], chances[:, 0] > t) for t in np.linspace(0.05, 0.5, 19))
     assert f1_score(tagged[:, 0], chances[:, 0] > found[0]) == pytest.approx(best)
-    assert len(set(found[1:])) == 1
+    assert found[0] > found[2] >= 0.02 and found[1] > found[2]
 
 
 def test_the_prevalence_fits_the_dirichlet_multinomial():

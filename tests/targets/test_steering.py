@@ -116,6 +116,10 @@ def test_documents_whose_labels_shaped_the_earlier_model_are_not_set_aside():
     aside = np.isin(fingerprints(both), later.result_.sample.fingerprints)
     assert not aside[:120].any() and aside[120:].sum() >= 20
 
+    apart = quick("logistic-constrained", init=earlier).fit(new, labels, vocabulary=WORDS)
+    with pytest.raises(ValueError, match="they all are training documents"):
+        interpret.effects(apart, X, Y)
+
 
 def test_a_spare_topic_does_not_split_a_seeded_subject():
     rng, subjects = np.random.default_rng(0), np.minimum(np.arange(120) % 8, 2)

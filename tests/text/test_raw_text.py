@@ -162,3 +162,15 @@ def test_the_baseline_does_not_share_the_models_tokeniser():
         model.fit(texts, labels)
     held_out = interpret.evaluate(model, [*texts, "odd"], [*labels, None], texts, labels)
     assert (held_out.accuracy, held_out.baseline_accuracy) == (0.5, 1)
+
+
+def test_in_short_english_answers_the_common_subject_is_no_function_word():
+    rng, words = (
+        np.random.default_rng(0),
+        np.array(["the", "would", "taxes", "ab", *map(str, range(200))]),
+    )
+    counts = sparse.csr_array(
+        rng.random((300, 204)) < np.r_[0.9, 0.9, 0.3, 0.3, np.full(200, 0.01)], dtype=int
+    )
+    found = set(function_words(counts, words))
+    assert {"the", "would", "ab"} <= found and "taxes" not in found

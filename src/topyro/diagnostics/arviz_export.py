@@ -84,7 +84,13 @@ def to_arviz(
         "source_topic": np.arange(model.n_source_topics),
         "word": names[raw.words[columns]],
     }
-    if log_likelihood and model.n_classes and corpus is None:
+    if log_likelihood and (response := model.needs.get(Need.ANY_RESPONSE)):
+        warnings.warn(
+            f"The result has no log_likelihood group, which is for classes and not for {response}. "
+            "Pass log_likelihood=False.",
+            stacklevel=3,
+        )
+    elif log_likelihood and model.n_classes and corpus is None:
         warnings.warn(
             "A saved model does not keep its documents, so there is no log-likelihood. Call "
             "to_arviz(X, y), or pass log_likelihood=False.",

@@ -32,7 +32,7 @@ from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.parts import WithParts
 from topyro.estimators.posterior import SamplesPosterior
 from topyro.estimators.resuming import checkpoints_for
-from topyro.estimators.steering import least_word_prior, sizes_of, steer
+from topyro.estimators.steering import least_word_prior, seen_before, sizes_of, steer
 from topyro.inference import runtime
 from topyro.inference.defaults import choose_n_topics
 from topyro.inference.estimation import TrainingRecord
@@ -171,8 +171,9 @@ class TopicEstimator(
         )
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
             result = self._infer(method, jax.random.key(seed), model, corpus)
-            if seen is not None and result.seen is not None:
-                seen = replace(seen, fingerprints=result.seen.fingerprints)
+            if seen is not None:
+                known = np.union1d((result.seen or seen).fingerprints, seen_before(self.init))
+                seen = replace(seen, fingerprints=known)
             result = replace(result, seen=seen)
             for doubt in self._doubts(model, result, corpus, method):
                 warnings.warn(doubt, ConvergenceWarning, stacklevel=3)

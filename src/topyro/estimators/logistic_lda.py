@@ -149,7 +149,10 @@ class LogisticLDA(TopicClassifier):
     def _encode(self, y: Any, n_documents: int, classes: Any) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(self.response, Ordinal):
             return super()._encode(y, n_documents, classes)
-        return encode_ordered(y, n_documents, self.unlabelled, self.response.order or classes)
+        order = self.response.order
+        if order and classes is not None and set(classes) != set(order):
+            raise ValueError(f"classes must be those of the Ordinal's order, {list(order)}.")
+        return encode_ordered(y, n_documents, self.unlabelled, order or classes)
 
     def _decode(self, decided: np.ndarray) -> np.ndarray:
         """Tags come back in the form in which they were given."""

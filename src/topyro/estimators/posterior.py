@@ -15,7 +15,7 @@ from topyro.diagnostics.alignment import closest_rows
 from topyro.diagnostics.chain_alignment import aligned_posterior
 from topyro.diagnostics.posterior.at_draws import N_SWEEPS, Reading, check_built_in
 from topyro.diagnostics.posterior.mixing import agreeing_chains, mixing, posterior_doubts
-from topyro.estimators.columns import check_new_counts, known_columns
+from topyro.estimators.columns import check_new_counts, check_new_covariates, known_columns
 from topyro.inference import runtime
 from topyro.inference.estimation import TrainingRecord
 from topyro.inference.gibbs.around_fit import AroundFit, Round
@@ -107,6 +107,7 @@ class SamplesPosterior:
         own: Any = self
         fit, classes = own._result(), getattr(own, "classes_", None)
         corpus = Corpus.without_labels(check_new_counts(own, X))
+        check_new_covariates(own, None, len(corpus))
         if y is not None:
             if not own.model_.n_classes:
                 raise ValueError(f"{type(self).__name__} predicts no labels. Leave y out.")

@@ -203,6 +203,13 @@ def _start(topics: np.ndarray, theirs: Any, ours: Any, model: Model, corpus: Cor
     return counts
 
 
+def seen_before(init: Any) -> np.ndarray:
+    """The fingerprints of the documents whose targets shaped `init`."""
+    earlier = None if init is None else _earlier(init)[2]
+    seen = None if earlier is None else earlier.result_.seen
+    return np.empty(0, np.uint64) if seen is None else seen.fingerprints
+
+
 def _seen_by(earlier: Any, words: Any, corpus: Corpus) -> np.ndarray | None:
     """The documents whose targets `earlier` saw, and their copies, as far as their words tell."""
     if earlier is None or (seen := earlier.result_.seen) is None:

@@ -1,6 +1,7 @@
 """What a fit says about documents whose targets it does not see."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -96,7 +97,9 @@ def predict(
         known = _or_average(
             model, covariates if covariates is None else covariates[start : start + size], part
         )
-        inferred = jax.tree.map(np.float64, infer(model, fit, part, method, known))
+        inferred = jax.tree.map(
+            partial(np.asarray, dtype=float), infer(model, fit, part, method, known)
+        )
         predictor = predictor._replace(prior=priors_of(fit.prior(model), known))
         parts.append(predictor(inferred, fit.weigh(part).sum(axis=1).astype(np.float64)))
     return Prediction(*map(np.concatenate, zip(*parts, strict=True)))

@@ -72,7 +72,7 @@ def plot_transform(model: AnyModel, label: Any = None, *, ax: Axes | None = None
     """DiscLDA's T for the class `label`, or for all the classes side by side."""
     fitted = unwrap(model)
     if not fitted.is_disc:
-        raise ValueError(f"Only DiscLDA has a T. For a {fitted.name}, use plot_class_topics.")
+        raise ValueError(f"Only DiscLDA has a T, and this is a {fitted.name}.")
     shown = list(range(len(fitted.classes))) if label is None else [fitted.class_number(label)]
     matrices = fitted.estimator.transform_matrix_[shown]
     width = matrices.shape[2]

@@ -2,7 +2,8 @@
 
 A word of some subject comes in bursts: a document that has it once tends to have it again. Short
 documents repeat nothing, but there such a word keeps the company of the same rarer words. A common
-word that does neither is a function word, or as empty as one in this corpus.
+word that does neither is a function word, or as empty as one in this corpus. Where
+the texts are English, a list adds to what the counts say.
 """
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from topyro.text.cutting import n_letters
 from topyro.text.overlap import parts
+from topyro.text.tokeniser import english_stop_words
 
 # Rarer words seldom head a topic, and their statistics are noise.
 _COMMON_SHARE = 0.007
@@ -18,10 +20,12 @@ _FEWEST_DOCUMENTS = 5
 _BURST_FOR_A_SHARE, _AMPLE_BURST = 5.0, 0.7
 # How many times more alike a word's documents must be than any two, times its length: function
 # words are short in every language.
-_LIKENESS = 12.0
+_LIKENESS, _SHORT_WORD = 12.0, 2
 # Where fewer of the counts are repeats, documents are too short for bursts to tell.
 _REPEATS = 0.1
 _RARE_SHARE = 0.02
+# The listed words' share of the tokens is near a half in English, and near none in other languages.
+_ENGLISH_SHARE = 0.2
 _MOST_DOCUMENTS = 20_000
 _LENGTH_QUANTILES = 200
 
@@ -35,12 +39,17 @@ def function_words(counts: sparse.csr_array, vocabulary: np.ndarray) -> np.ndarr
     bursts = _burstiness(counts, common, frequency[common])
     shares = frequency[common] / n_documents
     common = common[bursts < np.minimum(_BURST_FOR_A_SHARE * shares, _AMPLE_BURST)]
+    english, totals = english_stop_words(), counts.sum(axis=0)
+    listed = np.array([term in english for term in vocabulary])
+    is_word = np.array([not parts(term) for term in vocabulary])
+    listed &= totals[listed].sum() > _ENGLISH_SHARE * totals[is_word].sum()
     if np.count_nonzero(counts.data > 1) < _REPEATS * counts.nnz:
-        is_word = np.array([not parts(term) for term in vocabulary])
         is_rare = (frequency > 1) & (frequency < _RARE_SHARE * n_documents)
         lengths = np.array([n_letters(vocabulary[column]) for column in common])
-        common = common[_likeness(occurs, common, is_word & is_rare) * lengths < _LIKENESS]
-    return np.asarray(vocabulary, object)[common]
+        idle = _likeness(occurs, common, is_word & is_rare) * lengths < _LIKENESS
+        # Where all the documents share a subject, its words keep no company either.
+        common = common[idle & ((lengths <= _SHORT_WORD) | ~listed.any())]
+    return np.asarray(vocabulary, object)[np.union1d(common, np.flatnonzero(listed))]
 
 
 def _burstiness(counts: sparse.csr_array, columns: np.ndarray, frequency: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _HEADINGS = {
-    "shared": "(shared by classes)",
+    "shared": "(not shown to be one class's own)",
     "too few documents": "(too few documents to tell)",
     "not tested": "(not tested: this fit set no documents aside)",
     "empty": "(empty)",

@@ -99,7 +99,7 @@ def check_built_in(method: Inference) -> None:
     if isinstance(method, SVI) and method.program is not None:
         raise ValueError(
             "This model was fitted with SVI(program=...), and Gibbs sweeps know only the built-in "
-            "program. Fit with SVI(posterior=True) for draws of its global variables."
+            "program. Fit with SVI(posterior=True) for draws of its topics and its head."
         )
 
 

@@ -13,6 +13,7 @@ from topyro.corpus.tokens import content_seeds
 from topyro.diagnostics.completion import split_documents, word_chances
 from topyro.diagnostics.posterior.at_draws import Reading, ReadsDocuments, read
 from topyro.inference import runtime
+from topyro.inference.estimation.sample import NO_RECORD
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit
 from topyro.models.interface import Need
@@ -104,6 +105,8 @@ def held_out_elpd(model: ReadsDocuments, X: Any, y: Any = None, *, n_draws: int 
 
 def _warn_of_training_documents(fit: Fit, counts: sparse.csr_array) -> None:
     if fit.seen is None:
+        if fit.class_prior is not None:
+            warnings.warn(NO_RECORD, stacklevel=3)
         return
     seen = np.isin(fingerprints(counts), fit.seen.fingerprints) & (np.diff(counts.indptr) > 0)
     if seen.any():

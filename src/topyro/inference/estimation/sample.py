@@ -15,6 +15,11 @@ from topyro.inference.results import Fit
 from topyro.inference.summary import completed
 from topyro.models.interface import Model
 
+NO_RECORD = (
+    "This model has no record of its training documents, so it cannot tell whether these are new. "
+    "Any that it was fitted on will flatter it."
+)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TrainingRecord:

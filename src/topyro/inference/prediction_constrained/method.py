@@ -100,6 +100,12 @@ class PredictionConstrained(Method):
         check_choice("seeding", self.seeding, ("nmf", "noise"))
         check_number("estimation_share", self.estimation_share, high=0.5, allow_low=True)
 
+    def check(self, model: Model) -> None:
+        """Also refuse two starts at once."""
+        super().check(model)
+        if self.start == "random" and Need.START in model.needs:
+            raise ValueError('init and start="random" are two starts. Leave one out.')
+
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`."""
         self.check(model)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from topyro.corpus.copies import find_copies, fingerprints
+from topyro.inference.estimation.sample import NO_RECORD
 from topyro.inference.prediction import Prediction
 from topyro.interpret.evaluation import predict_with, read_targets
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
@@ -143,7 +144,7 @@ def _set_aside(fitted: Fitted) -> tuple[np.ndarray, ...]:
             "threshold. Fit it again with the defaults, or call interpret.precision_threshold "
             "with new labelled documents."
         )
-    return sample.logits, sample.targets, sample.weights, sample.fingerprints
+    return sample.logits, sample.targets, sample.weights, sample.clusters
 
 
 def _given(fitted: Fitted, documents: Any, labels: Any, covariates: Any) -> tuple[np.ndarray, ...]:
@@ -152,6 +153,8 @@ def _given(fitted: Fitted, documents: Any, labels: Any, covariates: Any) -> tupl
     logits = predict_with(fitted, counts, covariates).logits[labelled]
     counts, targets = counts[labelled], targets[labelled]
     copies, filled = find_copies(counts).numbers, np.diff(counts.indptr) > 0
+    if fitted.result.seen is None:
+        warnings.warn(NO_RECORD, stacklevel=3)
     known: Any = [] if fitted.result.seen is None else fitted.result.seen.fingerprints
     seen = np.isin(copies, copies[np.isin(fingerprints(counts), known)]) & filled
     if not (new := filled & ~seen).any():

@@ -79,7 +79,8 @@ def build_design(evidence: Evidence, data: Any, n_documents: int, formula: str) 
     try:
         columns = formulaic.model_matrix(parsed, data, context={}, na_action="raise")
     except (FormulaicError, ValueError) as error:
-        raise ValueError(f"Cannot evaluate the formula: {error}") from None
+        hint = " Write a factor as C(x), and a spline as bs(x, df=5)." * ("NameError" in str(error))
+        raise ValueError(f"Cannot evaluate the formula: {error}{hint}") from None
     matrix = np.asarray(columns, float)
     _check_columns(matrix, list(columns.columns))
     return Design(evidence, data, columns.model_spec, with_reader(matrix, evidence))

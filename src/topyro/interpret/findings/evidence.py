@@ -107,6 +107,8 @@ def from_documents(
             "to have an effect. If it was fitted on none of these documents, pass unseen=True. "
             "Or fit it again with the default method."
         )
+    if n_draws is not None and result.without_covariates is not None:
+        raise ValueError("The covariates shaped this model's draws. Leave n_draws out.")
     counts, _ = fitted.read(documents)
     n, copies, prints = counts.shape[0], find_copies(counts), fingerprints(counts)
     shares, clusters = np.zeros((n, fitted.n_topics)), copies.joined(groups)

@@ -101,7 +101,7 @@ def plot_trend(
         for name, mean, margin in zip(titles, found.estimate.T, found.margin.T, strict=True):
             lines += ax.plot(x, mean, color=(colour := next(colours)))
             ax.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.2, linewidth=0)
-            names.append(name if by is None else f"{level}, {name}")
+            names.append(name if by is None else f"{by} = {level}; {name}")
     _legend(ax, lines, names, frameon=False)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(ylim=(0, None), ylabel="Share of a document, with 95% band")

@@ -103,4 +103,6 @@ def template(fitted: Fitted) -> Any:
     sizes = {name: chosen[name] for name in _SIZES if name in given}
     if fitted.is_disc and model.transform_shape != model.blocks.shape:
         sizes = {}
+    # Refits that all started from one earlier model would agree, and would know its labels.
+    sizes |= {"init": None} if "init" in given else {}
     return clone(estimator).set_params(inference=estimator.inference_, checkpoint=None, **sizes)

@@ -13,6 +13,8 @@ from topyro.models.responses.response import Response
 _CANDIDATES = np.linspace(0.5, 0.05, 19)
 # Fewer held-out documents than this cannot place a threshold, so rare tags share one.
 _FEWEST_TAGGED = 50
+# A tag that is expected in this many held-out documents has an F1 of about one half.
+_HALF_LEARNT, _LOWEST = 3.0, 0.02
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Bernoulli(Response):
 def choose_thresholds(probabilities: np.ndarray, tagged: np.ndarray) -> np.ndarray:
     """For each band of tags that are about equally common, the threshold with the best F1.
 
-    F1 is never best above one half (Lipton et al. 2014). Both arrays are documents x tags.
+    The best threshold is half the F1 that it reaches (Lipton et al. 2014). A rare tag reaches
+    little, so its own is lower than its band's. Both arrays are documents x tags.
     """
     sizes, thresholds = tagged.sum(axis=0), np.full(tagged.shape[1], 0.5)
     order = np.argsort(-sizes, kind="stable")
@@ -64,4 +67,5 @@ def choose_thresholds(probabilities: np.ndarray, tagged: np.ndarray) -> np.ndarr
             for each in (chances[right], chances[chances > _CANDIDATES[-1]])
         )
         thresholds[band] = _CANDIDATES[np.argmax(hits / np.maximum(given + right.sum(), 1))]
-    return thresholds
+    expected = probabilities.sum(axis=0)
+    return np.minimum(thresholds, np.maximum(expected / (expected + _HALF_LEARNT) / 2, _LOWEST))
