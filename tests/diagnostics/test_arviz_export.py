@@ -55,7 +55,7 @@ def data(sampled):
 
 @pytest.mark.slow
 def test_gibbs_chains_agree_only_once_aligned_and_match_nuts(sampled):
-    nuts = estimator(topyro.NUTS(n_chains=2, n_warmup=150, n_draws=900, target_acceptance=0.85))
+    nuts = estimator(topyro.NUTS(n_chains=2, n_warmup=400, n_draws=1500, target_acceptance=0.85))
     found = STUDY["compare_with_nuts"](sampled.result_, nuts.result_, TRUTH)
     assert found["largest R-hat, Gibbs aligned"] < 1.05
     assert found["largest R-hat, Gibbs unaligned"] > 1.3

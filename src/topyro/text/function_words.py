@@ -6,6 +6,8 @@ word that does neither is a function word, or as empty as one in this corpus. Wh
 the texts are English, a list adds to what the counts say.
 """
 
+import re
+
 import numpy as np
 from scipy import sparse
 
@@ -20,12 +22,14 @@ _FEWEST_DOCUMENTS = 5
 _BURST_FOR_A_SHARE, _AMPLE_BURST = 5.0, 0.7
 # How many times more alike a word's documents must be than any two, times its length: function
 # words are short in every language.
-_LIKENESS, _SHORT_WORD = 12.0, 2
+_LIKENESS = 12.0
 # Where fewer of the counts are repeats, documents are too short for bursts to tell.
 _REPEATS = 0.1
 _RARE_SHARE = 0.02
 # The listed words' share of the tokens is near a half in English, and near none in other languages.
 _ENGLISH_SHARE = 0.2
+_SHORT_TEXT, _SHORT_WORD = 60, 2
+_CONTRACTED = re.compile(r"n't$|'\w+$")
 _MOST_DOCUMENTS = 20_000
 _LENGTH_QUANTILES = 200
 
@@ -40,15 +44,16 @@ def function_words(counts: sparse.csr_array, vocabulary: np.ndarray) -> np.ndarr
     shares = frequency[common] / n_documents
     common = common[bursts < np.minimum(_BURST_FOR_A_SHARE * shares, _AMPLE_BURST)]
     english, totals = english_stop_words(), counts.sum(axis=0)
-    listed = np.array([term in english for term in vocabulary])
+    listed = np.array([_CONTRACTED.sub("", term) in english for term in vocabulary])
     is_word = np.array([not parts(term) for term in vocabulary])
     listed &= totals[listed].sum() > _ENGLISH_SHARE * totals[is_word].sum()
     if np.count_nonzero(counts.data > 1) < _REPEATS * counts.nnz:
         is_rare = (frequency > 1) & (frequency < _RARE_SHARE * n_documents)
         lengths = np.array([n_letters(vocabulary[column]) for column in common])
-        idle = _likeness(occurs, common, is_word & is_rare) * lengths < _LIKENESS
-        # Where all the documents share a subject, its words keep no company either.
-        common = common[idle & ((lengths <= _SHORT_WORD) | ~listed.any())]
+        common = common[_likeness(occurs, common, is_word & is_rare) * lengths < _LIKENESS]
+    if listed.any() and totals[is_word].sum() < _SHORT_TEXT * n_documents:
+        # In short texts on one subject, its words neither burst nor keep any company.
+        common = common[[n_letters(vocabulary[column]) <= _SHORT_WORD for column in common]]
     return np.asarray(vocabulary, object)[np.union1d(common, np.flatnonzero(listed))]
 
 

@@ -120,7 +120,7 @@ def predict(
             yield beside_rows(_as_cells(table, separator or ";"), documents, row_numbers)
 
     write_pieces(tables(), sys.stdout if output is None else output)
-    empty.warn(_fate_of_empty(fitted))
+    empty.warn(_fate_of_empty(fitted) if precision is None else "are left undecided")
     if threshold is not None:
         tallies[0].show_decided(empty.n_documents)
     if reading["label"] is not None:
