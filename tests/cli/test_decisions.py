@@ -26,7 +26,7 @@ def frame(result):
     return pd.read_csv(io.StringIO(result.stdout), keep_default_na=False)
 
 
-def with_sample(model, sureness, right, prints=None):
+def with_sample(model, sureness, right, clusters=None):
     """The model, as if its held-out predictions had been this sure, and these of them right."""
     loaded, n = topyro.load(model), len(right)
     result = loaded.estimator_.result_
@@ -36,7 +36,7 @@ def with_sample(model, sureness, right, prints=None):
         logits=logits,
         targets=1 - right.astype(int),
         weights=np.ones(n),
-        fingerprints=np.arange(n) if prints is None else prints,
+        clusters=np.arange(n) if clusters is None else clusters,
     )
     loaded.estimator_.result_ = replace(result, sample=sample)
     return loaded
