@@ -10,9 +10,9 @@ from topyro.corpus.documents import Corpus
 from topyro.inference.runtime.workers import Workers, gathered
 from topyro.models.interface import Model
 
-_NMF_STEPS = 60
+_NMF_STEPS = 30
 # Rarer words cost as much as common ones, and say little of how documents group.
-_NMF_WORDS = 5000
+_NMF_WORDS_A_TOPIC, _NMF_WORDS = 50, (600, 5000)
 
 
 def starting_counts(
@@ -90,7 +90,9 @@ def _document_shares(corpus: Corpus, rarity: np.ndarray, n_topics: int) -> np.nd
 
     shares = np.zeros((len(corpus), n_topics), np.float32)
     frequency = np.bincount(corpus.counts.indices, minlength=corpus.n_words)
-    words = np.sort(np.argsort(-frequency, kind="stable")[: min(_NMF_WORDS, (frequency > 0).sum())])
+    used = np.flatnonzero(frequency)
+    n_words = np.clip(_NMF_WORDS_A_TOPIC * n_topics, *_NMF_WORDS)
+    words = np.sort(used[np.argsort(-frequency[used], kind="stable")[:n_words]])
     rank = min(n_topics, len(corpus), len(words))
     if rank > 1:
         table = normalize((corpus.counts[:, words].log1p() * rarity[words]).tocsr())

@@ -35,7 +35,9 @@ def distinctive_words(fit: Fit, number: int, n: int) -> tuple[np.ndarray, np.nda
     sides = np.stack([tokens[number], np.maximum(tokens.sum(axis=0) - tokens[number], 0)])
     sides /= np.maximum(sides.sum(axis=1, keepdims=True), _TINY)
     p, q = np.maximum(sides.astype(np.float32) @ fit.topics, _TINY)
-    columns = np.argsort(-p * (np.log(p) - np.log(q)), kind="stable")[:n]
+    loss = -p * (np.log(p) - np.log(q))
+    best = np.flatnonzero(loss <= np.sort(loss)[:n][-1])
+    columns = best[np.argsort(loss[best], kind="stable")[:n]]
     return columns, p[columns], q[columns]
 
 

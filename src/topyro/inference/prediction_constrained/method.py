@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from jax import Array
+from threadpoolctl import threadpool_limits
 
 from topyro.corpus.copies import fingerprints
 from topyro.corpus.documents import Corpus
@@ -109,6 +110,11 @@ class PredictionConstrained(Method):
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`."""
         self.check(model)
+        # The products are small, and BLAS's idle threads spin on the cores that XLA needs.
+        with threadpool_limits(1, "blas"):
+            return self._fit(key, model, corpus)
+
+    def _fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         workers = Devices() if self.sharded else Threads(rows_per_slot(corpus))
         check_agreement(workers, model)
         seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
