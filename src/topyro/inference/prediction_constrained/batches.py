@@ -7,12 +7,13 @@ import numpy as np
 
 from topyro.corpus.batches import minibatches, rows_needed
 from topyro.corpus.documents import Corpus
+from topyro.corpus.tiles import rows_per_slot
 from topyro.inference.prediction_constrained.cross_fitting import HELD_OUT
 from topyro.inference.prediction_constrained.optimiser import Steps
 
 _STEPS_IN_A_CALL = 50
 _ROWS_ON_AN_ACCELERATOR = 8
-_FEWEST_ROWS, _MOST_ROWS_PER_SLOT = 64, 4
+_FEWEST_ROWS = 64
 
 
 def batch_shape(corpus: Corpus, n_folds: int, n_rows: int) -> tuple[int, int]:
@@ -21,8 +22,7 @@ def batch_shape(corpus: Corpus, n_folds: int, n_rows: int) -> tuple[int, int]:
     n_rows *= 1 if jax.default_backend() == "cpu" else _ROWS_ON_AN_ACCELERATOR
     while n_rows // 4 >= _FEWEST_ROWS and rows.sum() / n_folds <= n_rows / 2:
         n_rows //= 4
-    rows_per_slot = min(2 ** round(np.log2(rows.mean())), _MOST_ROWS_PER_SLOT)
-    return n_rows, n_rows // rows_per_slot
+    return n_rows, n_rows // rows_per_slot(corpus)
 
 
 class FoldBatches:

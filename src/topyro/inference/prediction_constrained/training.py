@@ -181,7 +181,8 @@ class Trainer:
         by_device = [
             self.batches.steps(rng, int(first), size, stage.with_held_out) for first in firsts
         ]
-        given = fixed, self.problem, self.start.without_fold, controls
+        # Each call that waits in the queue would else hold a copy of the tables.
+        given = jax.device_put((fixed, self.problem, self.start.without_fold, controls))
         for shares in zip(*by_device, strict=True):
             moving = Objective(stage.loss), free, state
             free, state, loss = workers.side_by_side(optimiser.descend, [*shares], *moving, *given)
