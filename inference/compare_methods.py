@@ -6,8 +6,7 @@ Each fit runs in a fresh process, so its time includes compiling, and its peak m
 "Agreement" is the mean Bhattacharyya coefficient between a fit's topics and the matching ones of
 the first method's fit: 1 for the same topics, and 0 for topics that share no word.
 
-Methods keep their defaults, but Gibbs gets only 20 sweeps for LogisticLDA, where the label's term
-makes a sweep slow.
+Methods keep their defaults.
 """
 
 import argparse

@@ -10,7 +10,7 @@ from scipy import stats
 
 from topyro import interpret
 from topyro.inference.estimation.regression import _shuffled_tail, regress
-from topyro.inference.estimation.verdict import chance_of_agreement
+from topyro.inference.estimation.verdict import chance_of_agreement, verdict
 
 
 @pytest.fixture
@@ -78,6 +78,14 @@ def test_a_term_that_rests_on_one_group_is_not_tested(rng):
     with pytest.warns(UserWarning, match="Too few independent documents to test 'first'"):
         table = interpret.effects(skewed(rng, 200), data=frame, formula="first + x", groups=groups)
     assert table["p_value"].isna().tolist() == [True] * 20 + [False] * 20
+
+
+@pytest.mark.parametrize(
+    ("p_value", "loss", "given"),
+    [(1e-20, 0.75, False), (0.02, 0.75, True), (0.02, 0.65, False), (0.2, 0.65, True)],
+)
+def test_overconfidence_alone_does_not_bring_the_verdict(p_value, loss, given):
+    assert (verdict(p_value, loss, np.log(2), 200) is not None) == given
 
 
 def test_the_verdicts_test_holds_its_level_and_sees_a_weak_signal(rng):

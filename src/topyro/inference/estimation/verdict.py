@@ -9,6 +9,8 @@ from topyro.inference.estimation.regression import LEVEL, regress
 VERDICT = "These texts do not predict the label."
 # With fewer independent units, even a good model would often fail the test.
 FEWEST_FOR_VERDICT = 20
+# A few confident errors can spoil the log loss of a model that is plainly right most of the time.
+_BEYOND_DOUBT = 0.001
 _N_SHUFFLES = 20
 _N_SWEEPS = 4
 
@@ -42,7 +44,7 @@ def chance_of_agreement(
 
 def verdict(p_value: float, loss: float, baseline_loss: float, n_documents: int) -> str | None:
     """What to tell the user if the model did no better than one that reads no words."""
-    if np.isnan(p_value) or (p_value < LEVEL and loss < baseline_loss):
+    if np.isnan(p_value) or p_value < (LEVEL if loss < baseline_loss else _BEYOND_DOUBT):
         return None
     return (
         f"{VERDICT} On {n_documents:,} documents that it had not seen, "
