@@ -23,7 +23,7 @@ from topyro.inference.passes import Pass
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels.variational.mean_field import mean_assignment
 
-SIZES = (10, 20, 40, 80, 120)
+SIZES = (10, 20, 40, 60, 80, 120)
 # sLDA's cost grows with the classes, so it gets fewer sweeps.
 SLDA_SWEEPS, DMR_SWEEPS = 30, 100
 load = cache(corpora.load)
