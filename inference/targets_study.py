@@ -209,24 +209,38 @@ def dmr_speed(options, n_topics=20, step=20, most=600):
     print_table("poliblog5k, 20 topics", [found])
 
 
+def numbers_kept(earlier, later):
+    """The share of the seeded topics whose match has their number. Spare ones may all be alike."""
+    _, ours, theirs = np.intersect1d(earlier.vocabulary_, later.vocabulary_, return_indices=True)
+    order = diagnostics.match_topics(
+        earlier.estimator_.components_[:, ours], later.estimator_.components_[:, theirs]
+    )
+    return np.mean(order[: len(SEEDS)] == np.arange(len(SEEDS)))
+
+
 def steering(options, n_topics=7):
     train, labels, test, truth = corpora.split_texts("raw", options.validation)
     train, test = (
         np.array(texts, object)[np.isin(y, list(SEEDS))]
         for texts, y in ((train, labels), (test, truth))
     )
-    truth, rows = truth[np.isin(truth, list(SEEDS))], []
+    labels, truth, rows = *(y[np.isin(y, list(SEEDS))] for y in (labels, truth)), []
     for seed in options.seeds:
         model = TextModel(LDA(n_topics, seed_words=SEEDS, random_state=seed)).fit(train)
-        largest = model.transform(test).argmax(axis=1)
-        later = TextModel(LDA(init=model, random_state=seed)).fit(test)
-        _, ours, theirs = np.intersect1d(model.vocabulary_, later.vocabulary_, return_indices=True)
-        order = diagnostics.match_topics(
-            model.estimator_.components_[:, ours], later.estimator_.components_[:, theirs]
-        )
-        scores = {group: f1_score(truth == group, largest == k) for k, group in enumerate(SEEDS)}
-        rows.append(scores | {"numbers kept": np.mean(order == np.arange(n_topics))})
-    print_table("F1 of a document's largest topic", [mean(rows)])
+        later = TextModel(LDA(init=model, seed_words=SEEDS, random_state=seed)).fit(test)
+        plain = TextModel(LDA(init=model, random_state=seed)).fit(test)
+        for name, fit, texts, groups in (
+            ("seeded", model, test, truth),
+            ("init and seeds", later, train, labels),
+            ("init alone", plain, train, labels),
+        ):
+            largest = fit.transform(texts).argmax(axis=1)
+            scores = {
+                group: f1_score(groups == group, largest == k) for k, group in enumerate(SEEDS)
+            }
+            rows.append({"fit": name} | scores | {"numbers kept": numbers_kept(model, fit)})
+    means = pd.DataFrame(rows).groupby("fit", sort=False).mean().reset_index()
+    print_table("F1 of an unseen document's largest topic", means.to_dict("records"))
 
 
 if __name__ == "__main__":

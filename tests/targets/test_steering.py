@@ -98,6 +98,12 @@ def test_an_earlier_model_keeps_its_numbers_under_another_vocabulary():
     assert match_topics(TOPICS[:, columns], later.components_).tolist() == [5, 4, 3, 2, 1, 0]
 
 
+def test_topics_that_start_out_equal_come_apart():
+    start = np.vstack([TOPICS[:4], *[TOPICS[4:].mean(axis=0)] * 2])
+    found = LDA(init=start, random_state=0).fit(X).components_
+    assert np.sqrt(TOPICS * found[match_topics(TOPICS, found)]).sum(axis=1).min() > 0.9
+
+
 def test_arrays_as_priors_pull_the_topics_and_the_proportions():
     alpha = np.array([50, 0.1, 0.1, 0.1, 0.1, 0.1])
     model = LDA(6, doc_topic_prior=alpha, topic_word_prior=1e6 * TOPICS, random_state=0).fit(X)

@@ -193,13 +193,13 @@ def _start(topics: np.ndarray, theirs: Any, ours: Any, model: Model, corpus: Cor
             stacklevel=6,
         )
     counts = np.outer(totals, np.full(model.n_topics, 1 / model.n_topics, np.float32))
-    counts[:, len(topics) :] *= 0.5 + np.random.default_rng(0).random(
-        counts[:, len(topics) :].shape
-    )
     shared = topics[:, columns[known]].T
     counts[known, : len(topics)] = (
         shared / np.maximum(shared.sum(axis=0), 1e-30) * counts[known, 0].sum()
     )
+    # EM could never tell apart topics that start out equal.
+    alike = np.setdiff1d(range(model.n_topics), np.unique(topics, axis=0, return_index=True)[1])
+    counts[:, alike] *= 0.5 + np.random.default_rng(0).random((model.n_words, len(alike)))
     return counts
 
 
