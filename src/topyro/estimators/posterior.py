@@ -42,7 +42,7 @@ class SamplesPosterior:
         *,
         n_chains: int = 4,
         n_draws: int = 100,
-        max_sweeps: int = 4000,
+        max_sweeps: int = 5000,
         spread: float = 0.2,
     ) -> Self:
         """A fitted copy with Gibbs draws from the generative model's posterior, near this fit.
