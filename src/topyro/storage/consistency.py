@@ -122,7 +122,7 @@ def _check_classes(classes: Any, model: Model, fit: Fit) -> None:
     _check_shape("classes_", classes, (model.n_classes,))
     require(len(set(classes.tolist())) == len(classes), "its classes are not distinct")
     _check_distributions("class_prior", fit.class_prior, (model.n_classes,), axis=0)
-    require(np.all(fit.class_prior), "class_prior is not positive")
+    require(np.asarray(fit.class_prior).all(), "class_prior is not positive")
 
 
 def _check_variant(estimator: Any, model: Model, fit: Fit) -> None:

@@ -123,7 +123,7 @@ def _decided(columns: dict[str, Any], threshold: Threshold, filled: np.ndarray) 
         filled & (columns["probability"] >= threshold.probability),
         columns["prediction"],
     )
-    predictions = pd.Series(np.where(decided, guesses.astype(object), None), dtype=object)
+    predictions = pd.Series(np.where(decided, guesses.astype(object), np.array(None)), dtype=object)
     return {"prediction": predictions, "decided": decided, "best_guess": guesses}
 
 

@@ -45,7 +45,7 @@ class Tags(Target):
     @cached_property
     def class_shares(self) -> np.ndarray:
         # The class prior sums to 1 over the tags. A text with no words gets each tag's own rate.
-        return self.probabilities(np.atleast_2d(self.fitted.result.empty_logits))[0]
+        return self.probabilities(np.array(self.fitted.result.empty_logits, ndmin=2))[0]
 
     def shade(self, values: np.ndarray) -> np.ndarray:
         """The commonest of a document's tags."""
