@@ -88,6 +88,9 @@ def test_scikit_learns_global_settings_are_followed():
     newer = {"sparse_interface": "sparray"} if "sparse_interface" in sklearn.get_config() else {}
     with sklearn.config_context(transform_output="pandas", display="text", **newer):
         model = topyro.TextModel(quick("disc-em")).fit(texts, labels)
-        assert model.transform(texts).index.equals(texts.index)
+        # scikit-learn 1.6 gives no transformer's output the index of a Series.
+        oldest = sklearn.__version__.startswith("1.6.")
+        index = pd.RangeIndex(len(texts)) if oldest else texts.index
+        assert model.transform(texts).index.equals(index)
         assert len(topyro.interpret.document_map(model, texts[:20])) == 20
         assert list(model._repr_mimebundle_()) == ["text/plain"]
