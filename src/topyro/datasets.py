@@ -15,7 +15,7 @@ _SUBPACKAGES = ("interpolate", "linalg", "ndimage", "optimize", "signal", "speci
 _GIVEAWAYS = re.compile(rf"(?<![a-z])(?:scipy|{'|'.join(_SUBPACKAGES)})(?![a-z])", re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z]{2,}")
 # SciPy writes these lines anew at each import, from random numbers and from unordered sets.
-_VARYING = re.compile(r"# may vary|Use of argument\(s\)")
+_VARYING = re.compile(r"# may vary|[Aa]rgument\(s\) ``\{")
 _MOST_DOCUMENTS_SHARING_A_LINE = 10
 _FEWEST_WORDS = 10
 
