@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
+from topyro.estimators.base import TopicEstimator
 from topyro.inference import runtime
 from topyro.inference.prediction_constrained import training
 
@@ -31,7 +32,15 @@ def set_jax_option(name, value):
     os.environ[name.upper()] = str(value)
 
 
+def shift_seeds(shift):
+    """Move every fit in this process to another seed, to find tests that depend on one."""
+    seed = TopicEstimator._seed
+    TopicEstimator._seed = lambda estimator: (seed(estimator) + shift) % 2**31
+
+
 def pytest_configure(config):
+    if shift := int(os.environ.get("TOPYRO_TEST_SEED", "0")):
+        shift_seeds(shift)
     set_jax_option("jax_compilation_cache_dir", str(config.rootpath / ".jax_cache"))
     set_jax_option("jax_persistent_cache_min_compile_time_secs", 0.05)
     flags = os.environ.get("XLA_FLAGS", "")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from chance import most_by_chance, most_misses
 from quick_models import quick
 from scipy import sparse
 from toy_data import labelled_counts
@@ -23,14 +24,24 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("name", ["logistic-constrained", "disc-constrained"])
-def test_nothing_from_nothing(study, train, rng, name):
-    runs = [study.null_run(quick(name), *train, [0.5, 0.3, 0.2], rng) for _ in range(10)]
-    found = pd.DataFrame(runs).mean()
-    assert found["owned"] <= 0.5
-    assert found["verdict"] >= 0.9
-    assert found.filter(like="discovery").max() <= 0.1
-    assert found.filter(like="misses").max() <= 0.08
+@pytest.mark.parametrize(
+    ("name", "n_runs"),
+    [
+        # A leak of labels gives a finding in nearly every run, so a few runs show one.
+        ("logistic-constrained", 6),
+        pytest.param("logistic-constrained", 40, marks=pytest.mark.slow),
+        pytest.param("disc-constrained", 40, marks=pytest.mark.slow),
+    ],
+)
+def test_nothing_from_nothing(study, train, rng, name, n_runs):
+    runs = pd.DataFrame(
+        study.null_run(quick(name, random_state=run), *train, [0.5, 0.3, 0.2], rng)
+        for run in range(n_runs)
+    )
+    assert (runs["owned"] > 0).mean() <= most_by_chance(n_runs)
+    assert (~runs["verdict"]).mean() <= most_by_chance(n_runs)
+    assert runs.filter(like="discovery").mean().max() <= most_by_chance(n_runs)
+    assert runs.filter(like="misses").mean().max() <= most_misses(n_runs)
 
 
 def test_something_from_something(study, rng):
