@@ -27,6 +27,7 @@ from sklearn.base import clone
 from topyro import DiscLDA, LogisticLDA, PredictionConstrained, interpret
 from topyro.cli.holding_out import linked_rows, stratified_split
 from topyro.diagnostics import match_topics
+from topyro.evaluation.signal import no_signal
 
 N_DOCUMENTS = 1500
 COINS = {"r8": [0.5, 0.5], "webkb": [0.9, 0.1], "20ng": [0.2] * 5}
@@ -67,7 +68,7 @@ def null_run(estimator, X, real_labels, chances, rng):
     )
     return {
         "owned": interpret.topic_table(model)["class"].notna().sum(),
-        "verdict": model.result_.sample.verdict is not None,
+        "verdict": no_signal(model.result_.sample) is not None,
         **errors(interpret.effects(model), "class"),
         **errors(interpret.effects(model, X, {"x": coin.astype(str)}, "x"), "copy"),
         **pd.DataFrame(shuffled).mean(),
@@ -90,7 +91,7 @@ def weak_run(estimator, X, in_class, rng):
     labels = np.where(rng.random(len(in_class)) < np.where(in_class, 0.85, 0.4), "a", "b")
     model = estimator.fit(X, labels)
     found = (interpret.effects(model)["p_adjusted"] < 0.05).any()
-    return {"found": found, "verdict": model.result_.sample.verdict is not None}
+    return {"found": found, "verdict": no_signal(model.result_.sample) is not None}
 
 
 def coverage(share_in_class, runs, n_documents=300):

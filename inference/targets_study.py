@@ -18,6 +18,7 @@ from sklearn.metrics import f1_score, r2_score
 
 import topyro
 from topyro import LDA, LogisticLDA, SupervisedLDA, TextModel, diagnostics, interpret
+from topyro.evaluation.signal import no_signal
 
 TASKS = {
     "scale": ("scale", "rating", SupervisedLDA),
@@ -140,7 +141,7 @@ def shuffled(options, n_documents=600, n_runs=20):
             owned = interpret.topic_table(model).get("class", pd.Series()).notna().sum()
             runs.append(
                 errors(interpret.effects(model))
-                | {"owned": owned, "verdict": model.result_.sample.verdict is not None}
+                | {"owned": owned, "verdict": no_signal(model.result_.sample) is not None}
             )
         rows.append({"task": task} | mean(runs))
     print_table(f"Shuffled targets, {n_runs} runs", rows)

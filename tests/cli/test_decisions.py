@@ -12,8 +12,8 @@ from toy_texts import labelled_texts
 
 import topyro
 from topyro import interpret
-from topyro.corpus.copies import fingerprints
 from topyro.corpus.counts import check_counts
+from topyro.corpus.duplicates import fingerprints
 
 TEXTS, LABELS = labelled_texts()
 THEMES = {"art": "paint", "law": "court", "sea": "wave"}

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topyro.corpus.splitting import deal, hold_out, hold_out_by_content
+from topyro.corpus.splitting import assign_folds, hold_out, hold_out_by_content
 from topyro.corpus.targets import Numbers, Tags
 
 
@@ -13,7 +13,7 @@ def test_no_split_parts_a_group_or_takes_a_whole_class(seed, size, n_groups, sha
     marks = rng.integers(2**64, size=size, dtype=np.uint64)
     held = hold_out(rng, strata, share, groups=groups)
     aside = hold_out_by_content(marks, strata, share, groups)
-    for side in (held, aside, deal(rng, strata, 4, groups)):
+    for side in (held, aside, assign_folds(rng, strata, 4, groups)):
         assert len(set(zip(groups, side, strict=True))) == len(set(groups))
     for side in (held, aside):
         assert set(strata[~side]) - {-1} == set(strata) - {-1}

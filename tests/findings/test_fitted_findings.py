@@ -12,8 +12,9 @@ from toy_data import labelled_counts
 
 import topyro
 from topyro import interpret
-from topyro.corpus.copies import fingerprints
 from topyro.corpus.counts import check_counts
+from topyro.corpus.duplicates import fingerprints
+from topyro.evaluation.signal import no_signal
 from topyro.interpret.notebook import summary_html
 
 
@@ -34,7 +35,7 @@ def test_each_class_earns_its_planted_topic_and_words(model):
     words = interpret.class_words(model, 3)
     assert set(words["evidence"]) == {"confirmed"}
     assert (words["word"].astype(int) // 10).tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
-    assert model.result_.sample.verdict is None
+    assert no_signal(model.result_.sample) is None
 
 
 def test_word_shares_and_scores_are_those_of_the_unseen_documents(model, train):
@@ -120,7 +121,7 @@ def test_a_number_gets_a_slope_in_its_own_unit(train):
     slopes = [stats.linregress(y, shares).slope for shares in sample.proportions.T]
     assert_allclose(interpret.effects(model)["estimate"], slopes, atol=1e-7)
     assert sample.p_value < 1e-3
-    assert sample.verdict is None
+    assert no_signal(sample) is None
 
 
 def test_six_groups_fit_and_say_that_little_can_be_tested(train):

@@ -25,7 +25,7 @@ MAKER = runpy.run_path(str(FIXTURES / "make_release.py"))
 )
 def test_a_new_fit_predicts_as_the_released_one(name, monkeypatch):
     # The release split documents one by one, and in the order of their rows.
-    monkeypatch.setattr("topyro.corpus.copies.Copies.joined", lambda self, groups: None)
+    monkeypatch.setattr("topyro.corpus.duplicates.Duplicates.joined", lambda self, groups: None)
     model, documents = MAKER["fitted"](name)
     record = json.loads((FIXTURES / "release_1" / f"{name}.json").read_text())
     for method, expected in record["expected"].items():

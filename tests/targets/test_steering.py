@@ -11,8 +11,8 @@ from toy_data import TOPICS, labelled_counts
 
 import topyro
 from topyro import LDA, DirichletRegression, interpret
-from topyro.corpus.copies import fingerprints
 from topyro.corpus.counts import check_counts
+from topyro.corpus.duplicates import fingerprints
 from topyro.diagnostics import match_topics
 from topyro.inference.runtime.workers import Threads, check_agreement
 

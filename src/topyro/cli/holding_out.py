@@ -8,15 +8,16 @@ import numpy as np
 
 from topyro.cli.messages import progress
 from topyro.cli.training import Rows, fit_rows
-from topyro.corpus.copies import find_copies, fingerprints
 from topyro.corpus.counts import check_counts
+from topyro.corpus.duplicates import find_duplicates
 from topyro.corpus.splitting import hold_out
 from topyro.diagnostics.agreement import Measured
 from topyro.diagnostics.completion import perplexity, split_documents
-from topyro.inference.estimation.verdict import VERDICT
+from topyro.evaluation.signal import NO_SIGNAL, no_signal
 from topyro.interpret.evaluation import HeldOut, evaluate
 from topyro.interpret.fitted import unwrap
 from topyro.io import Documents
+from topyro.training.seen import exposure
 
 DEFAULT_SHARE = 0.2
 _FEW_GROUPS = 20
@@ -44,10 +45,10 @@ def groups_of(documents: Documents, position: int = 0) -> np.ndarray:
 
 def linked_rows(counts: Any, groups: np.ndarray | None = None) -> np.ndarray:
     """A number for each row, equal for copies and within a group."""
-    return find_copies(check_counts(counts)).joined(groups)
+    return find_duplicates(check_counts(counts)).joined(groups)
 
 
-def print_copies(model: Any) -> None:
+def print_duplicates(model: Any) -> None:
     """Say how many copies a supervised fit found."""
     seen = unwrap(model).result.seen
     if seen is not None and seen.n_copies:
@@ -57,11 +58,10 @@ def print_copies(model: Any) -> None:
         )
 
 
-def print_verdict(model: Any, err: bool = False) -> None:
+def print_no_signal(model: Any, err: bool = False) -> None:
     """Say so if the texts do not predict the label."""
-    sample = unwrap(model).result.sample
-    if sample is not None and sample.verdict:
-        click.secho(sample.verdict, bold=True, err=err)
+    if message := no_signal(unwrap(model).result.sample):
+        click.secho(message, bold=True, err=err)
 
 
 def stratified_split(
@@ -133,7 +133,7 @@ def _seen_by(earlier: Any, rows: Rows) -> np.ndarray:
             )
         return np.zeros(len(rows), bool)
     counts, _ = fitted.read(rows.content)
-    seen = np.isin(fingerprints(counts), fitted.result.seen.fingerprints) & (counts.sum(1) > 0)
+    seen = exposure(fitted.result, counts).seen
     if seen.any():
         progress(f"The model of --init was fitted on {seen.sum():,} rows, so they are not held out")
     return seen
@@ -166,7 +166,7 @@ def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut 
         return None
     with warnings.catch_warnings():
         # The fit to all rows has the last word on what the texts predict.
-        warnings.filterwarnings("ignore", f"{VERDICT}|.* groups were set aside")
+        warnings.filterwarnings("ignore", f"{NO_SIGNAL}|.* groups were set aside")
         model = fit_rows(estimator, known)
     held_out = evaluate(
         model, known.content, known.targets, new.content, new.targets, covariates=new.covariates

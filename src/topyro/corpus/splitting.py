@@ -49,7 +49,7 @@ def hold_out_by_content(
     return _sparing_last(np.isin(unit_of, units[picked]), strata, unit_of)
 
 
-def deal(
+def assign_folds(
     rng: np.random.Generator, strata: np.ndarray, n_folds: int, groups: np.ndarray | None = None
 ) -> np.ndarray:
     """Each document's fold, from 0, or `NO_FOLD` where its whole group is in no stratum."""

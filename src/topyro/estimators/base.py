@@ -14,9 +14,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from topyro.corpus.copies import find_copies
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
+from topyro.corpus.duplicates import find_duplicates
 from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.arviz_export import to_arviz
@@ -33,11 +33,11 @@ from topyro.estimators.parts import WithParts
 from topyro.estimators.posterior import SamplesPosterior
 from topyro.estimators.resuming import checkpoints_for
 from topyro.estimators.steering import least_word_prior, seen_before, sizes_of, steer
+from topyro.evaluation.sample import evidence_settings, evidence_warnings
 from topyro.inference import runtime
 from topyro.inference.defaults import choose_n_topics
-from topyro.inference.estimation import TrainingRecord
-from topyro.inference.estimation.reporting import evidence_settings, evidence_warning
 from topyro.inference.prediction import Prediction, predict
+from topyro.inference.records import TrainingRecord
 from topyro.inference.results import ChecksModel, Fit, Inference
 from topyro.inference.runtime.cache import use_cache
 from topyro.inference.summary import completed
@@ -158,9 +158,9 @@ class TopicEstimator(
         given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
         given, seen = with_covariates(self, given, covariates, learned), None
         if given.n_classes:
-            copies = find_copies(given.counts)
-            given = replace(given, groups=copies.joined(groups))
-            seen = TrainingRecord.of(given, copies)
+            duplicates = find_duplicates(given.counts)
+            given = replace(given, groups=duplicates.joined(groups))
+            seen = TrainingRecord.of(given, duplicates)
         model, corpus = self._prepare(given, learned)
         method = self._default_inference(model) if self.inference is None else self.inference
         _check_method(method, model)
@@ -177,7 +177,7 @@ class TopicEstimator(
             result = replace(result, seen=seen)
             for doubt in self._doubts(model, result, corpus, method):
                 warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
-        if message := evidence_warning(result, None if groups is None else corpus.groups):
+        for message in evidence_warnings(result, None if groups is None else corpus.groups):
             warnings.warn(message, stacklevel=3)
         if checkpoints is not None:
             checkpoints.clear()

@@ -9,17 +9,17 @@ import jax
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from topyro.corpus.copies import find_copies
 from topyro.corpus.documents import Corpus
+from topyro.corpus.duplicates import find_duplicates
 from topyro.diagnostics.alignment import closest_rows
 from topyro.diagnostics.chain_alignment import aligned_posterior
 from topyro.diagnostics.posterior.at_draws import N_SWEEPS, Reading, check_built_in
 from topyro.diagnostics.posterior.mixing import agreeing_chains, mixing, posterior_doubts
 from topyro.estimators.columns import check_new_counts, check_new_covariates, known_columns
 from topyro.inference import runtime
-from topyro.inference.estimation import TrainingRecord
 from topyro.inference.gibbs.around_fit import AroundFit, Round
 from topyro.inference.gibbs.method import Gibbs
+from topyro.inference.records import TrainingRecord
 from topyro.inference.results import Fit
 from topyro.inference.runtime.cache import use_cache
 from topyro.models.interface import Model, Need
@@ -152,7 +152,7 @@ def _summary(model: Model, last: Round) -> Fit:
 
 def _seen(documents: Corpus, start: Fit) -> TrainingRecord:
     """The labels that shaped the start count too, since the chains stay near it."""
-    seen = TrainingRecord.of(documents, find_copies(documents.counts))
+    seen = TrainingRecord.of(documents, find_duplicates(documents.counts))
     earlier = (start.seen or seen).fingerprints
     return replace(seen, fingerprints=np.union1d(seen.fingerprints, earlier))
 

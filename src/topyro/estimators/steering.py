@@ -7,17 +7,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from topyro.corpus.copies import fingerprints
 from topyro.corpus.documents import Corpus
 from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
 from topyro.models.interface import Model
 from topyro.models.priors.steering import Steering
 from topyro.text.topic_names import TopicNames
+from topyro.training.seen import seen_by
 
 MAX_SEEDS = 1000
 # Seeds mark a subject, and not an aspect of most documents, if their topic's tokens lie this many
@@ -60,7 +59,8 @@ def steer(
         topics, earlier_words, earlier = _earlier(estimator.init)
         start = _start(topics, earlier_words, words, model, corpus)
         usage = _usage(earlier, learned.get("classes_"), model)
-        shaped = _seen_by(earlier, words, corpus)
+        if earlier is not None and earlier.result_.seen is not None:
+            shaped = seen_by(earlier.result_, earlier_words, words, corpus)
         names = getattr(earlier, "topic_names_", names)
     names, seeds = names.resized(model.n_topics), estimator.seed_words
     if seeds is not None:
@@ -208,22 +208,6 @@ def seen_before(init: Any) -> np.ndarray:
     earlier = None if init is None else _earlier(init)[2]
     seen = None if earlier is None else earlier.result_.seen
     return np.empty(0, np.uint64) if seen is None else seen.fingerprints
-
-
-def _seen_by(earlier: Any, words: Any, corpus: Corpus) -> np.ndarray | None:
-    """The documents whose targets `earlier` saw, and their copies, as far as their words tell."""
-    if earlier is None or (seen := earlier.result_.seen) is None:
-        return None
-    counts = corpus.counts
-    if words is not None and earlier.vocabulary_ is not None:
-        _, ours, theirs = np.intersect1d(words, earlier.vocabulary_, return_indices=True)
-        entries, shape = (
-            (np.ones(len(ours), "f4"), (ours, theirs)),
-            (len(words), earlier.n_features_in_),
-        )
-        counts = (counts @ sparse.csr_array(entries, shape=shape)).sorted_indices()
-    found = np.isin(fingerprints(counts), seen.fingerprints)
-    return found if corpus.groups is None else np.isin(corpus.groups, corpus.groups[found])
 
 
 def _usage(earlier: Any, classes: Any, model: Model) -> np.ndarray | None:

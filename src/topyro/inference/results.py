@@ -1,7 +1,7 @@
 """What an inference method is, and what it returns."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from jax import Array
@@ -10,11 +10,9 @@ from scipy import sparse
 from topyro.corpus.counts import damp
 from topyro.corpus.documents import Corpus
 from topyro.corpus.padding import padded_size
+from topyro.inference.records import EstimationSample, TrainingRecord
 from topyro.kernels.topic_maps import DenseMap
 from topyro.models.interface import Model
-
-if TYPE_CHECKING:
-    from topyro.inference.estimation import EstimationSample, TrainingRecord
 
 _ALIGNMENT = 64
 
@@ -139,8 +137,8 @@ class Fit(PointEstimate):
     converged: bool = True
     chosen: dict[str, Any] = field(default_factory=dict)
     posterior: Posterior | None = None
-    sample: "EstimationSample | None" = None
-    seen: "TrainingRecord | None" = None
+    sample: EstimationSample | None = None
+    seen: TrainingRecord | None = None
     without_covariates: PointEstimate | None = None
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 

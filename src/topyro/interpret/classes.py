@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
-from topyro.inference.estimation.regression import LEVEL
-from topyro.inference.estimation.words import N_CANDIDATES, distinctive_words
+from topyro.evaluation.regression import LEVEL
+from topyro.evaluation.words import N_CANDIDATES, distinctive_words
 from topyro.interpret.findings.ownership import NO_OWNER, ownership
 from topyro.interpret.findings.tables import holm
 from topyro.interpret.fitted import (

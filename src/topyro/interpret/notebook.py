@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from topyro.evaluation.signal import no_signal
 from topyro.interpret.colours import GREY, class_colours
 from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.findings.ownership import NO_OWNER, ownership
@@ -35,6 +36,7 @@ def summary_html(model: AnyModel) -> str:
     return render(
         "notebook.html",
         fitted=fitted,
+        no_signal=no_signal(fitted.result.sample),
         held_out=stored_held_out(model),
         first=rows[:_OPEN_ROWS],
         rest=rows[_OPEN_ROWS:],

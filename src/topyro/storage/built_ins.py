@@ -2,11 +2,11 @@
 
 from topyro.corpus.covariates import Covariates
 from topyro.diagnostics.agreement import HeldOut, Measure, Measured
-from topyro.inference.estimation import EstimationSample, TrainingRecord, WordEvidence
 from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.monte_carlo_em.method import MonteCarloEM
 from topyro.inference.nuts.method import NUTS
 from topyro.inference.prediction_constrained.method import PredictionConstrained
+from topyro.inference.records import EstimationSample, TrainingRecord, WordEvidence
 from topyro.inference.results import Calibration, Fit, PointEstimate, Posterior
 from topyro.inference.svi.method import SVI
 from topyro.inference.variational_em.method import VariationalEM

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from topyro.diagnostics.agreement import HeldOut, Measured
-from topyro.inference.estimation import EstimationSample, TrainingRecord, WordEvidence
+from topyro.inference.records import EstimationSample, TrainingRecord, WordEvidence
 from topyro.inference.results import Calibration, Fit, Inference, Posterior
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.kernels.topic_maps import BlockMap

@@ -58,7 +58,7 @@ def test_dates_and_groups_and_a_legend_that_reads_in_the_dark(visit, full_report
 
 def test_no_labels(visit, write, lda, train):
     page = check(visit, write(lda, train[0]))
-    expect(page.locator("#verdict")).to_contain_text("fitted without labels")
+    expect(page.locator("#headline")).to_contain_text("fitted without labels")
     expect(page.locator("#findings li")).to_have_count(5)
     expect(page.locator("#scores, #classes, #mistakes")).to_have_count(0)
 
@@ -70,7 +70,7 @@ def test_coin_flips_give_no_finding(visit, write, model, corpus, words):
             model.count(corpus["text"]), flips, vocabulary=words
         )
     page = check(visit, write(TextModel.from_fitted(fitted, Tokeniser()), corpus["text"], flips))
-    expect(page.locator("#verdict")).to_contain_text("These texts do not predict the label.")
+    expect(page.locator("#headline")).to_contain_text("These texts do not predict the label.")
     expect(page.locator("#findings")).to_contain_text("No topic differs by label")
     expect(page.locator("#findings a, .tag.good, .tag.owned, #map-plot text")).to_have_count(0)
 

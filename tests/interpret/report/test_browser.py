@@ -43,7 +43,7 @@ def numbers_listed(page):
 
 def test_the_first_screen_holds_the_answers(visit, full_report):
     page = visit(full_report)
-    for part in ("#verdict", "#scores", "#findings", "#sureness"):
+    for part in ("#headline", "#scores", "#findings", "#sureness"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
     assert page.locator("main > *").all()[-2].get_attribute("id") == "method"
     page.locator("#findings a", has_text="north").last.click()
@@ -105,7 +105,7 @@ def test_print_holds_every_class_topic_and_group(visit, full_report, model):
     printed = page.locator("#topic-pages .words tbody th").all_inner_texts()
     assert printed == interpret.top_words(model, 15, "relevance")["word"].tolist()
     expect(page.locator("#settings table")).to_be_visible()
-    expect(page.locator("#verdict")).to_have_css("color", "rgb(26, 33, 48)")
+    expect(page.locator("#headline")).to_have_css("color", "rgb(26, 33, 48)")
     cut = """[...document.querySelectorAll("html, main :not(svg *)")].filter((each) =>
         each.checkVisibility() && (each.getBoundingClientRect().right > 700
         || getComputedStyle(each).overflow !== "visible" && each.matches("div"))).length"""

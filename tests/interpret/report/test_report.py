@@ -8,7 +8,7 @@ import pytest
 from toy_texts import labelled_texts
 
 from topyro import PhraseTokeniser, TextModel, Tokeniser, interpret
-from topyro.corpus.copies import fingerprints
+from topyro.corpus.duplicates import fingerprints
 from topyro.interpret.report import content
 from topyro.interpret.report.documents import quoted, sample
 from topyro.interpret.report.records import size_of

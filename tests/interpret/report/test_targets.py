@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import f1_score, r2_score
 
 from topyro import interpret
-from topyro.corpus.copies import fingerprints
+from topyro.corpus.duplicates import fingerprints
 
 pytestmark = pytest.mark.slow
 

@@ -13,7 +13,7 @@ from topyro.cli.holding_out import (
     DEFAULT_SHARE,
     accuracy_lines,
     linked_rows,
-    print_copies,
+    print_duplicates,
     stratified_split,
 )
 from topyro.cli.messages import printable, progress
@@ -60,7 +60,7 @@ def demo(output: Path, seed: int) -> None:
     held_out = evaluate(model, train.content, train.targets, test.content, test.targets)
     bayes = MultinomialNB().fit(train.counts, train.targets).score(test.counts, test.targets)
     click.echo(accuracy_lines(held_out, {"naive Bayes": bayes}))
-    print_copies(model)
+    print_duplicates(model)
     click.echo("\nEach class's topics: number, share of the tokens, and words")
     print_topics(model, topic_table(model, _WORDS_ON_A_LINE))
 

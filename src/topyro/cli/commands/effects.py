@@ -9,10 +9,10 @@ import click
 from topyro.cli import options
 from topyro.cli.commands.topics import described
 from topyro.cli.files import check_table_output, read_for
-from topyro.cli.holding_out import groups_of, print_verdict
+from topyro.cli.holding_out import groups_of, print_no_signal
 from topyro.cli.messages import printable
 from topyro.estimators.loading import load
-from topyro.inference.estimation.regression import LEVEL
+from topyro.evaluation.regression import LEVEL
 from topyro.io import typed_columns, write_table
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def effects(
         table = interpret.effects(model, content, columns, formula, groups=groups, unseen=unseen)
     as_table = as_csv or output is not None
     if data is None:
-        print_verdict(model, err=as_table)
+        print_no_signal(model, err=as_table)
     if as_table:
         write_table(table, output or sys.stdout)
     else:

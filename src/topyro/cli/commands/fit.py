@@ -16,14 +16,14 @@ from topyro.cli.files import check_output, read_as
 from topyro.cli.holding_out import (
     DEFAULT_SHARE,
     groups_of,
-    print_copies,
+    print_duplicates,
+    print_no_signal,
     print_score,
-    print_verdict,
 )
 from topyro.cli.messages import progress
 from topyro.cli.targets import KINDS
 from topyro.cli.training import count_words, fit_rows
-from topyro.inference.estimation.verdict import VERDICT
+from topyro.evaluation.signal import NO_SIGNAL
 from topyro.io import Documents, typed_columns
 from topyro.io.word_counts import read_list
 from topyro.text.phrases import PhraseTokeniser
@@ -184,11 +184,11 @@ def fit(
     rows = count_words(documents, tokeniser, **columns).take(usable)
     held_out = print_score(estimator, rows, share, seed) if share else None
     with warnings.catch_warnings():
-        # The verdict is a result, and goes to stdout below.
-        warnings.filterwarnings("ignore", VERDICT)
+        # That is a result, and goes to stdout below.
+        warnings.filterwarnings("ignore", NO_SIGNAL)
         model = fit_rows(estimator, rows)
-    print_copies(model)
-    print_verdict(model)
+    print_duplicates(model)
+    print_no_signal(model)
     model.columns_ = documents.columns
     if held_out is not None:
         model.held_out_ = held_out

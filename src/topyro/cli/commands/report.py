@@ -7,7 +7,7 @@ import click
 
 from topyro.cli import options
 from topyro.cli.files import check_output, covariate_columns, covariates_for, read_for
-from topyro.cli.holding_out import groups_of, print_verdict
+from topyro.cli.holding_out import groups_of, print_no_signal
 from topyro.cli.messages import progress
 from topyro.estimators.loading import load
 
@@ -72,5 +72,5 @@ def report(
     progress(f"Making the report from {len(documents):,} documents")
     content = documents.counts if documents.texts is None else documents.texts
     write_report(model, content, labels, output, title=title, unseen=unseen, **columns)
-    print_verdict(model)
+    print_no_signal(model)
     progress(f"Wrote the report to {output}")

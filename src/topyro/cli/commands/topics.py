@@ -8,7 +8,7 @@ import click
 
 from topyro.cli import options
 from topyro.cli.files import check_table_output
-from topyro.cli.holding_out import print_verdict
+from topyro.cli.holding_out import print_no_signal
 from topyro.cli.messages import printable
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import unwrap
@@ -71,7 +71,7 @@ def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | N
     model = load(model_file)
     as_table = as_csv or output is not None
     table = topic_table(model, words, by=by, all_topics=as_table)
-    print_verdict(model, err=as_table)
+    print_no_signal(model, err=as_table)
     if as_table:
         table["hidden"] = table["hidden"].map({True: "yes", False: "no"})
         write_table(table.round({"share": 6}), output or sys.stdout)

@@ -8,16 +8,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from topyro.corpus.copies import fingerprints
 from topyro.corpus.tokens import content_seeds
 from topyro.diagnostics.completion import split_documents, word_chances
 from topyro.diagnostics.posterior.at_draws import Reading, ReadsDocuments, read
 from topyro.inference import runtime
-from topyro.inference.estimation.sample import NO_RECORD
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit
 from topyro.models.interface import Need
 from topyro.models.options import check_whole
+from topyro.training.seen import NO_RECORD, exposure
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +107,7 @@ def _warn_of_training_documents(fit: Fit, counts: sparse.csr_array) -> None:
         if fit.class_prior is not None:
             warnings.warn(NO_RECORD, stacklevel=3)
         return
-    seen = np.isin(fingerprints(counts), fit.seen.fingerprints) & (np.diff(counts.indptr) > 0)
+    seen = exposure(fit, counts).seen
     if seen.any():
         warnings.warn(
             f"{seen.sum():,} of {len(seen):,} documents are training documents, or copies of them, "

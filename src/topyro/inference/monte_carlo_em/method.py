@@ -8,7 +8,7 @@ from jax import Array
 from scipy.special import softmax
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.splitting import deal, hold_out
+from topyro.corpus.splitting import assign_folds, hold_out
 from topyro.corpus.tokens import content_seeds, repeated, whole_tokens
 from topyro.inference import runtime
 from topyro.inference.gibbs.rules import check_labels, check_undamped
@@ -117,7 +117,7 @@ class _Run:
         self.training = corpus.take(~held)
         self.validation = corpus.take(held) if held.any() else self.training
         self.n_folds = _N_FOLDS if options.cross_fit else 1
-        self.fold_of = deal(rng, np.zeros(len(corpus), int), self.n_folds, groups)[~held]
+        self.fold_of = assign_folds(rng, np.zeros(len(corpus), int), self.n_folds, groups)[~held]
         self.sweeps = Sweeps(model, self.training, "documents")
 
     def rng(self, stage: int, iteration: int) -> np.random.Generator:

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from topyro.corpus.copies import fingerprints
 from topyro.corpus.documents import Corpus
+from topyro.corpus.duplicates import fingerprints
 from topyro.corpus.padding import pad_words
-from topyro.corpus.splitting import NO_FOLD, deal, hold_out, hold_out_by_content
+from topyro.corpus.splitting import NO_FOLD, assign_folds, hold_out, hold_out_by_content
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Threads, Workers
 from topyro.inference.starts import seeded_counts, starting_counts
@@ -60,7 +60,7 @@ def deal_folds(rng: np.random.Generator, corpus: Corpus, n_folds: int, share: fl
     """Hold out `share` of the labelled documents, and deal the others evenly to further folds."""
     strata = np.where(corpus.lengths > 0, corpus.strata, -1)
     held = hold_out(rng, strata, share, groups=corpus.groups)
-    others = deal(rng, np.where(held, -1, strata), n_folds - 1, corpus.groups)
+    others = assign_folds(rng, np.where(held, -1, strata), n_folds - 1, corpus.groups)
     folds = np.where(held, HELD_OUT, np.where(others == NO_FOLD, NO_FOLD, others + 1))
     return np.where(strata >= 0, folds, NO_FOLD)
 

@@ -8,13 +8,13 @@ import numpy as np
 from jax import Array
 from threadpoolctl import threadpool_limits
 
-from topyro.corpus.copies import fingerprints
 from topyro.corpus.documents import Corpus
+from topyro.corpus.duplicates import fingerprints
 from topyro.corpus.splitting import hold_out_by_content
 from topyro.corpus.tiles import rows_per_slot
+from topyro.evaluation.sample import read_sample
 from topyro.inference import runtime
 from topyro.inference.calibration import HELD_OUT_SHARE
-from topyro.inference.estimation import TrainingRecord, read_sample
 from topyro.inference.pairings import STEERED, Method
 from topyro.inference.prediction import compile_prediction
 from topyro.inference.prediction_constrained.cross_fitting import (
@@ -29,6 +29,7 @@ from topyro.inference.prediction_constrained.cross_fitting import (
 from topyro.inference.prediction_constrained.objective import Parameters
 from topyro.inference.prediction_constrained.stages import Candidate, Stages
 from topyro.inference.prediction_constrained.training import Trainer
+from topyro.inference.records import TrainingRecord
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History
 from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement, gathered
@@ -128,7 +129,8 @@ class PredictionConstrained(Method):
         stages, found = self._discover(seed, workers, model, corpus.take(~aside), most)
         trainer, sample, history = stages.trainer, None, found.history
         if len(unseen := gathered(workers, corpus.take(aside))):
-            sample = read_sample(model, _as_fit(trainer, found), unseen, np.ones(len(unseen), bool))
+            reader = _as_fit(trainer, found)
+            sample = read_sample(model, reader, unseen, workers.joined(np.flatnonzero(aside)))
             history = history + self._count_in(trainer, found.params, corpus, aside, share)
         params, last = stages.include_held_out(found)
         fit = _as_fit(trainer, found._replace(params=params))

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from topyro.corpus.copies import fingerprints, linked_groups
-from topyro.corpus.splitting import deal
+from topyro.corpus.duplicates import linked_groups
+from topyro.corpus.splitting import assign_folds
+from topyro.evaluation.signal import chance_of_agreement, no_signal_message
 from topyro.inference import runtime
-from topyro.inference.estimation.verdict import chance_of_agreement, verdict
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.interpret.decisions.words import deciding_words, log_odds
 from topyro.interpret.findings.stability import template
@@ -20,6 +20,7 @@ from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.interpret.unknown_labels import NO_LABEL, describe_unknown_labels, label_numbers
 from topyro.kernels.arithmetic import log_softmax
 from topyro.models.options import check_choice, check_whole
+from topyro.training.seen import exposure
 
 N_FOLDS = 5
 # Class weights would make every label of a common class look doubtful, and `init` saw the labels.
@@ -93,7 +94,7 @@ def review(
             "words": words,
         }
     )
-    if message := _verdict(*(each[numbers >= 0] for each in (found, numbers, linked))):
+    if message := _no_signal(*(each[numbers >= 0] for each in (found, numbers, linked))):
         warnings.warn(f"{message} So no label is suggested.", stacklevel=2)
         table = table.assign(suggested=None, suggested_probability=np.nan, words="")
     return table.iloc[np.argsort(own, kind="stable")].reset_index(drop=True)
@@ -138,9 +139,9 @@ def _read_labels(fitted: Fitted, given: Any, n_documents: int) -> tuple[np.ndarr
 
 
 def _check_unseen(fitted: Fitted, counts: sparse.csr_array, unseen: bool) -> None:
-    if (record := fitted.result.seen) is None:
+    if fitted.result.seen is None:
         return
-    n_seen = np.isin(fingerprints(counts), record.fingerprints)[np.diff(counts.indptr) > 0].sum()
+    n_seen = exposure(fitted.result, counts).seen.sum()
     if unseen and n_seen:
         raise ValueError(
             f"The model was fitted on {n_seen:,} of these documents, so it cannot judge their "
@@ -164,7 +165,7 @@ def _refits(
 ) -> Iterator[tuple[Fitted, np.ndarray]]:
     """Each fold's rows, after a model that was fitted on the others."""
     rng = np.random.default_rng(seed)
-    folds = deal(rng, np.maximum(numbers, 0), n_folds, linked)
+    folds = assign_folds(rng, np.maximum(numbers, 0), n_folds, linked)
     taught = {fold: (folds != fold) & (numbers >= 0) for fold in np.unique(folds)}
     if any(len(np.unique(numbers[rows])) < 2 for rows in taught.values()):
         raise ValueError(
@@ -193,11 +194,11 @@ def _words(
     return deciding_words(judge, counts, log_odds(best, np.where(disputed, given, ~best)), n)
 
 
-def _verdict(found: np.ndarray, numbers: np.ndarray, linked: np.ndarray) -> str | None:
+def _no_signal(found: np.ndarray, numbers: np.ndarray, linked: np.ndarray) -> str | None:
     def log_likelihood(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return log_softmax(logits)[np.arange(len(targets)), targets]
 
     n, clusters = len(numbers), np.unique(linked, return_inverse=True)[1]
     p_value = chance_of_agreement(log_likelihood, found, numbers, np.ones(n), clusters)
     by_frequency = -np.log(np.bincount(numbers)[numbers] / n).mean()
-    return verdict(p_value, -log_likelihood(found, numbers).mean(), by_frequency, n)
+    return no_signal_message(p_value, -log_likelihood(found, numbers).mean(), by_frequency, n)

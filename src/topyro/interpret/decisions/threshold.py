@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
-from topyro.corpus.copies import find_copies, fingerprints
-from topyro.inference.estimation.sample import NO_RECORD
+from topyro.evaluation.signal import no_signal
 from topyro.inference.prediction import Prediction
 from topyro.interpret.evaluation import predict_with, read_targets
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.kernels.arithmetic import log_softmax
 from topyro.models.options import check_number
+from topyro.training.seen import NO_RECORD, exposure
 
 # The lower end of a one-sided interval at this level must reach the wanted precision.
 _CONFIDENCE = 0.9
@@ -90,7 +90,7 @@ def precision_threshold(
     best = fitted.decide(Prediction(None, logits, None))
     sureness = probabilities[np.arange(len(best)), best]
     found = _search(sureness, best == targets, weights, prints, precision)
-    if documents is None and fitted.result.sample and fitted.result.sample.verdict:
+    if documents is None and no_signal(fitted.result.sample):
         found = _out_of_reach(precision, 0.0, found.n_documents)
     if not found.share:
         warnings.warn(str(found), stacklevel=2)
@@ -152,12 +152,11 @@ def _given(fitted: Fitted, documents: Any, labels: Any, covariates: Any) -> tupl
     targets, labelled = read_targets(fitted, labels, counts.shape[0])
     logits = predict_with(fitted, counts, covariates).logits[labelled]
     counts, targets = counts[labelled], targets[labelled]
-    copies, filled = find_copies(counts).numbers, np.diff(counts.indptr) > 0
     if fitted.result.seen is None:
         warnings.warn(NO_RECORD, stacklevel=3)
-    known: Any = [] if fitted.result.seen is None else fitted.result.seen.fingerprints
-    seen = np.isin(copies, copies[np.isin(fingerprints(counts), known)]) & filled
-    if not (new := filled & ~seen).any():
+    found = exposure(fitted.result, counts)
+    seen, new = found.seen, found.new
+    if not new.any():
         raise ValueError("The documents are all empty or were fitted on. Give new ones.")
     if seen.any():
         warnings.warn(
@@ -165,4 +164,4 @@ def _given(fitted: Fitted, documents: Any, labels: Any, covariates: Any) -> tupl
             "them, or on their copies.",
             stacklevel=3,
         )
-    return logits[new], targets[new], np.ones(new.sum()), copies[new]
+    return logits[new], targets[new], np.ones(new.sum()), found.duplicates.numbers[new]

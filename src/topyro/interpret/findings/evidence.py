@@ -4,14 +4,14 @@ import warnings
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.utils import check_array
 
-from topyro.corpus.copies import check_groups, find_copies, fingerprints, merged
 from topyro.corpus.documents import Corpus
+from topyro.corpus.duplicates import check_groups, merged
 from topyro.corpus.labels import check_weights
 from topyro.diagnostics.posterior.at_draws import Reading
 from topyro.interpret.fitted import Fitted
+from topyro.training.seen import exposure
 
 _FEW_CLUSTERS = 30
 
@@ -110,24 +110,19 @@ def from_documents(
     if n_draws is not None and result.without_covariates is not None:
         raise ValueError("The covariates shaped this model's draws. Leave n_draws out.")
     counts, _ = fitted.read(documents)
-    n, copies, prints = counts.shape[0], find_copies(counts), fingerprints(counts)
-    shares, clusters = np.zeros((n, fitted.n_topics)), copies.joined(groups)
-    stored, seen, empty = np.zeros(n, bool), np.zeros(n, bool), np.diff(counts.indptr) == 0
+    n, known = counts.shape[0], exposure(result, counts)
+    shares, clusters = np.zeros((n, fitted.n_topics)), known.duplicates.joined(groups)
+    stored, seen, empty = known.set_aside, known.seen & ~known.set_aside, known.empty
     if (sample := result.sample) is not None:
-        known, first = np.unique(sample.fingerprints, return_index=True)
-        places = pd.Index(known).get_indexer(prints)
-        stored, places = places >= 0, first[places]
-        shares[stored] = sample.proportions[places[stored]]
-        clusters = merged(clusters, np.where(stored, sample.clusters[places], -1 - np.arange(n)))
-    if result.seen is not None:
-        trained = np.isin(prints, result.seen.fingerprints) & ~empty
-        seen = np.isin(copies.numbers, copies.numbers[trained]) & ~stored
-        if groups is not None and np.isin(clusters[~seen & ~empty], clusters[seen]).any():
-            tell(
-                "The model learnt from the labels of some of these groups, so a group's own words "
-                "can pass for an effect. Fit it with the same groups=, or use plain LDA."
-            )
-    if (new := ~(stored | seen | empty)).any():
+        shares[stored] = sample.proportions[known.entries[stored]]
+        apart = -1 - np.arange(n)
+        clusters = merged(clusters, np.where(stored, sample.clusters[known.entries], apart))
+    if groups is not None and np.isin(clusters[~seen & ~empty], clusters[seen]).any():
+        tell(
+            "The model learnt from the labels of some of these groups, so a group's own words "
+            "can pass for an effect. Fit it with the same groups=, or use plain LDA."
+        )
+    if (new := known.new).any():
         shares[new] = fitted.evidence_shares(counts[new])
     weights = check_weights(sample_weight, n)
     found = Evidence(np.arange(n), shares, weights, clusters, stored).take(weights > 0)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from topyro.inference.estimation.regression import LEVEL
+from topyro.evaluation.regression import LEVEL
 from topyro.interpret.findings.effects import stored_effects
 from topyro.interpret.fitted import Fitted
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from sklearn.base import BaseEstimator
 
-from topyro.inference.estimation.regression import LEVEL, over_draws, regress
+from topyro.evaluation.regression import LEVEL, over_draws, regress
 from topyro.interpret.colours import GREY, palette
 from topyro.interpret.findings.design import Design, build_design
 from topyro.interpret.findings.effects import gather

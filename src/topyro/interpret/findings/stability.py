@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from topyro.corpus.copies import linked_groups
+from topyro.corpus.duplicates import linked_groups
 from topyro.corpus.splitting import hold_out
 from topyro.diagnostics.alignment import closest_rows
 from topyro.interpret.fitted import AnyModel, Fitted, Vocabulary, largest, unwrap

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
-from topyro.inference.estimation.regression import Estimates, compare, over_draws, regress
+from topyro.evaluation.regression import Estimates, compare, over_draws, regress
 from topyro.interpret.findings.evidence import Evidence
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from topyro.inference.estimation.regression import FEWEST_UNITS, LEVEL, regress
+from topyro.evaluation.regression import FEWEST_UNITS, LEVEL, regress
 from topyro.interpret.findings.design import as_numbers
 from topyro.interpret.findings.evidence import Evidence
 from topyro.interpret.findings.tables import by_class

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from topyro.inference.estimation.regression import LEVEL
+from topyro.evaluation.regression import LEVEL
 from topyro.interpret.findings.evidence import Evidence
 from topyro.interpret.findings.tables import are_mirrored
 from topyro.interpret.report.given import Given

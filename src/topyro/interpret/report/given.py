@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from topyro.corpus.copies import fingerprints
 from topyro.inference.prediction import Prediction
 from topyro.interpret.findings.evidence import Evidence, NoEvidence, from_documents
 from topyro.interpret.fitted import AnyModel, Fitted
 from topyro.interpret.report.targets import Target
 from topyro.interpret.report.targets.base import Labels
+from topyro.training.seen import Exposure, exposure
 
 Sources = Sequence[int] | Sequence[str] | None
 
@@ -77,15 +77,9 @@ class Given:
             return self.fitted.predict(self.counts[rows], table)
 
     @cached_property
-    def fingerprints(self) -> np.ndarray:
-        """By which a fit knows its documents."""
-        return fingerprints(self.counts)
-
-    @cached_property
-    def trained(self) -> np.ndarray:
-        """Whether the model is known to have learnt from each document."""
-        seen = self.fitted.result.seen
-        return np.isin(self.fingerprints, [] if seen is None else seen.fingerprints)
+    def exposure(self) -> Exposure:
+        """Which of the documents the model has seen."""
+        return exposure(self.fitted.result, self.counts)
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -98,7 +92,7 @@ class Given:
         """The labelled documents of which the fit saw neither the label nor a copy."""
         if self.labels is None or not (self.vouched or self.fitted.result.seen):
             return None
-        candidates = self.labels.known & ~self.trained & (np.diff(self.counts.indptr) > 0)
+        candidates = self.labels.known & self.exposure.new
         if not candidates.any():
             return None
         try:

@@ -144,7 +144,7 @@ def _page(
         n_given=len(given),
         has_groups=given.groups is not None,
         has_texts=given.texts is not None,
-        verdict=summary.verdict_of(fitted, target, score),
+        headline=summary.headline(fitted, target, score),
         score=score,
         other_scores=scores[1:],
         covariates=vars(fitted.estimator).get("covariates_"),

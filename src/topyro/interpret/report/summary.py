@@ -1,10 +1,11 @@
-"""What the first screen says: the verdict, and the surest findings."""
+"""What the first screen says: the headline, and the surest findings."""
 
 import math
 from typing import NamedTuple
 
 import pandas as pd
 
+from topyro.evaluation.signal import no_signal
 from topyro.interpret.fitted import Fitted
 from topyro.interpret.report.differences import surest_first
 from topyro.interpret.report.records import Record
@@ -16,7 +17,7 @@ _LARGEST_TOPICS = 5
 _WORDS_IN_A_TITLE = 3
 
 
-class Verdict(NamedTuple):
+class Headline(NamedTuple):
     """A short answer, the sentence behind it, and whether it is a warning."""
 
     answer: str
@@ -24,29 +25,29 @@ class Verdict(NamedTuple):
     doubtful: bool = False
 
 
-def verdict_of(fitted: Fitted, target: Target | None, score: Score | None) -> Verdict:
+def headline(fitted: Fitted, target: Target | None, score: Score | None) -> Headline:
     """Whether the texts predict the target. The fit's own test has the first word."""
     if target is None:
         reason = "The model was fitted without labels, so it predicts nothing."
-        return Verdict("These are the topics that the documents talk about.", reason)
+        return Headline("These are the topics that the documents talk about.", reason)
     noun = target.noun + "s" * target.several
     aside = fitted.result.sample
-    if aside is not None and aside.verdict:
+    if aside is not None and no_signal(aside):
         reason = (
             f"On {len(aside.targets):,} documents that it had not seen, the model did no better, "
             "beyond chance, than a guess made without reading them. A weak link may need more "
             "documents to show."
         )
-        return Verdict(f"These texts do not predict the {noun}.", reason, True)
+        return Headline(f"These texts do not predict the {noun}.", reason, True)
     if score is None or not score.unseen:
         reason = f"That takes documents with known {target.noun}s that the model has not seen."
-        return Verdict(f"How well the texts predict the {noun} was not tested.", reason, True)
+        return Headline(f"How well the texts predict the {noun} was not tested.", reason, True)
     reason = f"On documents that it had not seen, {score.sentence}"
     if score.beats_guessing:
-        return Verdict(f"The texts predict the {noun}.", reason)
+        return Headline(f"The texts predict the {noun}.", reason)
     if aside is not None and not math.isnan(aside.p_value):
-        return Verdict(f"The texts say something of the {noun}, but not much.", reason, True)
-    return Verdict(f"It is not clear that the texts predict the {noun}.", reason, True)
+        return Headline(f"The texts say something of the {noun}, but not much.", reason, True)
+    return Headline(f"It is not clear that the texts predict the {noun}.", reason, True)
 
 
 def findings(data: Record) -> Record:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from topyro.inference.estimation.verdict import FEWEST_FOR_VERDICT
+from topyro.evaluation.signal import FEWEST_FOR_SIGNAL
 from topyro.interpret.evaluation import evaluate
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.targets import Target
@@ -40,7 +40,7 @@ class Tested:
 def choose_tested(given: Given, target: Target) -> Tested | None:
     """New documents, or those that the fit set aside, or failing both any that have a label."""
     aside, labels, new = _set_aside(given, target), given.labels, given.new
-    fewest = 1 if aside is None else max(int(np.sum(aside.rows >= 0)), FEWEST_FOR_VERDICT)
+    fewest = 1 if aside is None else max(int(np.sum(aside.rows >= 0)), FEWEST_FOR_SIGNAL)
     if labels is not None and new is not None and len(new.rows) >= fewest:
         rows, source = new.rows, "documents that the model had not seen"
     elif aside is not None or labels is None or not labels.known.any():
@@ -59,8 +59,8 @@ def _set_aside(given: Given, target: Target) -> Tested | None:
         return None
     values, labels = target.stored(sample.targets), given.labels
     places = defaultdict(list)
-    for row in np.flatnonzero(np.isin(given.fingerprints, sample.fingerprints)):
-        places[given.fingerprints[row]].append(row)
+    for row in np.flatnonzero(given.exposure.set_aside):
+        places[given.exposure.fingerprints[row]].append(row)
     rows = np.full(len(values), -1)
     for entry, fingerprint in enumerate(sample.fingerprints):
         # Copies may differ in their labels, and a file may have been relabelled since the fit.
@@ -85,9 +85,9 @@ def scores_of(given: Given, target: Target, tested: Tested | None, held_out: Any
     seen, labels, test = given.fitted.result.seen, given.labels, tested.rows[tested.rows >= 0]
     if seen is None or labels is None or len(test) < len(tested.rows):
         return scores
-    copies = np.isin(given.fingerprints, given.fingerprints[test])
-    train = np.flatnonzero(given.trained & labels.known & ~copies)
-    if np.isin(seen.fingerprints, given.fingerprints).mean() < _NEARLY_ALL or not len(train):
+    known, numbers = given.exposure, given.exposure.duplicates.numbers
+    train = np.flatnonzero(known.trained & labels.known & ~np.isin(numbers, numbers[test]))
+    if np.isin(seen.fingerprints, known.fingerprints).mean() < _NEARLY_ALL or not len(train):
         return scores
     # The refit has seen the documents that were set aside, so only the baselines are taken.
     parts = (part for rows in (train, test) for part in (given.content(rows), labels.raw[rows]))

@@ -94,7 +94,7 @@ def _captions(given: Given, sample: Sample, tested: Tested | None) -> list[Recor
     ]
     if target is None:
         return captions
-    logits, trained = sample.logits.copy(), given.trained[rows]
+    logits, trained = sample.logits.copy(), given.exposure.seen[rows]
     if tested is not None and tested.unseen:
         # A document shows the prediction that the table of mistakes counted.
         _, here, there = np.intersect1d(rows, tested.rows, return_indices=True)

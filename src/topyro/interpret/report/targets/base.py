@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from topyro.diagnostics.agreement import Measure, Measured
-from topyro.inference.estimation.regression import FEWEST_UNITS
+from topyro.evaluation.regression import FEWEST_UNITS
 from topyro.inference.prediction import Prediction
 from topyro.interpret.colours import class_colours
 from topyro.interpret.evaluation import read_targets

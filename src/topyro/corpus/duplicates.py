@@ -1,7 +1,7 @@
-"""Telling documents apart by their content, and finding their copies.
+"""Telling documents apart by their content, and finding their duplicates.
 
 Min-hashes (Broder 1997) propose pairs, and each pair is then compared word by word. Rare words
-weigh more in both steps, so that a template or a tiny vocabulary makes no copies.
+weigh more in both steps, so that a template or a tiny vocabulary makes no duplicates.
 """
 
 import hashlib
@@ -16,35 +16,35 @@ _N_HASHES = 24
 _FEWEST_EQUAL_HASHES = 8
 # Two independent draws from one distribution of words are about 1 apart, and equal ones 0.
 _FARTHEST = 0.2
-# A short text is a near-copy if one word was changed and this many stayed.
+# A short text is a near-duplicate if one word was changed and this many stayed.
 _FEWEST_WORDS_KEPT = 4
 _LONGEST_CHAIN = 10
 _MOST_HUBS = 4
 _PAIRS_AT_ONCE = 10_000
 
 
-class Copies(NamedTuple):
-    """For each document, a number that its copies share, and whether chance could repeat it."""
+class Duplicates(NamedTuple):
+    """For each document, a number that its duplicates share, and whether chance could repeat it."""
 
     numbers: np.ndarray
     commonplace: np.ndarray
 
     @property
-    def n_copies(self) -> int:
+    def n_duplicates(self) -> int:
         """The documents that repeat an earlier one."""
         return len(self.numbers) - len(np.unique(self.numbers))
 
     def count_disagreeing(self, targets: np.ndarray, known: np.ndarray) -> int:
-        """The documents whose target differs from that of their first copy that has one."""
+        """The documents whose target differs from that of their first duplicate that has one."""
         targets = targets.reshape(len(targets), -1)[known]
         _, first, place = np.unique(self.numbers[known], return_index=True, return_inverse=True)
         return int((targets != targets[first[place]]).any(axis=1).sum())
 
     def joined(self, groups: object = None) -> np.ndarray:
-        """A whole number for each document, equal for copies and within each of `groups`."""
+        """A whole number for each document, equal for duplicates and within each of `groups`."""
         if groups is None:
             return self.numbers
-        # A text such as "good" is no sign of a copy, and would chain every customer to the next.
+        # A text such as "good" repeats by chance, and would chain every customer to the next.
         alone = len(self.numbers) + np.arange(len(self.numbers))
         numbers = np.where(self.commonplace, alone, self.numbers)
         return merged(numbers, check_groups(groups, len(numbers)))
@@ -61,12 +61,12 @@ def fingerprints(counts: sparse.csr_array) -> np.ndarray:
 
 
 def linked_groups(counts: sparse.csr_array, groups: object = None) -> np.ndarray:
-    """A whole number for each document, equal for copies and within each of the user's groups."""
-    return find_copies(counts).joined(groups)
+    """A whole number for each document, equal for duplicates and within each of `groups`."""
+    return find_duplicates(counts).joined(groups)
 
 
-def find_copies(counts: sparse.csr_array) -> Copies:
-    """The copies and near-copies among checked `counts`. An empty document is a copy of none."""
+def find_duplicates(counts: sparse.csr_array) -> Duplicates:
+    """The duplicates and near-duplicates among checked `counts`. An empty document repeats none."""
     numbers, commonplace = np.arange(counts.shape[0]), np.ones(counts.shape[0], bool)
     rows = np.flatnonzero(np.diff(counts.indptr))
     if len(rows):
@@ -75,7 +75,7 @@ def find_copies(counts: sparse.csr_array) -> Copies:
         texts = _Texts(counts[rows[first]])
         numbers[rows] = len(numbers) + texts.families()[place]
         commonplace[rows] = (texts.information(texts.counts) < texts.chance)[place]
-    return Copies(np.unique(numbers, return_inverse=True)[1], commonplace)
+    return Duplicates(np.unique(numbers, return_inverse=True)[1], commonplace)
 
 
 def check_groups(groups: Any, n_documents: int) -> np.ndarray:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from topyro.inference.estimation.regression import LEVEL, regress
+from topyro.evaluation.regression import LEVEL, regress
+from topyro.inference.records import EstimationSample
 
-VERDICT = "These texts do not predict the label."
+NO_SIGNAL = "These texts do not predict the label."
 # With fewer independent units, even a good model would often fail the test.
-FEWEST_FOR_VERDICT = 20
+FEWEST_FOR_SIGNAL = 20
 # A few confident errors can spoil the log loss of a model that is plainly right most of the time.
 _BEYOND_DOUBT = 0.001
 _N_SHUFFLES = 20
@@ -26,7 +27,7 @@ def chance_of_agreement(
 
     A test of the gain in log loss would be weaker: it also pays for every error of calibration.
     """
-    if len(np.unique(clusters)) < FEWEST_FOR_VERDICT or (targets == targets[0]).all():
+    if len(np.unique(clusters)) < FEWEST_FOR_SIGNAL or (targets == targets[0]).all():
         return np.nan
     rng, n = np.random.default_rng(0), len(targets)
     others = np.array([rng.permutation(n) for _ in range(_N_SHUFFLES)])
@@ -42,12 +43,21 @@ def chance_of_agreement(
     return half if test.estimate.item() > 0 else 1 - half
 
 
-def verdict(p_value: float, loss: float, baseline_loss: float, n_documents: int) -> str | None:
+def no_signal(sample: EstimationSample | None) -> str | None:
+    """A message if the texts that were set aside do not predict their targets."""
+    if sample is None:
+        return None
+    return no_signal_message(sample.p_value, sample.loss, sample.baseline_loss, len(sample.targets))
+
+
+def no_signal_message(
+    p_value: float, loss: float, baseline_loss: float, n_documents: int
+) -> str | None:
     """What to tell the user if the model did no better than one that reads no words."""
     if np.isnan(p_value) or p_value < (LEVEL if loss < baseline_loss else _BEYOND_DOUBT):
         return None
     return (
-        f"{VERDICT} On {n_documents:,} documents that it had not seen, "
+        f"{NO_SIGNAL} On {n_documents:,} documents that it had not seen, "
         "the model did no better, beyond chance, than a guess that reads no words (log "
         f"loss {loss:.3f} against {baseline_loss:.3f}). A weak link may need more documents."
     )

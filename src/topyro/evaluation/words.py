@@ -1,32 +1,14 @@
 """Words that a fit takes to set a class apart, counted in documents that it has not seen."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
-from topyro.inference.estimation.regression import compare
+from topyro.evaluation.regression import compare
+from topyro.inference.records import WordEvidence
 from topyro.inference.results import Fit
 
 N_CANDIDATES = 30
 _TINY = np.finfo(np.float32).tiny
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class WordEvidence:
-    """Classes x candidates, the most promising first.
-
-    Attributes:
-        columns: The words.
-        inside: A word's mean share of a document of the class, or NaN if there is none.
-        outside: Its mean share of the other documents.
-        p_values: Of the difference, or NaN where there are too few documents.
-    """
-
-    columns: np.ndarray
-    inside: np.ndarray
-    outside: np.ndarray
-    p_values: np.ndarray
 
 
 def distinctive_words(fit: Fit, number: int, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -3,8 +3,8 @@ import pytest
 from scipy import sparse
 from toy_data import labelled_counts
 
-from topyro.corpus.copies import find_copies, linked_groups
 from topyro.corpus.counts import check_counts
+from topyro.corpus.duplicates import find_duplicates, linked_groups
 
 
 def bags(words, n_words=5000):
@@ -34,7 +34,7 @@ def test_edited_texts_are_found_in_any_order_and_no_others(length, n_changed):
     ],
 )
 def test_a_tiny_vocabulary_and_empty_documents_make_no_copies(X):
-    assert find_copies(check_counts(X)).n_copies == 0
+    assert find_duplicates(check_counts(X)).n_duplicates == 0
 
 
 def test_a_chain_of_small_edits_is_cut_but_variants_of_one_text_are_not():
@@ -55,9 +55,9 @@ def test_copies_join_groups_but_a_commonplace_text_does_not():
 
 
 def test_copies_and_their_disagreements_are_counted():
-    copies = find_copies(check_counts(np.eye(3)[[0, 0, 0, 1, 1, 2]]))
+    copies = find_duplicates(check_counts(np.eye(3)[[0, 0, 0, 1, 1, 2]]))
     labels = np.array([0, 0, 1, -1, 1, 0])
-    assert (copies.n_copies, copies.count_disagreeing(labels, labels >= 0)) == (3, 1)
+    assert (copies.n_duplicates, copies.count_disagreeing(labels, labels >= 0)) == (3, 1)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""What documents that a fit has not seen say of it: scores, baselines and effects."""

@@ -1,0 +1,89 @@
+"""The one rule for whether a fit has seen a document, set it aside, or never met it.
+
+A fit knows its documents by their fingerprints. It has seen those, and their duplicates. An empty
+document has no fingerprint of its own, so it is neither seen nor new.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from topyro.corpus.documents import Corpus
+from topyro.corpus.duplicates import Duplicates, find_duplicates, fingerprints
+from topyro.inference.results import Fit
+
+NO_RECORD = (
+    "This model has no record of its training documents, so it cannot tell whether these are new. "
+    "Any that it was fitted on will flatter it."
+)
+
+
+class Exposure(NamedTuple):
+    """What a fit has had of each of some documents.
+
+    Attributes:
+        fingerprints: By which it is known.
+        duplicates: Among these documents.
+        empty: It has none of the model's words.
+        trained: It is a training document, word for word.
+        seen: It is a training document, or a duplicate of one. The last refit sees those that
+            were set aside too.
+        entries: Its place in the estimation sample, or -1.
+    """
+
+    fingerprints: np.ndarray
+    duplicates: Duplicates
+    empty: np.ndarray
+    trained: np.ndarray
+    seen: np.ndarray
+    entries: np.ndarray
+
+    @property
+    def set_aside(self) -> np.ndarray:
+        """The fit keeps a reading of it from before its target was seen."""
+        return self.entries >= 0
+
+    @property
+    def new(self) -> np.ndarray:
+        """It has words, and as far as the fit's record goes, it shaped nothing."""
+        return ~(self.seen | self.empty)
+
+
+def exposure(fit: Fit, counts: sparse.csr_array) -> Exposure:
+    """What `fit` has had of checked `counts`. A fit without a record knows none of them."""
+    prints, duplicates = fingerprints(counts), find_duplicates(counts)
+    empty, entries = np.diff(counts.indptr) == 0, np.full(len(prints), -1)
+    if fit.sample is not None:
+        known, first = np.unique(fit.sample.fingerprints, return_index=True)
+        places = pd.Index(known).get_indexer(prints)
+        entries = np.where(places >= 0, first[places], -1)
+    trained = entries >= 0
+    if fit.seen is not None:
+        trained |= np.isin(prints, fit.seen.fingerprints) & ~empty
+    seen = _with_relatives(trained, duplicates.numbers)
+    return Exposure(prints, duplicates, empty, trained, seen, entries)
+
+
+def seen_by(earlier: Fit, earlier_words: Any, words: Any, corpus: Corpus) -> np.ndarray:
+    """The documents of `corpus` that an earlier fit saw, and the others of their groups.
+
+    The columns are matched by their words where both are known, and otherwise by position.
+    """
+    counts = corpus.counts
+    if earlier.seen is None:
+        return np.zeros(len(corpus), bool)
+    if words is not None and earlier_words is not None:
+        _, ours, theirs = np.intersect1d(words, earlier_words, return_indices=True)
+        entries, shape = (
+            (np.ones(len(ours), "f4"), (ours, theirs)),
+            (len(words), len(earlier_words)),
+        )
+        counts = (counts @ sparse.csr_array(entries, shape=shape)).sorted_indices()
+    seen = exposure(earlier, counts).seen
+    return seen if corpus.groups is None else _with_relatives(seen, corpus.groups)
+
+
+def _with_relatives(marked: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return np.isin(groups, groups[marked])
