@@ -9,6 +9,18 @@ from topyro.estimators.loading import load
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.supervised_lda import SupervisedLDA
 from topyro.estimators.text import TextModel
+from topyro.exceptions import (
+    ConvergenceWarning,
+    CovariateWarning,
+    DataFileWarning,
+    FewGroupsWarning,
+    LabelWarning,
+    LeakageWarning,
+    LeftOutWarning,
+    NoSignalWarning,
+    TopyroWarning,
+    VocabularyWarning,
+)
 from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.monte_carlo_em.method import MonteCarloEM
 from topyro.inference.nuts.method import NUTS
@@ -16,7 +28,7 @@ from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Calibration, Fit, Posterior
 from topyro.inference.svi.method import SVI
 from topyro.inference.variational_em.method import VariationalEM
-from topyro.io import DataFileError, DataFileWarning, Documents, read_documents
+from topyro.io import DataFileError, Documents, read_documents
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
 from topyro.models.priors.prevalence import DirichletRegression
@@ -40,7 +52,9 @@ __all__ = [
     "Batch",
     "BlockTransform",
     "Calibration",
+    "ConvergenceWarning",
     "Corpus",
+    "CovariateWarning",
     "DataFileError",
     "DataFileWarning",
     "DirichletRegression",
@@ -48,15 +62,20 @@ __all__ = [
     "DiscLDA",
     "DiscModel",
     "Documents",
+    "FewGroupsWarning",
     "Fit",
     "FixedTransform",
     "GaussianMixtureHead",
     "Gibbs",
+    "LabelWarning",
+    "LeakageWarning",
     "LearnedTransform",
+    "LeftOutWarning",
     "LogisticLDA",
     "LogisticModel",
     "ModelFileError",
     "MonteCarloEM",
+    "NoSignalWarning",
     "Ordinal",
     "PhraseTokeniser",
     "Posterior",
@@ -66,8 +85,10 @@ __all__ = [
     "SupervisedLDA",
     "TextModel",
     "Tokeniser",
+    "TopyroWarning",
     "UnitSphereHead",
     "VariationalEM",
+    "VocabularyWarning",
     "__version__",
     "as_batch",
     "datasets",

@@ -12,6 +12,7 @@ import click
 from click.exceptions import NoArgsIsHelpError
 
 from topyro.cli.signals import Terminated
+from topyro.exceptions import on_command_line
 from topyro.io.atomic import naming
 
 _INTERRUPTED = 130  # as a shell reports SIGINT
@@ -100,9 +101,13 @@ def _plain_warnings() -> Iterator[None]:
             shown.add(line)
             click.echo(f"Warning: {line}", err=True)
 
-    with warnings.catch_warnings():
-        warnings.showwarning = show
-        yield
+    token = on_command_line.set(True)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show
+            yield
+    finally:
+        on_command_line.reset(token)
 
 
 @contextmanager

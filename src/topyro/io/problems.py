@@ -1,7 +1,9 @@
 """How the readers refuse a file, or say what they left out of it."""
 
-import warnings
 from collections.abc import Sequence
+
+from topyro.exceptions import DataFileWarning
+from topyro.exceptions import warn as warn_as
 
 
 class DataFileError(ValueError):
@@ -11,12 +13,8 @@ class DataFileError(ValueError):
         super().__init__(" ".join(message.splitlines()))
 
 
-class DataFileWarning(UserWarning):
-    """A file was read, but part of it was skipped or looks like a slip."""
-
-
 def warn(message: str) -> None:
-    warnings.warn(message, DataFileWarning, stacklevel=2)
+    warn_as(message, DataFileWarning)
 
 
 def quoted(value: object) -> str:
