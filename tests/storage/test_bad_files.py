@@ -9,7 +9,7 @@ import pytest
 from numpy.lib import format as npy
 
 import topyro
-from topyro.storage import ModelFileError
+from topyro.storage import FORMAT_VERSION, ModelFileError
 
 
 def refusal(path):
@@ -53,11 +53,11 @@ def test_a_flipped_bit_is_noticed(logistic, path):
 def test_a_newer_format_or_option_asks_for_an_upgrade(unpacked, path):
     unpacked.learned("inference_")["fields"]["warp"] = 9
     assert "VariationalEM's option 'warp'" in refusal(unpacked.write(path))
-    unpacked.manifest = {"format_version": 3}
-    assert "format version 3" in refusal(unpacked.write(path))
+    unpacked.manifest = {"format_version": FORMAT_VERSION + 1}
+    assert f"format version {FORMAT_VERSION + 1}" in refusal(unpacked.write(path))
 
 
-@pytest.mark.parametrize("name", ["this", "this.s", "os.system", "Corpus", "LogisticLDA"])
+@pytest.mark.parametrize("name", ["this", "this.s", "os.system", "Corpus", "Fit", "logistic_lda"])
 def test_a_file_can_name_only_built_in_classes(name, unpacked, path):
     unpacked.learned("inference_")["class"] = name
     assert f"the class {name!r}" in refusal(unpacked.write(path))
@@ -145,10 +145,10 @@ def test_an_array_cannot_be_multiplied_by_references(unpacked, path):
 
 
 def test_sizes_cannot_ask_for_a_transform_larger_than_the_file(unpacked, path):
-    learned = {"type": "object", "class": "LearnedTransform", "fields": {}}
+    learned = {"type": "object", "class": "learned_transform", "fields": {}}
     sizes = {"n_words": 60, "n_classes": 3, "n_class_topics": 0, "n_shared_topics": 12_000}
     unpacked.learned("model_").update(
-        {"class": "DiscModel", "fields": sizes | {"topic_transform": learned}}
+        {"class": "disc_model", "fields": sizes | {"topic_transform": learned}}
     )
     assert "T is larger than the file" in refusal(unpacked.write(path))
 

@@ -36,7 +36,7 @@ def assert_same(found, expected):
 
 
 def public_parts():
-    kinds = (BUILT_INS | vars(topyro)).values()
+    kinds = dict.fromkeys([*BUILT_INS.values(), *filter(callable, vars(topyro).values())])
     return [
         kind
         for kind in kinds
@@ -83,7 +83,7 @@ def test_disc_lda_keeps_a_matrix_given_as_its_transform(disc, counts, reloaded):
 def test_every_public_head_transform_and_method_is_saved_by_its_fields(kind, logistic, reloaded):
     model = copy.copy(logistic)
     model.head = kind(np.ones((3, 1, 1))) if kind is topyro.FixedTransform else kind()
-    assert BUILT_INS[kind.__name__] is kind
+    assert kind in BUILT_INS.values()
     assert_same(reloaded(model).head, model.head)
 
 

@@ -12,12 +12,12 @@ from topyro.inference.results import Inference
 from topyro.models.heads.linear import Head
 from topyro.models.transforms import Transform
 from topyro.storage import ModelFileError, read
+from topyro.storage.built_ins import ESTIMATOR_NAMES
 from topyro.text.own_tokens import Cutter, sample_tokens
 from topyro.text.tokeniser import Tokeniser
 
-_ESTIMATORS = {
-    kind.__name__: kind for kind in (DiscLDA, LDA, LogisticLDA, SupervisedLDA, TextModel)
-}
+_CLASSES = (DiscLDA, LDA, LogisticLDA, SupervisedLDA, TextModel)
+_ESTIMATORS = {ESTIMATOR_NAMES[kind.__name__]: kind for kind in _CLASSES}
 
 
 def load(

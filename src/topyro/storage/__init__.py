@@ -1,6 +1,6 @@
 """Saved models: arrays and JSON in one file, from which no code is run."""
 
-from topyro.storage.archive import FORMAT_VERSION
+from topyro.storage.migrations import FORMAT_VERSION
 from topyro.storage.model_file import read, save
 from topyro.storage.problems import ModelFileError
 

@@ -14,10 +14,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
+from topyro.storage.migrations import FORMAT_VERSION, upgrade
 from topyro.storage.problems import ModelFileError, require
 from topyro.version import __version__
 
-FORMAT_VERSION = 2
 ARRAY_KINDS = "biufSU"
 MAX_JSON_BYTES = 128 * 2**20
 
@@ -45,7 +45,7 @@ def write_archive(stream: BinaryIO, content: dict[str, Any], arrays: list[np.nda
 
 
 class Archive:
-    """An open model file. `manifest` is its JSON document, and `size` its length in bytes."""
+    """An open model file. `manifest` is its upgraded JSON, and `size` its length in bytes."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._zip = _open_zip(stream)
@@ -54,14 +54,15 @@ class Archive:
         _check_sizes(self._zip.infolist(), self.size)
         if self._unread[_MANIFEST].file_size > MAX_JSON_BYTES:
             raise ModelFileError(f"its JSON is past the limit of {MAX_JSON_BYTES:,} bytes.")
-        self.manifest: dict[str, Any] = json.loads(self._take(_MANIFEST))
-        version = self.manifest["format_version"]
+        manifest = json.loads(self._take(_MANIFEST))
+        version = manifest["format_version"]
         require(type(version) is int and version >= 1, "its format version is no whole number")
         if version > FORMAT_VERSION:
             raise ModelFileError(
                 f"it has format version {version}, and topyro {__version__} reads up to version "
                 f"{FORMAT_VERSION}. Upgrade topyro."
             )
+        self.manifest = upgrade(manifest)
 
     def array(self, index: int) -> np.ndarray:
         """Read an array, after checking its header against the bytes that are there."""

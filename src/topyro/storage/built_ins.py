@@ -1,4 +1,8 @@
-"""The only classes, beside the estimators, that a model file can name. Their names are format."""
+"""The only classes that a model file can name, under the format's own names for them.
+
+A class can be renamed or moved freely. A change to a name here, or to a class's fields, needs a
+step in `migrations/`.
+"""
 
 from topyro.corpus.covariates import Covariates
 from topyro.diagnostics.agreement import HeldOut, Measure, Measured
@@ -26,42 +30,49 @@ from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
 from topyro.text.topic_names import TopicNames
 
-_CLASSES: list[type] = [
-    Bernoulli,
-    BlockTransform,
-    Calibration,
-    Covariates,
-    DirichletRegression,
-    DirichletTransform,
-    DiscModel,
-    EstimationSample,
-    Fit,
-    FixedTransform,
-    GaussianMixtureHead,
-    Gibbs,
-    HeldOut,
-    LearnedTransform,
-    LogisticModel,
-    Measure,
-    Measured,
-    MonteCarloEM,
-    NUTS,
-    Normal,
-    Ordinal,
-    PhraseTokeniser,
-    PointEstimate,
-    Posterior,
-    PredictionConstrained,
-    SoftmaxHead,
-    Steering,
-    SVI,
-    Tokeniser,
-    TopicNames,
-    TrainingRecord,
-    UnitSphereHead,
-    VariationalEM,
-    WordEvidence,
-]
+BUILT_INS: dict[str, type] = {
+    "bernoulli_response": Bernoulli,
+    "block_transform": BlockTransform,
+    "calibration": Calibration,
+    "covariates": Covariates,
+    "dirichlet_regression": DirichletRegression,
+    "dirichlet_transform": DirichletTransform,
+    "disc_model": DiscModel,
+    "estimation_sample": EstimationSample,
+    "fit": Fit,
+    "fixed_transform": FixedTransform,
+    "gaussian_mixture_head": GaussianMixtureHead,
+    "gibbs": Gibbs,
+    "held_out": HeldOut,
+    "learned_transform": LearnedTransform,
+    "logistic_model": LogisticModel,
+    "measure": Measure,
+    "measured": Measured,
+    "monte_carlo_em": MonteCarloEM,
+    "normal_response": Normal,
+    "nuts": NUTS,
+    "ordinal_response": Ordinal,
+    "phrase_tokeniser": PhraseTokeniser,
+    "point_estimate": PointEstimate,
+    "posterior": Posterior,
+    "prediction_constrained": PredictionConstrained,
+    "softmax_head": SoftmaxHead,
+    "steering": Steering,
+    "svi": SVI,
+    "tokeniser": Tokeniser,
+    "topic_names": TopicNames,
+    "training_record": TrainingRecord,
+    "unit_sphere_head": UnitSphereHead,
+    "variational_em": VariationalEM,
+    "word_evidence": WordEvidence,
+}
+FORMAT_NAMES = {kind: name for name, kind in BUILT_INS.items()}
 
-BUILT_INS = {kind.__name__: kind for kind in _CLASSES}
-ESTIMATOR_NAMES = ("DiscLDA", "LDA", "LogisticLDA", "SupervisedLDA", "TextModel")
+# Estimators sit above this package, so they go by their public names.
+ESTIMATOR_NAMES = {
+    "DiscLDA": "disc_lda",
+    "LDA": "lda",
+    "LogisticLDA": "logistic_lda",
+    "SupervisedLDA": "supervised_lda",
+    "TextModel": "text_model",
+}

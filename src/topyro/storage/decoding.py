@@ -77,7 +77,7 @@ class Decoder:
             raise _too_new(f"the class {name!r:.60}")
         kind = classes[name]
         if unknown := fields.keys() - inspect.signature(kind).parameters.keys():
-            raise _too_new(f"{name}'s option {min(unknown)!r:.60}")
+            raise _too_new(f"{kind.__name__}'s option {min(unknown)!r:.60}")
         values = {field: self.decode(value) for field, value in fields.items()}
         if kind is DiscModel:
             check_blocks(values, self._archive.size)

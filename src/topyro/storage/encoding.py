@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 
 from topyro.inference.results import CountsTopics
 from topyro.storage.archive import ARRAY_KINDS
-from topyro.storage.built_ins import BUILT_INS, ESTIMATOR_NAMES
+from topyro.storage.built_ins import ESTIMATOR_NAMES, FORMAT_NAMES
 from topyro.storage.problems import Unsaved
 
 _NEEDED_TO_PREDICT = ("head", "response", "prevalence", "topic_transform", "tokeniser")
@@ -24,7 +24,7 @@ def is_learned(name: str) -> bool:
 
 def is_built_in(value: Any) -> bool:
     """Whether a file can rebuild `value`. A subclass is the user's own."""
-    return BUILT_INS.get(type(value).__name__) is type(value)
+    return type(value) in FORMAT_NAMES
 
 
 class Encoder:
@@ -66,7 +66,7 @@ class Encoder:
             case _ if is_built_in(value):
                 names = [field.name for field in dataclasses.fields(value) if field.init]
                 fields = self._named({name: getattr(value, name) for name in names})
-                return {"type": "object", "class": type(value).__name__, "fields": fields}
+                return {"type": "object", "class": FORMAT_NAMES[type(value)], "fields": fields}
             case _ if hasattr(value, "__array__") and not isinstance(value, type):
                 return self._array(np.asarray(value), role)
         return _own(value, role)
@@ -93,7 +93,7 @@ class Encoder:
         learned = {name: value for name, value in vars(estimator).items() if is_learned(name)}
         return {
             "type": "estimator",
-            "class": kind.__name__,
+            "class": ESTIMATOR_NAMES[kind.__name__],
             "fields": self._named(estimator.get_params(deep=False)),
             "learned": self._named(learned),
         }
