@@ -30,6 +30,34 @@ def test_a_formula_reads_typed_columns_and_groups(run, model, table):
     assert "From 120 documents" in run("effects", model, data).stdout
 
 
+def test_a_formula_reads_columns_as_a_spreadsheet_shows_them(run, fail, model, table):
+    texts, _ = labelled_texts(seed=1)
+    days = pd.date_range("2024-01-01", periods=120, freq="3D")
+    columns = {
+        "day": days.strftime("%Y-%m-%d"),
+        "posted": days.as_unit("s").astype("int64"),
+        "short": days.strftime("%y/%m/%d"),
+        "opened": days.strftime("%d-%b-%y"),
+        "cost": [f"{n:,} €".replace(",", ".") for n in range(0, 12_000, 100)],
+        "site": ["9", "10"] * 60,
+        "center": ["9", "10"] * 60,
+        "code": ["9", "9", "9", "none"] * 30,
+    }
+    data = table([("body", *columns), *zip(texts, *columns.values(), strict=True)])
+
+    def found(formula, *flags):
+        printed = run("effects", model, data, "--csv", "--formula", formula, *flags).stdout
+        return pd.read_csv(io.StringIO(printed))
+
+    expected = found("day")["p_value"]
+    for given in ("posted", "opened", "short --date-order ymd", "cost --decimal ,"):
+        np.testing.assert_allclose(found(*given.split())["p_value"], expected, 1e-4)
+    assert "--date-order" in fail("effects", model, data, "--formula", "short")
+    assert "--decimal" in fail("effects", model, data, "--formula", "cost")
+    assert found("C(center)")["p_value"].equals(found("C(site)")["p_value"])
+    assert set(found("C(center) + C(code)")["term"]) == {"C(center)[T.10]", "C(code)[T.none]"}
+
+
 def test_flags_without_their_data_are_refused(fail, model, table, tmp_path):
     assert "--formula needs DATA" in fail("effects", model, "--formula", "day")
     data = table([("body", "desk", "by"), ("court1", "a", "x"), ("wave1", "b", "")])

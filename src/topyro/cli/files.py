@@ -13,6 +13,7 @@ import click
 import numpy as np
 from scipy import sparse
 
+from topyro.cli.options import notation
 from topyro.cli.targets import KINDS, Kind
 from topyro.corpus.labels import match_labels
 from topyro.estimators.text import TextModel
@@ -128,7 +129,7 @@ def covariates_for(model: Any, documents: Documents) -> "pd.DataFrame | None":
     cells = cells.set_axis(list(known.names), axis=1)
     for name, levels in zip(known.names, known.levels, strict=True):
         as_text = cells[name].map(lambda cell: cell_text(cell) or None)
-        cells[name] = as_text if levels else typed_columns(cells[[name]])[name]
+        cells[name] = as_text if levels else typed_columns(cells[[name]], **notation())[name]
     return cells
 
 

@@ -7,11 +7,13 @@ from typing import TypeVar
 import click
 
 from topyro.cli.messages import set_quiet
+from topyro.corpus.notation import DATE_ORDERS, DECIMAL_MARKS
 from topyro.io import FORMATS
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 MOST_WORDS = 50
+_NOTATION = "topyro.notation"
 
 # Whoever opens the file says what is wrong with it, so click checks nothing.
 PATH = click.Path(path_type=Path, readable=False)
@@ -49,6 +51,15 @@ def _tag_separator(text: str) -> str:
     return {"space": " ", "tab": "\t"}.get(text, text)
 
 
+def notation() -> dict[str, str | None]:
+    """What --date-order and --decimal say, as the arguments of `typed_columns`."""
+    return click.get_current_context().meta.get(_NOTATION, {})
+
+
+def _set_notation(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    context.meta.setdefault(_NOTATION, {})[option.name] = value
+
+
 _READER_OPTIONS = [
     click.option(
         "--text",
@@ -69,6 +80,20 @@ _READER_OPTIONS = [
     click.option("--encoding", metavar="NAME", help="Such as utf-8, utf-16 or cp1250."),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
     click.option("--sheet", metavar="SHEET", help="A workbook's sheet: a name or a position."),
+    click.option(
+        "--date-order",
+        type=click.Choice(DATE_ORDERS),
+        expose_value=False,
+        callback=_set_notation,
+        help="The order of year, month and day in dates such as 01/02/03.",
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice(DECIMAL_MARKS),
+        expose_value=False,
+        callback=_set_notation,
+        help="The decimal mark, for numbers such as 1,234.",
+    ),
     click.option(
         "--tag-separator",
         metavar="CHAR",

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from topyro.cli.options import notation
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.supervised_lda import SupervisedLDA
 from topyro.interpret.label_order import order_by_value
@@ -50,7 +51,7 @@ class Kind(NamedTuple):
 def _read_numbers(documents: Documents, separator: str | None) -> Documents:
     assert documents.labels is not None
     name = str(documents.columns["label"] or "labels")
-    return replace(documents, labels=as_numbers(documents.labels, name))
+    return replace(documents, labels=as_numbers(documents.labels, name, **notation()))
 
 
 def _read_tags(documents: Documents, separator: str | None) -> Documents:

@@ -1,13 +1,16 @@
 """From a table of covariates to the centred columns that a prevalence reads."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
+from topyro.corpus.columns import as_frame, convert, in_days, is_missing
 from topyro.corpus.labels import spelling_key
 from topyro.corpus.limits import check_size
+from topyro.corpus.notation import Notation
+from topyro.exceptions import CovariateWarning, warn
 
 MAX_COLUMNS = 1000
 
@@ -36,7 +39,7 @@ class Covariates:
     @classmethod
     def of(cls, table: Any, n_documents: int) -> Self:
         """Describe the covariates of the training documents."""
-        columns = _columns(table, n_documents)
+        columns = {name: convert(column) for name, column in _columns(table, n_documents).items()}
         levels = {name: _levels(name, column) for name, column in columns.items()}
         width = sum(len(each) or 1 for each in levels.values())
         if width > MAX_COLUMNS:
@@ -76,60 +79,47 @@ class Covariates:
                 what = (
                     "is missing, or a level that the fit did not see," if levels else "is missing"
                 )
-                warnings.warn(
+                warn(
                     f"The covariate {name!r} {what} in {n_unknown:,} of {n_documents:,} documents. "
                     "There it counts as the average of the training documents.",
-                    stacklevel=4,
+                    CovariateWarning,
                 )
         return np.nan_to_num((np.hstack(parts) - self.centres) / self.scales).astype(np.float32)
 
 
-def _columns(table: Any, n_documents: int) -> dict[str, Any]:
-    import pandas as pd
-
-    frame = (
-        table
-        if isinstance(table, pd.DataFrame)
-        else pd.DataFrame(getattr(table, "to_pandas", lambda: table)())
-    )
+def _columns(table: Any, n_documents: int) -> dict[str, pd.Series]:
+    frame = as_frame(table)
     if len(frame) != n_documents or not len(frame.columns):
         raise ValueError(
             f"covariates has shape {frame.shape}. Give a DataFrame with a row for each of the "
             f"{n_documents:,} documents."
         )
-    columns = {str(name): column.infer_objects() for name, column in frame.items()}
+    columns = {str(name): column for name, column in frame.items()}
     if len(columns) < len(frame.columns):
         raise ValueError(f"Two covariates have the same name: {list(frame.columns)}.")
     return columns
 
 
-def _levels(name: str, column: Any) -> tuple[str, ...]:
+def _levels(name: str, column: pd.Series) -> tuple[str, ...]:
     if column.nunique() < 2:
         raise ValueError(f"The covariate {name!r} has fewer than two values. Leave it out.")
-    if column.dtype.kind in "biufM":
+    if column.dtype.kind in "bfM":
         return ()
-    return tuple(sorted(set(map(spelling_key, column.dropna().unique()))))
+    return tuple(sorted(set(map(spelling_key, column.dropna().unique())) - {""}))
 
 
-def _values(name: str, column: Any, levels: tuple[str, ...]) -> np.ndarray:
+def _values(name: str, column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
     """Documents x the covariate's columns, with NaN where it is unknown."""
-    import pandas as pd
-
     if levels:
-        codes = pd.Index(levels).get_indexer(
-            column.astype(object).map(spelling_key, na_action="ignore")
-        )
+        keys = column.astype(object).map(spelling_key, na_action="ignore")
+        codes = pd.Index(levels).get_indexer(keys)
         return np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(len(levels)))
-    if column.dtype.kind == "M":
-        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(
-            days=1
-        )
+    # The fit saw a number here, so text and categories are read as numbers too.
+    column = in_days(convert(column, Notation()))
     try:
-        values = pd.to_numeric(column).to_numpy(float, na_value=np.nan)
+        numbers = pd.to_numeric(column.mask(column.map(is_missing).astype(bool)))
     except (ValueError, TypeError) as error:
         raise ValueError(
             f"The covariate {name!r} must be a number, as in the fit: {error}"
         ) from None
-    if np.isinf(values).any():
-        raise ValueError(f"The covariate {name!r} holds an infinite number.")
-    return values[:, None]
+    return numbers.to_numpy(float, na_value=np.nan)[:, None]

@@ -63,7 +63,7 @@ def regress(
     """
     root = np.sqrt(weights / weights.mean(dtype=float), dtype=float)[:, None]
     basis, triangle = np.linalg.qr(root * design)
-    loadings = np.linalg.solve(triangle.T, contrasts.T).T
+    loadings = scipy.linalg.solve_triangular(triangle, contrasts.T, trans="T").T
     projected = basis.T @ (root * outcomes)
     residuals = outcomes - basis @ projected / root
     clusters = np.unique(clusters, return_inverse=True)[1]
@@ -77,10 +77,12 @@ def regress(
         influence *= root[:, 0]
         apart, together = total @ influence**2, (total @ influence) ** 2
         pooled = (variance - shared) * apart.sum() + shared * together.sum()
-        errors[row] = np.nan if lone[row] else np.sqrt(np.maximum(robust, pooled))
+        # The most that rounding of the outcomes could move this contrast, in its own unit.
+        floor = _SMALLEST_ERROR * np.abs(influence).sum() / 2
+        errors[row] = np.nan if lone[row] else np.sqrt(np.maximum(robust, pooled)).clip(floor)
         parts = np.maximum(apart, together)
         freedom[row] = max(parts.sum() ** 2 / (parts**2).sum() - 1, 1)
-    estimate, errors = loadings @ projected, np.maximum(errors, _SMALLEST_ERROR)
+    estimate = loadings @ projected
     p_value = 2 * scipy.special.stdtr(freedom, -np.abs(estimate / errors))
     return Estimates(estimate, errors, freedom, p_value)
 

@@ -1,6 +1,7 @@
 """`topyro effects`."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from topyro.cli.holding_out import groups_of, print_no_signal
 from topyro.cli.messages import printable
 from topyro.estimators.loading import load
 from topyro.evaluation.regression import LEVEL
-from topyro.io import typed_columns, write_table
+from topyro.io import DataFileError, typed_columns, write_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,18 +94,29 @@ def _read(
     """The documents, their labels or the formula's columns, and their groups."""
     from topyro.interpret.findings.design import columns_of
 
-    names = [] if formula is None else sorted(columns_of(formula))
+    is_factor = {} if formula is None else columns_of(formula)
+    names = list(is_factor)
     keep = names + ([] if group is None or group in names else [group])
     documents = read_for(model, data, reading | {"keep": keep or None}, with_labels=not formula)
     columns: Any = documents.labels
     if documents.kept is not None and len(documents.kept.columns) != len(keep):
         raise click.UsageError("Name --group's column as the formula does.")
     if documents.kept is not None and names:
-        columns = typed_columns(documents.kept.iloc[:, : len(names)]).set_axis(names, axis=1)
+        cells = documents.kept.set_axis(keep, axis=1)
+        columns = {name: _typed(cells[[name]], is_factor[name]) for name in names}
     elif columns is None:
         raise click.UsageError("Give --label or --formula, to say what to compare.")
     groups = None if group is None else groups_of(documents, keep.index(group))
     return documents.counts if documents.texts is None else documents.texts, columns, groups
+
+
+def _typed(cells: "pd.DataFrame", is_factor: bool) -> "pd.Series":
+    """A factor's levels are its numbers, if it has only those, and else its cells as they are."""
+    with suppress(*[DataFileError] * is_factor):
+        column = typed_columns(cells, **options.notation()).iloc[:, 0]
+        if not (is_factor and column.dtype.kind == "M"):
+            return column
+    return cells.iloc[:, 0]
 
 
 def _print_effects(table: "pd.DataFrame") -> None:

@@ -202,7 +202,7 @@ def _covariates(documents: Documents) -> Any:
     label = documents.columns["label"]
     if label in cells or f"column_{label}" in cells:
         raise click.UsageError("--covariates holds --label's column, which new rows will lack.")
-    return typed_columns(cells)
+    return typed_columns(cells, **options.notation())
 
 
 def _stop_words(choice: str) -> str | tuple[str, ...] | None:

@@ -10,6 +10,7 @@ from topyro.cli.files import check_output, covariate_columns, covariates_for, re
 from topyro.cli.holding_out import groups_of, print_no_signal
 from topyro.cli.messages import progress
 from topyro.estimators.loading import load
+from topyro.io import typed_columns
 
 
 @click.command(short_help="Write an HTML page on what a model finds.")
@@ -61,7 +62,7 @@ def report(
     reading["extra"]["--covariates"] = covariate_columns(model, reading.pop("covariates"))
     documents = read_for(model, data, reading, with_labels=True)
     columns: dict[str, Any] = {
-        "dates": None if date is None else documents.extra["--date"].iloc[:, 0],
+        "dates": None if date is None else _dates(documents.extra["--date"]),
         "by": None if by is None else documents.extra["--by"].iloc[:, 0],
         "groups": None if group is None else groups_of(documents),
         "covariates": covariates_for(model, documents),
@@ -74,3 +75,7 @@ def report(
     write_report(model, content, labels, output, title=title, unseen=unseen, **columns)
     print_no_signal(model)
     progress(f"Wrote the report to {output}")
+
+
+def _dates(cells: Any) -> Any:
+    return typed_columns(cells, **options.notation()).iloc[:, 0]

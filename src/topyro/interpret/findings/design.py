@@ -1,5 +1,6 @@
 """From a formula and a table to the columns of a regression."""
 
+import ast
 import math
 import re
 from typing import Any, NamedTuple
@@ -10,11 +11,11 @@ import pandas as pd
 from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.types import ASTNode
-from formulaic.transforms import TRANSFORMS
 from formulaic.utils.code import sanitize_variable_names
-from formulaic.utils.variables import get_expression_variables
 
+from topyro.corpus.columns import as_frame, convert, in_days
 from topyro.interpret.findings.evidence import Evidence
+from topyro.io.kept import as_text
 
 MOST_CHARACTERS = 1000
 MOST_COLUMNS = 200
@@ -22,6 +23,8 @@ _TOO_LARGE = (
     f"The formula makes more than {MOST_COLUMNS} columns. Drop terms, and check that no "
     "identifier or measurement is read as a factor."
 )
+# formulaic's namespaces, and the codings that C() takes after its column.
+_MODULES, _CODINGS = ("np", "contr"), ("Treatment", "Poly", "Sum", "Helmert", "Diff")
 
 
 class Design(NamedTuple):
@@ -30,12 +33,14 @@ class Design(NamedTuple):
     Attributes:
         evidence: The documents that have all the formula's values.
         data: Those values, with dates as days since 1970.
+        dates: The names of those that were dates.
         spec: Makes the formula's columns of other values.
         matrix: The formula's columns, the intercept first, and then any for the reader.
     """
 
     evidence: Evidence
     data: pd.DataFrame
+    dates: set[str]
     spec: Any
     matrix: np.ndarray
 
@@ -45,53 +50,87 @@ class Design(NamedTuple):
         return list(self.spec.column_names)
 
 
-def columns_of(formula: str) -> set[str]:
-    """The columns of the data that a checked formula names."""
-    return {name for term in _parsed(formula) for each in term.factors for name in _named(each)}
+def columns_of(formula: str) -> dict[str, bool]:
+    """The columns that a checked formula names, and whether it reads each only inside `C()`."""
+    uses = [
+        (name, factor.expr.startswith("C("))
+        for term in _parsed(formula)
+        for factor in term.factors
+        for name in _named(factor)
+    ]
+    return {name: (name, False) not in uses for name, _ in sorted(uses)}
 
 
 def _named(factor: Any) -> set[str]:
+    """Its columns. formulaic's own list misses some, such as the arguments of `bs()`."""
     if factor.eval_method.value != "python":
         return {factor.expr} if factor.eval_method.value == "lookup" else set()
-    # formulaic's own list misses the arguments of transforms such as bs().
     aliases: dict[str, str] = {}
-    variables = get_expression_variables(sanitize_variable_names(factor.expr, {}, aliases), {})
-    roots = {each.split(".")[0] for each in variables if "value" in each.roles or "." in each}
-    roots |= {name for _, name in re.findall(r"""\bQ\((["'])(.*?)\1\)""", factor.expr)}
-    return {aliases.get(root, root) for root in roots if root not in TRANSFORMS}
+    tree = ast.parse(sanitize_variable_names(factor.expr, {}, aliases).strip(), mode="eval")
+    names: set[str] = set()
+    # A name is a column unless its place says otherwise, so one may be called "center" or "log".
+    others: list[ast.AST] = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):
+                names.add(name)
+                others.append(node.func)
+            case ast.Call(function, arguments, keywords):
+                later = [*arguments[1:], *(keyword.value for keyword in keywords)]
+                others += [function, *(each for each in later if ast.unparse(each) in _CODINGS)]
+            case ast.Attribute(ast.Name(module)) if module in _MODULES:
+                others.append(node.value)
+            case ast.Name(name) if node not in others:
+                names.add(aliases.get(name, name))
+    return names
 
 
 def build_design(evidence: Evidence, data: Any, n_documents: int, formula: str) -> Design:
     """The design of `formula`. `data` has a row for each of the documents that were given."""
-    if not isinstance(data, pd.DataFrame | dict):
+    if isinstance(data, list | tuple | np.ndarray | pd.Series | None):
         raise TypeError(f"A formula needs data as a DataFrame, not a {type(data).__name__}.")
-    parsed, data = _parsed(formula), pd.DataFrame(data)
+    parsed, names, data = _parsed(formula), columns_of(formula), as_frame(data)
     if len(data) != n_documents:
         raise ValueError(f"There are {n_documents} documents but {len(data)} rows of data.")
-    names = sorted(columns_of(formula))
-    if absent := [name for name in names if name not in data.columns]:
-        raise ValueError(f"The formula names {absent[0]!r}, but the columns are {list(data)}.")
-    data = data[names].reset_index(drop=True)
+    for name in names:
+        if list(data).count(name) != 1:
+            raise ValueError(f"The formula names {name!r}, but the columns are {list(data)}.")
+        if re.search(rf"(?<![\w.]){re.escape(name)}\(", formula):
+            raise ValueError(f"The formula has {name!r} as a column and as a function. Rename it.")
+    data = pd.DataFrame({name: _read(data[name], names[name]) for name in names}, data.index)
     missing = data.isna().any(axis=1).to_numpy()[evidence.rows]
     evidence = evidence.without(missing, "lack a value that the formula needs")
-    data = data.iloc[evidence.rows].apply(as_numbers)
+    dates = {name for name in names if data[name].dtype.kind == "M"}
+    data = data.iloc[evidence.rows]
+    data = data.assign(**{name: _for_formulaic(data[name]) for name in names})
     _check_levels(parsed, data)
     try:
         columns = formulaic.model_matrix(parsed, data, context={}, na_action="raise")
     except (FormulaicError, ValueError) as error:
         hint = " Write a factor as C(x), and a spline as bs(x, df=5)." * ("NameError" in str(error))
+        hint += " Inside I(), write a power as x**2." * ("^" in str(error))
         raise ValueError(f"Cannot evaluate the formula: {error}{hint}") from None
     matrix = np.asarray(columns, float)
     _check_columns(matrix, list(columns.columns))
-    return Design(evidence, data, columns.model_spec, with_reader(matrix, evidence))
+    return Design(evidence, data, dates, columns.model_spec, with_reader(matrix, evidence))
 
 
-def as_numbers(column: pd.Series) -> pd.Series:
-    """Dates as days since 1970, and a factor without the levels that no document has."""
-    if column.dtype.kind == "M":
-        return (column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)
-    is_factor = isinstance(column.dtype, pd.CategoricalDtype)
-    return column.cat.remove_unused_categories() if is_factor else column
+def _read(column: pd.Series, is_factor: bool) -> pd.Series:
+    """Inside `C()`, text and whole numbers name levels, and so stay as they are."""
+    if is_factor and pd.api.types.infer_dtype(column) == "integer":
+        return column
+    if not is_factor or pd.api.types.infer_dtype(column) not in ("string", "mixed-integer"):
+        column = convert(column)
+    return as_text(column) if column.dtype.kind in "OU" and column.dtype != "category" else column
+
+
+def _for_formulaic(column: pd.Series) -> pd.Series:
+    """NumPy's widest dtypes, and a factor without the levels that no document has."""
+    if column.dtype == "category":
+        return column.cat.remove_unused_categories()
+    if pd.api.types.infer_dtype(column) in ("boolean", "integer"):
+        return column.astype(object).infer_objects()
+    return in_days(column)
 
 
 def with_reader(matrix: np.ndarray, evidence: Evidence) -> np.ndarray:
@@ -128,12 +167,17 @@ def _parsed(formula: str) -> Any:
 
 
 def _most_terms(node: Any) -> float:
-    """A bound that is known before products and powers are multiplied out."""
-    if not isinstance(node, ASTNode):
+    """A bound that is known before products and powers are multiplied out, which it checks."""
+    if not isinstance(node, ASTNode) or not node.args:
         return 1
     sizes, symbol = [_most_terms(each) for each in node.args], node.operator.symbol
-    if symbol in ("**", "^") and str(node.args[-1]).isdigit():
-        return min(max(sizes[0], 2) ** min(int(str(node.args[-1])), 20), 1e9)
+    first, last = str(node.args[0]), str(node.args[-1])
+    # In a formula these make interactions, and that of a term with itself is the term.
+    if sizes == [1, 1] and (symbol in ("**", "^") or (symbol in ("*", ":") and first == last)):
+        power = f"I({first}**{last if last.isdigit() else 2})"
+        raise ValueError(f"In a formula, {first}{symbol}{last} is just {first}. Write {power}.")
+    if symbol in ("**", "^") and last.isdigit():
+        return min(max(sizes[0], 2) ** min(int(last), 20), 1e9)
     return {":": math.prod(sizes), "*": math.prod(sizes) + sum(sizes)}.get(symbol, sum(sizes))
 
 

@@ -135,7 +135,8 @@ def stored_effects(fitted: Fitted) -> pd.DataFrame:
 def _slopes(evidence: Evidence, targets: np.ndarray) -> pd.DataFrame:
     matrix = np.column_stack([np.ones(len(targets)), targets])
     matrix[:, 1:] -= matrix[:, 1:].mean(axis=0)
-    if len(matrix) <= matrix.shape[1] + 1 or np.linalg.matrix_rank(matrix) < matrix.shape[1]:
+    unitless = matrix / np.abs(matrix).max(axis=0, initial=np.finfo(float).tiny)
+    if len(matrix) <= matrix.shape[1] + 1 or np.linalg.matrix_rank(unitless) < matrix.shape[1]:
         raise ValueError(f"The targets of {len(matrix)} unseen documents vary too little.")
     evidence.warn_of_few_clusters()
     names = ["target"] if targets.ndim == 1 else [f"target[{i}]" for i in range(targets.shape[1])]

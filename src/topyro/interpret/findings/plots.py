@@ -16,6 +16,7 @@ from topyro.interpret.findings.effects import gather
 from topyro.interpret.fitted import Vocabulary, unwrap
 from topyro.interpret.plots import _PLAIN, _axes, _legend, _name_ticks, _shortened
 from topyro.interpret.words import shown_titles
+from topyro.io.tables.table import cell_text
 from topyro.models.options import check_whole
 
 _POINTS = 40
@@ -97,11 +98,11 @@ def plot_trend(
         shares = evidence.outcomes(chosen)
         found = regress(shares, design.matrix, contrasts, evidence.weights, evidence.clusters)
         found = over_draws(found, evidence.n_draws)
-        x = pd.to_datetime(grid, unit="D") if pd.Series(data[over]).dtype.kind == "M" else grid
+        x = (86_400e6 * grid).astype("datetime64[us]") if over in design.dates else grid
         for name, mean, margin in zip(titles, found.estimate.T, found.margin.T, strict=True):
             lines += ax.plot(x, mean, color=(colour := next(colours)))
             ax.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.2, linewidth=0)
-            names.append(name if by is None else f"{by} = {level}; {name}")
+            names.append(name if by is None else f"{by} = {cell_text(level)}; {name}")
     _legend(ax, lines, names, frameon=False)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(ylim=(0, None), ylabel="Share of a document, with 95% band")

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from topyro.corpus.columns import convert
+from topyro.corpus.notation import Notation
 from topyro.interpret.label_order import order_by_value
 from topyro.interpret.report.records import round_step
-from topyro.io import typed_columns
-from topyro.io.labels import as_labels
+from topyro.io.kept import as_text
 from topyro.io.problems import quoted
-from topyro.io.tables.table import cell_text
 
 _MOST_GROUPS = 200
 _MOST_PERIODS, _FEWEST_PERIODS = 30, 4
@@ -37,7 +37,7 @@ class Column(NamedTuple):
 def group_column(given: Any, n_documents: int) -> Column:
     """The column `by`. Its values are the texts, as a factor in the order of the page."""
     cells = _cells(given, "by", n_documents)
-    texts = _texts(cells)
+    texts = as_text(cells).to_numpy()
     levels = pd.Series(texts).dropna().unique()
     name = "group" if cells.name is None else str(cells.name)
     if not 2 <= len(levels) <= _MOST_GROUPS:
@@ -54,31 +54,23 @@ def date_column(given: Any, n_documents: int) -> Column:
     """The column `dates`, as times or as numbers such as years."""
     cells = _cells(given, "dates", n_documents)
     name = "date" if cells.name is None else str(cells.name)
-    values = cells
-    if isinstance(cells.dtype, pd.PeriodDtype):
-        values = cells.dt.start_time
-    elif cells.dtype.kind not in "Miuf":
-        values = typed_columns(cells.to_frame(name)).iloc[:, 0]
-    if values.dtype.kind == "M":
-        values = values.dt.tz_localize(None)
-    elif values.dtype.kind in "iuf":
-        values = values.astype(float)
-        if np.isinf(values).any():
-            raise ValueError(f"The column of dates, {quoted(name)}, holds an infinite number.")
-    elif values.notna().any():
+    # Periods follow the calendar of the dates' own zone.
+    local = cells.dt.tz_localize(None) if isinstance(cells.dtype, pd.DatetimeTZDtype) else cells
+    values = convert(local.rename(name), Notation())
+    if values.dtype.kind not in "Mf" and values.notna().any():
         raise ValueError(
             f"The column of dates, {quoted(name)}, holds {quoted(values.dropna().iloc[0])}, which "
             "is no date or number. Write dates as 2024-01-31."
         )
     if values.nunique() < 2:
         raise ValueError(f"The column of dates, {quoted(name)}, needs two different dates or more.")
-    return Column(name, values, _texts(cells))
+    return Column(name, values, as_text(cells).to_numpy())
 
 
 def label_notes(labels: Any, n_documents: int) -> np.ndarray:
     """Labels for the captions of a model that has none."""
     cells = _cells(np.asarray(labels, dtype=object).ravel(), "labels", n_documents)
-    return np.array([text and f"labelled {text}" for text in _texts(cells)], dtype=object)
+    return np.array([text and f"labelled {text}" for text in as_text(cells)], dtype=object)
 
 
 def periods(dates: pd.Series) -> tuple[np.ndarray, list[str]]:
@@ -88,7 +80,9 @@ def periods(dates: pd.Series) -> tuple[np.ndarray, list[str]]:
         return _ranges(dates.to_numpy(float), most)
     # Dates that are all the first of a month must not be shown by the week.
     gap = dates.drop_duplicates().sort_values().diff().min()
-    for unit, pattern in _CALENDAR.items():
+    # pandas has periods only for the years that its nanoseconds reach.
+    has_periods = dates.between(pd.Timestamp("1678"), pd.Timestamp("2261")).all()
+    for unit, pattern in _CALENDAR.items() if has_periods else ():
         found = dates.dt.to_period(unit)
         first, last = found.min(), found.max()
         too_fine = gap >= 2 * (first.end_time - first.start_time)
@@ -121,8 +115,3 @@ def _cells(given: Any, argument: str, n_documents: int) -> pd.Series:
             f"There are {n_documents} documents but {len(cells)} values in {argument}."
         )
     return cells
-
-
-def _texts(cells: pd.Series) -> np.ndarray:
-    present = cells.astype(object).where(cells.notna(), None)
-    return np.array(as_labels(list(map(cell_text, present))), dtype=object)

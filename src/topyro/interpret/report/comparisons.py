@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from topyro.corpus.columns import in_days
 from topyro.evaluation.regression import FEWEST_UNITS, LEVEL, regress
-from topyro.interpret.findings.design import as_numbers
 from topyro.interpret.findings.evidence import Evidence
 from topyro.interpret.findings.tables import by_class
 from topyro.interpret.report.columns import Column, periods
@@ -46,7 +46,7 @@ def trend_record(given: Given, shown: Shown, column: Column) -> Record:
         ]
         for i, topic in enumerate(shown.numbers)
     }
-    days = as_numbers(dates).to_numpy(float)
+    days = in_days(dates).to_numpy(float)
     lines = slopes(evidence, days / (np.ptp(days) or 1))
     record = peaks | {"rows": [], "tests": 0, "found": 0}
     if lines is not None:
