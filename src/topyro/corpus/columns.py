@@ -13,6 +13,7 @@ from topyro.corpus.notation import (
     Notation,
     in_utc,
     kind_of_text,
+    plain_text,
     read_dates,
     read_numbers,
     read_times,
@@ -76,7 +77,7 @@ def kind_of(cell: Any) -> str:
     """Whether a cell looks like a "number", a "date", a "time" or "text"."""
     match cell:
         case str():
-            return kind_of_text(" ".join(cell.split()))
+            return kind_of_text(cell)
         case datetime.timedelta() | np.timedelta64():
             return "time"
         case Real() | Decimal():
@@ -119,7 +120,7 @@ def _plain(cell: Any) -> Any:
         return cell.start_time
     if cell is None or (not isinstance(cell, str | bool) and kind_of(cell) != "text"):
         return cell
-    return " ".join(str(cell).split())
+    return plain_text(str(cell))
 
 
 def _kind_of_column(sizes: pd.Series, keeps_numerals: bool, name: Any) -> str:

@@ -26,7 +26,7 @@ _AMOUNT = regex.compile(
     # Accountants show zero as a dash beside the currency.
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?|(?(unit)-|(?!)))"
     r"(?:[eE](?P<power>[-+]?[0-9]{1,3}))?"
-    rf"(?: ?(?P<unit>%|{_CURRENCY}))?\)?"
+    rf"(?: ?(?P<unit>%|{_CURRENCY}))?(?:\)|(?<=[.,][0-9]+)(?P<sign>-))?"
 )
 _DIGITS = {
     mark: re.compile(
@@ -34,17 +34,22 @@ _DIGITS = {
     )
     for mark, other in (".,", ",.")
 }
-_SIGNS = str.maketrans("\u2212\u2013\u2019", "--'")
+# Typographic signs, the marks of direction that Windows puts in dates, and full-width ASCII.
+_PLAIN = str.maketrans("\u2212\u2013\u2019", "--'", "\u200e\u200f")
+_PLAIN |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
     *("october", "november", "december"),
 )
+_MONTH_NUMBERS = {"sept": 9} | {
+    spelling: number for number, name in enumerate(_MONTHS, 1) for spelling in (name, name[:3])
+}
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
 _TIME = rf"(?P<clock>{_CLOCK}) ?(?:z|utc|gmt)? ?(?P<zone>[-+]\d\d(?::?\d\d)?)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _DAY, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?P<y>\d{4}|\d\d)"
-_MONTH = r"(?P<m>" + "|".join(f"{name}|{name[:3]}" for name in _MONTHS) + r"|sept)\.?"
+_MONTH = rf"(?P<m>{'|'.join(_MONTH_NUMBERS)})\.?"
 _DATES = [
     re.compile(rf"{_WEEKDAY}{date}(?:(?:t|,? |, ?| at |:){_TIME}|(?P<rest>,? \d\d?:.*))?", re.I)
     for date in (
@@ -53,7 +58,7 @@ _DATES = [
         r"(?P<m>0?[1-9]|1[0-2])/(?P<y>\d{4})",
         r"(?P<y>\d{4})[- ]?q(?P<quarter>[1-4])",
         r"q(?P<quarter>[1-4])[- ](?P<y>\d{4})",
-        r"(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?(?P<c>\d{4}|\d\d?)",
+        r"(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?(?P<c>\d{4}|\d\d|(?<!\.)\d)",
         rf"(?P<y>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
         rf"{_DAY}\.?[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
         rf"{_MONTH}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
@@ -76,16 +81,22 @@ class Notation(NamedTuple):
     decimal: str | None = None
 
 
+def plain_text(text: str) -> str:
+    """`text` as the readers below take it: with ASCII's signs, and single spaces."""
+    return " ".join((text if text.isascii() else text.translate(_PLAIN)).split())
+
+
 def kind_of_text(text: str) -> str:
-    """Whether `text`, with single spaces, looks like a "number", a "date", a "time" or "text"."""
-    if (amount := _amount(text)) and _marks(amount):
+    """Whether `text` looks like a "number", a "date", a "time" or "text"."""
+    text = plain_text(text)
+    if (amount := _AMOUNT.fullmatch(text)) and _marks(amount):
         return "number"
     return "date" if _date_fields(text) else "time" if _DURATION.fullmatch(text) else "text"
 
 
 def read_numbers(texts: list[str], notation: Notation, name: str) -> list[float]:
     """The values of cells that look like numbers, in the column `name`."""
-    amounts = {text: _amount(text) for text in texts}
+    amounts: dict[str, Any] = {text: _AMOUNT.fullmatch(text) for text in texts}
     units = {unit for amount in amounts.values() for unit in amount.captures("unit")}
     if len(units) > 1:
         raise ValueError(f"the cells have several units, {sorted(units)}; convert them to one.")
@@ -117,10 +128,6 @@ def read_numbers(texts: list[str], notation: Notation, name: str) -> list[float]
 def _option(name: str, value: str) -> str:
     flag = f"--{name.replace('_', '-')} '{value}'"
     return spelled(f"topyro.io.typed_columns(frame, {name}={value!r})", flag)
-
-
-def _amount(text: str) -> Any:
-    return _AMOUNT.fullmatch(text.translate(_SIGNS))
 
 
 def _marks(amount: regex.Match) -> list[str]:
@@ -215,14 +222,13 @@ def _instant(fields: dict[str, str], last_year: int) -> Any:
     if len(fields["y"]) == 2:
         year = last_year - (last_year - year) % 100
     month = fields.get("m") or str(3 * int(fields["quarter"]) - 2)
-    names = [name[: len(month)] for name in _MONTHS]
     try:
-        number = int(month) if month.isdigit() else names.index(month.lower()) + 1
+        number = int(month) if month.isdigit() else _MONTH_NUMBERS[month.lower()]
         day = datetime.date(year, number, int(fields.get("d", 1)))
         if "clock" not in fields:
             return np.datetime64(day, "us")
         return in_utc(f"{day} {fields['clock']}{fields.get('zone', '')}")
-    except ValueError:
+    except (KeyError, ValueError):
         return None
 
 
