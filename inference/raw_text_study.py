@@ -20,7 +20,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from topyro import DiscLDA, LogisticLDA, PhraseTokeniser, TextModel, Tokeniser, interpret
 from topyro.diagnostics import coherence
-from topyro.text.baseline import baseline_accuracy
+from topyro.evaluation.baselines import svm_predictions
 
 MODELS = {"LogisticLDA": LogisticLDA, "DiscLDA": DiscLDA}
 TOKENISERS = {"Tokeniser": Tokeniser, "PhraseTokeniser": PhraseTokeniser}
@@ -39,7 +39,8 @@ def model_accuracy(name, model, seed, options):
 def accuracy(options):
     rows = []
     for name in options.corpora:
-        row = {"corpus": name, "SVM": baseline_accuracy(*split_texts(name, options.validation))}
+        *given, truth = split_texts(name, options.validation)
+        row = {"corpus": name, "SVM": max(np.mean(p == truth) for p in svm_predictions(*given))}
         for model in options.models:
             scores = [model_accuracy(name, model, seed, options) for seed in range(options.seeds)]
             row |= {model: np.mean(scores), f"{model} - SVM": np.mean(scores) - row["SVM"]}

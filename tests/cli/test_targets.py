@@ -1,7 +1,7 @@
 """Numbers, ordered classes and tags, and steering, from one sheet."""
 
 import io
-import warnings
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from toy_texts import labelled_texts
 
 import topyro
-from topyro.cli.targets import KINDS
-from topyro.io import Documents
+from topyro.targets import KINDS
 
 ORDER = ["poor", "fair", "good"]
 TAGS = {"art": "arts; fun", "law": "", "sea": "fun;travel"}
@@ -161,13 +160,8 @@ def test_covariates_seeds_and_an_earlier_model(fit, run, fail, tmp_path, monkeyp
     ],
 )
 def test_labels_that_look_like_another_kind_name_its_flag(classes, advice):
-    documents = Documents([1] * 3 * len(classes), labels=classes * 3)
-    for is_chosen in (False, True):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            assert len(KINDS["class"].check(documents, is_chosen)) == len(documents)
-        expected = [] if is_chosen or advice is None else [True]
-        assert [advice in str(each.message) for each in caught] == expected
+    found = list(filter(None, (kind.advice(Counter(classes * 3)) for kind in KINDS.values())))
+    assert [advice in each for each in found] == ([] if advice is None else [True])
 
 
 @pytest.mark.parametrize(

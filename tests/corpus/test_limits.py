@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 
 from topyro.corpus.covariates import Covariates
-from topyro.corpus.encoding import encode_ordered, encode_tags
+from topyro.targets.ordinal import encode_ordered
+from topyro.targets.tags import encode_tags
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from topyro.corpus.splitting import assign_folds, hold_out, hold_out_by_content
-from topyro.corpus.targets import Numbers, Tags
+from topyro.targets.numbers import Numbers
+from topyro.targets.tags import Tags
 
 
 @given(st.integers(0, 10**6), st.integers(1, 200), st.integers(1, 200), st.floats(0, 0.5))

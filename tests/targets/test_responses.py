@@ -13,10 +13,11 @@ from sklearn.metrics import f1_score
 
 from topyro import Ordinal
 from topyro.corpus.covariates import Covariates
-from topyro.corpus.encoding import encode_ordered, encode_tags
 from topyro.models.priors.prevalence import DirichletRegression, prevalence_function
 from topyro.models.responses import Bernoulli
 from topyro.models.responses.tags import choose_thresholds
+from topyro.targets.ordinal import encode_ordered
+from topyro.targets.tags import encode_tags
 
 seeds = st.integers(0, 2**31)
 

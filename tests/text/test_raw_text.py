@@ -10,9 +10,9 @@ from sklearn.svm import LinearSVC
 
 import topyro
 from topyro import LDA, LogisticLDA, PhraseTokeniser, TextModel, VariationalEM, interpret
+from topyro.evaluation.baselines import svm_predictions
 from topyro.interpret.fitted import unwrap
 from topyro.interpret.report.documents.excerpts import excerpt
-from topyro.text.baseline import baseline_accuracy
 from topyro.text.function_words import function_words
 from topyro.text.overlap import parts, without_repeats
 
@@ -153,7 +153,8 @@ def test_the_baseline_is_the_better_of_scikit_learns_two(letters, gap, options):
         .score(*split[2:])
         for n in (1, 2)
     )
-    assert baseline_accuracy(*split) == bigrams > words
+    found = svm_predictions(split[0], np.array(split[1]), split[2])
+    assert max(np.mean(each == split[3]) for each in found) == bigrams > words
 
 
 def test_the_baseline_does_not_share_the_models_tokeniser():

@@ -6,12 +6,14 @@ from typing import Any
 
 import click
 
-from topyro.cli.targets import KINDS, Kind
 from topyro.estimators.disc_lda import DiscLDA
 from topyro.estimators.lda import LDA
 from topyro.estimators.loading import load
+from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.estimators.supervised_lda import SupervisedLDA
 from topyro.io.topic_files import read_seeds
 from topyro.models.priors.prevalence import DirichletRegression
+from topyro.targets import KINDS, Target
 
 _OF_THE_TARGET = ("balanced", "order", "tag_separator")
 _TAKES = {
@@ -61,7 +63,7 @@ class Choice:
         )
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> type[Target]:
         """That of --target, or the one that --order or --tag-separator implies."""
         return KINDS[self._target]
 
@@ -74,12 +76,13 @@ class Choice:
         """The unfitted model. It reads the files of --seed-words and --init."""
         params = {
             "class_weight": "balanced" if self.balanced else None,
-            "order": self.order,
+            **self.kind.arguments(self.order),
             "prevalence": None if self.covariates is None else DirichletRegression(),
             "seed_words": self.seed_words and read_seeds(self.seed_words),
             "init": self.init and load(self.init),
         }
-        make = {"logistic": self.kind.estimator, "disc": DiscLDA, "lda": LDA}[self.model]
+        supervised = LogisticLDA if self.kind.has_classes else SupervisedLDA
+        make = {"logistic": supervised, "disc": DiscLDA, "lda": LDA}[self.model]
         sizes = [getattr(self, name) for name in _TAKES[self.model] if name.endswith("topics")]
         return make(
             *("auto" if size is None else size for size in sizes),

@@ -5,7 +5,6 @@ import re
 import tempfile
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +13,11 @@ import numpy as np
 from scipy import sparse
 
 from topyro.cli.options import notation
-from topyro.cli.targets import KINDS, Kind
-from topyro.corpus.labels import match_labels
 from topyro.estimators.text import TextModel
 from topyro.interpret.fitted import unwrap
 from topyro.io import Documents, read_pieces, table_format, typed_columns
 from topyro.io.tables.table import cell_text
+from topyro.targets import Target
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,14 +62,12 @@ def _output_problem(path: Path, inputs: list[Path], allow_stream: bool) -> str |
 
 
 def read_as(
-    data: Path, size: int | None, kind: Kind, tag_separator: str | None, **options: Any
+    data: Path, size: int | None, kind: type[Target], tag_separator: str | None, **options: Any
 ) -> Iterator[Documents]:
     """As `read_pieces`, with the labels as targets of this `kind`."""
-    for documents in read_pieces(data, size, raw_labels=kind.read is not None, **options):
-        if kind.read is None or documents.labels is None:
-            yield documents
-        else:
-            yield kind.read(documents, tag_separator)
+    for documents in read_pieces(data, size, raw_labels=kind.reads_cells, **options):
+        has_labels = documents.labels is not None
+        yield kind.from_cells(documents, tag_separator, **notation()) if has_labels else documents
 
 
 def read_for(model: Any, data: Path, reading: dict[str, Any], *, with_labels: bool) -> Documents:
@@ -83,7 +79,7 @@ def read_for(model: Any, data: Path, reading: dict[str, Any], *, with_labels: bo
 def pieces_for(
     model: Any, data: Path, reading: dict[str, Any], *, with_labels: bool, size: int | None
 ) -> Iterator[Documents]:
-    """As `read_for`, in pieces of at most `size` rows. Labels are spelt as the model's classes."""
+    """As `read_for`, in pieces of at most `size` rows."""
     takes_text = isinstance(model, TextModel)
     remembered = getattr(model, "columns_", {})
     options = dict(reading, n_words=None if takes_text else model.n_features_in_)
@@ -91,8 +87,7 @@ def pieces_for(
         options["text"] = remembered.get("text")
     if with_labels and options["label"] is None and remembered.get("label") is not None:
         options |= {"label": remembered["label"], "label_optional": True}
-    classes = np.asarray(getattr(model, "classes_", [])).tolist()
-    kind = KINDS[unwrap(model).target or "class"]
+    kind = type(unwrap(model).target)
     if options["tag_separator"] is None:
         options["tag_separator"] = remembered.get("tag_separator")
     elif "tag_separator" not in kind.flags:
@@ -101,10 +96,6 @@ def pieces_for(
         if takes_text != (documents.texts is not None):
             wanted, found = ("texts", "word counts") if takes_text else ("word counts", "texts")
             raise ValueError(f"The model was fitted on {wanted}, but {data} holds {found}.")
-        if documents.labels is not None and kind.read is None:
-            matched = match_labels(documents.labels, classes)
-            labels = [None if label is None else str(label) for label in matched]
-            documents = replace(documents, labels=labels)
         yield documents
 
 

@@ -11,10 +11,10 @@ from topyro.cli.training import Rows, fit_rows
 from topyro.corpus.counts import check_counts
 from topyro.corpus.duplicates import find_duplicates
 from topyro.corpus.splitting import hold_out
-from topyro.diagnostics.agreement import Measured
 from topyro.diagnostics.completion import perplexity, split_documents
+from topyro.evaluation.scores import HeldOut
 from topyro.evaluation.signal import NO_SIGNAL, no_signal
-from topyro.interpret.evaluation import HeldOut, evaluate
+from topyro.interpret.evaluation import evaluate
 from topyro.interpret.fitted import unwrap
 from topyro.io import Documents
 from topyro.training.seen import exposure
@@ -74,35 +74,22 @@ def stratified_split(
     return Split(np.flatnonzero(~held), np.flatnonzero(held))
 
 
-def accuracy_lines(held_out: HeldOut, baselines: dict[str, float] | None = None) -> str:
-    """The model's accuracy, above that of its baselines and of any further `baselines`."""
-    others = (baselines or {}) | {
-        "tf-idf and linear SVM": held_out.baseline_accuracy,
-        "majority class": held_out.majority_accuracy,
-    }
-    lines = [
-        f"Held-out accuracy: {held_out.accuracy:.3f} (95% interval {held_out.accuracy_low:.3f} "
-        f"to {held_out.accuracy_high:.3f}, on {held_out.n_documents:,} documents)"
-    ]
-    return "\n".join(lines + [f"  {name}: {accuracy:.3f}" for name, accuracy in others.items()])
-
-
 def figure(value: float) -> str:
     """Three decimals, or three digits of a smaller number."""
     return f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
 
 
-def _print_measures(held_out: HeldOut | Measured) -> None:
+def print_measures(held_out: HeldOut) -> None:
+    """Each of the model's scores, above those of its baselines."""
     for each in held_out.measures:
         click.echo(
             f"Held-out {each.name}: {figure(each.value)} (95% interval {figure(each.low)} to "
             f"{figure(each.high)}, on {held_out.n_documents:,} documents"
-            f"{'; lower is better' if each.lower_is_better else ''})\n"
-            f"  tf-idf and {each.baseline_name}: {figure(each.baseline)}\n"
-            f"  {each.naive_name}: {figure(each.naive)}"
+            f"{'; lower is better' if each.lower_is_better else ''})"
         )
-    if isinstance(held_out, HeldOut):
-        click.echo(accuracy_lines(held_out))
+        if each.baseline is not None:
+            click.echo(f"  tf-idf and {each.baseline_name}: {figure(each.baseline)}")
+        click.echo(f"  {each.naive_name}: {figure(each.naive)}")
 
 
 def _strata(estimator: Any, rows: Rows, linked: np.ndarray) -> np.ndarray:
@@ -125,7 +112,7 @@ def _seen_by(earlier: Any, rows: Rows) -> np.ndarray:
         rows.texts is not None or len(fitted.words) == rows.counts.shape[1]
     )
     if fitted.result.seen is None or not takes_rows:
-        if fitted.target is not None or rows.targets is None:
+        if fitted.target or rows.targets is None:
             warnings.warn(
                 "It is not known whether the model of --init was fitted on some of these rows. "
                 "If it was, the held-out score is too good.",
@@ -139,7 +126,7 @@ def _seen_by(earlier: Any, rows: Rows) -> np.ndarray:
     return seen
 
 
-def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut | Measured | None:
+def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut | None:
     """Print the score of a fit without the held-out rows. Plain LDA's is not kept."""
     counts, labels, groups = rows.counts, rows.targets, rows.groups
     linked = linked_rows(counts, groups)
@@ -171,5 +158,5 @@ def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut 
     held_out = evaluate(
         model, known.content, known.targets, new.content, new.targets, covariates=new.covariates
     )
-    _print_measures(held_out)
+    print_measures(held_out)
     return held_out

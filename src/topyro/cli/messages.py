@@ -38,7 +38,6 @@ _AS_FLAGS = {
         "--seed-words needs the words: give --vocabulary"
     ),
     "fit both models with vocabulary=": "fit both models with --vocabulary",
-    "Without covariates=,": "With --covariates none,",
     " Look at history_, and give it more iterations.": "",
 }
 

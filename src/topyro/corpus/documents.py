@@ -9,7 +9,7 @@ from scipy import sparse
 from topyro.corpus.counts import check_counts, damp
 from topyro.corpus.labels import UNLABELLED, check_weights, encode_labels
 from topyro.corpus.splitting import hold_out
-from topyro.corpus.targets import Classes, TargetKind, is_known, missing_value
+from topyro.corpus.targets import Strata, is_known, missing_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Corpus:
     labels: np.ndarray
     weights: np.ndarray
     n_classes: int
-    kind: TargetKind = Classes()  # noqa: RUF009
+    kind: Strata = Strata()  # noqa: RUF009
     groups: np.ndarray | None = None
     class_weights: np.ndarray | None = None
     covariates: np.ndarray | None = None

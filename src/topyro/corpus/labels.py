@@ -21,6 +21,7 @@ _LOOK_ALIKES |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # full-
 _WHOLE_NUMBER = re.compile(r"(?:\+|(-))?(0|[1-9][0-9]*)(?:\.0+)?")
 _TYPED = re.compile(r"true|false|.*%|.* 00:00:00", re.IGNORECASE)
 _NUMBER = re.compile(r"([-+]?[0-9]*\.?[0-9]+)(%?)")
+_PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)")
 
 
 def encode_labels(
@@ -94,6 +95,14 @@ def match_labels(labels: Iterable[Any], classes: Iterable[Any]) -> list[Any]:
 
 def _is_value(label: object, known: object) -> bool:
     return not isinstance(known, str) or any(_TYPED.fullmatch(str(x)) for x in (label, known))
+
+
+def order_by_value(labels: Iterable[object]) -> list[int] | None:
+    """The positions of `labels` by rising value, or None unless every one reads as a number."""
+    names = list(map(str, labels))
+    if not names or not all(map(_PLAIN_NUMBER.fullmatch, names)):
+        return None
+    return sorted(range(len(names)), key=lambda i: float(names[i].replace(",", ".")))
 
 
 def check_weights(sample_weight: Any, n_documents: int) -> np.ndarray:

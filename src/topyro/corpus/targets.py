@@ -6,7 +6,7 @@ classes, by which topics start and splits are balanced.
 """
 
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -25,12 +25,13 @@ def is_known(target: Any) -> Any:
     return first == first if target.dtype.kind == "f" else first >= 0
 
 
-class TargetKind(Protocol):
-    """How a target sorts documents into classes."""
+@dataclass(frozen=True)
+class Strata:
+    """How a target sorts documents into classes. As it stands, each has one class's index."""
 
     def strata(self, target: np.ndarray) -> np.ndarray:
         """One whole number for each document, or -1 without a target. A split balances them."""
-        ...
+        return target
 
     def classes(self, target: np.ndarray) -> np.ndarray:
         """Each document's class index or, where it may have several, a row of 0 and 1."""
@@ -41,48 +42,3 @@ class TargetKind(Protocol):
         strata, rows = self.strata(target), np.flatnonzero(is_known(target))
         ones = np.ones(len(rows), np.float32)
         return sparse.csr_array((ones, (strata[rows], rows)), shape=(n_classes, len(target)))
-
-
-@dataclass(frozen=True)
-class Classes(TargetKind):
-    """One class for each document."""
-
-    def strata(self, target: np.ndarray) -> np.ndarray:
-        return target
-
-
-@dataclass(frozen=True)
-class Numbers(TargetKind):
-    """A number, or a row of them. Its classes are the ranges of the first between `edges`."""
-
-    edges: tuple[float, ...]
-
-    @classmethod
-    def cut(cls, target: np.ndarray, n_ranges: int = 3) -> Self:
-        """Ranges that hold about equally many documents, or fewer ranges where values repeat."""
-        values = target.reshape(len(target), -1)[is_known(target), 0]
-        edges = np.quantile(values, np.arange(1, n_ranges) / n_ranges, method="lower")
-        edges = np.minimum(edges, values[values < values.max()].max(initial=values.min()))
-        return cls(tuple(np.unique(edges).tolist()))
-
-    def strata(self, target: np.ndarray) -> np.ndarray:
-        ranges = np.searchsorted(self.edges, target if target.ndim == 1 else target[:, 0])
-        return np.where(is_known(target), ranges, UNLABELLED).astype(np.int32)
-
-
-@dataclass(frozen=True)
-class Tags(TargetKind):
-    """A row of 0 and 1. Each tag is a class, and a document may be in any number of them."""
-
-    def strata(self, target: np.ndarray) -> np.ndarray:
-        """The rarest of a document's tags, or one past the last tag if it has none."""
-        has = target > 0
-        rarest = np.where(has, has.sum(axis=0, dtype=np.int32), len(has) + 1).argmin(axis=1)
-        strata = np.where(has.any(axis=1), rarest, has.shape[1])
-        return np.where(is_known(target), strata, UNLABELLED).astype(np.int32)
-
-    def classes(self, target: np.ndarray) -> np.ndarray:
-        return target
-
-    def membership(self, target: np.ndarray, n_classes: int) -> sparse.csr_array:
-        return sparse.csr_array(target.T > 0, dtype=np.float32)

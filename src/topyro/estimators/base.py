@@ -17,7 +17,6 @@ from sklearn.utils.validation import check_is_fitted
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import find_duplicates
-from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.arviz_export import to_arviz
 from topyro.diagnostics.posterior.mixing import posterior_doubts
@@ -44,6 +43,7 @@ from topyro.inference.summary import completed
 from topyro.inference.variational_em import streaming
 from topyro.models.interface import Model
 from topyro.models.specs import LogisticModel
+from topyro.targets import NoTarget, Target
 from topyro.text.documents import check_same_words
 
 _SPLIT_UP = "Use fewer topics, or pass the documents in parts."
@@ -117,12 +117,14 @@ class TopicEstimator(
             **settings,
         }
 
+    def _target_kind(self, y: Any) -> type[Target]:
+        return NoTarget
+
     def _read_corpus(
         self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
     ) -> tuple[Corpus, dict[str, Any]]:
         """The training documents, and the attributes that describe their labels."""
-        weights = check_weights(sample_weight, counts.shape[0])
-        return replace(Corpus.without_labels(counts), weights=weights), {}
+        return self._target_kind(y).encode(self, counts, y, sample_weight, classes)
 
     def _infer(self, method: Inference, key: jax.Array, model: Model, corpus: Corpus) -> Fit:
         return completed(model, method.fit(key, model, corpus), corpus, method)

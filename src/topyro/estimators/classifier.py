@@ -1,4 +1,4 @@
-"""What the two supervised estimators share."""
+"""What the two classifiers share."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from jax import Array
-from scipy import sparse
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.labels import check_weights, encode_labels
+from topyro.corpus.labels import check_weights
 from topyro.estimators.base import TopicEstimator, can_stream, is_auto
 from topyro.inference.calibration import fit_and_calibrate
 from topyro.inference.prediction import predict
@@ -21,6 +21,7 @@ from topyro.inference.results import Calibration, Fit, Inference
 from topyro.inference.summary import completed
 from topyro.models.interface import Model
 from topyro.models.options import check_choice
+from topyro.targets import Classes, Target, target_of
 
 _DOCUMENTS_TO_PROBE = 200
 
@@ -82,8 +83,8 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
 
     def predict(self, X: Any, *, covariates: Any = None) -> np.ndarray:
         """Each document's most probable class, the median of ordered classes, or its tags."""
-        logits, response = self._predict(X, covariates).logits, self.model_.scorer.response
-        return self._decode(response.decide(logits, self.result_.calibration.thresholds))
+        logits, target = self._predict(X, covariates).logits, target_of(self)
+        return target.decode(target.decide(logits))
 
     def predict_log_proba(self, X: Any, *, covariates: Any = None) -> np.ndarray:
         """log p(y | w), documents x classes or tags."""
@@ -105,49 +106,22 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         A label matches its class in any spelling, such as 1, 1.0 and "1". One that matches no
         class counts as a mistake, with a warning.
         """
-        from topyro.interpret.evaluation import accuracy
-        from topyro.interpret.fitted import unwrap
-
-        prediction, fitted = self._predict(X, covariates), unwrap(self)
-        return accuracy(fitted, fitted.decide(prediction), y, sample_weight)
+        logits, target = self._predict(X, covariates).logits, target_of(self)
+        truth = target.read(y, len(logits)).warned()
+        weights = check_weights(sample_weight, len(logits)).astype(float) * truth.known
+        if not weights.any():
+            raise ValueError(
+                "No document has both a label and a weight, so there is nothing to score."
+            )
+        return float(accuracy_score(truth.values, target.decide(logits), sample_weight=weights))
 
     @property
     def class_prior_(self) -> np.ndarray:
         """Each class's weighted share of the training documents."""
         return np.asarray(self._result().class_prior)
 
-    def _encode(self, y: Any, n_documents: int, classes: Any) -> tuple[np.ndarray, np.ndarray]:
-        return encode_labels(y, n_documents, self.unlabelled, classes)
-
-    def _decode(self, decided: np.ndarray) -> np.ndarray:
-        return self.classes_[decided]
-
-    def _read_corpus(
-        self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
-    ) -> tuple[Corpus, dict[str, Any]]:
-        classes, labels = self._encode(y, counts.shape[0], classes)
-        weights = check_weights(sample_weight, counts.shape[0])
-        known, by_class = labels >= 0, None
-        if self.class_weight is not None:
-            rows = known & (weights > 0)
-            # A stream's batch may lack a class: a dict still names it, but it cannot be balanced.
-            named = isinstance(self.class_weight, dict)
-            if named and (unknown := self.class_weight.keys() - set(classes.tolist())):
-                raise ValueError(
-                    f"class_weight names {unknown.pop()!r}, which is not among the classes "
-                    f"{classes.tolist()}."
-                )
-            weighed = np.arange(len(classes)) if named else np.unique(labels[rows])
-            by_class = np.ones(len(classes), np.float32)
-            sizes = np.bincount(labels[rows], weights[rows], len(classes))[weighed]
-            if named:
-                by_class[:] = [self.class_weight.get(label, 1) for label in classes.tolist()]
-            else:
-                check_choice("class_weight, unless it is a dict,", self.class_weight, ("balanced",))
-                by_class[weighed] = sizes.mean() / sizes
-            weights = check_weights(weights * np.where(known, by_class[labels], 1), len(weights))
-        corpus = Corpus(counts, labels, weights, len(classes), class_weights=by_class)
-        return corpus, {"classes_": classes}
+    def _target_kind(self, y: Any) -> type[Target]:
+        return Classes
 
     def _infer(self, method: Inference, key: Array, model: Model, corpus: Corpus) -> Fit:
         check_choice("calibrate", self.calibrate, ("auto", True, False))

@@ -1,15 +1,11 @@
 """LogisticLDA (Guo et al. 2009)."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
-from scipy import sparse
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.encoding import are_tags, encode_ordered, encode_tags
-from topyro.corpus.labels import check_weights
-from topyro.corpus.targets import Tags
 from topyro.estimators.classifier import TopicClassifier
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
@@ -18,8 +14,10 @@ from topyro.inference.variational_em.method import VariationalEM
 from topyro.models.heads.function import Params
 from topyro.models.heads.linear import Head, SoftmaxHead, UnitSphereHead
 from topyro.models.interface import Model
-from topyro.models.responses import Bernoulli, Categorical, Ordinal
+from topyro.models.responses import Response
 from topyro.models.specs import LogisticModel
+from topyro.targets import Classes, Tags, Target, kind_of
+from topyro.targets.tags import are_tags
 
 
 class LogisticLDA(TopicClassifier):
@@ -125,48 +123,20 @@ class LogisticLDA(TopicClassifier):
         found = self._result().calibration.thresholds
         return np.full(len(self.classes_), 0.5) if found is None else found
 
-    def _read_corpus(
-        self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
-    ) -> tuple[Corpus, dict[str, Any]]:
-        if not isinstance(self.response, Categorical | None):
+    def _target_kind(self, y: Any) -> type[Target]:
+        if self.response is None:
+            return Tags if are_tags(y) else Classes
+        if Response not in type(self.response).__mro__ or not kind_of(self.response).has_classes:
             raise TypeError(
                 f"response must be None or topyro.Ordinal(), not {self.response!r}. For a "
                 "likelihood of your own use topyro.SupervisedLDA(response=...)."
             )
-        if self.response is not None or not are_tags(y):
-            return super()._read_corpus(counts, y, sample_weight, classes)
-        if self.class_weight is not None or self.unlabelled is not None:
-            raise ValueError(
-                "class_weight and unlabelled are for one class a document. With tags, use "
-                "sample_weight, and None or a row of NaN for a document that is not labelled."
-            )
-        tags, table, dtype = encode_tags(y, counts.shape[0], classes)
-        if not (table > 0).any():
-            raise ValueError("No document has a tag, so there is nothing to predict.")
-        corpus = Corpus(counts, table, check_weights(sample_weight, len(table)), len(tags), Tags())
-        return corpus, {"classes_": tags, "tag_dtype_": dtype}
-
-    def _encode(self, y: Any, n_documents: int, classes: Any) -> tuple[np.ndarray, np.ndarray]:
-        if not isinstance(self.response, Ordinal):
-            return super()._encode(y, n_documents, classes)
-        order = self.response.order
-        if order and classes is not None and set(classes) != set(order):
-            raise ValueError(f"classes must be those of the Ordinal's order, {list(order)}.")
-        return encode_ordered(y, n_documents, self.unlabelled, order or classes)
-
-    def _decode(self, decided: np.ndarray) -> np.ndarray:
-        """Tags come back in the form in which they were given."""
-        dtype = vars(self).get("tag_dtype_")
-        if dtype is None:
-            return super()._decode(decided)
-        if dtype != "object":
-            return decided.astype(dtype)
-        return np.fromiter((self.classes_[row].tolist() for row in decided), object, len(decided))
+        return kind_of(self.response)
 
     def _build_model(self, corpus: Corpus) -> Model:
         return LogisticModel(
             head=SoftmaxHead(power=0.5) if self.head is None else self.head,
-            response=Bernoulli() if isinstance(corpus.kind, Tags) else self.response,
+            response=self.response or cast(Target, corpus.kind).default_response,
             **self._resolve_topics(corpus, label_weight=1.0, damping=0.0),
         )
 

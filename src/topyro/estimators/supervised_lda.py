@@ -4,22 +4,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import RegressorMixin
-from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.labels import check_weights
-from topyro.corpus.targets import Numbers
 from topyro.estimators.base import TopicEstimator
 from topyro.inference.prediction_constrained import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.models.heads import Head, SoftmaxHead
 from topyro.models.heads.function import Params
 from topyro.models.interface import Model
-from topyro.models.options import check_number
-from topyro.models.responses import Normal
+from topyro.models.responses import Normal, as_response
 from topyro.models.specs import LogisticModel
+from topyro.targets import Target, kind_of, target_of
 
 
 class SupervisedLDA(RegressorMixin, TopicEstimator):
@@ -90,60 +88,31 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
 
     def predict(self, X: Any, *, covariates: Any = None) -> np.ndarray:
         """The mean of each document's target."""
-        return self._means(self._predict(X, covariates).logits)
+        logits = self._predict(X, covariates).logits
+        return target_of(self).decide(logits)
 
     def predict_interval(self, X: Any, level: float = 0.9, *, covariates: Any = None) -> np.ndarray:
         """Documents x (low, high): the range that holds the target of this share of documents.
 
         It is split conformal prediction, from the errors on the documents that the fit set aside.
         """
-        check_number("level", level, high=1.0)
-        sample = self._result().sample
-        if sample is None or sample.targets.ndim > 1:
-            raise ValueError(
-                "An interval comes from the errors in one number on documents that were set aside, "
-                "and this fit has none. Use the default method, with an estimation_share above 0."
-            )
-        offset, unit = self.target_scale_
-        errors = np.sort(offset + unit * sample.targets.astype(float) - self._means(sample.logits))
-        rank = int((len(errors) + 1) * (1 - level) / 2 + 1e-9)
-        if rank == 0:
-            raise ValueError(
-                f"The {len(errors)} documents that were set aside bear a level of at most "
-                f"{1 - 2 / (len(errors) + 1):.3f}. Ask for less, or fit on more documents."
-            )
-        return self.predict(X, covariates=covariates)[:, None] + errors[[rank - 1, -rank]]
+        logits = self._predict(X, covariates).logits
+        return target_of(self).interval(logits, level)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, covariates: Any = None) -> float:
         """The R² of `predict`."""
-        from sklearn.metrics import r2_score
-
         return r2_score(y, self.predict(X, covariates=covariates), sample_weight=sample_weight)
-
-    def _means(self, logits: np.ndarray) -> np.ndarray:
-        offset, unit = self.target_scale_
-        return offset + unit * self.model_.head_function.means(self.head_params_, logits)
 
     @property
     def head_params_(self) -> Params:
         """The value of each site of the head and of the response, by name."""
         return self._result().head_params
 
-    def _read_corpus(
-        self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
-    ) -> tuple[Corpus, dict[str, Any]]:
-        if y is None:
-            raise ValueError("This model requires y to be passed, but the target y is None.")
-        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-        y = column_or_1d(y, warn=True) if self.response is None or y.shape[1:] == (1,) else y
-        if len(y) != counts.shape[0]:
-            raise ValueError(f"X has {counts.shape[0]} rows but y has {len(y)} values.")
-        if np.ptp(y.reshape(len(y), -1)[:, 0]) == 0:
-            raise ValueError(f"y has one value in its {len(y)} sample(s), so nothing to predict.")
-        scale = (float(y.mean()), float(y.std())) if self.response is None else (0.0, 1.0)
-        target = ((y - scale[0]) / scale[1]).astype(np.float32)
-        kind, weights = Numbers.cut(target), check_weights(sample_weight, len(y))
-        return Corpus(counts, target, weights, len(kind.edges) + 1, kind), {"target_scale_": scale}
+    def _target_kind(self, y: Any) -> type[Target]:
+        kind = kind_of(Normal() if self.response is None else as_response(self.response))
+        if kind.has_classes:
+            raise TypeError(f"{self.response!r} describes classes. Use topyro.LogisticLDA.")
+        return kind
 
     def _build_model(self, corpus: Corpus) -> Model:
         return LogisticModel(

@@ -7,13 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from topyro.evaluation.scores import HeldOut
     from topyro.interpret.classes import class_topics, class_words, topic_table
     from topyro.interpret.decisions.names import name_topics
     from topyro.interpret.decisions.predictions import prediction_table
     from topyro.interpret.decisions.review import confused_pairs, review
     from topyro.interpret.decisions.threshold import Threshold, precision_threshold
     from topyro.interpret.documents import document_map, typical_documents
-    from topyro.interpret.evaluation import HeldOut, evaluate
+    from topyro.interpret.evaluation import evaluate
     from topyro.interpret.explanation import explain
     from topyro.interpret.findings.effects import effects
     from topyro.interpret.findings.plots import plot_effects, plot_trend

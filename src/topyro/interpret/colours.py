@@ -13,6 +13,8 @@ _FIRST = (
 )
 # For the topics inside a document: pale, as from a marker pen, and unlike the first classes' hues.
 HIGHLIGHTS = ("#ffe45c", "#8cecf2", "#ffb3e6", "#c3f27a", "#d3c8ff", "#e0cbb0")
+# From low to high. Each shows on a light page and on a dark one.
+_RAMP = ("#2f6fd0", "#62b3d9", "#b3a98f", "#eb9a3d", "#d6403f")
 _GOLDEN_TURN = 0.381966
 _LIGHTNESSES = (0.36, 0.62, 0.48)
 
@@ -20,6 +22,11 @@ _LIGHTNESSES = (0.36, 0.62, 0.48)
 def palette(n: int) -> list[str]:
     """`n` colours, of which neighbours differ clearly."""
     return [_FIRST[i] if i < len(_FIRST) else _further(i) for i in range(n)]
+
+
+def ramp(n: int) -> list[str]:
+    """Colours for `n` ranges of a number."""
+    return [_RAMP[step] for step in np.linspace(0, len(_RAMP) - 1, n).round().astype(int)]
 
 
 def class_colours(fitted: Fitted) -> list[str]:

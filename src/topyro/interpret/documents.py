@@ -66,8 +66,8 @@ def document_map(
     firsts = np.array([topics[0] for topics in fitted.names.shown])
     topic = firsts[fitted.names.summed(prediction.proportions).argmax(axis=1)]
     table = fitted.with_names(pd.DataFrame({"document": rows, "x": x, "y": y, "topic": topic}))
-    if fitted.target is not None:
-        table["prediction"] = list(fitted.labelled(fitted.decide(prediction)))
+    if target := fitted.target:
+        table["prediction"] = list(target.named(target.decide(prediction.logits)))
     return table
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from topyro.inference.prediction import Prediction
 from topyro.interpret.documents import main_topics
 from topyro.interpret.fitted import TINY, AnyModel, Fitted, Vocabulary, largest, unwrap
 from topyro.models.options import check_whole
@@ -54,6 +53,9 @@ def explain(
     """
     fitted = unwrap(model, vocabulary)
     fitted.require_target("explain")
+    if label is not None:
+        fitted.require_classes("label")
+    number = None if label is None else fitted.class_number(label)
     if n is not None:
         check_whole("n", n)
     counts, texts = _one_document(fitted, document)
@@ -68,7 +70,7 @@ def explain(
     named = [telling[word_topics[telling] == topic] for topic in topics] + list(tried[:, None])
     removals = named[: len(topics)] + _with_phrases(words, tried) if fitted.has_phrases else named
     found = fitted.predict(_without(counts, [tried[:0], *removals]))
-    name, quantity, values, strengths = _explained(fitted, found, label)
+    name, quantity, values, strengths = fitted.target.explained(found.logits, number)
 
     table = pd.DataFrame(
         {
@@ -129,17 +131,3 @@ def _without(counts: sparse.csr_array, removals: list[np.ndarray]) -> sparse.csr
         copies.data[start + entries] = 0
     copies.eliminate_zeros()
     return copies
-
-
-def _explained(fitted: Fitted, found: Prediction, label: Any) -> tuple[Any, str, Any, Any]:
-    """What is explained in the first row of `found`, and its value and strength in every row."""
-    decided = fitted.decide(found)
-    if not len(fitted.classes):
-        if label is not None:
-            fitted.require_classes("label")
-        return None, "prediction", decided, decided
-    target = found.logits[0].argmax() if decided.ndim > 1 else decided[0]
-    target = target if label is None else fitted.class_number(label)
-    # Unlike the log-probability, log-odds still move when the model is all but certain.
-    log_odds = fitted.estimator.model_.scorer.response.log_odds(found.logits)[:, target]
-    return fitted.classes[target], "probability", fitted.probabilities(found)[:, target], log_odds

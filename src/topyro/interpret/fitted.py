@@ -15,6 +15,7 @@ from topyro.diagnostics.posterior.mixing import agreeing_chains, r_hat
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference, Posterior
 from topyro.models.specs import DiscModel, Model
+from topyro.targets import Classes, Target, target_of
 from topyro.text.documents import are_counts, check_same_words, checked_documents
 from topyro.text.phrases import PhraseTokeniser
 from topyro.text.shown import describing
@@ -102,7 +103,7 @@ class Fitted:
     @property
     def classes(self) -> np.ndarray:
         """The classes. Plain LDA has none."""
-        return getattr(self.estimator, "classes_", np.array([], dtype=object))
+        return self.target.classes_
 
     @cached_property
     def names(self) -> TopicNames:
@@ -177,24 +178,23 @@ class Fitted:
         texts: list[Any] = checked_documents(documents)
         return check_counts(self.tokeniser.count(texts, self.estimator.vocabulary_)), texts
 
-    @property
-    def target(self) -> str | None:
-        """What is predicted: "class", "ordinal", "tags", "number", or for plain LDA None."""
-        model = self.estimator.model_
-        return model.scorer.response.kind if model.n_classes else None
+    @cached_property
+    def target(self) -> Target:
+        """What is predicted. That of plain LDA is false."""
+        return target_of(self.estimator)
 
     def require_target(self, what: str) -> None:
         """Refuse a model that predicts nothing."""
-        if self.target is None:
+        if not self.target:
             self.require_classes(what)
 
     def require_one_class(self, what: str) -> None:
         """Refuse a model that does not give each document one class."""
-        if self.target in ("tags", "number"):
+        self.require_target(what)
+        if not isinstance(self.target, Classes):
             raise ValueError(
-                f"{what} needs one class for each document, but the target is {self.target!r}."
+                f"{what} needs one class for each document, but the target is {self.target.name!r}."
             )
-        self.require_classes(what)
 
     def predict(self, counts: sparse.csr_array, covariates: Any = None) -> Prediction:
         """One pass over checked `counts`. Without `covariates`, a table, they are the average."""
@@ -210,25 +210,6 @@ class Fitted:
         if (blind := self.result.without_covariates) is None:
             return self.predict(counts).proportions
         return predict(self.estimator.model_, blind, counts).proportions
-
-    def probabilities(self, prediction: Prediction) -> np.ndarray:
-        """Documents x classes or tags. A number has no columns."""
-        return np.exp(self.estimator.model_.scorer.response.log_probabilities(prediction.logits))
-
-    def decide(self, prediction: Prediction) -> np.ndarray:
-        """What `predict` gives: a position among the classes, a boolean row of tags or a number."""
-        if self.target == "number":
-            return self.estimator._means(prediction.logits)
-        response = self.estimator.model_.scorer.response
-        return response.decide(prediction.logits, self.result.calibration.thresholds)
-
-    def labelled(self, decided: np.ndarray) -> np.ndarray:
-        """What `decide` gives, by name: a class, a list of tags or a number for each document."""
-        if self.target == "tags":
-            return np.fromiter(
-                (self.classes[row].tolist() for row in decided), object, len(decided)
-            )
-        return decided if self.target == "number" else self.classes[decided]
 
     @cached_property
     def aligned(self) -> Posterior | None:

@@ -9,9 +9,10 @@ from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 
+from topyro.evaluation.scores import HeldOut
 from topyro.interpret.colours import GREY, class_colours, palette
 from topyro.interpret.documents import MAP_SIZE, document_map
-from topyro.interpret.evaluation import Agreement, agreement, labelled_counts, stored_held_out
+from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.findings.ownership import NO_OWNER, NOT_TESTED, ownership
 from topyro.interpret.fitted import AnyModel, Vocabulary, normalised, unwrap
 from topyro.interpret.history import curves
@@ -160,7 +161,7 @@ def plot_confusion(
     model: AnyModel, documents: Any = None, labels: Any = None, *, ax: Axes | None = None
 ) -> Axes:
     """True against predicted class, for `documents` or else for the model's `held_out_`."""
-    scores = _agreement(model, documents, labels)
+    scores, source = _scores(model, documents, labels)
     classes, counts, shares = unwrap(model).classes, scores.confusion, normalised(scores.confusion)
     side = 3.5 + 0.22 * len(classes)
     ax = _axes(ax, side + 1, side)
@@ -172,7 +173,7 @@ def plot_confusion(
             ax.text(column, row, text, color=colour, ha="center", va="center", size="x-small")
     _name_ticks(ax.yaxis, classes)
     _name_ticks(ax.xaxis, classes, rotation=90)
-    ax.set(xlabel="Predicted class", ylabel="True class", title=scores.source)
+    ax.set(xlabel="Predicted class", ylabel="True class", title=source)
     return ax
 
 
@@ -183,27 +184,30 @@ def plot_calibration(
 
     A dot's area grows with the number of documents in its bin.
     """
-    bins = _agreement(model, documents, labels)
+    bins, source = _scores(model, documents, labels)
     ax = _axes(ax, 4.5, 4.5)
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
     areas = 10 + 300 * bins.bin_sizes / bins.bin_sizes.max()
     ax.scatter(bins.bin_confidence, bins.bin_accuracy, areas, palette(1)[0], clip_on=False)
     ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="Probability of the predicted class", ylabel="Accuracy")
-    ax.set_title(bins.source)
+    ax.set_title(source)
     return ax
 
 
-def _agreement(model: AnyModel, documents: Any, labels: Any) -> Agreement:
+def _scores(model: AnyModel, documents: Any, labels: Any) -> tuple[HeldOut, str]:
+    """With what their documents are."""
     fitted = unwrap(model)
     fitted.require_one_class("This plot")
     if documents is not None and labels is not None:
-        counts, numbers = labelled_counts(fitted, documents, labels)
-        prediction = fitted.predict(counts)
-        return agreement(numbers, fitted.probabilities(prediction), fitted.decide(prediction))
+        counts, _ = fitted.read(documents)
+        truth = fitted.target.read(labels, counts.shape[0]).required().warned()
+        logits = fitted.predict(counts[truth.known]).logits
+        source = f"{len(logits):,} documents given"
+        return fitted.target.score(truth.values[truth.known], logits), source
     held_out = stored_held_out(model)
     if held_out is None or documents is not None or labels is not None:
         raise ValueError("Give documents and their labels, best ones that the model has not seen.")
-    return held_out
+    return held_out, held_out.source
 
 
 def _axes(ax: Axes | None, width: float, height: float) -> Axes:

@@ -5,7 +5,7 @@ step in `migrations/`.
 """
 
 from topyro.corpus.covariates import Covariates
-from topyro.diagnostics.agreement import HeldOut, Measure, Measured
+from topyro.evaluation.scores import HeldOut, Measure
 from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.monte_carlo_em.method import MonteCarloEM
 from topyro.inference.nuts.method import NUTS
@@ -18,7 +18,6 @@ from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
 from topyro.models.priors.prevalence import DirichletRegression
 from topyro.models.priors.steering import Steering
-from topyro.models.responses import Bernoulli, Normal, Ordinal
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (
     BlockTransform,
@@ -26,12 +25,12 @@ from topyro.models.transforms import (
     FixedTransform,
     LearnedTransform,
 )
+from topyro.targets import KINDS
 from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
 from topyro.text.topic_names import TopicNames
 
 BUILT_INS: dict[str, type] = {
-    "bernoulli_response": Bernoulli,
     "block_transform": BlockTransform,
     "calibration": Calibration,
     "covariates": Covariates,
@@ -47,11 +46,8 @@ BUILT_INS: dict[str, type] = {
     "learned_transform": LearnedTransform,
     "logistic_model": LogisticModel,
     "measure": Measure,
-    "measured": Measured,
     "monte_carlo_em": MonteCarloEM,
-    "normal_response": Normal,
     "nuts": NUTS,
-    "ordinal_response": Ordinal,
     "phrase_tokeniser": PhraseTokeniser,
     "point_estimate": PointEstimate,
     "posterior": Posterior,
@@ -65,6 +61,11 @@ BUILT_INS: dict[str, type] = {
     "unit_sphere_head": UnitSphereHead,
     "variational_em": VariationalEM,
     "word_evidence": WordEvidence,
+}
+BUILT_INS |= {
+    f"{name}_response": type(kind.default_response)
+    for name, kind in KINDS.items()
+    if kind.default_response is not None
 }
 FORMAT_NAMES = {kind: name for name, kind in BUILT_INS.items()}
 

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
-from topyro.diagnostics.agreement import HeldOut, Measured
+from topyro.evaluation.scores import HeldOut
 from topyro.inference.records import EstimationSample, TrainingRecord, WordEvidence
 from topyro.inference.results import Calibration, Fit, Inference, Posterior
 from topyro.inference.variational_em.method import VariationalEM
@@ -19,6 +19,7 @@ from topyro.models.interface import Model, Need
 from topyro.models.options import check_number, check_whole
 from topyro.models.transforms import BlockTransform
 from topyro.storage.problems import require
+from topyro.targets import target_of
 from topyro.text.tokeniser import Tokeniser
 from topyro.text.topic_names import TopicNames
 
@@ -129,9 +130,7 @@ def _check_variant(estimator: Any, model: Model, fit: Fit) -> None:
     """What tags, covariates and seed words add."""
     if (thresholds := fit.calibration.thresholds) is not None:
         _check_numbers("the thresholds", thresholds, (model.n_classes,))
-    dtype = getattr(estimator, "tag_dtype_", None)
-    require((dtype is not None) == (model.scorer.response.kind == "tags"), "its tags have no form")
-    require(dtype is None or np.dtype(dtype).kind in "biufO", "its tags have an unknown form")
+    require(target_of(estimator).is_consistent(), "the form of its target is unknown")
     terms = getattr(getattr(estimator, "covariates_", None), "terms", ())
     require(len(terms) == model.n_covariates, "its covariates are not those of its model")
     if model.prevalence_part is not None:
@@ -233,16 +232,17 @@ def _check_word_evidence(words: Any, model: Model) -> None:
         require(are_shares, "the evidence on words does not hold probabilities")
 
 
-def _check_held_out(held_out: HeldOut | Measured) -> None:
+def _check_held_out(held_out: HeldOut) -> None:
+    require(len(held_out.measures) > 0, "its held-out scores are empty")
     check_whole("the number of held-out documents", held_out.n_documents)
     for measure in held_out.measures:
         numbers = (measure.value, measure.low, measure.high, measure.baseline, measure.naive)
         require(all(isinstance(each, float) for each in numbers), "a held-out measure is no number")
-    if isinstance(held_out, Measured):
+    if held_out.confusion is None:
         return
-    for name, value in vars(held_out).items():
-        if "accuracy" in name and not name.startswith("bin_"):
-            check_number(f"the held-out {name}", value, high=1.0 + _ROUNDING, allow_low=True)
+    for name in ("accuracy", "accuracy_low", "accuracy_high", "baseline_accuracy"):
+        share = getattr(held_out, name)
+        check_number(f"the held-out {name}", share, high=1.0 + _ROUNDING, allow_low=True)
     _check_shape("the held-out classes", held_out.classes, (len(held_out.classes),))
     _check_numbers("the held-out confusion", held_out.confusion, (len(held_out.classes),) * 2)
     for values in (held_out.bin_confidence, held_out.bin_accuracy, held_out.bin_sizes):

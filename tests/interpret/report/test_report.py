@@ -9,10 +9,10 @@ from toy_texts import labelled_texts
 
 from topyro import PhraseTokeniser, TextModel, Tokeniser, interpret
 from topyro.corpus.duplicates import fingerprints
+from topyro.evaluation.baselines import svm_predictions
 from topyro.interpret.report import content
 from topyro.interpret.report.documents import quoted, sample
 from topyro.interpret.report.records import size_of
-from topyro.text.baseline import baseline_accuracy
 
 
 def shown_text(document):
@@ -51,7 +51,8 @@ def test_the_score_and_its_baseline_come_from_the_documents_set_aside(report, mo
     page, data = report(model, texts, labels)
     stored = model.estimator_.result_.sample
     aside = np.isin(fingerprints(model.count(texts).astype(np.float32)), stored.fingerprints)
-    baseline = baseline_accuracy(texts[~aside], labels[~aside], texts[aside], labels[aside])
+    found = svm_predictions(texts[~aside], labels[~aside], texts[aside])
+    baseline = max(np.mean(each == labels[aside]) for each in found)
     assert "The texts predict the label. On documents that it had not seen, the model" in page
     assert f"the model was right {stored.accuracy:.1%}" in page
     assert f"A standard method {baseline:.1%}" in page
@@ -99,11 +100,15 @@ def test_held_out_results_lead_where_there_are_any(report, logistic, train, unse
     assert sorted(cell["n"] for cell in data["grid"]["cells"]) == sorted(
         held_out.confusion[held_out.confusion > 0]
     )
+
+    def changed(**figures):
+        return replace(held_out, measures=(replace(held_out.measures[0], **figures),))
+
     margin = held_out.accuracy - held_out.accuracy_low
     for gap, verdict in ((1.2, "is not clearly better or worse"), (1.6, "is clearly better")):
-        model.held_out_ = replace(held_out, baseline_accuracy=held_out.accuracy - gap * margin)
+        model.held_out_ = changed(baseline=held_out.accuracy - gap * margin)
         assert verdict in report(model, train[0][:2])[0]
-    model.held_out_ = replace(held_out, majority_accuracy=held_out.accuracy_low)
+    model.held_out_ = changed(naive=held_out.accuracy_low)
     assert "It is not clear that the texts predict" in report(model, train[0][:2])[0]
 
 

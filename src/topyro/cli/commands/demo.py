@@ -11,9 +11,9 @@ from topyro.cli.commands.topics import print_topics
 from topyro.cli.files import check_output
 from topyro.cli.holding_out import (
     DEFAULT_SHARE,
-    accuracy_lines,
     linked_rows,
     print_duplicates,
+    print_measures,
     stratified_split,
 )
 from topyro.cli.messages import printable, progress
@@ -59,7 +59,8 @@ def demo(output: Path, seed: int) -> None:
     model = fit_rows(LogisticLDA(random_state=seed), train)
     held_out = evaluate(model, train.content, train.targets, test.content, test.targets)
     bayes = MultinomialNB().fit(train.counts, train.targets).score(test.counts, test.targets)
-    click.echo(accuracy_lines(held_out, {"naive Bayes": bayes}))
+    print_measures(held_out)
+    click.echo(f"  naive Bayes: {bayes:.3f}")
     print_duplicates(model)
     click.echo("\nEach class's topics: number, share of the tokens, and words")
     print_topics(model, topic_table(model, _WORDS_ON_A_LINE))

@@ -3,6 +3,7 @@
 import csv
 import math
 import warnings
+from collections import Counter
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -21,11 +22,12 @@ from topyro.cli.holding_out import (
     print_score,
 )
 from topyro.cli.messages import progress
-from topyro.cli.targets import KINDS
 from topyro.cli.training import count_words, fit_rows
 from topyro.evaluation.signal import NO_SIGNAL
+from topyro.exceptions import LabelWarning, warn
 from topyro.io import Documents, typed_columns
 from topyro.io.word_counts import read_list
+from topyro.targets import KINDS
 from topyro.text.phrases import PhraseTokeniser
 
 _ON_WORDS = ("min_df", "max_df", "max_words", "max_phrases", "char_ngrams")
@@ -178,7 +180,12 @@ def fit(
     columns = {"groups": None if group is None else groups_of(documents)}
     columns["covariates"], usable = _covariates(documents), np.arange(len(documents))
     if choice.model != "lda":
-        usable = choice.kind.check(documents, choice.names_kind)
+        labels = documents.labels or []
+        for kind in [] if choice.names_kind else KINDS.values():
+            if advice := kind.advice(Counter(filter(None, labels))):
+                start = "The labels are read as unordered classes, but"
+                warn(f"{start} {advice} --target class hides this.", LabelWarning)
+        usable = choice.kind.check_column(labels)
         columns["targets"] = np.array(documents.labels, dtype=object)
 
     rows = count_words(documents, tokeniser, **columns).take(usable)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from topyro.cli import options
-from topyro.cli.accuracy import tallies_for
+from topyro.cli.accuracy import Tally
 from topyro.cli.files import (
     DECIMALS,
     EmptyDocuments,
@@ -19,7 +19,6 @@ from topyro.cli.files import (
     pieces_for,
 )
 from topyro.cli.messages import progress
-from topyro.cli.targets import KINDS
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import Fitted, unwrap
 from topyro.io import write_pieces
@@ -106,7 +105,7 @@ def predict(
     wanted |= {"runner_up": runner_up, "all_classes": all_classes, "proportions": proportions}
     reading["extra"] = {"--covariates": covariate_columns(model, covariates)}
     separator = reading["tag_separator"] or getattr(model, "columns_", {}).get("tag_separator")
-    empty, tallies = EmptyDocuments(), tallies_for(fitted)
+    empty, tally = EmptyDocuments(), Tally(fitted.target)
 
     def tables() -> Iterator["pd.DataFrame"]:
         for documents in pieces_for(model, data, reading, with_labels=False, size=ROWS_AT_ONCE):
@@ -115,17 +114,15 @@ def predict(
             empty.add(documents, counts)
             known = covariates_for(model, documents)
             table = prediction_table(model, counts, covariates=known, **wanted)
-            for tally in tallies:
-                tally.add(table, documents.labels)
+            tally.add(table, documents.labels)
             yield beside_rows(_as_cells(table, separator or ";"), documents, row_numbers)
 
     write_pieces(tables(), sys.stdout if output is None else output)
     empty.warn(_fate_of_empty(fitted) if precision is None else "are left undecided")
     if threshold is not None:
-        tallies[0].show_decided(empty.n_documents)
+        tally.show_decided(empty.n_documents)
     if reading["label"] is not None:
-        for tally in tallies:
-            tally.show()
+        tally.show()
     if output is not None:
         progress(f"Wrote {empty.n_documents:,} rows to {output}")
 
@@ -144,6 +141,4 @@ def _as_cells(table: "pd.DataFrame", separator: str) -> "pd.DataFrame":
 def _fate_of_empty(fitted: Fitted) -> str:
     if hasattr(fitted.estimator, "covariates_"):
         return "are read by their covariates alone"
-    if fitted.target is None:
-        return "all get the same proportions"
-    return "all get the same class" if fitted.weighs_classes else KINDS[fitted.target].of_empty
+    return "all get the same class" if fitted.weighs_classes else fitted.target.of_empty

@@ -10,9 +10,9 @@ from topyro.cli import options
 from topyro.cli.files import check_table_output
 from topyro.cli.holding_out import print_no_signal
 from topyro.cli.messages import printable
+from topyro.corpus.labels import order_by_value
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import unwrap
-from topyro.interpret.label_order import order_by_value
 from topyro.io import write_table
 
 if TYPE_CHECKING:

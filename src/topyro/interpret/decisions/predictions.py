@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from topyro.inference import runtime
-from topyro.inference.prediction import Prediction
 from topyro.interpret.decisions.threshold import Threshold, precision_threshold
-from topyro.interpret.decisions.words import Score, deciding_words, log_odds
+from topyro.interpret.decisions.words import deciding_words
 from topyro.interpret.evaluation import predict_with
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.models.options import check_whole
@@ -54,7 +52,7 @@ def prediction_table(
         fitted.require_target("To list the deciding words")
     if all_classes and fitted.target:
         fitted.require_classes("The probability of every class")
-    if interval is not None and not hasattr(fitted.estimator, "predict_interval"):
+    if interval is not None and not fitted.target:
         raise ValueError("An interval is for a model that predicts a number.")
     if precision is not None and not isinstance(precision, Threshold):
         precision = precision_threshold(model, precision)
@@ -62,23 +60,22 @@ def prediction_table(
     columns: dict[str, Any] = {}
     with runtime.running(fitted.estimator.n_jobs):
         found = predict_with(fitted, counts, covariates)
-        if fitted.target:
-            decided, probabilities = fitted.decide(found), fitted.probabilities(found)
-            columns["prediction"], rows = fitted.labelled(decided), np.arange(counts.shape[0])
-            if decided.dtype.kind == "i":
-                columns["probability"] = probabilities[rows, decided]
+        if target := fitted.target:
+            logits, rows = found.logits, np.arange(counts.shape[0])
+            decided, probabilities = target.decide(logits), target.probabilities(logits)
+            columns["prediction"] = target.named(decided)
+            if (confidence := target.confidence(logits)) is not None:
+                columns["probability"] = confidence
             if precision is not None:
                 columns |= _decided(columns, precision, np.diff(counts.indptr) > 0)
             if interval is not None:
-                ends = fitted.estimator.predict_interval(counts, interval, covariates=covariates)
-                columns["low"], columns["high"] = ends.T
+                columns["low"], columns["high"] = target.interval(logits, interval).T
             if runner_up:
-                second = np.where(_chosen(fitted, decided), -np.inf, found.logits).argmax(axis=1)
+                second = np.where(target.members(decided), -np.inf, logits).argmax(axis=1)
                 columns["runner_up"] = fitted.classes[second]
                 columns["runner_up_probability"] = probabilities[rows, second]
             if n_words:
-                score = _SCORES[fitted.target](fitted, found)
-                columns["words"] = deciding_words(fitted, counts, score, n_words)
+                columns["words"] = deciding_words(fitted, counts, target.support(logits), n_words)
             if all_classes:
                 names = [f"probability_{label}" for label in fitted.classes]
                 columns |= zip(names, probabilities.T, strict=True)
@@ -87,35 +84,6 @@ def prediction_table(
     index = documents.index if isinstance(documents, pd.Series | pd.DataFrame) else None
     table = pd.DataFrame(columns)
     return table if index is None else table.set_axis(index)
-
-
-def _chosen(fitted: Fitted, decided: np.ndarray) -> np.ndarray:
-    return np.arange(len(fitted.classes)) == decided[:, None]
-
-
-def _for_the_class(fitted: Fitted, found: Prediction) -> Score:
-    chosen = _chosen(fitted, fitted.decide(found))
-    return log_odds(chosen, ~chosen)
-
-
-def _for_the_tags(fitted: Fitted, found: Prediction) -> Score:
-    given = fitted.decide(found)
-    return lambda logits, rows: (logits * given[rows]).sum(axis=1)
-
-
-def _away_from_the_mean(fitted: Fitted, found: Prediction) -> Score:
-    no_words = sparse.csr_array((1, len(fitted.words)), dtype=np.float32)
-    sides = np.sign(found.logits - fitted.predict(no_words).logits)
-    return lambda logits, rows: (logits * sides[rows]).sum(axis=1)
-
-
-# What a deciding word raises, for each kind of target.
-_SCORES = {
-    "class": _for_the_class,
-    "ordinal": _for_the_class,
-    "tags": _for_the_tags,
-    "number": _away_from_the_mean,
-}
 
 
 def _decided(columns: dict[str, Any], threshold: Threshold, filled: np.ndarray) -> dict[str, Any]:

@@ -10,16 +10,17 @@ import pandas as pd
 from scipy import sparse
 
 from topyro.corpus.duplicates import linked_groups
+from topyro.corpus.labels import UNLABELLED
 from topyro.corpus.splitting import assign_folds
 from topyro.evaluation.signal import chance_of_agreement, no_signal_message
 from topyro.inference import runtime
 from topyro.inference.prediction_constrained.method import PredictionConstrained
-from topyro.interpret.decisions.words import deciding_words, log_odds
+from topyro.interpret.decisions.words import deciding_words
 from topyro.interpret.findings.stability import template
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
-from topyro.interpret.unknown_labels import NO_LABEL, describe_unknown_labels, label_numbers
 from topyro.kernels.arithmetic import log_softmax
 from topyro.models.options import check_choice, check_whole
+from topyro.targets.classes import log_odds_between
 from topyro.training.seen import exposure
 
 N_FOLDS = 5
@@ -70,7 +71,7 @@ def review(
     counts, _ = fitted.read(documents)
     linked = linked_groups(counts, groups)
     labels, numbers = _read_labels(fitted, labels, counts.shape[0])
-    rows = np.flatnonzero(numbers != NO_LABEL)
+    rows = np.flatnonzero(numbers != UNLABELLED)
     counts, numbers, linked = counts[rows], numbers[rows], linked[rows]
     _check_unseen(fitted, counts, unseen)
     judges = [(fitted, np.arange(len(rows)))]
@@ -121,16 +122,14 @@ def confused_pairs(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read_labels(fitted: Fitted, given: Any, n_documents: int) -> tuple[np.ndarray, np.ndarray]:
-    """The labels, spelt as the classes are, and their `label_numbers`."""
-    numbers = label_numbers(fitted, given, n_documents)
-    labels = np.asarray(given, dtype=object).ravel()
+    """The labels, spelt as the classes are, and their positions among those."""
+    labels, numbers, _, _, strangers = fitted.target.read(given, n_documents)
     labels = np.where(numbers >= 0, fitted.classes.astype(object)[np.maximum(numbers, 0)], labels)
-    strangers = describe_unknown_labels(fitted, given)
     if not (numbers >= 0).any():
         raise ValueError(strangers or "No document has a label to review.")
     if strangers:
         warnings.warn(f"{strangers} Those rows come first.", stacklevel=3)
-    if n_missing := np.count_nonzero(numbers == NO_LABEL):
+    if n_missing := np.count_nonzero(numbers == UNLABELLED):
         warnings.warn(
             f"{n_missing:,} of {n_documents:,} documents have no label, and are left out.",
             stacklevel=3,
@@ -191,7 +190,8 @@ def _words(
     classes = np.arange(found.shape[1])
     best, given = classes == found.argmax(axis=1)[:, None], classes == numbers[:, None]
     disputed = (given & ~best).any(axis=1, keepdims=True)
-    return deciding_words(judge, counts, log_odds(best, np.where(disputed, given, ~best)), n)
+    support = log_odds_between(best, np.where(disputed, given, ~best))
+    return deciding_words(judge, counts, support, n)
 
 
 def _no_signal(found: np.ndarray, numbers: np.ndarray, linked: np.ndarray) -> str | None:

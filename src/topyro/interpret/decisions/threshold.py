@@ -8,10 +8,8 @@ import numpy as np
 from scipy.special import betaincinv
 
 from topyro.evaluation.signal import no_signal
-from topyro.inference.prediction import Prediction
-from topyro.interpret.evaluation import predict_with, read_targets
+from topyro.interpret.evaluation import predict_with
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
-from topyro.kernels.arithmetic import log_softmax
 from topyro.models.options import check_number
 from topyro.training.seen import NO_RECORD, exposure
 
@@ -86,10 +84,9 @@ def precision_threshold(
     logits, targets, weights, prints = (
         _set_aside(fitted) if documents is None else _given(fitted, documents, labels, covariates)
     )
-    probabilities = np.exp(log_softmax(logits.astype(float)))
-    best = fitted.decide(Prediction(None, logits, None))
-    sureness = probabilities[np.arange(len(best)), best]
-    found = _search(sureness, best == targets, weights, prints, precision)
+    logits = logits.astype(float)
+    right = fitted.target.decide(logits) == targets
+    found = _search(np.asarray(fitted.target.confidence(logits)), right, weights, prints, precision)
     if documents is None and no_signal(fitted.result.sample):
         found = _out_of_reach(precision, 0.0, found.n_documents)
     if not found.share:
@@ -149,7 +146,7 @@ def _set_aside(fitted: Fitted) -> tuple[np.ndarray, ...]:
 
 def _given(fitted: Fitted, documents: Any, labels: Any, covariates: Any) -> tuple[np.ndarray, ...]:
     counts, _ = fitted.read(documents)
-    targets, labelled = read_targets(fitted, labels, counts.shape[0])
+    _, targets, labelled, *_ = fitted.target.read(labels, counts.shape[0]).required().warned()
     logits = predict_with(fitted, counts, covariates).logits[labelled]
     counts, targets = counts[labelled], targets[labelled]
     if fitted.result.seen is None:

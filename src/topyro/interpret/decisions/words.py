@@ -1,17 +1,13 @@
 """The words that decided many predictions: `explain`, cut down to run on a whole file."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logsumexp
 
 from topyro.interpret.fitted import TINY, Fitted
+from topyro.targets.base import Support
 from topyro.text.overlap import without_repeats
-
-# From the logits of documents, and their rows, to the numbers that a deciding word raises.
-Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 # Each word tried costs a prediction, so only this many more are tried than are listed.
 _SPARE_TRIES = 20
@@ -19,17 +15,7 @@ _ENTRIES_AT_ONCE = 2_000_000
 _LEAST_EFFECT, _LEAST_SHARE_OF_BEST = 0.01, 0.1
 
 
-def log_odds(chosen: np.ndarray, rivals: np.ndarray) -> Score:
-    """The score of each document's `chosen` classes against its `rivals`, documents x classes."""
-
-    def score(logits: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        sides = np.where([chosen[rows], rivals[rows]], logits, -np.inf)
-        return np.subtract(*logsumexp(sides, axis=2))
-
-    return score
-
-
-def deciding_words(fitted: Fitted, counts: sparse.csr_array, score: Score, n: int) -> list[str]:
+def deciding_words(fitted: Fitted, counts: sparse.csr_array, score: Support, n: int) -> list[str]:
     """For each document, up to `n` words without which its `score` falls most, joined by commas."""
     work = np.cumsum(np.diff(counts.indptr) * (n + _SPARE_TRIES)) // _ENTRIES_AT_ONCE
     found: list[str] = []
@@ -39,7 +25,7 @@ def deciding_words(fitted: Fitted, counts: sparse.csr_array, score: Score, n: in
 
 
 def _of_rows(
-    fitted: Fitted, counts: sparse.csr_array, rows: np.ndarray, score: Score, n: int
+    fitted: Fitted, counts: sparse.csr_array, rows: np.ndarray, score: Support, n: int
 ) -> list[str]:
     if not counts.nnz:
         return [""] * len(rows)
@@ -55,7 +41,7 @@ def _of_rows(
 
 
 def _most_promising(
-    fitted: Fitted, counts: sparse.csr_array, rows: np.ndarray, score: Score, n: int
+    fitted: Fitted, counts: sparse.csr_array, rows: np.ndarray, score: Support, n: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The document and the place of each document's `n` entries that score best on their own."""
     used, place = np.unique(counts.indices, return_inverse=True)

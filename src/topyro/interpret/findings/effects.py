@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from topyro.corpus.encoding import are_tags
-from topyro.interpret.evaluation import NO_LABEL, label_numbers, read_targets
+from topyro.corpus.labels import UNLABELLED
 from topyro.interpret.findings.evidence import Evidence, from_documents, from_proportions, tell
 from topyro.interpret.findings.tables import by_class, by_term
 from topyro.interpret.fitted import Fitted, Vocabulary, unwrap
 from topyro.interpret.words import topic_labels
 from topyro.models.options import check_choice, check_whole
+from topyro.targets.classes import positions
+from topyro.targets.tags import are_tags
 
 _MOST_CLASSES = 1000
 
@@ -128,8 +129,7 @@ def stored_effects(fitted: Fitted) -> pd.DataFrame:
     evidence = Evidence(np.arange(n), shares, sample.weights, sample.clusters, np.ones(n, bool))
     if len(fitted.classes):
         return by_class(evidence, sample.members, fitted.classes.tolist())
-    offset, unit = fitted.estimator.target_scale_
-    return _slopes(evidence, offset + unit * sample.targets.astype(float))
+    return _slopes(evidence, fitted.target.stored(sample.targets))
 
 
 def _slopes(evidence: Evidence, targets: np.ndarray) -> pd.DataFrame:
@@ -144,11 +144,11 @@ def _slopes(evidence: Evidence, targets: np.ndarray) -> pd.DataFrame:
 
 
 def _by_label(fitted: Fitted | None, evidence: Evidence, labels: Any, n: int) -> pd.DataFrame:
-    if fitted is not None and fitted.target == "tags" and are_tags(labels):
-        tags, known = read_targets(fitted, labels, n)
+    if fitted is not None and fitted.target.several and are_tags(labels):
+        _, tags, known, *_ = fitted.target.read(labels, n).required().warned()
         evidence = evidence.without(~known[evidence.rows], "have no label")
         evidence.warn_of_few_clusters()
-        return by_class(evidence, tags[evidence.rows] > 0, fitted.classes.tolist())
+        return by_class(evidence, tags[evidence.rows], fitted.classes.tolist())
     values = np.asarray(labels, dtype=object)
     if values.shape != (n,):
         raise ValueError(
@@ -158,11 +158,11 @@ def _by_label(fitted: Fitted | None, evidence: Evidence, labels: Any, n: int) ->
     missing = pd.isna(values)
     classes: list[Any] = []
     if fitted is not None and len(fitted.classes):
-        numbers = label_numbers(fitted, values, n)
-        missing = numbers == NO_LABEL
+        numbers = positions(values, fitted.classes, fitted.estimator.unlabelled)
+        missing = numbers == UNLABELLED
         classes = fitted.classes.tolist() if (numbers[~missing] >= 0).all() else []
     evidence = evidence.without(missing[evidence.rows], "have no label")
-    if fitted is not None and fitted.target == "number":
+    if fitted is not None and fitted.target and not fitted.target.has_classes:
         return _slopes(evidence, values[evidence.rows].astype(float))
     if not classes:
         numbers, found = pd.factorize(values, sort=True)

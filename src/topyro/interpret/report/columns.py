@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from topyro.corpus.columns import convert
+from topyro.corpus.labels import order_by_value
 from topyro.corpus.notation import Notation
-from topyro.interpret.label_order import order_by_value
 from topyro.interpret.report.records import round_step
 from topyro.io.kept import as_text
 from topyro.io.problems import quoted

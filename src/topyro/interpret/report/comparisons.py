@@ -8,11 +8,10 @@ from topyro.evaluation.regression import FEWEST_UNITS, LEVEL, regress
 from topyro.interpret.findings.evidence import Evidence
 from topyro.interpret.findings.tables import by_class
 from topyro.interpret.report.columns import Column, periods
-from topyro.interpret.report.differences import effects_record
+from topyro.interpret.report.differences import effects_record, slopes
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.records import Record, short
 from topyro.interpret.report.shown import Shown
-from topyro.interpret.report.targets.base import slopes
 
 # A date gets two tables of tests, which share the chance of a false finding.
 _DATE_LEVEL = LEVEL / 2

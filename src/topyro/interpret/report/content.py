@@ -4,22 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from topyro.interpret.colours import HIGHLIGHTS, palette
+from topyro.interpret.colours import HIGHLIGHTS, class_colours, palette, ramp
 from topyro.interpret.findings.ownership import ownership
 from topyro.interpret.findings.tables import by_class
 from topyro.interpret.fitted import Fitted
 from topyro.interpret.history import curves
 from topyro.interpret.report.columns import Column
 from topyro.interpret.report.comparisons import group_record, trend_record
-from topyro.interpret.report.differences import effects_record, target_evidence
+from topyro.interpret.report.differences import effects_record, slopes, target_evidence
 from topyro.interpret.report.documents.quoted import quote
 from topyro.interpret.report.documents.sample import draw_sample
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.mistakes import grid_record
-from topyro.interpret.report.records import Record, size_of
+from topyro.interpret.report.records import Record, round_step, size_of
 from topyro.interpret.report.shown import Shown
 from topyro.interpret.report.tested import Tested
 from topyro.interpret.report.topics import class_records, search_index, topic_records
+from topyro.targets import Target
 
 # In bytes. Documents get what the rest leaves of the whole, and never more than their own limit.
 _WHOLE, _DOCUMENTS = 9_400_000, 6_000_000
@@ -47,8 +48,8 @@ def page_data(
         "wording": {"noun": target.noun, "given": target.given} if target else {"noun": "label"},
         "topics": topics,
         "classes": classes,
-        "classOrder": target.listed if target else [],
-        "shades": target.shades if target else [],
+        "classOrder": target.listed if target and target.has_classes else [],
+        "shades": _shades(fitted, target) if target else [],
         "effects": effects,
         "grid": grid,
         "index": search_index(shown, topics),
@@ -79,13 +80,27 @@ def _effects(given: Given, shown: Shown) -> tuple[Record | None, Any]:
     if given.target is None or (found := target_evidence(given)) is None:
         return None, None
     (evidence, values), target = found, given.target
-    if (table := target.effects(shown.to_test(evidence), values)) is None:
-        return None, None
-    members = target.members(values) if len(given.fitted.classes) else None
-    record = effects_record(table, shown, "unseen document", members) | {"step": target.step}
-    if members is None or given.fitted.result.sample is not None:
+    if target.step is not None:
+        step = round_step(target.step)
+        table = slopes(shown.to_test(evidence), values / step)
+        if table is None:
+            return None, None
+        return effects_record(table, shown, "unseen document") | {"step": step}, None
+    members = target.members(values)
+    table = by_class(shown.to_test(evidence), members, range(len(target.names)))
+    record = effects_record(table, shown, "unseen document", members) | {"step": None}
+    if given.fitted.result.sample is not None:
         return record, None
     return record, by_class(evidence, members, given.fitted.classes.tolist())
+
+
+def _shades(fitted: Fitted, target: Target) -> list[Record]:
+    """The colours of the map, each with its name and its place in the legend."""
+    colours, places = class_colours(fitted) or ramp(len(target.names)), np.argsort(target.listed)
+    return [
+        {"name": name, "colour": colour, "place": place}
+        for name, colour, place in zip(target.names, colours, places.tolist(), strict=True)
+    ]
 
 
 def _curves(fitted: Fitted) -> list[Record]:

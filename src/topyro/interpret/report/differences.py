@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from topyro.evaluation.regression import LEVEL
+from topyro.evaluation.regression import FEWEST_UNITS, LEVEL
+from topyro.interpret.findings.design import with_reader
 from topyro.interpret.findings.evidence import Evidence
-from topyro.interpret.findings.tables import are_mirrored
+from topyro.interpret.findings.tables import are_mirrored, by_term
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.records import Record, short
 from topyro.interpret.report.shown import Shown
@@ -26,7 +27,15 @@ def target_evidence(given: Given) -> tuple[Evidence, np.ndarray] | None:
     if given.labels is None or given.new is None:
         return None
     values = given.labels.values[given.new.rows]
-    return (given.new, values) if given.target.can_score(values) else None
+    return (given.new, values) if given.target.members(values).any() else None
+
+
+def slopes(evidence: Evidence, values: np.ndarray) -> pd.DataFrame | None:
+    """The change in each topic for one unit of `values`, or None where too few bear on it."""
+    if np.ptp(values) == 0 or len(np.unique(evidence.clusters)) < FEWEST_UNITS:
+        return None
+    matrix = np.column_stack([np.ones(len(values)), values - values.mean()])
+    return by_term(evidence, with_reader(matrix, evidence), [0])
 
 
 def effects_record(

@@ -15,8 +15,7 @@ from scipy import sparse
 from topyro.inference.prediction import Prediction
 from topyro.interpret.findings.evidence import Evidence, NoEvidence, from_documents
 from topyro.interpret.fitted import AnyModel, Fitted
-from topyro.interpret.report.targets import Target
-from topyro.interpret.report.targets.base import Labels
+from topyro.targets import Labels, Target
 from topyro.training.seen import Exposure, exposure
 
 Sources = Sequence[int] | Sequence[str] | None

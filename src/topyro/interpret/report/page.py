@@ -4,12 +4,13 @@ import base64
 import hashlib
 import os
 import warnings
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from topyro.diagnostics import diversity
-from topyro.diagnostics.agreement import HeldOut, Measured
+from topyro.evaluation.scores import HeldOut
 from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.fitted import AnyModel, Vocabulary, unwrap
 from topyro.interpret.report import summary
@@ -17,9 +18,8 @@ from topyro.interpret.report.columns import date_column, group_column, label_not
 from topyro.interpret.report.content import page_data
 from topyro.interpret.report.given import Given, Sources, checked_covariates
 from topyro.interpret.report.records import Record
-from topyro.interpret.report.targets import target_of
-from topyro.interpret.report.targets.scores import Score
-from topyro.interpret.report.tested import choose_tested, scores_of
+from topyro.interpret.report.scores import Score, scores_of
+from topyro.interpret.report.tested import choose_tested
 from topyro.interpret.templates import render
 from topyro.io.atomic import replacing
 from topyro.models.options import check_choice
@@ -38,7 +38,7 @@ def write_report(
     labels: Any = None,
     path: str | os.PathLike[str] = "topyro-report.html",
     *,
-    held_out: HeldOut | Measured | None = None,
+    held_out: HeldOut | None = None,
     title: str | None = None,
     sources: Sources = None,
     vocabulary: Vocabulary = None,
@@ -73,7 +73,7 @@ def write_report(
         unseen: Vouch that a model with no record of its training documents saw none of these.
     """
     fitted = unwrap(model, vocabulary)
-    target = target_of(fitted, _column_name(model, labels))
+    target = replace(fitted.target, column=_column_name(model, labels)) or None
     held_out = held_out or stored_held_out(model)
     check_choice("unseen", unseen, (True, False))
     if held_out is not None and not (target and target.suits(held_out)):
@@ -101,7 +101,7 @@ def write_report(
             target=target,
             counts=counts,
             texts=texts,
-            labels=None if target is None or labels is None else target.read(labels, n),
+            labels=None if target is None or labels is None else target.read(labels, n).warned(),
             notes=notes,
             sources=sources,
             groups=groups,
@@ -112,7 +112,9 @@ def write_report(
         data = page_data(given, tested, held_out, dates, by)
         scores = scores_of(given, target, tested, held_out) if target else []
         # The reader of the page is seldom the one who saw the terminal.
-        cautions = {str(each.message): None for each in caught if each.category is UserWarning}
+        cautions = {
+            str(each.message): None for each in caught if issubclass(each.category, UserWarning)
+        }
         page = _page(given, data, scores, list(cautions), title)
         stream.write(page.encode(errors="replace"))
     for caution in cautions:

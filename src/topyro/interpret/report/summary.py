@@ -9,8 +9,8 @@ from topyro.evaluation.signal import no_signal
 from topyro.interpret.fitted import Fitted
 from topyro.interpret.report.differences import surest_first
 from topyro.interpret.report.records import Record
-from topyro.interpret.report.targets import Target
-from topyro.interpret.report.targets.scores import Score
+from topyro.interpret.report.scores import Score
+from topyro.targets import Target
 
 _MOST_FINDINGS = 4
 _LARGEST_TOPICS = 5

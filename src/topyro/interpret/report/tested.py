@@ -1,21 +1,15 @@
-"""The predictions that the report judges the model by, and their score."""
+"""The predictions that the report judges the model by."""
 
-import warnings
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from topyro.evaluation.signal import FEWEST_FOR_SIGNAL
-from topyro.interpret.evaluation import evaluate
 from topyro.interpret.report.given import Given
-from topyro.interpret.report.targets import Target
-from topyro.interpret.report.targets.scores import Score
+from topyro.targets import Target
 
 _MOST_UNPROVEN = 4000
-# A baseline that learnt from less of the training set than this would flatter the model.
-_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +42,7 @@ def choose_tested(given: Given, target: Target) -> Tested | None:
     else:
         new, source = None, "of the documents given, which the model may have learnt from"
         rows = np.random.default_rng(0).permutation(np.flatnonzero(labels.known))[:_MOST_UNPROVEN]
-    if not target.can_score(labels.values[rows]):
+    if not target.members(labels.values[rows]).any():
         return aside
     logits = given.predict(rows).logits
     return Tested(rows, labels.values[rows], logits, f"{len(rows):,} {source}", new is not None)
@@ -70,32 +64,3 @@ def _set_aside(given: Given, target: Target) -> Tested | None:
                 break
     source = f"{len(rows):,} documents that were set aside, unseen by the model"
     return Tested(rows, values, sample.logits.astype(float), source, True)
-
-
-def scores_of(given: Given, target: Target, tested: Tested | None, held_out: Any) -> list[Score]:
-    """The scores for the first screen, beside the baselines wherever they can be fair."""
-    if held_out is not None:
-        source = f"{held_out.n_documents:,} held-out documents that the model had not seen"
-        return target.stored_scores(held_out, source)
-    if tested is None:
-        return []
-    scores = target.scores(tested.values, tested.logits, tested.source)
-    if not tested.unseen:
-        return [replace(score, unseen=False, guess=None) for score in scores]
-    seen, labels, test = given.fitted.result.seen, given.labels, tested.rows[tested.rows >= 0]
-    if seen is None or labels is None or len(test) < len(tested.rows):
-        return scores
-    known, numbers = given.exposure, given.exposure.duplicates.numbers
-    train = np.flatnonzero(known.trained & labels.known & ~np.isin(numbers, numbers[test]))
-    if np.isin(seen.fingerprints, known.fingerprints).mean() < _NEARLY_ALL or not len(train):
-        return scores
-    # The refit has seen the documents that were set aside, so only the baselines are taken.
-    parts = (part for rows in (train, test) for part in (given.content(rows), labels.raw[rows]))
-    with warnings.catch_warnings():
-        # Labels and covariates were checked as a whole, and the baselines read no covariates.
-        warnings.simplefilter("ignore", UserWarning)
-        rivals = target.stored_scores(evaluate(given.model, *parts), tested.source)
-    return [
-        replace(score, baseline=rival.baseline, guess=rival.guess)
-        for score, rival in zip(scores, rivals, strict=True)
-    ]

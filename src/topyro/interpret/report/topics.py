@@ -86,7 +86,7 @@ def class_records(given: Given, shown: Shown, sample: Sample) -> list[Record]:
     # A sample holds every document of a small class, so this is its size among all those given.
     sizes = members.sum(axis=0).tolist()
     if not members.any():
-        members = target.members(target.predict(sample.logits))
+        members = target.members(target.decide(sample.logits))
     colours, weights = class_colours(fitted), shown.summed(fitted.class_weights)
     likeness = np.sqrt(sample.proportions) @ np.sqrt(fitted.class_weights.T)
     lengths = sample.counts.sum(axis=1)

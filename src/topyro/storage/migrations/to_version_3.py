@@ -3,10 +3,10 @@
 Steps run in order, so those after the first go by the new names.
 """
 
-from topyro.storage.migrations.steps import Step, rename_classes
+from topyro.storage.migrations.steps import Json, Step, record, rename_classes, rewrite
 
 _NAMES = {
-    "Bernoulli": "bernoulli_response",
+    "Bernoulli": "tags_response",
     "BlockTransform": "block_transform",
     "Calibration": "calibration",
     "Covariates": "covariates",
@@ -28,7 +28,7 @@ _NAMES = {
     "Measured": "measured",
     "MonteCarloEM": "monte_carlo_em",
     "NUTS": "nuts",
-    "Normal": "normal_response",
+    "Normal": "number_response",
     "Ordinal": "ordinal_response",
     "PhraseTokeniser": "phrase_tokeniser",
     "PointEstimate": "point_estimate",
@@ -47,6 +47,36 @@ _NAMES = {
     "WordEvidence": "word_evidence",
 }
 
+_OF_CLASSES = ("classes", "confusion", "bin_confidence", "bin_accuracy", "bin_sizes")
+
+
+def _one_record_of_scores(scores: Json) -> Json:
+    """Accuracy becomes a measure like the others."""
+    old = scores["fields"]
+    measures = list(old["measures"]["items"])
+    if scores["class"] == "held_out":
+        accuracy = record(
+            "measure",
+            name="accuracy",
+            value=old["accuracy"],
+            low=old["accuracy_low"],
+            high=old["accuracy_high"],
+            baseline=old["baseline_accuracy"],
+            baseline_name="linear SVM",
+            naive=old["majority_accuracy"],
+            naive_name="majority class",
+            lower_is_better=False,
+        )
+        measures.append(accuracy)
+    return record(
+        "held_out",
+        n_documents=old["n_documents"],
+        measures={"type": "tuple", "items": measures},
+        **{name: old.get(name) for name in _OF_CLASSES},
+    )
+
+
 STEPS: list[Step] = [
     rename_classes(**_NAMES),
+    rewrite(("held_out", "measured"), _one_record_of_scores),
 ]

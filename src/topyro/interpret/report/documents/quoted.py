@@ -9,7 +9,7 @@ from topyro.interpret.documents import MAP_SIZE, embed, main_topics
 from topyro.interpret.report.documents.excerpts import excerpt, written
 from topyro.interpret.report.documents.sample import Sample
 from topyro.interpret.report.given import Given
-from topyro.interpret.report.records import Record, heaviest, size_of
+from topyro.interpret.report.records import Record, heaviest, short, size_of
 from topyro.interpret.report.shown import Shown
 from topyro.interpret.report.tested import Tested
 
@@ -99,14 +99,13 @@ def _captions(given: Given, sample: Sample, tested: Tested | None) -> list[Recor
         # A document shows the prediction that the table of mistakes counted.
         _, here, there = np.intersect1d(rows, tested.rows, return_indices=True)
         logits[here], trained[here] = tested.logits[there], False
-    predicted = target.predict(logits)
-    for entry, (sure, shade) in enumerate(
-        zip(target.sureness(logits), target.shade(predicted).tolist(), strict=True)
-    ):
+    predicted, confidence = target.decide(logits), target.confidence(logits)
+    for entry, shade in enumerate(target.place(predicted).tolist()):
+        sure = None if confidence is None else short(confidence[entry])
         captions[entry] |= {"predicted": target.spell(predicted[entry]), "sure": sure}
         captions[entry] |= {"trained": bool(trained[entry]), "shades": [-1, shade]}
     if labels is not None:
-        shades = target.shade(labels.values[rows]).tolist()
+        shades = target.place(labels.values[rows]).tolist()
         for entry in np.flatnonzero(labels.known[rows]).tolist():
             captions[entry]["label"] = target.spell_given(labels, rows[entry])[:_LONGEST_CAPTION]
             captions[entry]["shades"][0] = shades[entry]

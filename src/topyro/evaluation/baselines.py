@@ -1,15 +1,15 @@
-"""The linear SVMs that a user would have run, with their own tokenising."""
+"""The linear models that a user would have run, with their own tokenising."""
 
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from topyro.text.cutting import has_unspaced
-from topyro.text.documents import Document, checked_documents
+from topyro.text.documents import Document
 from topyro.text.terms import TermCounter, Terms
 
 # The share of the letters, in scripts without spaces, past which characters are tried too.
@@ -17,35 +17,59 @@ _UNSPACED_SHARE = 0.1
 _SAMPLED_DOCUMENTS, _SAMPLED_CHARACTERS = 200, 200
 
 
-def baseline_accuracy(train: Any, train_labels: Any, test: Any, test_labels: Any) -> float:
-    """The test accuracy of the best of `LinearSVC` on the sublinear tf-idf of words and of bigrams.
+class Training(NamedTuple):
+    """What a baseline learns from, and the documents that it is scored on: counts, or texts."""
+
+    documents: Any
+    targets: Any
+    test: Any
+
+
+class Baseline(NamedTuple):
+    """What a model is compared with: a linear model on tf-idf, and a guess that reads no words.
+
+    Attributes:
+        name: The linear model's.
+        predict: From a `Training` to that model's predictions, for each way to cut the texts.
+        guess_name: The guess's.
+        guess: From the training targets to the one value that is always predicted.
+        guess_words: What the report calls that value.
+    """
+
+    name: str
+    predict: Callable[[Any, Any, Any], list[Any]]
+    guess_name: str
+    guess: Callable[[Any], Any]
+    guess_words: str
+
+
+def svm_predictions(train: Any, labels: Any, test: Any) -> list[np.ndarray]:
+    """Of a linear SVM, or for a matrix of labels of one for each column."""
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.svm import LinearSVC
+
+    svm = LinearSVC(random_state=0)
+    return _predictions(OneVsRestClassifier(svm) if labels.ndim > 1 else svm, train, labels, test)
+
+
+def ridge_predictions(train: Any, targets: np.ndarray, test: Any) -> list[np.ndarray]:
+    """Of ridge regression."""
+    from sklearn.linear_model import Ridge
+
+    return _predictions(Ridge(), train, targets, test)
+
+
+def _predictions(learner: Any, train: Any, targets: Any, test: Any) -> list[np.ndarray]:
+    """What `learner` predicts from sublinear tf-idf: of counts, or of texts cut in each way.
 
     Words are as for `TfidfVectorizer(token_pattern=r"\\b\\w+\\b")`, or the tokens of a document
     that is a list. Where many letters are of a script without spaces, characters are tried too.
-    Every document needs a label. Picking the best on the test documents favours the baseline.
     """
-    train, test = checked_documents(train), checked_documents(test)
-    train_labels, test_labels = np.asarray(train_labels), np.asarray(test_labels)
-    if len(train) != len(train_labels) or len(test) != len(test_labels):
-        raise ValueError("The baseline needs one label for each document.")
-    found = baseline_predictions(svm(), train, train_labels, test)
-    return float(max(np.mean(predicted == test_labels) for predicted in found))
-
-
-def svm() -> Any:
-    """The baseline for classes."""
-    from sklearn.svm import LinearSVC
-
-    return LinearSVC(random_state=0)
-
-
-def baseline_predictions(learner: Any, train: Any, targets: Any, test: Any) -> list[np.ndarray]:
-    """What `learner` predicts from sublinear tf-idf: of counts, or of texts cut in each way."""
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.pipeline import make_pipeline
 
     model, found = make_pipeline(TfidfTransformer(sublinear_tf=True), learner), []
-    for known, new in [[train, test]] if sparse.issparse(train) else _features(train, test):
+    for known, new in [[train, test]] if sparse.issparse(train) else _features([*train], [*test]):
         with warnings.catch_warnings():
             # The user did not ask for this model, and has no option with which to answer a warning.
             warnings.simplefilter("ignore", UserWarning)

@@ -1,0 +1,249 @@
+"""A number for each document."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import mean_absolute_error, r2_score
+from sklearn.utils import check_array, column_or_1d
+
+from topyro.corpus.documents import Corpus
+from topyro.corpus.labels import UNLABELLED, check_weights, order_by_value
+from topyro.corpus.targets import is_known
+from topyro.evaluation.baselines import Baseline, ridge_predictions
+from topyro.evaluation.scores import Metric
+from topyro.io import Documents
+from topyro.io.kept import as_numbers
+from topyro.models.options import check_number
+from topyro.models.responses import Normal
+from topyro.targets.base import Encoded, Grid, Labels, Support, Target, warn_of_rows
+from topyro.targets.ordinal import MOST_STEPS_OF_A_SCALE
+
+RIDGE = Baseline("ridge regression", ridge_predictions, "the mean", np.mean, "the average")
+_RANGES_SHOWN = 5
+
+
+def _r_squared(truth: np.ndarray, predicted: np.ndarray) -> float:
+    return r2_score(truth, predicted) if len(truth) > 1 else 0.0
+
+
+@dataclass(frozen=True)
+class Numbers(Target):
+    """A value is in the user's unit. A few ranges stand in where classes are needed.
+
+    A target may be a row of numbers, of which the first sorts the documents.
+
+    Attributes:
+        edges: Of the ranges that are its strata, in the unit in which the model sees it.
+    """
+
+    edges: tuple[float, ...] = ()
+
+    name = "number"
+    default_response = Normal()
+    has_classes = False
+    of_empty = "get about the mean"
+    given = "actual"
+    reads_cells = True
+
+    @classmethod
+    def encode(
+        cls, estimator: Any, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
+    ) -> Encoded:
+        if y is None:
+            raise ValueError("This model requires y to be passed, but the target y is None.")
+        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+        is_default = estimator.response is None
+        y = column_or_1d(y, warn=True) if is_default or y.shape[1:] == (1,) else y
+        if len(y) != counts.shape[0]:
+            raise ValueError(f"X has {counts.shape[0]} rows but y has {len(y)} values.")
+        if np.ptp(y.reshape(len(y), -1)[:, 0]) == 0:
+            raise ValueError(f"y has one value in its {len(y)} sample(s), so nothing to predict.")
+        scale = (float(y.mean()), float(y.std())) if is_default else (0.0, 1.0)
+        target = ((y - scale[0]) / scale[1]).astype(np.float32)
+        kind, weights = cls.cut(target), check_weights(sample_weight, len(y))
+        return Corpus(counts, target, weights, len(kind.edges) + 1, kind), {"target_scale_": scale}
+
+    def is_consistent(self) -> bool:
+        scale = np.array(vars(self.estimator).get("target_scale_", ()), float)
+        return scale.shape == (2,) and bool(np.isfinite(scale).all() and scale[1] > 0)
+
+    @classmethod
+    def cut(cls, target: np.ndarray, n_ranges: int = 3) -> Self:
+        """With strata of about equally many documents, or fewer strata where values repeat."""
+        values = target.reshape(len(target), -1)[is_known(target), 0]
+        edges = np.quantile(values, np.arange(1, n_ranges) / n_ranges, method="lower")
+        edges = np.minimum(edges, values[values < values.max()].max(initial=values.min()))
+        return cls(edges=tuple(np.unique(edges).tolist()))
+
+    def strata(self, target: np.ndarray) -> np.ndarray:
+        ranges = np.searchsorted(self.edges, target if target.ndim == 1 else target[:, 0])
+        return np.where(is_known(target), ranges, UNLABELLED).astype(np.int32)
+
+    def read(self, y: Any, n_documents: int) -> Labels:
+        values = np.asarray(y, float)
+        if values.shape != (n_documents,):
+            raise ValueError(
+                f"y has shape {values.shape}. Give {n_documents} numbers, one for each document."
+            )
+        return Labels(values, values, ~np.isnan(values), ~np.isnan(values))
+
+    def stored(self, targets: np.ndarray) -> np.ndarray:
+        # They were kept in single precision, whose noise could move one into the next range.
+        return self._in_units(targets).round(self._decimals + 4)
+
+    def decide(self, logits: np.ndarray) -> np.ndarray:
+        """The mean."""
+        model, fit = self.estimator.model_, self.estimator.result_
+        return self._in_units(model.head_function.means(fit.head_params, logits))
+
+    def interval(self, logits: np.ndarray, level: float) -> np.ndarray:
+        check_number("level", level, high=1.0)
+        sample = self.estimator.result_.sample
+        if sample is None or sample.targets.ndim > 1:
+            raise ValueError(
+                "An interval comes from the errors in one number on documents that were set aside, "
+                "and this fit has none. Use the default method, with an estimation_share above 0."
+            )
+        errors = np.sort(self._in_units(sample.targets) - self.decide(sample.logits))
+        rank = int((len(errors) + 1) * (1 - level) / 2 + 1e-9)
+        if rank == 0:
+            raise ValueError(
+                f"The {len(errors)} documents that were set aside bear a level of at most "
+                f"{1 - 2 / (len(errors) + 1):.3f}. Ask for less, or fit on more documents."
+            )
+        return self.decide(logits)[:, None] + errors[[rank - 1, -rank]]
+
+    def support(self, logits: np.ndarray) -> Support:
+        """Away from the prediction for a document without words."""
+        sides = np.sign(logits - self.estimator.result_.empty_logits)
+        return lambda logits, rows: (logits * sides[rows]).sum(axis=1)
+
+    def explained(self, logits: np.ndarray, number: int | None) -> tuple[Any, str, Any, Any]:
+        means = self.decide(logits)
+        return None, "prediction", means, means
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [
+            Metric(
+                "R²",
+                _r_squared,
+                RIDGE,
+                "The share of the variation that is explained (R²)",
+                f"the model explained {{}} of the variation in the {self.noun}.",
+            ),
+            Metric(
+                "mean absolute error",
+                mean_absolute_error,
+                RIDGE,
+                "The average error",
+                show=lambda error: self.spell(error, 1),
+                lower_is_better=True,
+            ),
+        ]
+
+    @classmethod
+    def from_cells(cls, documents: Documents, separator: str | None, **notation: Any) -> Documents:
+        name = str(documents.columns["label"] or "labels")
+        return replace(documents, labels=as_numbers(documents.labels or [], name, **notation))
+
+    @classmethod
+    def check_column(cls, labels: list[Any]) -> np.ndarray:
+        if len(set(labels) - {None}) < 2:
+            raise ValueError(
+                "DATA gives fewer than two different numbers. Give --label their column."
+            )
+        warn_of_rows(labels, None, "have no number, and are left out.")
+        return np.flatnonzero([number is not None for number in labels])
+
+    @classmethod
+    def advice(cls, sizes: Counter[str]) -> str | None:
+        if len(sizes) > MOST_STEPS_OF_A_SCALE and order_by_value(sizes):
+            return "look numeric. For a measurement, give --target number."
+        return None
+
+    @property
+    def noun(self) -> str:
+        """The column's name, such as "rating", where it can stand in a sentence and take an s."""
+        name = (self.column or "").lower()
+        return name if re.fullmatch("[a-z]{2,20}[a-rt-z]", name) else self.name
+
+    @property
+    def title(self) -> str:
+        return f"What the texts say about the {self.noun}"
+
+    @cached_property
+    def names(self) -> list[str]:
+        edges = list(map(self.spell, self._shown_edges))
+        between = (f"{low} to {high}" for low, high in pairwise(edges))
+        return [f"under {edges[0]}", *between, f"{edges[-1]} or more"]
+
+    @cached_property
+    def listed(self) -> list[int]:
+        return list(range(len(self.names)))
+
+    def spell(self, value: Any, more_decimals: int = 0) -> str:
+        return f"{value:z.{max(self._decimals + more_decimals, 0)}f}"
+
+    def spell_given(self, labels: Labels, row: int) -> str:
+        return f"{labels.values[row]:.12g}"
+
+    def same(self, value: Any, other: Any) -> bool:
+        return bool(np.isclose(value, other, 1e-6, 10.0 ** -(self._decimals + 3)))
+
+    def place(self, values: np.ndarray) -> np.ndarray:
+        if values.ndim > 1:
+            raise ValueError(
+                "The report judges one number for each document, and this model's target has "
+                "several. Use topic_table and effects."
+            )
+        return np.where(np.isnan(values), -1, np.searchsorted(self._shown_edges, values, "right"))
+
+    @property
+    def step(self) -> float:
+        return float(self._typical.std() / 1.5)
+
+    @property
+    def grid(self) -> Grid:
+        return super().grid._replace(
+            title=f"Actual {self.noun}s in rows, and predictions in columns",
+            about=f"The {self.noun}s are sorted into ranges. The further a count lies from the "
+            "diagonal, the larger the mistake.",
+            corner="Actual",
+            phrase=(f"whose {self.noun} is ", 0, " and whose prediction is ", 1),
+        )
+
+    def _in_units(self, targets: np.ndarray) -> np.ndarray:
+        offset, unit = self.estimator.target_scale_
+        return offset + unit * targets.astype(float)
+
+    @cached_property
+    def _typical(self) -> np.ndarray:
+        """Numbers like those of the training documents, which only a fit's sample keeps."""
+        sample = self.estimator.result_.sample
+        varies = sample is not None and np.ptp(sample.targets) > 0
+        return self._in_units(sample.targets if varies else np.linspace(-1.7, 1.7, 100))
+
+    @cached_property
+    def _cuts(self) -> np.ndarray:
+        """Between two values, so that a prediction near a rating falls in that rating's range."""
+        distinct, shares = np.unique(self._typical), np.arange(1, _RANGES_SHOWN) / _RANGES_SHOWN
+        quantiles = np.quantile(self._typical, shares, method="lower")
+        below = np.minimum(np.searchsorted(distinct, quantiles), len(distinct) - 2)
+        return (distinct[below] + distinct[below + 1]) / 2
+
+    @cached_property
+    def _decimals(self) -> int:
+        """Enough to tell ordinary values apart, however large a few others are."""
+        spread = self._typical.std()
+        return 1 - int(np.floor(np.log10(min(np.ptp(self._cuts) or spread, spread))))
+
+    @cached_property
+    def _shown_edges(self) -> np.ndarray:
+        return np.unique(self._cuts.round(self._decimals))
