@@ -1,6 +1,11 @@
-"""The code in the manual runs, and the names that it gives exist."""
+"""The code in the manual runs, and the names that it gives exist.
+
+So does the code of the released manual and recipes, which stands for users' programs.
+"""
 
 import re
+import runpy
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -10,38 +15,70 @@ from toy_texts import labelled_texts
 import topyro
 
 ROOT = Path(__file__).parent.parent
+RELEASE = ROOT / "tests" / "fixtures" / "manual_0_1_0"
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 TEXTS = {page.name: page.read_text("utf-8") for page in sorted(ROOT.glob("docs/*.md"))}
-GUIDES = [name for name, text in TEXTS.items() if BLOCK.search(text) and name != "index.md"]
 
 
-def run(name, text):
+def blocks(page):
+    return tuple(BLOCK.findall(page.read_text("utf-8")))
+
+
+def runs_today(released):
+    """Whether the present page or recipe of that name begins with the same code."""
+    present = ROOT / released.relative_to(RELEASE)
+    if not present.exists():
+        return False
+    if released.suffix == ".py":
+        return present.read_bytes() == released.read_bytes()
+    return blocks(present)[: len(blocks(released))] == blocks(released)
+
+
+def to_run(pattern):
+    """The present files that have code, and the released ones whose code is not among it."""
+    released = [path for path in sorted(RELEASE.glob(pattern)) if not runs_today(path)]
+    return [path for path in sorted(ROOT.glob(pattern)) if blocks(path)] + released
+
+
+def named(path):
+    return "released-" * path.is_relative_to(RELEASE) + path.name
+
+
+def run(code):
     namespace = {"__name__": "__main__"}
-    for block in BLOCK.findall(text):
-        exec(compile(block, name, "exec"), namespace)
+    for number, block in enumerate(code, 1):
+        exec(compile(block, f"block {number}", "exec"), namespace)
     return namespace
 
 
 @pytest.fixture(scope="module")
-def tutorial(tmp_path_factory):
-    """Its variables, and the folder with its model, which other pages load."""
-    folder = tmp_path_factory.mktemp("tutorial")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        return Bunch(folder=folder, **run("index.md", TEXTS["index.md"]))
+def tutorial_beside(tmp_path_factory):
+    """The variables of a page's tutorial, and the folder with its model, which other pages load."""
+
+    @cache
+    def run_once(code):
+        folder = tmp_path_factory.mktemp("tutorial")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(folder)
+            return Bunch(folder=folder, **run(code))
+
+    return lambda page: run_once(blocks(page.with_name("index.md")))
 
 
-def test_the_readme_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", to_run("README.md"), ids=named)
+def test_the_readme_runs(page, tmp_path, monkeypatch):
     # .ci/check-wheel runs it on the real corpus.
     texts, labels = labelled_texts()
     corpus = Bunch(texts=texts, labels=labels)
     monkeypatch.setattr(topyro.datasets, "load_scipy_docstrings", lambda: corpus)
     monkeypatch.chdir(tmp_path)
-    assert len(run("README.md", (ROOT / "README.md").read_text("utf-8"))["found"]) == 2
+    assert len(run(blocks(page))["found"]) == 2
 
 
 @pytest.mark.slow
-def test_the_tutorial_finds_what_it_says(tutorial):
+@pytest.mark.parametrize("page", to_run("docs/index.md"), ids=named)
+def test_the_tutorial_finds_what_it_says(page, tutorial_beside):
+    tutorial = tutorial_beside(page)
     assert tutorial.scores.accuracy > 0.95
     assert set(tutorial.why["class"]) == {"signal"}
     found = tutorial.effects.query("p_adjusted < 0.05 and estimate > 0")
@@ -50,16 +87,26 @@ def test_the_tutorial_finds_what_it_says(tutorial):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", GUIDES)
-def test_the_code_on_a_page_runs(name, request, tmp_path, monkeypatch):
-    goes_on = 'load("docstrings.topyro")' in TEXTS[name]
-    monkeypatch.chdir(request.getfixturevalue("tutorial").folder if goes_on else tmp_path)
-    run(name, TEXTS[name])
+@pytest.mark.parametrize(
+    "page", [page for page in to_run("docs/*.md") if page.name != "index.md"], ids=named
+)
+def test_the_code_on_a_page_runs(page, tutorial_beside, tmp_path, monkeypatch):
+    goes_on = 'load("docstrings.topyro")' in page.read_text("utf-8")
+    monkeypatch.chdir(tutorial_beside(page).folder if goes_on else tmp_path)
+    run(blocks(page))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", to_run("models/*.py"), ids=named)
+def test_a_released_recipe_that_has_since_changed_runs(recipe, capsys):
+    runpy.run_path(str(recipe))
+    assert capsys.readouterr().out
 
 
 def test_the_reference_lists_every_export():
     listed = re.findall(r"^::: topyro\.(\w+)", TEXTS["api.md"], re.MULTILINE)
-    assert set(listed) == set(topyro.__all__) - {"__version__"}
+    warnings = {name for name in vars(topyro.exceptions) if name.endswith("Warning")}
+    assert {*listed, *warnings} == {*topyro.__all__, "exceptions"} - {"__version__"}
 
 
 def test_the_guarantees_name_tests_that_exist():

@@ -1,1 +1,0 @@
-"""Released pickles name classes of `topyro.io` by these modules."""

@@ -1,0 +1,62 @@
+import copy
+import inspect
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import topyro
+from topyro.storage.built_ins import BUILT_INS, ESTIMATOR_NAMES
+from topyro.storage.migrations import FORMAT_VERSION, steps, upgrade
+from topyro.storage.migrations.steps import record
+
+FILES = sorted((Path(__file__).parents[1] / "fixtures").glob("*/*.topyro"))
+CLASSES = BUILT_INS | {name: getattr(topyro, kind) for kind, name in ESTIMATOR_NAMES.items()}
+
+
+def manifest_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("topyro.json"))
+
+
+def test_an_upgrade_changes_nothing_in_place_and_is_made_once():
+    for manifest in map(manifest_of, FILES):
+        before = copy.deepcopy(manifest)
+        upgraded = upgrade(manifest)
+        assert manifest == before
+        assert upgraded["format_version"] == FORMAT_VERSION
+        assert upgrade(upgraded) == upgraded
+
+
+def test_an_upgraded_file_leaves_no_field_to_a_default():
+    """Or a later change of that default would change what the saved model does."""
+    lacking = set()
+
+    def check(value):
+        names = inspect.signature(CLASSES[value["class"]]).parameters
+        lacking.update((value["class"], name) for name in names - value["fields"].keys())
+        return value
+
+    for path in FILES:
+        steps.rewrite(CLASSES, check)(upgrade(manifest_of(path)))
+    assert not lacking, "add a step that gives these fields the values of the release"
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        (steps.rename_classes(a="b"), record("b", x=1)),
+        (steps.rename_fields("a", x="y"), record("a", y=1)),
+        (steps.add_fields("a", x=2, y=3), record("a", x=1, y=3)),
+        (steps.drop_fields("a", "x", "y"), record("a")),
+        (steps.rewrite("a", lambda value: value["fields"].pop("x")), 1),
+    ],
+)
+def test_a_step_reaches_its_class_at_any_depth_and_no_other(step, expected):
+    def around(value):
+        return record("outer", x={"type": "dict", "items": [["class", "a"], ["key", value]]})
+
+    given = around(record("a", x=1))
+    assert step(given) == around(expected)
+    assert given == around(record("a", x=1))
