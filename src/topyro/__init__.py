@@ -18,6 +18,7 @@ from topyro.exceptions import (
     LeakageWarning,
     LeftOutWarning,
     NoSignalWarning,
+    PrivacyWarning,
     TopyroWarning,
     VocabularyWarning,
 )
@@ -80,6 +81,7 @@ __all__ = [
     "PhraseTokeniser",
     "Posterior",
     "PredictionConstrained",
+    "PrivacyWarning",
     "Response",
     "SoftmaxHead",
     "SupervisedLDA",

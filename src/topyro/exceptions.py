@@ -50,6 +50,10 @@ class VocabularyWarning(TopyroWarning):
     """Words are lost, or cannot match, because of how texts are cut or the vocabulary chosen."""
 
 
+class PrivacyWarning(TopyroWarning):
+    """A file holds details that may identify the person behind one document."""
+
+
 class DataFileWarning(TopyroWarning):
     """A file was read, but part of it was skipped or looks like a slip."""
 

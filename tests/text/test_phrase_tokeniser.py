@@ -21,6 +21,11 @@ WORDS = PhraseTokeniser(max_phrases=0)
         ("ok👍🏽👍 ❤️❤ 👩‍🔬 🇫🇷🇩🇪 Acme™", "ok 👍🏽 👍 ❤ ❤ 👩‍🔬 🇫🇷 🇩🇪 acme"),
         ("Straße STRASSE İstanbul \ufb01sh Cafe\u0301", "strasse strasse istanbul fish café"),
         ("ΛΟΓΟΣ λογος λογοσ", "λογος λογος λογος"),
+        (
+            "ışık Işık IŞIK οδός ΟΔΟΣ ещё еще ştiţi știți",
+            "işik işik işik οδος οδος еще еще ştiți ştiți",
+        ),
+        ("★★ ♪ ♞ ☆ ©", "★ ★ ♪ ♞"),
         ("l'homme qu\u2019il aujourd'hui", "l' homme qu' il aujourd'hui"),
         ("हिन्दी भाषा 한국어", "हिन्दी भाषा 한국어"),
         ("iPhone手机。好", "iphone 手 手机 机 好"),

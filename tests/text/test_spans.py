@@ -28,6 +28,7 @@ WRITTEN = {
 }
 GAPS = [" ", "\n", "&nbsp;", ", ", " <b>", "</p>", " http://a.org/b ", " &amp; ", "。"]
 FRAGMENTS = [*WRITTEN, *GAPS, *"a5.-/&'_+#<>(;\t\x1c\u200d\u0301\ufe0f\ud800", "酒店", "www.", "ดี"]
+FRAGMENTS += ["a@b.org", "555 0100"]
 TEXTS = st.text() | st.lists(st.sampled_from(FRAGMENTS)).map("".join)
 OPTIONS = st.fixed_dictionaries(
     {
@@ -54,7 +55,7 @@ def test_spans_cover_exactly_what_was_written(parts):
 @SEEDED
 @given(TEXTS, OPTIONS)
 def test_any_span_holds_its_term(text, options):
-    spans = PhraseTokeniser(**options).spans(text)
+    spans = PhraseTokeniser(**options, mask=False).spans(text)
     assert [start for start, _, _ in spans] == sorted(start for start, _, _ in spans)
     for start, end, term in spans:
         assert 0 <= start < end <= len(text)
@@ -84,7 +85,7 @@ def test_counts_are_those_of_the_spans(texts, options):
 HOSTILE = [
     *["a", " ", "<", "<a ", "<a b=", "</a ", "<!--", "<!-- -", "<script>", "<style ", "<!doctype"],
     *["&", "&amp;", "&#1", "a'", "a.", "1,", "a_", "+", "www.", "http://", "l'", "好"],
-    *["\u0301\u0316", "👩\u200d", "🇫"],
+    *["\u0301\u0316", "👩\u200d", "🇫", "a@", "@a.", "1 ", "1-", "(1", "2024-01-31 "],
 ]
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from quick_models import quick
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from toy_texts import labelled_texts
 
 import topyro
@@ -19,6 +20,7 @@ from topyro import (
     diagnostics,
     interpret,
 )
+from topyro.estimators.text import with_seeds_cut
 
 TEXTS, LABELS = labelled_texts()
 QUICK = {"inference": VariationalEM(max_iter=5, tol=0), "random_state": 0}
@@ -168,3 +170,57 @@ def test_a_table_of_other_words_is_refused(model):
     table = pd.DataFrame(model.count(TEXTS[:1]).toarray(), columns=model.vocabulary_[::-1])
     with pytest.raises(ValueError, match="vocabulary is not the model's"):
         interpret.explain(model, table)
+
+
+@pytest.mark.parametrize(
+    ("tokeniser", "seed", "terms"),
+    [
+        (None, "服务员", ["服务", "务员"]),
+        (PhraseTokeniser(char_ngrams=(1, 3)), "服务员", ["服务员"]),
+        (None, "Credit card FEE", ["credit card", "card fee"]),
+        (None, "IŞIK", ["işik"]),
+        (topyro.Tokeniser(char_ngrams=(1, 2)), "the credit card", ["credit", "card"]),
+        (None, "credit card theft", ["credit card theft"]),
+    ],
+)
+def test_seed_words_are_cut_as_the_text_is(tokeniser, seed, terms):
+    tokeniser = tokeniser or PhraseTokeniser()
+    vocabulary = tokeniser.learn_vocabulary(["服务员很好 ışık credit card fee"] * 2)
+    cut = with_seeds_cut(LDA(seed_words={"a": seed}), tokeniser, vocabulary)
+    assert cut.seed_words == {"a": terms}
+
+
+def test_a_fit_takes_a_seed_of_three_characters():
+    texts = [f"{text} 服务员" if row % 3 else text for row, text in enumerate(TEXTS)]
+    model = TextModel(LDA(6, seed_words={"Staff": ["服务员"]}, **QUICK)).fit(texts)
+    assert model.estimator_.topic_names_.names[0] == "Staff"
+    assert model.estimator.seed_words == {"Staff": ["服务员"]}
+
+
+def test_a_search_routes_groups_covariates_and_weights(monkeypatch):
+    calls = []
+
+    def recording(method, result):
+        def record(self, X, y, sample_weight=None, *, groups=None, covariates=None, **options):
+            calls.append((method, X.shape[0], sample_weight, groups, covariates))
+            self.vocabulary_ = getattr(self, "vocabulary_", options.get("vocabulary"))
+            return result or self
+
+        monkeypatch.setattr(LogisticLDA, method, record)
+
+    recording("fit", None)
+    recording("score", 1.0)
+    monkeypatch.setattr(LogisticLDA, "classes_", np.unique(LABELS), raising=False)
+    rows = np.arange(len(TEXTS))
+    given = {"groups": rows // 10, "covariates": pd.DataFrame({"row": rows}), "sample_weight": rows}
+    with config_context(enable_metadata_routing=True):
+        model = TextModel().set_fit_request(sample_weight=True)
+        model.set_score_request(sample_weight=True)
+        GridSearchCV(model, {"tokeniser__min_df": [2]}, cv=GroupKFold(2)).fit(
+            TEXTS, LABELS, **given
+        )
+        assert not TextModel(LDA()).get_metadata_routing().consumes("fit", ["groups"])
+    assert [call[:2] for call in calls] == [("fit", 60), ("score", 60)] * 2 + [("fit", 120)]
+    for method, _, weights, groups, covariates in calls:
+        np.testing.assert_array_equal(covariates["row"], weights)
+        assert method == "score" or (groups == weights // 10).all()

@@ -21,8 +21,6 @@ _STDOUT = "standard output"
 
 # The library's advice names Python arguments, for which the command line has flags.
 _AS_FLAGS = {
-    " PhraseTokeniser().tokens(text) shows how a text is cut.": "",
-    "lower min_df or raise max_df": "lower --min-df or raise --max-df",
     "pass unseen=True": "give --unseen",
     "unseen=True": "--unseen",
     "the same groups=": "the same --group",

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from topyro.cli.files import warn_of_empty
 from topyro.cli.messages import progress, shows_bars
-from topyro.estimators.text import TextModel
+from topyro.estimators.text import TextModel, with_seeds_cut
 from topyro.io import Documents
 from topyro.text.cutting import has_meaning
 from topyro.text.phrases import PhraseTokeniser
@@ -69,6 +69,8 @@ def fit_rows(estimator: Any, rows: Rows) -> Any:
     """A fitted copy of `estimator`, inside a `TextModel` if the rows are texts."""
     progress(f"Fitting {type(estimator).__name__} on {len(rows):,} documents")
     copy = clone(estimator).set_params(verbose=shows_bars())
+    if rows.texts is not None:
+        copy = with_seeds_cut(copy, rows.tokeniser, rows.vocabulary)
     options = {} if rows.groups is None or rows.targets is None else {"groups": rows.groups}
     with warnings.catch_warnings():
         # The command has said so already, and named the flag.

@@ -13,8 +13,8 @@ from topyro.models.heads.linear import Head
 from topyro.models.transforms import Transform
 from topyro.storage import ModelFileError, read
 from topyro.storage.built_ins import ESTIMATOR_NAMES
+from topyro.text.base import BaseTokeniser
 from topyro.text.own_tokens import Cutter, sample_tokens
-from topyro.text.tokeniser import Tokeniser
 
 _CLASSES = (DiscLDA, LDA, LogisticLDA, SupervisedLDA, TextModel)
 _ESTIMATORS = {ESTIMATOR_NAMES[kind.__name__]: kind for kind in _CLASSES}
@@ -26,7 +26,7 @@ def load(
     head: Head | None = None,
     topic_transform: Transform | None = None,
     inference: Inference | None = None,
-    tokeniser: Tokeniser | Cutter | None = None,
+    tokeniser: BaseTokeniser | Cutter | None = None,
     response: Any = None,
     prevalence: Any = None,
     **parts: Any,

@@ -1,9 +1,8 @@
 """Text in, labels out: a tokeniser and a topic model as one estimator."""
 
 import os
-import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from typing import Any, Self
 
@@ -12,7 +11,7 @@ from scipy import sparse
 from sklearn.base import MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from topyro.corpus.counts import check_counts
 from topyro.diagnostics.posterior.at_draws import Reading
@@ -20,17 +19,20 @@ from topyro.estimators.base import TopicEstimator
 from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.parts import WithParts
+from topyro.exceptions import PrivacyWarning, VocabularyWarning, spelled, warn
 from topyro.storage.encoding import is_built_in, is_learned
+from topyro.text.base import BaseTokeniser
 from topyro.text.documents import check_same_words, checked_documents
 from topyro.text.function_words import function_words
 from topyro.text.own_tokens import Cutter, sample_tokens
 from topyro.text.phrases import PhraseTokeniser
-from topyro.text.tokeniser import Tokeniser
+from topyro.text.vocabulary import SMALL_CORPUS, document_frequency
 
 # Texts, or lists of tokens.
 Texts = Iterable[Any]
 
-_OF_THE_TEXTS = ("function_words_", "sample_tokens_")
+_OF_THE_TEXTS = ("function_words_", "sample_tokens_", "n_lone_terms_")
+_COVARIATES = {"covariates": True}
 
 
 def _inner_has(name: str) -> Callable[["TextModel"], bool]:
@@ -54,25 +56,35 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
         function_words_: With a `PhraseTokeniser`, the common words that say nothing of a subject
             in the training texts. They count in prediction, but do not describe topics.
         sample_tokens_: With your own tokeniser, its tokens for a fixed text, which `load` checks.
+        n_lone_terms_: After a fit on under 200 documents, the terms that only one of them has.
     """
 
+    # With scikit-learn's metadata routing on, a search hands these on without being asked to.
+    __metadata_request__fit = __metadata_request__score = _COVARIATES
+    __metadata_request__transform = __metadata_request__predict = _COVARIATES
+    __metadata_request__predict_proba = __metadata_request__predict_log_proba = _COVARIATES
+    __metadata_request__decision_function = _COVARIATES
+
     estimator_: Any
-    tokeniser_: Tokeniser
+    tokeniser_: BaseTokeniser
     function_words_: np.ndarray
 
     def __init__(
-        self, estimator: TopicEstimator | None = None, tokeniser: Tokeniser | Cutter | None = None
+        self,
+        estimator: TopicEstimator | None = None,
+        tokeniser: BaseTokeniser | Cutter | None = None,
     ) -> None:
         self.estimator = estimator
         self.tokeniser = tokeniser
 
     @classmethod
     def from_fitted(
-        cls, estimator: TopicEstimator, tokeniser: Tokeniser | Cutter, *, counts: Any = None
+        cls, estimator: TopicEstimator, tokeniser: BaseTokeniser | Cutter, *, counts: Any = None
     ) -> Self:
         """Wrap a model that was fitted, with `vocabulary=`, on the counts of `tokeniser`.
 
-        Give the training `counts` to keep function words out of the topics' top words.
+        Give the training `counts` to keep function words out of the topics' top words, and to
+        let `save` say if a small corpus has left terms of one document in the model.
         """
         check_is_fitted(estimator)
         if estimator.vocabulary_ is None:
@@ -80,16 +92,27 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
         model = cls(clone(estimator), tokeniser)
         tokeniser = model._parts()[1]
         if counts is not None:
-            if not isinstance(tokeniser, PhraseTokeniser):
-                raise ValueError("counts serves only a PhraseTokeniser; leave it out.")
             counts = check_counts(counts, len(estimator.vocabulary_))
         return model._keep(estimator, tokeniser, counts)
 
-    def fit(self, X: Texts, y: Any = None, sample_weight: Any = None, **options: Any) -> Self:
-        """Learn a vocabulary from the texts `X`, then the model. `options` go to its `fit`."""
+    def fit(
+        self,
+        X: Texts,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        covariates: Any = None,
+        **options: Any,
+    ) -> Self:
+        """Learn a vocabulary from the texts `X`, then the model, whose `fit` gets all the rest."""
         estimator, tokeniser = self._parts()
         counts, vocabulary = tokeniser.learn_and_count(X)
-        fitted = clone(estimator).fit(counts, y, sample_weight, vocabulary=vocabulary, **options)
+        fitted = with_seeds_cut(estimator, tokeniser, vocabulary)
+        options |= {} if groups is None else {"groups": groups}
+        fitted.fit(
+            counts, y, sample_weight, vocabulary=vocabulary, covariates=covariates, **options
+        )
         return self._keep(fitted, tokeniser, counts)
 
     @available_if(_inner_has("partial_fit"))
@@ -109,27 +132,35 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
                 check_same_words(vocabulary, self.vocabulary_)
             vocabulary = self.vocabulary_
         else:
-            unfitted, tokeniser = self._parts()
-            estimator = clone(unfitted)
-        if vocabulary is None:
+            estimator, tokeniser = self._parts()
+        is_given = vocabulary is not None
+        if not is_given:
             counts, vocabulary = tokeniser.learn_and_count(texts)
         else:
             counts = tokeniser.count(texts, vocabulary)
             _warn_of_dropped(tokeniser.word_totals(texts), vocabulary)
-        estimator.partial_fit(counts, y, vocabulary=vocabulary, **options)
         if not self.__sklearn_is_fitted__():
-            return self._keep(estimator, tokeniser, counts)
+            estimator = with_seeds_cut(estimator, tokeniser, vocabulary)
+            estimator.partial_fit(counts, y, vocabulary=vocabulary, **options)
+            return self._keep(estimator, tokeniser, counts, gave_vocabulary=not is_given)
+        estimator.partial_fit(counts, y, vocabulary=vocabulary, **options)
         kept = {name: value for name, value in vars(self).items() if name in _OF_THE_TEXTS}
         return self._store(estimator_=estimator, tokeniser_=tokeniser, **kept)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which holds no tokeniser that you wrote yourself."""
         super().save(path)
+        if n_lone := vars(self).get("n_lone_terms_"):
+            warn(
+                f"The model was fitted on under {SMALL_CORPUS} documents, so its file holds "
+                f"{n_lone:,} terms that only one of them has, which may be names. To leave those "
+                f"out, fit with {spelled('PhraseTokeniser(min_df=2)', '--min-df 2')}.",
+                PrivacyWarning,
+            )
         if not is_built_in(self.tokeniser_) or getattr(self.tokeniser_, "tokeniser", None):
-            warnings.warn(
+            warn(
                 "A model file holds no code, so your own tokeniser is not in it. "
-                "Load the model with topyro.load(path, tokeniser=...).",
-                stacklevel=2,
+                "Load the model with topyro.load(path, tokeniser=...)."
             )
 
     def count(self, X: Texts) -> sparse.csr_array:
@@ -225,19 +256,32 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
                 params[name] = default()
         return super().set_params(**params)
 
-    def _parts(self) -> tuple[Any, Tokeniser]:
+    def get_metadata_routing(self) -> Any:
+        """scikit-learn's requests. Unless told otherwise, a model that splits asks for `groups`."""
+        routing = super().get_metadata_routing()
+        if routing.fit.requests["groups"] is None:
+            routing.fit.add_request(
+                param="groups", alias=has_fit_parameter(self._inner(), "groups")
+            )
+        return routing
+
+    def _parts(self) -> tuple[Any, BaseTokeniser]:
         """The estimator and the tokeniser that the arguments stand for."""
         estimator = LogisticLDA() if self.estimator is None else self.estimator
         if not isinstance(estimator, TopicEstimator):
             raise TypeError(
                 f"estimator must be an instance such as topyro.DiscLDA(), not {estimator!r}."
             )
-        if isinstance(self.tokeniser, Tokeniser):
+        if isinstance(self.tokeniser, BaseTokeniser):
             return estimator, self.tokeniser
         return estimator, PhraseTokeniser(tokeniser=self.tokeniser)
 
-    def _keep(self, estimator: Any, tokeniser: Tokeniser, counts: Any) -> Self:
+    def _keep(
+        self, estimator: Any, tokeniser: BaseTokeniser, counts: Any, gave_vocabulary: bool = True
+    ) -> Self:
         learned = {"estimator_": estimator, "tokeniser_": tokeniser}
+        if counts is not None and gave_vocabulary and counts.shape[0] < SMALL_CORPUS:
+            learned["n_lone_terms_"] = int(np.count_nonzero(document_frequency(counts) == 1))
         if counts is not None and isinstance(tokeniser, PhraseTokeniser):
             learned["function_words_"] = function_words(counts, estimator.vocabulary_)
         if isinstance(tokeniser, PhraseTokeniser) and tokeniser.tokeniser is not None:
@@ -272,14 +316,37 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
         return tags
 
 
+def with_seeds_cut(estimator: Any, tokeniser: BaseTokeniser, vocabulary: Any) -> Any:
+    """An unfitted copy of `estimator`, whose seed words are cut as the text was."""
+    estimator = clone(estimator)
+    if not isinstance(estimator.seed_words, Mapping):
+        return estimator
+    known, seeds = set(map(str, vocabulary)), {}
+    for name, given in estimator.seed_words.items():
+        words = [given] if isinstance(given, str) else list(map(str, given))
+        seeds[name] = [term for word in words for term in _seed_terms(word, tokeniser, known)]
+    return estimator.set_params(seed_words=seeds)
+
+
+def _seed_terms(seed: str, tokeniser: BaseTokeniser, known: set[str]) -> list[str]:
+    """The longest terms that cover `seed`. If one is unknown, it stays for the fit to warn of."""
+    terms, reached = [], 0
+    for start, end, term in sorted(tokeniser.spans(seed), key=lambda span: (span[0], -span[1])):
+        # A token that the user's own tokeniser rewrote has no length.
+        if end > reached or start == end:
+            terms.append(term)
+            reached = max(reached, end)
+    return terms if terms and seed not in known and known.issuperset(terms) else [seed]
+
+
 def _warn_of_dropped(totals: Counter[str], vocabulary: Any) -> None:
     known = set(map(str, vocabulary))
     dropped = Counter({word: total for word, total in totals.items() if word not in known})
     if dropped:
         commonest = ", ".join(repr(word) for word, _ in dropped.most_common(3))
-        warnings.warn(
+        warn(
             f"{dropped.total() / totals.total():.1%} of this batch's words are dropped, as the "
             f"model's vocabulary lacks them ({commonest}). Give the first partial_fit a "
             "vocabulary= from PhraseTokeniser().learn_vocabulary(sample), or fit on all texts.",
-            stacklevel=3,
+            VocabularyWarning,
         )

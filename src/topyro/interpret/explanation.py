@@ -10,8 +10,8 @@ from scipy import sparse
 from topyro.interpret.documents import main_topics
 from topyro.interpret.fitted import TINY, AnyModel, Fitted, Vocabulary, largest, unwrap
 from topyro.models.options import check_whole
+from topyro.text.documents import Span
 from topyro.text.overlap import parts
-from topyro.text.tokeniser import Span
 
 # Each word tried costs a prediction of the whole document, so the work would grow as its square.
 _MOST_WORDS_TRIED = 300

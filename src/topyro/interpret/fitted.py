@@ -16,10 +16,10 @@ from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference, Posterior
 from topyro.models.specs import DiscModel, Model
 from topyro.targets import Classes, Target, target_of
+from topyro.text.base import BaseTokeniser
 from topyro.text.documents import are_counts, check_same_words, checked_documents
 from topyro.text.phrases import PhraseTokeniser
 from topyro.text.shown import describing
-from topyro.text.tokeniser import Tokeniser
 from topyro.text.topic_names import TopicNames
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class TextEstimator(Protocol):
     """A fitted `TextModel`."""
 
     estimator_: Any
-    tokeniser_: Tokeniser
+    tokeniser_: BaseTokeniser
 
 
 AnyModel = Estimator | TextEstimator
@@ -62,7 +62,7 @@ class Fitted:
 
     estimator: Any
     words: np.ndarray
-    tokeniser: Tokeniser | None
+    tokeniser: BaseTokeniser | None
     function_words: np.ndarray | None = None
 
     @property

@@ -20,7 +20,7 @@ from topyro.models.options import check_number, check_whole
 from topyro.models.transforms import BlockTransform
 from topyro.storage.problems import require
 from topyro.targets import target_of
-from topyro.text.tokeniser import Tokeniser
+from topyro.text.base import BaseTokeniser
 from topyro.text.topic_names import TopicNames
 
 # A user's T may be smaller than the blocks, so this many cells need no counterpart in the file.
@@ -44,7 +44,7 @@ def check_estimator(estimator: Any) -> None:
     if getattr(estimator, "held_out_", None) is not None:
         _check_held_out(estimator.held_out_)
     if "tokeniser" in estimator.get_params(deep=False):
-        require(isinstance(estimator.tokeniser_, Tokeniser), "it has no tokeniser")
+        require(isinstance(estimator.tokeniser_, BaseTokeniser), "it has no tokeniser")
         words = estimator.estimator_.vocabulary_
         require(words is not None and len(set(words)) == len(words), "its words are not distinct")
         hidden = getattr(estimator, "function_words_", np.array([]))

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 Document = str | list[str]
+# The start and the end of a place in a text, and the term that stands for it.
+Span = tuple[int, int, str]
 
 
 def checked_documents(documents: Any) -> list[Document]:

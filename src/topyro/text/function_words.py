@@ -13,7 +13,7 @@ from scipy import sparse
 
 from topyro.text.cutting import n_letters
 from topyro.text.overlap import parts
-from topyro.text.tokeniser import english_stop_words
+from topyro.text.stop_words import english_stop_words
 
 # Rarer words seldom head a topic, and their statistics are noise.
 _COMMON_SHARE = 0.007

@@ -23,10 +23,14 @@ _TAG = re.compile(
 )
 
 
+def unescaped(text: str) -> str:
+    """`text` with a character for each entity."""
+    return _ENTITY.sub(_character, text) if "&" in text else text
+
+
 def plain(text: str) -> str:
-    """`text` with a character for each entity, and with each tag overwritten by as many "<"."""
-    if "&" in text:
-        text = _ENTITY.sub(_character, text)
+    """`text` unescaped, and with each tag overwritten by as many "<"."""
+    text = unescaped(text)
     return _TAG.sub(lambda tag: "<" * len(tag[0]), text) if "<" in text else text
 
 

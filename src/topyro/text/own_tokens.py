@@ -1,9 +1,10 @@
 """Words from tokens that the user made."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from topyro.text.cutting import Word, fold
+from topyro.text.cutting import Case, Word, fold
+from topyro.text.masking import masked, private_spans
 
 Cutter = Callable[[str], Iterable[Any]]
 
@@ -22,7 +23,7 @@ def own_tokens(tokeniser: Cutter, text: str) -> list[str]:
     return tokens
 
 
-def located(tokens: list[str], text: str, lowercase: bool) -> list[Word]:
+def located(tokens: list[str], text: str, case: Case, mask: bool) -> list[Word]:
     """The words of `tokens`. One that is not in `text`, such as a lemma, has an empty span."""
     # Character by character, as lowering a whole text can change its length.
     plain = _lowered(text)
@@ -33,9 +34,22 @@ def located(tokens: list[str], text: str, lowercase: bool) -> list[Word]:
         # A short lemma may well lie inside some later word.
         if start < 0 or (start > reached and plain[start - 1 : start + 1].isalnum()):
             start = end = reached
-        words.append(Word(start, end, fold(token, lowercase), " "))
+        words.append(Word(start, end, fold(token, case), " "))
         reached = end
-    return words
+    return list(_masked(words, text)) if mask else words
+
+
+def _masked(words: list[Word], text: str) -> Iterator[Word]:
+    """One mask for all the words of an address or a long number, however it was cut."""
+    spans, last = private_spans(text)[::-1], None
+    for word in words:
+        while spans and spans[-1][1] <= word.start:
+            spans.pop()
+        if not spans or word.end <= spans[-1][0]:
+            yield word if word.end > word.start else word._replace(text=masked(word.text))
+        elif spans[-1] != last:
+            last = spans[-1]
+            yield Word(*last, " ")
 
 
 def _lowered(text: str) -> str:

@@ -1,32 +1,30 @@
 """The default tokeniser: every word, and the pairs of words that earn their place."""
 
-import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
+from topyro.exceptions import VocabularyWarning, spelled, warn
 from topyro.text import cutting, markup
-from topyro.text.cutting import Word
-from topyro.text.documents import Document, checked_document, checked_documents
+from topyro.text.base import BaseTokeniser
+from topyro.text.cutting import Case, Word
+from topyro.text.documents import Document, Span, checked_document, checked_documents
+from topyro.text.masking import FILLERS, overwritten
 from topyro.text.own_tokens import Cutter, located, own_tokens
 from topyro.text.stop_words import StopWords, never_matching, stop_words
 from topyro.text.terms import TermCounter, Terms, Token
-from topyro.text.tokeniser import Span, Tokeniser
-from topyro.text.vocabulary import Limits, choose_terms, default_min_df
+from topyro.text.vocabulary import Limits, choose_terms
 
 _CHARACTER_NGRAMS = (1, 2)
-# Counting holds every distinct pair of the documents that it reads at once.
-_DOCUMENTS_AT_ONCE = 10_000
 _MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
-class PhraseTokeniser(Tokeniser):
+class PhraseTokeniser(BaseTokeniser):
     """The tokeniser of `TextModel`. It keeps all that may tell two documents apart.
 
     Words include function words, contractions, single letters, numbers, names such as 5G, C++ and
@@ -40,8 +38,9 @@ class PhraseTokeniser(Tokeniser):
         stop_words: None, "english", or the words and phrases to leave out. No phrase or n-gram
             holds one or bridges its place.
         min_df: Keep words and phrases found in at least this many documents (int) or this share
-            of them (float). None means 1 for short documents, and otherwise what it does to
-            `Tokeniser`; a phrase then needs at least 2.
+            of them (float). None means 1 for under 200 documents, 3 for 5,000 long ones or more,
+            and otherwise 2; a phrase then needs at least 2. From 200 documents up, only 1 keeps
+            a term that one document alone has.
         max_df: Keep those found in at most this many documents (int) or this share of them
             (float). None means no limit for under 200 documents, and otherwise 0.9.
         max_words: Keep at most this many words and phrases together. None means no limit.
@@ -51,6 +50,9 @@ class PhraseTokeniser(Tokeniser):
             short documents, and few for long ones.
         tokeniser: Your own function from a text to its tokens, such as `jieba.lcut` or a spaCy
             pipeline, in place of the built-in cutting.
+        mask: Whether an e-mail address is read as "[email]", and a long number as "[number]".
+        merge_spellings: With `lowercase`, whether letters that capitals or keyboards do not tell
+            apart are the same, such as the Turkish dotted and dotless i.
     """
 
     stop_words: str | tuple[str, ...] | None = None
@@ -73,10 +75,6 @@ class PhraseTokeniser(Tokeniser):
                 )
             if self.char_ngrams is not None:
                 raise ValueError("Your own tokeniser's tokens are not cut; leave out char_ngrams.")
-
-    def tokens(self, text: Document) -> list[str]:
-        """Return the words of `text`, and each pair that a vocabulary could hold, in order."""
-        return [term for _, _, term in self.spans(text)]
 
     def spans(self, text: Document) -> list[Span]:
         """Return ``(start, end, term)`` for each of `tokens`, in order of start.
@@ -104,34 +102,13 @@ class PhraseTokeniser(Tokeniser):
                 "The texts hold no words other than stop words; "
                 "check that the right column was given as the text."
             )
-        fewest, most = self._frequency_bounds(len(documents))
-        if self.min_df is None:
-            limits = Limits(*default_min_df(terms, fewest), most, self.max_words, self.max_phrases)
-        else:
-            limits = Limits(fewest, fewest, most, self.max_words, self.max_phrases)
-        words, pairs = choose_terms(terms, limits)
+        _warn_if_mostly_masked(terms)
+        limits = Limits.of(terms, self.min_df, self.max_df, spare_short=True)
+        words, pairs = choose_terms(limits, self.max_words, self.max_phrases)
         vocabulary = sorted({*terms.words[words], *terms.phrases(pairs)})
         # A token of the user's own, such as "new york", may be spelt as any of the pairs is.
         is_own = self.tokeniser is not None or any(isinstance(each, list) for each in documents)
-        counts = terms.counts(_columns(vocabulary), None if is_own else pairs)
-        return counts, np.array(vocabulary, object)
-
-    def count(self, texts: Iterable[Document], vocabulary: Sequence[str] | np.ndarray) -> csr_array:
-        """Return documents x words counts. Words outside `vocabulary` are ignored."""
-        columns = _columns(vocabulary)
-        parts = [terms.counts(columns) for terms in self._batches(checked_documents(texts))]
-        return csr_array(vstack(parts, format="csr"))
-
-    def word_totals(self, texts: Iterable[Document]) -> Counter[str]:
-        """How often each word occurs, whether or not a vocabulary has it. Phrases are left out."""
-        totals: Counter[str] = Counter()
-        for terms in self._batches(checked_documents(texts)):
-            totals.update(dict(zip(terms.words, terms.word_counts.sum(0).tolist(), strict=True)))
-        return totals
-
-    def _batches(self, documents: list[Document]) -> Iterator[Terms]:
-        for first in range(0, max(len(documents), 1), _DOCUMENTS_AT_ONCE):
-            yield self._terms(documents[first : first + _DOCUMENTS_AT_ONCE])
+        return terms.counts(vocabulary, None if is_own else pairs), np.array(vocabulary, object)
 
     def _terms(self, documents: list[Document]) -> Terms:
         counter = TermCounter(self._read_chunk)
@@ -141,14 +118,14 @@ class PhraseTokeniser(Tokeniser):
             if by_chunks and isinstance(document, str):
                 plain = markup.plain(document)
                 if not cutting.has_unspaced(plain):
-                    counter.add_chunks(plain.split())
+                    counter.add_chunks((overwritten(plain) if self.mask else plain).split())
                     continue
             counter.add_tokens((word.joiner, word.text) for word in self._words(document))
         return counter.terms()
 
     def _read_chunk(self, chunk: str) -> list[Token]:
-        lowercase = self.lowercase
-        tokens = [cutting.read_piece(gap, word, lowercase) for gap, word in cutting.pieces(chunk)]
+        case = self._case
+        tokens = [cutting.read_piece(gap, word, case) for gap, word in cutting.pieces(chunk)]
         if not self._stops.words:
             return tokens
         return [(joiner, "" if self._stops.has(word) else word) for joiner, word in tokens]
@@ -157,17 +134,23 @@ class PhraseTokeniser(Tokeniser):
         if isinstance(document, str):
             words = self._cut(document)
         else:
-            words = located(document, " ".join(document), self.lowercase)
+            words = located(document, " ".join(document), self._case, self.mask)
         return list(_with_ngrams(self._stops.blanked(words), self.char_ngrams or _CHARACTER_NGRAMS))
 
     def _cut(self, text: str) -> list[Word]:
         if self.tokeniser is None:
-            return list(cutting.words(text, self.lowercase))
-        return located(own_tokens(self.tokeniser, text), text, self.lowercase)
+            return list(cutting.words(text, self._case, self.mask))
+        return located(own_tokens(self.tokeniser, text), text, self._case, self.mask)
+
+    @cached_property
+    def _case(self) -> Case:
+        if not self.lowercase:
+            return Case.KEPT
+        return Case.MERGED if self.merge_spellings else Case.FOLDED
 
     @cached_property
     def _stops(self) -> StopWords:
-        return stop_words(self.stop_words, self._cut)
+        return stop_words(self.stop_words, self._cut, self._case if self.lowercase else Case.FOLDED)
 
     def _check_settings(self, documents: list[Document]) -> None:
         """Any string can be a token of the user's own, so only the built-in cutting can tell."""
@@ -175,23 +158,26 @@ class PhraseTokeniser(Tokeniser):
         has_lists = any(document and isinstance(document, list) for document in documents)
         if has_lists and not has_texts and (self.tokeniser is not None or self.char_ngrams):
             unused = "char_ngrams" if self.char_ngrams else "Your own tokeniser"
-            warnings.warn(f"{unused} has no effect on lists of tokens.", stacklevel=3)
+            warn(f"{unused} has no effect on lists of tokens.", VocabularyWarning)
         if has_lists or self.tokeniser is not None or not isinstance(self.stop_words, tuple):
             return
         if lost := never_matching(self.stop_words, self._cut):
-            warnings.warn(
+            warn(
                 f"{len(lost)} of the stop words can never match, as they hold characters that are "
-                f"no part of any word: {', '.join(map(repr, lost[:_MOST_NAMED]))}. "
-                "PhraseTokeniser().tokens(text) shows how a text is cut.",
-                stacklevel=3,
+                f"no part of any word: {', '.join(map(repr, lost[:_MOST_NAMED]))}."
+                + spelled(" PhraseTokeniser().tokens(text) shows how a text is cut.", ""),
+                VocabularyWarning,
             )
 
 
-def _columns(vocabulary: Sequence[str] | np.ndarray) -> dict[str, int]:
-    columns = {str(term): column for column, term in enumerate(vocabulary)}
-    if len(columns) != len(vocabulary) or not columns:
-        raise ValueError("vocabulary must list at least one word, and each word once.")
-    return columns
+def _warn_if_mostly_masked(terms: Terms) -> None:
+    totals = terms.word_counts.sum(axis=0)
+    if totals[[word in FILLERS for word in terms.words]].sum() > totals.sum() / 2:
+        warn(
+            "The texts are mostly long numbers or e-mail addresses, which are masked. If those are "
+            f"their words, give {spelled('PhraseTokeniser(mask=False)', '--no-mask')}.",
+            VocabularyWarning,
+        )
 
 
 def _with_ngrams(words: list[Word], lengths: tuple[int, int]) -> Iterator[Word]:

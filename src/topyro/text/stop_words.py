@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from topyro.text.cutting import Word, fold
-from topyro.text.tokeniser import english_stop_words
+from topyro.text.cutting import Case, Word, fold
 
+_CONTRACTION_PIECES = "aren couldn didn doesn don hadn hasn haven isn ll shouldn ve wasn wouldn"
+_MISSING_AUXILIARIES = "did does"
+# scikit-learn's list holds these, though each can be what a document is about.
+_CONTENT_WORDS = "bill cry empty fire interest mill system thick thin"
 _ENDINGS = ("'s", "'m", "'d", "'ll", "'re", "'ve", "n't")
 _IRREGULAR = ("ain't", "can't", "shan't", "won't", "n't", "s", "t")
 
@@ -17,20 +20,22 @@ class StopWords:
     Attributes:
         words: Those that are one word.
         runs: Those that are several, such as "e-mail", "as well as" or two Chinese characters.
+        case: How they were folded.
     """
 
     words: frozenset[str]
     runs: frozenset[tuple[str, ...]]
+    case: Case
 
     def has(self, word: str) -> bool:
         """Whether `word` is left out wherever it stands."""
-        return fold(word) in self.words
+        return fold(word, self.case) in self.words
 
     def blanked(self, words: list[Word]) -> list[Word]:
         """`words` with an empty text for those left out, so that no phrase bridges the gap."""
         if not self.words and not self.runs:
             return words
-        folded = tuple(fold(word.text) for word in words)
+        folded = tuple(fold(word.text, self.case) for word in words)
         gone = {place for place, word in enumerate(folded) if word in self.words}
         for length in set(map(len, self.runs)):
             for first in range(len(words) - length + 1):
@@ -43,17 +48,28 @@ class StopWords:
         return [w._replace(text="") if place in gone else w for place, w in enumerate(words)]
 
 
-def stop_words(given: str | Sequence[str] | None, cut: Callable[[str], list[Word]]) -> StopWords:
+def english_stop_words() -> frozenset[str]:
+    """The list that `stop_words="english"` stands for."""
+    # Loading this part of scikit-learn would double the time that `import topyro` takes.
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    added = ENGLISH_STOP_WORDS.union(_CONTRACTION_PIECES.split(), _MISSING_AUXILIARIES.split())
+    return added.difference(_CONTENT_WORDS.split())
+
+
+def stop_words(
+    given: str | Sequence[str] | None, cut: Callable[[str], list[Word]], case: Case
+) -> StopWords:
     """The stop words that a tokeniser's `stop_words` names. `cut` is how it finds words."""
     if isinstance(given, str):
         listed = english_stop_words()
         contractions = [word + ending for word in listed for ending in _ENDINGS]
-        return StopWords(listed.union(contractions, _IRREGULAR), frozenset())
+        return StopWords(listed.union(contractions, _IRREGULAR), frozenset(), case)
     # A token of the user's own may hold what `cut` would split.
-    words = {fold(entry.strip()) for entry in given or ()}
-    runs = {_run(entry, cut) for entry in given or ()}
+    words = {fold(entry.strip(), case) for entry in given or ()}
+    runs = {tuple(fold(word, case) for word in _run(entry, cut)) for entry in given or ()}
     words |= {run[0] for run in runs if len(run) == 1}
-    return StopWords(frozenset(words), frozenset(run for run in runs if len(run) > 1))
+    return StopWords(frozenset(words), frozenset(run for run in runs if len(run) > 1), case)
 
 
 def never_matching(given: Iterable[str], cut: Callable[[str], list[Word]]) -> list[str]:
@@ -69,4 +85,4 @@ def _run(entry: str, cut: Callable[[str], list[Word]]) -> tuple[str, ...]:
         if not word.text or (word.start > reached and not word.joiner):
             return ()
         reached = word.end
-    return tuple(fold(word.text) for word in words) if reached == len(entry) else ()
+    return tuple(word.text for word in words) if reached == len(entry) else ()

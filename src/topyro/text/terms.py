@@ -1,7 +1,7 @@
 """Counting words and pairs of words, without a Python step for each pair."""
 
 from array import array
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,8 +40,13 @@ class Terms:
         first, joiner, second = self.pairs[chosen].T
         return self.words[first] + np.array(_JOINERS, object)[joiner] + self.words[second]
 
-    def counts(self, columns: Mapping[str, int], pairs: np.ndarray | None = None) -> csr_array:
-        """Documents x `columns`, from the words and from these `pairs`, or from them all."""
+    def counts(
+        self, vocabulary: Sequence[str] | np.ndarray, pairs: np.ndarray | None = None
+    ) -> csr_array:
+        """Documents x `vocabulary`, from the words and from these `pairs`, or from them all."""
+        columns = {str(term): column for column, term in enumerate(vocabulary)}
+        if len(columns) != len(vocabulary) or not columns:
+            raise ValueError("vocabulary must list at least one word, and each word once.")
         pairs = np.arange(len(self.pairs)) if pairs is None else pairs
         counts = self.word_counts @ _placing(self.words, columns)
         counts += self.pair_counts[:, pairs] @ _placing(self.phrases(pairs), columns)

@@ -30,7 +30,15 @@ from topyro.io.word_counts import read_list
 from topyro.targets import KINDS
 from topyro.text.phrases import PhraseTokeniser
 
-_ON_WORDS = ("min_df", "max_df", "max_words", "max_phrases", "char_ngrams")
+_ON_WORDS = (
+    "min_df",
+    "max_df",
+    "max_words",
+    "max_phrases",
+    "char_ngrams",
+    "mask",
+    "merge_spellings",
+)
 
 
 def _number_or_share(text: str) -> int | float:
@@ -119,7 +127,8 @@ def _order(text: str) -> list[str]:
     "--min-df",
     metavar="N",
     type=_number_or_share,
-    help="Keep words found in at least this many documents, or this share of them.",
+    help="Keep words found in at least this many documents, or this share of them. "
+    "1 keeps those of a single document, such as names.",
 )
 @click.option("--max-df", metavar="N", type=_number_or_share, help="Likewise, at most.")
 @click.option(
@@ -137,6 +146,16 @@ def _order(text: str) -> list[str]:
     metavar="MIN MAX",
     type=(int, int),
     help="The character n-grams of scripts written without spaces; by default 1 2.",
+)
+@click.option(
+    "--mask/--no-mask",
+    default=True,
+    help="Read e-mail addresses as [email] and long numbers as [number], as by default.",
+)
+@click.option(
+    "--merge-spellings/--no-merge-spellings",
+    default=True,
+    help="Read letters such as the Turkish dotted and dotless i as one, as by default.",
 )
 @click.option("--jobs", type=click.IntRange(1, 1024), help="Threads; by default up to 8 cores.")
 @options.seed_option

@@ -36,6 +36,12 @@ from topyro.io import typed_columns
     is_flag=True,
     help="Vouch that a model with no record of its training rows saw none of DATA.",
 )
+@click.option(
+    "--quotations/--no-quotations", default=True, help="Quote the documents, as by default."
+)
+@click.option(
+    "--mask/--no-mask", default=True, help="Hide e-mail addresses and long numbers, as by default."
+)
 @options.quiet_option
 def report(
     model_file: Path, data: Path, output: Path, title: str | None, unseen: bool, **reading: Any
@@ -43,7 +49,8 @@ def report(
     """Write one HTML page, which works offline, on what MODEL finds in DATA.
 
     --text and --label default to the columns that MODEL was fitted on. The held-out score is
-    the one that `fit` measured, so DATA may be the training file. The page quotes its documents.
+    the one that `fit` measured, so DATA may be the training file. The page quotes its documents,
+    unless you give --no-quotations.
 
     \b
     Examples:
@@ -53,6 +60,7 @@ def report(
     from topyro.interpret import write_report
 
     date, by, group = (reading.pop(name) for name in ("date", "by", "group"))
+    privacy = {name: reading.pop(name) for name in ("quotations", "mask")}
     if group is not None and date is None and by is None:
         raise click.UsageError("--group serves --date and --by. To compare groups, use --by.")
     check_output(output, model_file, data, reading["label"])
@@ -72,7 +80,7 @@ def report(
     labels = None if all(label is None for label in documents.labels or []) else documents.labels
     progress(f"Making the report from {len(documents):,} documents")
     content = documents.counts if documents.texts is None else documents.texts
-    write_report(model, content, labels, output, title=title, unseen=unseen, **columns)
+    write_report(model, content, labels, output, title=title, unseen=unseen, **columns, **privacy)
     print_no_signal(model)
     progress(f"Wrote the report to {output}")
 

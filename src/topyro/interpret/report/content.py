@@ -72,6 +72,7 @@ def page_data(
         "documents": quoted.documents,
         "places": quoted.places,
         "longest": quoted.longest,
+        "quotations": given.quotations,
     }
 
 

@@ -16,6 +16,7 @@ from topyro.inference.prediction import Prediction
 from topyro.interpret.findings.evidence import Evidence, NoEvidence, from_documents
 from topyro.interpret.fitted import AnyModel, Fitted
 from topyro.targets import Labels, Target
+from topyro.text.masking import masked
 from topyro.training.seen import Exposure, exposure
 
 Sources = Sequence[int] | Sequence[str] | None
@@ -37,6 +38,8 @@ class Given:
         groups: Equal where documents are not independent.
         covariates: From `checked_covariates`.
         vouched: Whether the user says that a model with no record saw none of the documents.
+        quotations: Whether the page may hold the documents' words.
+        mask: Whether it hides e-mail addresses and long numbers.
     """
 
     model: AnyModel
@@ -50,6 +53,8 @@ class Given:
     groups: Any = None
     covariates: pd.DataFrame | None = None
     vouched: bool = False
+    quotations: bool = True
+    mask: bool = True
 
     def __post_init__(self) -> None:
         if self.sources is not None and len(self.sources) != len(self):
@@ -58,12 +63,16 @@ class Given:
     def __len__(self) -> int:
         return self.counts.shape[0]
 
+    def shown(self, text: str) -> str:
+        """`text` as the page may hold it."""
+        return masked(text) if self.mask else text
+
     def names(self, rows: np.ndarray) -> list[str]:
         """What the page calls these documents."""
         if self.sources is None:
             return [f"Document {row}" for row in rows]
         chosen = np.asarray(self.sources, dtype=object)[rows]
-        return [f"Row {each}" if isinstance(each, Integral) else str(each) for each in chosen]
+        return [f"Row {x}" if isinstance(x, Integral) else self.shown(str(x)) for x in chosen]
 
     def content(self, rows: np.ndarray) -> Any:
         """These documents in the form in which they were given."""

@@ -9,12 +9,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from topyro.diagnostics import diversity
 from topyro.evaluation.scores import HeldOut
 from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.fitted import AnyModel, Vocabulary, unwrap
 from topyro.interpret.report import summary
-from topyro.interpret.report.columns import date_column, group_column, label_notes
+from topyro.interpret.report.columns import Column, date_column, group_column, label_notes
 from topyro.interpret.report.content import page_data
 from topyro.interpret.report.given import Given, Sources, checked_covariates
 from topyro.interpret.report.records import Record
@@ -23,6 +25,7 @@ from topyro.interpret.report.tested import choose_tested
 from topyro.interpret.templates import render
 from topyro.io.atomic import replacing
 from topyro.models.options import check_choice
+from topyro.text.masking import masked
 from topyro.version import __version__
 
 _SCRIPTS = (
@@ -47,11 +50,13 @@ def write_report(
     groups: Any = None,
     covariates: Any = None,
     unseen: bool = False,
+    quotations: bool = True,
+    mask: bool = True,
 ) -> Path:
     """Write one HTML file that shows what the model found, and return its path.
 
     The file needs no network. It quotes up to a few thousand of the documents, so share it only
-    with those who may read them.
+    with those who may read them, or write it with `quotations=False`.
 
     Args:
         model: A fitted model.
@@ -71,11 +76,18 @@ def write_report(
             `dates` and `by` allow for documents of one author being alike.
         covariates: For a model that was fitted with covariates, those of `documents`.
         unseen: Vouch that a model with no record of its training documents saw none of these.
+        quotations: Whether the page holds the documents' words. Without them, it gives each
+            document's row, label, prediction and topics.
+        mask: Whether e-mail addresses and long numbers are shown as "[email]" and "[number]".
     """
     fitted = unwrap(model, vocabulary)
     target = replace(fitted.target, column=_column_name(model, labels)) or None
     held_out = held_out or stored_held_out(model)
-    check_choice("unseen", unseen, (True, False))
+    for name, flag in {"unseen": unseen, "quotations": quotations, "mask": mask}.items():
+        check_choice(name, flag, (True, False))
+    if mask:
+        # A model of counts, or one that was fitted without masks, has them among its words.
+        fitted = replace(fitted, words=np.array(list(map(masked, fitted.words)), object))
     if held_out is not None and not (target and target.suits(held_out)):
         raise ValueError(
             "held_out is for other classes or another target. Compute it with evaluate(model, ...)."
@@ -92,6 +104,7 @@ def write_report(
         n = counts.shape[0]
         dates = None if dates is None else date_column(dates, n)
         by = None if by is None else group_column(by, n)
+        by = _with_masked_groups(by) if by and mask else by
         notes = [column.texts for column in (dates, by) if column]
         if target is None and labels is not None:
             notes.append(label_notes(labels, n))
@@ -107,6 +120,8 @@ def write_report(
             groups=groups,
             covariates=checked_covariates(fitted, covariates, n),
             vouched=unseen,
+            quotations=quotations,
+            mask=mask,
         )
         tested = choose_tested(given, target) if target else None
         data = page_data(given, tested, held_out, dates, by)
@@ -120,6 +135,13 @@ def write_report(
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
     return Path(path)
+
+
+def _with_masked_groups(by: Column) -> Column:
+    """A group that an address or a number names is told from the others by its place."""
+    levels = enumerate(by.values.cat.categories, start=1)
+    names = [name if masked(name) == name else f"{masked(name)} {place}" for place, name in levels]
+    return by._replace(values=by.values.cat.rename_categories(names))
 
 
 def _column_name(model: AnyModel, labels: Any) -> str | None:
@@ -153,7 +175,7 @@ def _page(
         found=found,
         not_found=summary.not_found(data, target, found),
         largest=[] if target and data["effects"] else summary.largest_topics(data),
-        warnings=cautions,
+        warnings=list(map(given.shown, cautions)),
         diversity=diversity(fitted.result.topics),
         aside=fitted.result.sample,
         validation=[settings.get(f"validation_{name}") for name in ("accuracy", "loss")],

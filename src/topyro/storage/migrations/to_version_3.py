@@ -3,7 +3,15 @@
 Steps run in order, so those after the first go by the new names.
 """
 
-from topyro.storage.migrations.steps import Json, Step, record, rename_classes, rewrite
+from topyro.storage.migrations.steps import (
+    Json,
+    Step,
+    add_fields,
+    record,
+    rename_classes,
+    rewrite,
+    rewrite_fields,
+)
 
 _NAMES = {
     "Bernoulli": "tags_response",
@@ -76,7 +84,15 @@ def _one_record_of_scores(scores: Json) -> Json:
     )
 
 
+def _with_old_tokenising(learned: Json) -> Json:
+    """The fitted tokeniser cuts texts as it did. The argument, for a new fit, has the defaults."""
+    for name in ("tokeniser", "phrase_tokeniser"):
+        learned = add_fields(name, mask=False, merge_spellings=False)(learned)
+    return learned
+
+
 STEPS: list[Step] = [
     rename_classes(**_NAMES),
     rewrite(("held_out", "measured"), _one_record_of_scores),
+    rewrite_fields("text_model", _with_old_tokenising, "learned"),
 ]

@@ -7,8 +7,9 @@ from scipy import sparse
 
 from topyro.interpret.documents import main_topics
 from topyro.interpret.fitted import TINY, Fitted, largest
+from topyro.text.base import BaseTokeniser
+from topyro.text.documents import Span
 from topyro.text.overlap import parts
-from topyro.text.tokeniser import Span, Tokeniser
 
 # Plain text, or a word and its topic.
 Piece = str | tuple[str, int]
@@ -57,7 +58,7 @@ def excerpt(
     return _marked(text, spans, topic_of)
 
 
-def _start_of(document: Any, longest: int, tokeniser: Tokeniser) -> tuple[str, list[Span]]:
+def _start_of(document: Any, longest: int, tokeniser: BaseTokeniser) -> tuple[str, list[Span]]:
     """The text to show, and the spans within it."""
     # Reading on past the cut keeps half of a word, a tag or an entity from passing for a word.
     document = (document.strip() if isinstance(document, str) else document)[: longest + _READ_ON]

@@ -1,7 +1,7 @@
 """The documents that the file holds: as many, and as whole, as its size allows."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,10 +38,11 @@ def quote(
     first = sorted(needed.union(range(min(n_map, _FEWEST_ON_THE_MAP))))
     order = first + sorted(set(range(n_map)).difference(first))
     captions = _captions(given, sample, tested)
+    texts = {entry: _quotable(given, sample.rows[entry]) for entry in order}
     for longest in _LENGTHS:
         found: dict[int, Record] = {}
         used = 0
-        for entry, text in zip(order, _texts(given, shown, sample, order, longest), strict=True):
+        for entry, text in zip(order, _texts(given, shown, sample, texts, longest), strict=True):
             record = captions[entry] | text
             if (used := used + size_of(record)) > room and (
                 len(found) >= len(first) or longest != _LENGTHS[-1]
@@ -57,12 +58,21 @@ def quote(
     return Quoted([found[entry] for entry in entries], keys, places, longest)
 
 
+def _quotable(given: Given, row: int) -> Any:
+    """A text or a list of tokens, masked before it is cut short; or None where there is none."""
+    if given.texts is None or not given.quotations:
+        return None
+    document = given.texts[row]
+    if (text := given.shown(written(document))) == written(document):
+        return document
+    return text if isinstance(document, str) else text.split(" ")
+
+
 def _texts(
-    given: Given, shown: Shown, sample: Sample, entries: list[int], longest: int
+    given: Given, shown: Shown, sample: Sample, texts: dict[int, Any], longest: int
 ) -> Iterator[Record]:
     shares = shown.summed(sample.proportions)
-    for entry in entries:
-        document = None if given.texts is None else given.texts[sample.rows[entry]]
+    for entry, document in texts.items():
         counts, proportions = sample.counts[entry : entry + 1], sample.proportions[entry]
         # In a short text the prior outweighs the words, and would bring topics that have none.
         present = shown.number_of[main_topics(given.fitted, proportions, counts.indices)]
@@ -71,10 +81,13 @@ def _texts(
         topics = [(shown.numbers[line], share) for line, share in main if share]
         coloured = np.isin(shown.number_of, [number for number, _ in topics])
         numbers = np.where(coloured, shown.number_of, -1)
+        pieces = []
+        if given.quotations:
+            pieces = excerpt(given.fitted, document, counts, proportions, numbers, longest)
         yield {
             "topics": topics,
             "length": 0 if document is None else len(written(document)),
-            "pieces": excerpt(given.fitted, document, counts, proportions, numbers, longest),
+            "pieces": pieces,
         }
 
 
@@ -84,7 +97,9 @@ def _captions(given: Given, sample: Sample, tested: Tested | None) -> list[Recor
         {
             "row": int(row),
             "name": name[:_LONGEST_CAPTION],
-            "cells": [cell[:_LONGEST_CAPTION] for note in given.notes if (cell := note[row])],
+            "cells": [
+                given.shown(note[row])[:_LONGEST_CAPTION] for note in given.notes if note[row]
+            ],
             "label": None,
             "predicted": None,
             "sure": None,

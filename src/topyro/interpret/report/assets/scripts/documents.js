@@ -8,7 +8,7 @@ const pieceText = (piece) => (typeof piece === "string" ? piece : piece[0]);
 function documentCard(key, firstTopic) {
   const item = data.documents[key];
   const marked = new Set(item.pieces.filter(Array.isArray).map(([, topic]) => topic));
-  const shown = item.topics.filter(([topic], rank) => !rank || marked.has(topic) || topic === firstTopic);
+  const shown = item.topics.filter(([topic], rank) => !rank || !data.quotations || marked.has(topic) || topic === firstTopic);
   shown.sort(([a], [b]) => (b === firstTopic) - (a === firstTopic));
   const colours = new Map(shown.map(([topic], rank) => [topic, data.highlights[rank]]));
   const draw = (piece) => (typeof piece === "string" ? piece
@@ -25,7 +25,7 @@ function documentCard(key, firstTopic) {
   };
   return make("article", { class: "document" },
     make("div", { class: "note" }, documentCaption(item)),
-    text,
+    data.quotations && text,
     start === item.pieces ? cut : make("button", { class: "read", "aria-expanded": false, click: toggle }, more),
     make("div", { class: "legend" }, shown.map(([topic, share]) =>
       make("a", { class: "chip", href: addressOf({ at: "topics", topic, search: "" }) },
@@ -58,7 +58,7 @@ function examples(keys, firstTopic, most = Infinity) {
   return make("div", { class: "examples" },
     make("h4", {}, "Typical documents"),
     keys.length ? [
-      note("A coloured word counts towards the topic of that colour, named below the text."),
+      data.quotations && note("A coloured word counts towards the topic of that colour, named below the text."),
       keys.slice(0, most).map((key) => documentCard(key, firstTopic)),
     ] : note("None among the documents read."));
 }

@@ -6,7 +6,8 @@ const [BY_OWNER, BY_PART, BY_WORD, BY_NAME] = [1, 2, 3, 4];
 
 // As the tokeniser folds words, and without accents.
 const folded = (text) => text.normalize("NFKD").toLowerCase()
-  .replace(/[\u0300-\u036f\u00ad\u0640\ufe0e\ufe0f]/g, "").replace(/ß/g, "ss").replace(/ς/g, "σ").replace(/[’ʼ]/g, "'");
+  .replace(/[\u0300-\u036f\u00ad\u0640\ufe0e\ufe0f]/g, "").replace(/ß/g, "ss").replace(/ς/g, "σ").replace(/[’ʼ]/g, "'")
+  .replace(/ı/g, "i").replace(/\u06cc/g, "\u064a").replace(/\u06a9/g, "\u0643");
 const termsOf = (query) => folded(query).split(/[\s,，、]+/).filter(Boolean);
 
 function once(compute) {
