@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -83,6 +84,25 @@ def test_a_second_process_reads_the_cache_and_survives_damage_to_it(tmp_path):
     for entry in tmp_path.rglob("*-cache"):
         entry.write_bytes(entry.read_bytes()[:50])
     assert fit() == [value, 0]
+
+
+@pytest.mark.parametrize("given", ["by update", "by the environment", "not at all"])
+def test_the_cache_keeps_the_options_that_the_user_set(given, tmp_path, monkeypatch):
+    seconds, size = "jax_persistent_cache_min_compile_time_secs", "jax_compilation_cache_max_size"
+    values = {"jax_compilation_cache_dir": None, "jax_enable_compilation_cache": True}
+    values |= {seconds: 5.0, size: 1000} if given == "by update" else {seconds: 1.0, size: -1}
+    before = dict(values)
+    environment = {"XDG_CACHE_HOME": str(tmp_path)}
+    if given == "by the environment":
+        environment |= {seconds.upper(): "1", size.upper(): "-1"}
+    monkeypatch.setattr(os, "environ", environment)
+    # A stand-in, so that the rest of the suite keeps its own cache.
+    config = SimpleNamespace(values=before, update=values.__setitem__)
+    monkeypatch.setattr(cache, "jax", SimpleNamespace(config=config))
+    cache.use_cache.__wrapped__()
+    changed = {name for name in values if values[name] != before[name]}
+    ours = {seconds, size} if given == "not at all" else set()
+    assert changed == {"jax_compilation_cache_dir", *ours}
 
 
 def test_the_cache_is_used_only_where_it_is_private(tmp_path, monkeypatch):

@@ -9,24 +9,31 @@ import jax
 import platformdirs
 from jax.experimental.compilation_cache import compilation_cache
 
-MAX_BYTES = 500 * 2**20
+# JAX's default, and ours. With a size limit JAX takes a file lock, so processes can share a folder.
+_DEFAULTS = {
+    "jax_persistent_cache_min_compile_time_secs": (1.0, 0.02),
+    "jax_compilation_cache_max_size": (-1, 500 * 2**20),
+}
 
 
 @cache
 def use_cache() -> None:
-    """Turn JAX's cache on, once, unless the user has set it up or switched it off."""
+    """Turn JAX's cache on, once, unless the user has given it a folder or switched it off.
+
+    Any other option that the user has set stays.
+    """
     settings = jax.config.values
     chosen = "JAX_COMPILATION_CACHE_DIR" in os.environ or settings["jax_compilation_cache_dir"]
     if chosen or not settings["jax_enable_compilation_cache"] or not (folder := private_folder()):
         return
     jax.config.update("jax_compilation_cache_dir", str(folder))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)
-    # With a limit, JAX also takes a file lock, which makes the folder safe to share.
-    jax.config.update("jax_compilation_cache_max_size", MAX_BYTES)
+    for name, (default, ours) in _DEFAULTS.items():
+        if settings[name] == default and name.upper() not in os.environ:
+            jax.config.update(name, ours)
     # JAX decides at its first compilation whether there is a cache, and that may have passed.
     compilation_cache.reset_cache()
-    # A full disk or a damaged entry costs only the time to compile.
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    # A full disk or a damaged entry costs only the time to compile. The user's filters come first.
+    warnings.filterwarnings("ignore", "", UserWarning, r"jax\._src\.compiler$", append=True)
 
 
 def private_folder() -> Path | None:

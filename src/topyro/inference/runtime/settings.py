@@ -7,12 +7,12 @@ import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import joblib
@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 
 # Each thread sums into its own table of words x topics, so more would cost more than they save.
 _MAX_DEFAULT_THREADS = 8
+# The context managers for JAX's options, such as `jax.default_device`. Each acts on one thread.
+_JAX_OPTIONS = [each for each in vars(jax).values() if isinstance(each, type(jax.default_device))]
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,14 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     if n_threads <= 1:
         return [function(item) for item in items]
     with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(lambda item: jax.block_until_ready(function(item)), items))
+        run = _under_callers_options(lambda item: jax.block_until_ready(function(item)))
+        return list(pool.map(run, items))
 
 
 def in_background(function: Callable[[], object]) -> Future:
     """Start `function` if there is a thread to spare, and else skip it. It is for compiling."""
     if (pool := current().spare_threads) is not None:
-        return pool.submit(function)
+        return pool.submit(_under_callers_options(function))
     skipped: Future = Future()
     skipped.set_result(None)
     return skipped
@@ -88,6 +91,21 @@ def in_background(function: Callable[[], object]) -> Future:
 def host_rng(key: jax.Array) -> np.random.Generator:
     """A NumPy generator that follows from `key`, for work that is not worth compiling."""
     return np.random.default_rng(np.asarray(jax.random.key_data(key)))
+
+
+def _under_callers_options(function: Callable[..., Result]) -> Callable[..., Result]:
+    """`function` for another thread, under the options that JAX has in this one."""
+    values = [(option, option.value) for option in _JAX_OPTIONS]
+    jit_is_disabled = jax.config.jax_disable_jit  # type: ignore[attr-defined]
+
+    def run(*args: Any) -> Result:
+        with jax.disable_jit(jit_is_disabled), ExitStack() as stack:
+            for option, value in values:
+                if option.value != value:
+                    stack.enter_context(option(value))
+            return function(*args)
+
+    return run
 
 
 def _share_of_cores() -> int:
