@@ -19,6 +19,7 @@ from toy_texts import labelled_texts
 
 import topyro
 from topyro.estimators.resuming import checkpoints_for
+from topyro.inference import runtime
 from topyro.inference.svi.readout import _centre
 from topyro.models.heads.function import HeadFunction
 
@@ -64,11 +65,34 @@ def test_nuts_runs_under_x64():
     assert_allclose(fit.topics.sum(axis=1), 1, rtol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        ("default_device", "cpu"),
+        ("default_matmul_precision", "highest"),
+        ("enable_x64", True),
+        ("debug_nans", True),
+        ("disable_jit", True),
+    ],
+)
+def test_worker_threads_have_the_callers_jax_options_while_the_caller_does(option, value):
+    def read(*_):
+        return jax.config.values[f"jax_{option}"]
+
+    usual = read()
+    assert usual != value
+    with runtime.running(n_jobs=2):
+        with getattr(jax, option)(value):
+            assert runtime.thread_map(read, range(2)) == [value, value]
+            assert runtime.in_background(read).result() == value
+        assert runtime.in_background(read).result() == usual
+
+
 def test_optimisers_share_a_checkpoint_only_if_they_are_alike(tmp_path):
     def path(optimiser):
         model = topyro.LDA(inference=topyro.SVI(optimiser=optimiser), random_state=0)
         params = model.set_params(checkpoint=tmp_path).get_params(deep=False)
-        return checkpoints_for(params, topyro.Corpus.from_counts(X)).next_path()
+        return checkpoints_for(params, topyro.Corpus.from_counts(X)).fingerprint
 
     rates = [0.05, 5.0, optax.linear_schedule(0.05, 0, 10), optax.linear_schedule(0.05, 0, 20)]
     assert len({path(optax.sgd(0.05)), *(path(optax.adam(rate)) for rate in rates)}) == 5

@@ -1,4 +1,6 @@
+import ipaddress
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -79,3 +81,86 @@ def test_other_data_does_not_resume_from_a_checkpoint(tmp_path, monkeypatch):
     other = quick("lda-em", checkpoint=tmp_path).fit(X * 2)
     assert_array_equal(other.components_, quick("lda-em").fit(X * 2).components_)
     assert len(list(tmp_path.iterdir())) == 1
+
+
+# One of two processes. Each fit is interrupted, its files are put out of step, and it is run again.
+SHARDED = """
+import itertools, sys
+from pathlib import Path
+import jax, numpy as np, pytest, topyro
+from toy_data import labelled_counts
+from tqdm import tqdm
+from topyro.inference.runtime import checkpoints
+
+rank, address, folder = int(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
+jax.distributed.initialize(
+    address, 2, rank, coordinator_bind_address=address, initialization_timeout=120
+)
+X, y = labelled_counts(seed=rank)
+
+def fit(X, stop=None, **params):
+    turns = itertools.count(1)
+    def update(bar):
+        if next(turns) == stop:
+            raise KeyboardInterrupt
+    tqdm.update = update
+    topics = model.set_params(**{"checkpoint": folder} | params).fit(X, y).components_
+    return topics, next(turns) - 1
+
+def interrupt(stop):
+    with pytest.raises(KeyboardInterrupt):
+        fit(X, stop)
+
+def n_iterations_saved(X):
+    topics, n_iterations = fit(X)
+    whole, n_in_all = fit(X, checkpoint=None)
+    np.testing.assert_array_equal(topics, whole)
+    return n_in_all - n_iterations
+
+model = topyro.LDA(6, inference=topyro.VariationalEM(max_iter=8, tol=0, sharded=True))
+model.set_params(random_state=0)
+
+# By its own clock, process 0 would save every iteration and process 1 only the first.
+checkpoints._WORK_PER_SAVE = 1e9 * rank
+interrupt(5)
+assert n_iterations_saved(X) == 1
+
+# Process 1 died before its fifth save, while both still held the fourth.
+checkpoints._WORK_PER_SAVE = 0
+interrupt(4)
+fourth = {path: path.read_bytes() for path in folder.iterdir()}
+interrupt(1)
+for path in folder.iterdir() if rank else ():
+    path.unlink()
+for path, content in fourth.items():
+    path.write_bytes(content)
+assert n_iterations_saved(X) == 4
+assert not list(folder.iterdir())
+
+# The documents of process 1 have changed.
+interrupt(4)
+assert n_iterations_saved(X * (1 + rank)) == 0
+
+method = topyro.PredictionConstrained(sharded=True, round_size=10)
+model = topyro.LogisticLDA(6, inference=method, random_state=0)
+n_in_all = fit(X, checkpoint=None)[1]
+interrupt(n_in_all - 3)
+assert n_iterations_saved(X) == n_in_all - 3
+"""
+
+
+@pytest.mark.slow
+def test_two_processes_resume_from_one_iteration_to_the_same_result(tmp_path):
+    # JAX's CPU collectives listen on the address that the host's name resolves to.
+    if not ipaddress.ip_address(socket.gethostbyname(socket.gethostname())).is_loopback:
+        pytest.skip("the host's name does not resolve to loopback")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    commands = [[sys.executable, "-c", SHARDED, rank, address, tmp_path / rank] for rank in "01"]
+    workers = [subprocess.Popen(command, cwd=Path(__file__).parents[1]) for command in commands]
+    try:
+        assert [worker.wait(timeout=300) for worker in workers] == [0, 0]
+    finally:
+        for worker in workers:
+            worker.kill()

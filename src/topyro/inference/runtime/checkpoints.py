@@ -2,13 +2,22 @@
 
 import json
 import os
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import joblib
 import numpy as np
 
 from topyro.io.atomic import replacing
+
+# From each process's vector to all of them, one after another. It waits for every process.
+Join = Callable[[np.ndarray], np.ndarray]
+
+# A state is saved once the work since the last save has taken this many times as long as that save.
+_WORK_PER_SAVE = 10
 
 
 class Saved(NamedTuple):
@@ -19,40 +28,78 @@ class Saved(NamedTuple):
 
 
 class Checkpoints:
-    """One file for each loop of a fit, named by the fit's fingerprint and the loop's turn."""
+    """The files of one fit, named by its fingerprint, the loop's turn and the iteration."""
 
     def __init__(self, folder: str | os.PathLike[str], fingerprint: str) -> None:
+        self.fingerprint = fingerprint
         self._folder = Path(folder)
-        self._fingerprint = fingerprint
         self._n_loops = 0
+        self._join: Join | None = None
         self._folder.mkdir(parents=True, exist_ok=True)
         if not os.access(self._folder, os.W_OK):
             raise PermissionError(f"The checkpoint folder {self._folder} is not writable.")
 
-    def next_path(self) -> Path:
-        """The file of the loop that starts now."""
+    def share(self, rank: int, join: Join) -> None:
+        """Keep in step with the other processes of a sharded fit, which all call this.
+
+        A state depends on the documents of every process, so the fingerprint then does too.
+        """
+        if self._join is None:
+            fingerprints = join(np.frombuffer(self.fingerprint.encode(), np.uint8))
+            self.fingerprint, self._join = joblib.hash((rank, fingerprints.tobytes())), join
+
+    def next_loop(self) -> "LoopCheckpoint":
+        """That of the loop that starts now."""
         self._n_loops += 1
-        return self._folder / f"{self._fingerprint}-{self._n_loops}.npz"
+        name = f"{self.fingerprint}-{self._n_loops}"
+        return LoopCheckpoint(self._folder, name, self._join or np.asarray)
 
     def clear(self) -> None:
         """Remove this fit's files, and no others."""
-        for path in self._folder.glob(f"{self._fingerprint}-*.npz"):
+        for path in self._folder.glob(f"{self.fingerprint}-*.npz"):
             path.unlink()
 
 
-def write_state(path: Path, saved: Saved) -> None:
-    """Replace the file at `path` in one step."""
-    leaves = [np.asarray(leaf) for leaf in jax.tree.leaves(saved.state)]
-    with replacing(path) as stream:
-        np.savez(stream, *leaves, history=json.dumps(saved.history))
+class LoopCheckpoint:
+    """The latest state of one loop that every process has saved."""
 
+    def __init__(self, folder: Path, name: str, join: Join) -> None:
+        self._folder, self._name, self._join = folder, name, join
+        self._next_save = 0.0
 
-def read_state(path: Path, template: Any) -> Saved:
-    """Read a state with the tree structure of `template`."""
-    leaves, structure = jax.tree.flatten(template)
-    with np.load(path, allow_pickle=False) as arrays:
-        restored = [_like(leaf, arrays[f"arr_{i}"]) for i, leaf in enumerate(leaves)]
-        return Saved(jax.tree.unflatten(structure, restored), json.loads(str(arrays["history"])))
+    def resume(self, start: Any) -> Saved:
+        """The saved state, in the tree structure of `start`, or `start` if there is none."""
+        if not (iteration := self._settle()):
+            return Saved(start, [])
+        leaves, structure = jax.tree.flatten(start)
+        with np.load(self._path(iteration), allow_pickle=False) as arrays:
+            restored = [_like(leaf, arrays[f"arr_{i}"]) for i, leaf in enumerate(leaves)]
+            history = json.loads(str(arrays["history"]))
+        return Saved(jax.tree.unflatten(structure, restored), history)
+
+    def offer(self, saved: Saved, is_last: bool) -> None:
+        """Save this state if it is the last, or if that is due by the clock of every process."""
+        began = time.monotonic()
+        if not self._join(np.array([is_last or began >= self._next_save])).all():
+            return
+        leaves = [np.asarray(leaf) for leaf in jax.tree.leaves(saved.state)]
+        with replacing(self._path(len(saved.history))) as stream:
+            np.savez(stream, *leaves, history=json.dumps(saved.history))
+        self._settle()
+        self._next_save = time.monotonic() + _WORK_PER_SAVE * (time.monotonic() - began)
+
+    def _settle(self) -> int:
+        """The latest iteration that all processes hold, or 0. The files of others are removed."""
+        paths = self._folder.glob(f"{self._name}-*.npz")
+        held = {int(path.stem.rpartition("-")[2]): path for path in paths}
+        iterations, n_holders = np.unique(self._join(np.array([0, *held])), return_counts=True)
+        latest = int(iterations[n_holders == n_holders[0]][-1])
+        for iteration in held.keys() - {latest}:
+            held[iteration].unlink()
+        return latest
+
+    def _path(self, iteration: int) -> Path:
+        return self._folder / f"{self._name}-{iteration}.npz"
 
 
 def _like(leaf: Any, value: np.ndarray) -> Any:

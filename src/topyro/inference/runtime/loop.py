@@ -1,20 +1,16 @@
 """The outer loop of every method: history, progress, checkpoints and the check for NaN."""
 
 import math
-import time
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from tqdm import tqdm
 
-from topyro.inference import runtime
-from topyro.inference.runtime.checkpoints import Saved, read_state, write_state
+from topyro.inference.runtime.checkpoints import Saved
+from topyro.inference.runtime.settings import current
 
 State = TypeVar("State")
 History = list[dict[str, Any]]
-
-# A state is saved once the work since the last save has taken this many times as long as that save.
-_WORK_PER_SAVE = 10
 
 
 class Outcome(NamedTuple, Generic[State]):
@@ -36,14 +32,12 @@ def iterate(
     """Run `step(state, iteration) -> (state, numbers to record)` until `done(history)`.
 
     For a checkpoint to resume to the same result, `state` is a pytree of arrays and numbers with a
-    fixed structure, and `step` draws its randomness from `state` or from `iteration` alone.
+    fixed structure, and `step` draws its randomness from `state` or from `iteration` alone. In a
+    sharded fit, every process must run the same loops, for the same number of iterations.
     """
-    settings = runtime.current()
-    path = settings.checkpoints.next_path() if settings.checkpoints else None
-    history: History = []
-    if path is not None and path.exists():
-        state, history = read_state(path, state)
-    next_save = 0.0
+    settings = current()
+    checkpoint = settings.checkpoints.next_loop() if settings.checkpoints else None
+    state, history = checkpoint.resume(state) if checkpoint else Saved(state, [])
     finished = bool(history) and done(history)
     bar = tqdm(desc=stage, total=max_iter, initial=len(history), disable=not settings.verbose)
     with bar:
@@ -53,10 +47,8 @@ def iterate(
             _check_finite(numbers, stage, len(history))
             history.append({"stage": stage, "iteration": len(history), **numbers})
             finished = done(history)
-            began = time.monotonic()
-            if path is not None and (began >= next_save or finished or len(history) == max_iter):
-                write_state(path, Saved(state, history))
-                next_save = time.monotonic() + _WORK_PER_SAVE * (time.monotonic() - began)
+            if checkpoint:
+                checkpoint.offer(Saved(state, history), finished or len(history) == max_iter)
             bar.set_postfix(numbers, refresh=False)
             bar.update()
         bar.total = len(history)

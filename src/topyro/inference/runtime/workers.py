@@ -80,6 +80,8 @@ class Devices:
         self._mesh = Mesh(np.array(jax.devices()), (_AXIS,))
         self.n_local = jax.local_device_count()
         self.rank, self.n_devices = jax.process_index(), jax.device_count()
+        if (checkpoints := runtime.current().checkpoints) and jax.process_count() > 1:
+            checkpoints.share(self.rank, self.joined)
 
     def place(self, corpus: Corpus) -> tuple[TiledCorpus, Any]:
         """Tile this process's documents, and deal the slabs in rounds of one for each device."""
