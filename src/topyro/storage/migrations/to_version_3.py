@@ -93,6 +93,7 @@ def _with_old_tokenising(learned: Json) -> Json:
 
 STEPS: list[Step] = [
     rename_classes(**_NAMES),
+    add_fields("estimation_sample", rows=None),
     rewrite(("held_out", "measured"), _one_record_of_scores),
     rewrite_fields("text_model", _with_old_tokenising, "learned"),
 ]
