@@ -6,7 +6,7 @@ One thing changes at a time, on validation splits. No test part is read.
 """
 
 import sys
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from unittest.mock import patch
 
@@ -16,7 +16,8 @@ from measuring import print_table
 from sklearn.metrics import log_loss
 
 import topyro
-from topyro.inference.prediction_constrained import cross_fitting, method, stages, training
+from topyro.inference.prediction_constrained import cross_fitting, method, stages
+from topyro.models.parts.outcome import BayesRule, Outcome
 
 
 def with_every_fold_in(*args):
@@ -27,13 +28,14 @@ def with_every_fold_in(*args):
     )
 
 
+@contextmanager
 def completion_weight(factor):
-    names = ("WITH_HEAD", "BY_EVIDENCE")
-    usual = {name: getattr(training, name) for name in names}
-    changed = {
-        n: s._replace(completion_weight=factor * s.completion_weight) for n, s in usual.items()
-    }
-    return patch.multiple(training, **changed)
+    def changed(part):
+        weight = factor * part.tuning.completion_weight
+        return patch.object(part, "tuning", part.tuning._replace(completion_weight=weight))
+
+    with changed(Outcome), changed(BayesRule):
+        yield
 
 
 def no_last_round(self, found):
@@ -47,7 +49,7 @@ VARIANTS = {
     "no dropout": ({"dropout": 0.0}, nullcontext()),
     "no folds": ({}, patch.object(method, "cross_fit", with_every_fold_in)),
     "no topic stage": ({"max_topic_rounds": 0}, nullcontext()),
-    "no last round": ({}, patch.object(stages.Stages, "include_held_out", no_last_round)),
+    "no last round": ({}, patch.object(stages.Stages, "on_all_documents", no_last_round)),
     "rounds half as long": ({"round_size": 25}, nullcontext()),
     "a third of the completion weight": ({}, completion_weight(1 / 3)),
     "three times the limit on the word loss": ({}, patch.object(stages, "MAX_WORD_LOSS", 0.09)),

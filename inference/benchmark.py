@@ -37,6 +37,8 @@ from topyro.cli import command_line
 from topyro.inference import runtime
 from topyro.inference.passes import Pass
 from topyro.inference.runtime.workers import Threads
+from topyro.kernels.topic_maps import IdentityMap
+from topyro.kernels.variational.mean_field import DirichletPrior
 
 N_TOPICS, N_STEPS, N_CORES = 80, 20, 2
 
@@ -58,7 +60,8 @@ def median_runs(entrants, n_rounds=3):
 
 def our_pass(X, repeats=5):
     topics = np.random.default_rng(0).dirichlet(np.ones(X.shape[1]), N_TOPICS)
-    args = jax.device_put((topics.T.astype("f4"), np.full(N_TOPICS, 0.1, "f4")))
+    prior = DirichletPrior(np.full(N_TOPICS, 0.1, "f4"))
+    args = jax.device_put((topics.T.astype("f4"), prior, None, IdentityMap(1, 0, N_TOPICS)))
     with runtime.running(N_CORES):
         run = Pass(Threads(), topyro.Corpus.from_counts(X), N_STEPS)
         return {"seconds": warm_seconds(repeats, lambda: jax.block_until_ready(run(*args)))}

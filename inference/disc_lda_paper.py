@@ -68,7 +68,7 @@ def religion(n_seeds=5):
             20, 20, topic_transform=topyro.LearnedTransform(), random_state=seed
         ).fit(*split[:2])
         lda = topyro.LDA(60, random_state=seed).fit(split.X_train)
-        moved = np.abs(learned.transform_matrix_ - learned.model_.initial_map.dense())
+        moved = np.abs(learned.transform_matrix_ - learned.model_.assignment.initial_map.dense())
         runs.append(
             {
                 "learned T": error(learned, split),

@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 import topyro
 from topyro.inference.passes import Pass
 from topyro.inference.runtime.workers import Threads
-from topyro.kernels.variational.mean_field import mean_assignment
+from topyro.kernels.variational.mean_field import DirichletPrior, mean_assignment
 
 SIZES = (10, 20, 40, 60, 80, 120)
 # sLDA's cost grows with the classes, so it gets fewer sweeps.
@@ -148,7 +148,12 @@ def maps(n_topics=85):
     model = topyro.LogisticLDA.as_published(n_topics, random_state=0).fit(*split[:2])
     # The paper draws the training set as the E-step left it, having seen the labels.
     run = Pass(Threads(), topyro.Corpus.from_counts(*split[:2]), model.result_.n_steps)
-    seen = run(model.components_.T, model.doc_topic_prior_, model.model_.labels(model.head_params_))
+    seen = run(
+        model.components_.T,
+        DirichletPrior(model.doc_topic_prior_),
+        model.model_.labels(model.head_params_),
+        model.model_.assignment.initial_map,
+    )
     panels = {
         "LDA, training set": (plain.transform(split.X_train), split.y_train),
         "LogisticLDA, training set": (mean_assignment(seen.topic_counts), split.y_train),

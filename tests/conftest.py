@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from topyro.estimators.base import TopicEstimator
 from topyro.inference import runtime
-from topyro.inference.prediction_constrained import training
+from topyro.models.parts.outcome import BayesRule, Outcome
 
 # The tests of the kernels, as users get them, and those that compute for longer than they compile.
 OPTIMISED = {"kernels", "samplers", "test_arviz_export.py"}
@@ -18,7 +18,7 @@ SMALL_MINIBATCHES = {"cli", "test_docs.py", "test_examples.py"}
 SLOWEST = {"test_arviz_export.py", "test_devices.py", "test_pairings.py", "test_scikit_learn.py"}
 # Under JAX 0.10, XLA's older code generator compiles in a third of the time.
 QUICK_EMITTERS = "--xla_cpu_use_fusion_emitters=false"
-USUAL = training.WITH_HEAD, training.BY_EVIDENCE
+USUAL = Outcome.tuning, BayesRule.tuning
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -67,7 +67,7 @@ def places(item):
 def pytest_runtest_setup(item):
     set_jax_option("jax_disable_most_optimizations", not places(item) & OPTIMISED)
     small = [usual._replace(n_rows=64) for usual in USUAL]
-    training.WITH_HEAD, training.BY_EVIDENCE = small if places(item) & SMALL_MINIBATCHES else USUAL
+    Outcome.tuning, BayesRule.tuning = small if places(item) & SMALL_MINIBATCHES else USUAL
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ from topyro.inference.variational_em.method import VariationalEM
 from topyro.io import DataFileError, Documents, read_documents
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
-from topyro.models.priors.prevalence import DirichletRegression
+from topyro.models.parts.proportions import DirichletRegression
 from topyro.models.responses import Ordinal, Response
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (

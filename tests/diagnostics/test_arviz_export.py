@@ -149,7 +149,7 @@ def test_words_without_draws_use_the_point_estimate(sampled):
 def test_a_large_model_exports_few_variables_unless_asked():
     model = replace(MODEL, n_words=30_000, n_classes=20, n_class_topics=3, n_shared_topics=10)
     topics = np.random.default_rng(0).dirichlet(np.full(30_000, 0.1), 70).astype("f4")
-    point = {"topics": topics, "transform": model.initial_map.dense()}
+    point = {"topics": topics, "transform": model.assignment.initial_map.dense()}
     draws = {name: np.broadcast_to(value, (1, 2, *value.shape)) for name, value in point.items()}
     posterior = Posterior(draws, np.arange(30_000), {}, "mcmc")
     fit = topyro.Fit(doc_topic_prior=np.ones(13), posterior=posterior, **point)

@@ -41,7 +41,7 @@ def summed_by_enumeration(model, rng):
         for row in np.ndindex(prior.shape[:-1]):
             jacobian = np.log(values[name][row]).sum()
             total += stats.dirichlet.logpdf(values[name][row], prior[row]) + jacobian
-    matrices = model.initial_map.dense() if is_disc else np.stack([np.eye(2)] * 2)
+    matrices = model.assignment.initial_map.dense() if is_disc else np.stack([np.eye(2)] * 2)
     if "transform_columns" in values:
         matrices = values["transform_columns"].swapaxes(1, 2)
     for row, theta, label in zip(COUNTS, values["proportions"], CORPUS.labels, strict=True):

@@ -21,7 +21,7 @@ import topyro
 from topyro.estimators.resuming import checkpoints_for
 from topyro.inference import runtime
 from topyro.inference.svi.readout import _centre
-from topyro.models.heads.function import HeadFunction
+from topyro.models.parts.head_outcome import HeadOutcome
 
 X, Y = labelled_counts()
 
@@ -36,7 +36,7 @@ def test_heads_in_several_threads_keep_their_own_parameters():
         time.sleep(0.02)
         return numpyro.param("logit", 0.0)
 
-    function = HeadFunction(slow_head, 2, 2)
+    function = HeadOutcome(2, head=slow_head, n_topics=2)
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda i: function({"logit": i}, None), range(8))) == list(range(8))
 
@@ -47,7 +47,7 @@ def test_the_samplers_prior_takes_a_param_through_its_constraint(scale):
         spread = numpyro.param("spread", 1.0, constraint=dist.constraints.positive)
         return assignment * numpyro.sample("weight", dist.Normal(0, spread))
 
-    function = HeadFunction(head, 2, 2)
+    function = HeadOutcome(2, head=head, n_topics=2)
     energy = function.prior_energy(function.unconstrain({"spread": scale, "weight": 0.7}))
     assert_allclose(energy, -stats.norm(0, scale).logpdf(0.7), rtol=1e-5)
 

@@ -13,8 +13,10 @@ from toy_data import N_WORDS, labelled_counts
 from topyro import Corpus, LogisticModel, SoftmaxHead, UnitSphereHead
 from topyro.corpus.tiles import tile_corpus, tile_shape
 from topyro.kernels.labels import AllowedTopics
-from topyro.kernels.topic_maps import BlockMap, DenseMap
-from topyro.kernels.variational import class_tables, e_step, evidence, m_step, unit_centres
+from topyro.kernels.topic_maps import BlockMap, DenseMap, IdentityMap
+from topyro.kernels.variational import e_step, evidence, m_step, unit_centres
+from topyro.kernels.variational.mean_field import DirichletPrior
+from topyro.models.parts.proportions import Counted
 
 TESTS = Path(__file__).parent.parent
 
@@ -62,29 +64,27 @@ def kernel_calls(platform):
     slab = tile_corpus(Corpus.from_counts(*labelled_counts()), shape=tile_shape(platform)).slabs[0]
     topics, prior, steps = np.ones((N_WORDS, 6), "f4"), np.ones(6, "f4"), np.int32(3)
     wide, wider = np.ones((N_WORDS, 8), "f4"), np.ones((N_WORDS, 10), "f4")
-    totals = e_step.Totals(wide, prior, np.float32(0))
+    plain, of_sources = DirichletPrior(prior), DirichletPrior(prior[:4])
     rows, labels = np.ones((5, 6), "f4"), np.arange(5) % 3
     kinds = [None, AllowedTopics(np.ones((4, 6), bool))]
     for head in (UnitSphereHead(), SoftmaxHead(power=0.5)):
         model = LogisticModel(n_words=N_WORDS, n_topics=6, n_classes=3, head=head)
-        kinds.append(model.labels(model.head_function.initial(None, rows, labels)))
+        kinds.append(model.labels(model.outcome.initial(None, Counted(rows, labels, None, {}))))
     for kind in kinds:
-        yield lambda kind=kind: e_step.expect_slab(slab, totals, wide, prior, steps, kind)
-    by_block = e_step.Totals(wider, prior[:4], np.float32(0))
-    yield lambda: e_step.expect_slab(
-        slab, by_block, wider, prior[:4], steps, None, BlockMap(3, 1, 3)
-    )
-    yield lambda: e_step.infer_slab(slab, topics, prior, steps)
+        yield lambda kind=kind: e_step.expect_slab(
+            slab, wide, wide, plain, steps, kind, IdentityMap(1, 0, 6)
+        )
+    yield lambda: e_step.expect_slab(slab, wider, wider, of_sources, steps, None, BlockMap(3, 1, 3))
+    yield lambda: e_step.infer_slab(slab, topics, plain, steps)
     yield lambda: m_step.update_topics(topics, 0.1)
     yield lambda: m_step.update_prior(prior, -prior)
     yield lambda: unit_centres.centre_directions(rows[:3], rows, labels, prior[:5])
-    for T in (BlockMap(3, 1, 3), DenseMap(BlockMap(3, 1, 3).dense())):
-        yield lambda T=T: class_tables.unstack_counts(
-            class_tables.stack_class_topics(topics, T), topics, T
-        )
+    dense = DenseMap(BlockMap(3, 1, 3).dense())
+    yield lambda: dense.unstacked(dense.stacked(topics)[0], topics)
+    for T in (BlockMap(3, 1, 3), dense):
         for name in ("left_to_right", "bound"):
             yield lambda T=T, name=name: evidence.evidence_slab(
-                slab, topics, T, prior[:4], steps, name
+                slab, topics, T, of_sources, steps, name
             )
 
 

@@ -12,22 +12,22 @@ from toy_data import TOPICS, labelled_counts
 from topyro import Corpus, LearnedTransform, LogisticLDA, VariationalEM, as_batch
 from topyro.diagnostics import calibration_error
 from topyro.inference.calibration import Validation, validate
+from topyro.inference.method import Split
 from topyro.inference.prediction import predict
 from topyro.inference.prediction_constrained import (
     cross_fitting,
-    method,
     objective,
     optimiser,
     stages,
 )
 from topyro.inference.prediction_constrained.cross_fitting import (
     cross_fit,
-    deal_folds,
     starting_steps,
 )
-from topyro.inference.prediction_constrained.training import Trainer
+from topyro.inference.prediction_constrained.trainer import Trainer
 from topyro.inference.runtime.workers import Threads
 from topyro.inference.starts import seeded_counts
+from topyro.training import protocol
 
 X, Y = labelled_counts()
 NEW, NEW_Y = labelled_counts(2000, seed=1, mean_length=6)
@@ -38,17 +38,21 @@ def started(name, corpus=None, **options):
     """A trainer after stage 1."""
     model, rng = replace(quick(name).fit(X, Y).model_, **options), np.random.default_rng(0)
     corpus = Corpus.from_counts(X, Y) if corpus is None else corpus
-    folds, usage = deal_folds(rng, corpus, 5, 0.2), model.starting_usage(np.ones(3))
-    trainer = Trainer(0, model, corpus, folds, 4, Threads())
+    split = Split.of(jax.random.key(0), corpus, Threads(), 5, 0.2)
+    trainer, folds, allowed = (
+        Trainer(model, split, 4),
+        split.folds,
+        model.allowed_topics(np.ones(3)),
+    )
     steps = starting_steps(model, corpus, Threads(), 10)
-    trainer.begin(cross_fit(steps, folds, usage, seeded_counts(rng, corpus, usage), 5))
+    trainer.begin(cross_fit(steps, folds, allowed, seeded_counts(rng, corpus, allowed), 5))
     return trainer
 
 
 def anywhere(trainer):
     """Parameters that are all away from their start."""
     rng, shift = np.random.default_rng(1), np.zeros_like(trainer.start.without_fold[0])
-    params = trainer.initial_parameters()._replace(topic_shift=shift)
+    params = trainer.initial_parameters().setting(emissions={"topic_shift": shift})
     return jax.tree.map(lambda v: (v + rng.normal(0, 0.2, v.shape)).astype("f4"), params)
 
 
@@ -70,19 +74,19 @@ def test_each_folds_topics_leave_out_exactly_its_words(name):
 def test_a_batch_holds_one_folds_documents_and_the_held_out_ones_wait():
     weights = 1 + np.arange(120, dtype="f4")  # by which a document is known in a batch
     trainer = started("logistic-constrained", Corpus.from_counts(X, Y, sample_weight=weights))
-    for with_held_out in (False, True):
-        (steps,) = trainer.batches.steps(np.random.default_rng(0), 0, 50, with_held_out)
+    for with_validation in (False, True):
+        (steps,) = trainer.batches.steps(np.random.default_rng(0), 0, 50, with_validation)
         step, slot = np.nonzero(steps.batches.weights)
         rows = steps.batches.weights[step, slot].astype(int) - 1
         assert (trainer.folds[rows] == steps.folds[step]).all()
-        assert set(rows) == set(np.flatnonzero(with_held_out | (trainer.folds != 0)))
+        assert set(rows) == set(np.flatnonzero(with_validation | (trainer.folds != 0)))
 
 
 @both_models
 @pytest.mark.parametrize("shifted", [False, True])
 def test_training_reads_a_document_as_prediction_does(name, shifted):
     trainer = started(name)
-    params = anywhere(trainer) if shifted else anywhere(trainer)._replace(topic_shift=None)
+    params = anywhere(trainer).map(lambda name, v: v if shifted or name != "topic_shift" else None)
     documents, data = whole_fold(trainer, 2)
     proportions, logits, _ = jax.jit(objective.read)(params, trainer.problem, data)[0]
     predicted = predict(trainer.model, trainer.as_fit(params, data.tables[2]), documents.counts)
@@ -109,7 +113,7 @@ def test_the_losses_are_those_of_the_manual(name):
 
     hidden = (documents.counts.toarray() - seen) * documents.weights[:, None]
     completion = -(hidden * np.log(found.proportions @ fit.topics)).sum() / hidden.sum()
-    counts = data.tables[1, :60].astype(float) + np.exp(params.log_smoothing)
+    counts = data.tables[1, :60].astype(float) + np.exp(params.emissions["log_smoothing"])
     cost = (counts * np.log(counts / counts.sum(axis=0) / fit.topics.T)).sum() / counts.sum()
 
     reading, topics = (jax.jit(loss) for loss in (objective.reading_loss, objective.topic_loss))
@@ -124,7 +128,7 @@ def test_the_losses_are_those_of_the_manual(name):
 def test_the_steps_lower_for_accelerators(name, platform):
     trainer = started(name)
     free, (steps,) = anywhere(trainer), trainer.batches.steps(np.random.default_rng(0), 0, 1, True)
-    state = free, optimiser.initial_state(trainer.problem, free), objective.Parameters()
+    state = free, optimiser.initial_state(free), free.map(lambda name, value: None)
     controls = optimiser.Controls(optimiser.Schedule(1.0, 5.0, 1.0), 0.3, 1.0)
     given = trainer.problem, trainer.start.without_fold, controls, None
     loss = optimiser.Objective(objective.reading_loss)
@@ -134,7 +138,7 @@ def test_the_steps_lower_for_accelerators(name, platform):
 
 def test_the_guard_refuses_topics_that_cost_the_words_too_much(monkeypatch):
     # Every round is made to look better, so that the guard alone decides.
-    monkeypatch.setattr(Validation, "z_score", lambda self, rival: 0.5)
+    monkeypatch.setattr(Validation, "z_score", lambda self, other: 0.5)
     monkeypatch.setattr(stages, "MAX_WORD_LOSS", 1e-7)
     guarded = quick("logistic-constrained").fit(X, Y).settings_
     assert (guarded["label_weight"], guarded["word_loss_limit"]) == (0, 1e-7)
@@ -145,7 +149,7 @@ def test_the_guard_refuses_topics_that_cost_the_words_too_much(monkeypatch):
 
 
 def test_a_given_label_weight_is_reported_even_if_no_round_is_kept(monkeypatch):
-    monkeypatch.setattr(Validation, "z_score", lambda self, rival: 0.0)
+    monkeypatch.setattr(Validation, "z_score", lambda self, other: 0.0)
     settings = quick("logistic-constrained", label_weight="length").fit(X, Y).settings_
     assert (settings["label_weight"], settings["label_weight_kept"]) == ("length", 0)
 
@@ -161,8 +165,10 @@ def test_the_last_round_learns_from_the_documents_that_were_held_back(name, monk
 
     monkeypatch.setattr(Trainer, "train", recorded)
     fit = quick(name, inference__max_topic_rounds=0, inference__start="classes").fit(X, Y).result_
-    assert [(n, stage.with_held_out) for n, stage, _ in rounds] == [(96, False)] * 4 + [(120, True)]
-    before, after = (np.exp(params.log_prior) for *_, params in rounds[-2:])
+    assert [(n, stage.with_validation) for n, stage, _ in rounds] == [(96, False)] * 4 + [
+        (120, True)
+    ]
+    before, after = (np.exp(params.proportions["log_prior"]) for *_, params in rounds[-2:])
     assert_allclose(fit.doc_topic_prior, after)
     assert np.abs(after / before - 1).max() > 0.01
     assert fit.class_topics.sum() == pytest.approx(X.sum(), rel=1e-3)
@@ -171,7 +177,7 @@ def test_the_last_round_learns_from_the_documents_that_were_held_back(name, monk
 @both_models
 def test_the_labels_that_are_set_aside_shape_nothing_that_reads_them(name, monkeypatch):
     aside = np.arange(120) % 4 == 0
-    monkeypatch.setattr(method, "hold_out_by_content", lambda *args: aside)
+    monkeypatch.setattr(protocol, "hold_out_by_content", lambda *args: aside)
     other = np.where(aside, np.roll(Y, 1), Y)
     one, two = (quick(name).fit(X, labels).result_ for labels in (Y, other))
     assert np.array_equal(one.sample.proportions, two.sample.proportions)
@@ -209,7 +215,7 @@ def test_the_word_loss_is_the_drop_in_log_likelihood():
     counts, tilt = rng.gamma(1, 10, (60, 6)), rng.normal(0, 0.5, (60, 6))
     smoothed = counts + 0.1
     before, after = (log_softmax(np.log(smoothed) + t, axis=0) for t in (0, tilt))
-    found = objective.word_loss(objective.Parameters(np.log(0.1), topic_shift=tilt), counts, 1)
+    found = objective.word_loss({"log_smoothing": np.log(0.1), "topic_shift": tilt}, counts, 1)
     assert_allclose(found, (smoothed * (before - after)).sum() / smoothed.sum(), rtol=1e-4)
 
 
@@ -280,7 +286,7 @@ def test_a_learned_t_moves_in_turn_with_the_topics():
     documents = np.array([rng.multinomial(12, row / row.sum() @ TOPICS) for row in shares])
     model = quick("disc-constrained", topic_transform=LearnedTransform(), inference__round_size=30)
     model.fit(documents, labels)
-    start, learned = model.model_.initial_map.dense(), model.transform_matrix_
+    start, learned = model.model_.assignment.initial_map.dense(), model.transform_matrix_
     assert_allclose(learned.sum(axis=1), 1, atol=1e-5)
     assert model.settings_["transform_moved"] == pytest.approx(
         np.abs(learned - start).sum(1).mean() / 2
@@ -296,6 +302,6 @@ def test_training_reads_through_a_learned_t_as_prediction_does():
     params, (documents, data) = anywhere(trainer), whole_fold(trainer, 2)
     logits = jax.jit(objective.read)(params, trainer.problem, data)[0].logits
     fit = trainer.as_fit(params, data.tables[2])
-    assert_allclose(fit.transform, softmax(params.transform, axis=1), rtol=1e-5)
+    assert_allclose(fit.transform, softmax(params.assignment["transform"], axis=1), rtol=1e-5)
     expected = predict(trainer.model, fit, documents.counts).log_probabilities
     assert_allclose(log_softmax(np.asarray(logits), axis=1), expected, atol=2e-3)

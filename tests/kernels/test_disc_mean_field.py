@@ -8,6 +8,7 @@ from topyro.inference.passes import Pass
 from topyro.inference.prediction import infer, predict
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels.topic_maps import BlockMap, DenseMap
+from topyro.kernels.variational.mean_field import DirichletPrior
 
 N_WORDS, N_STEPS = 1200, 4
 RNG = np.random.default_rng(0)
@@ -27,7 +28,7 @@ def model(request):
 
 
 def test_a_pass_matches_coordinate_ascent_over_the_pair_z_u(model):
-    T, expected = model.initial_map.dense(), np.zeros((N_WORDS, 5))
+    T, expected = model.assignment.initial_map.dense(), np.zeros((N_WORDS, 5))
     for counts, label in zip(X, CORPUS.labels, strict=True):
         gamma = PRIOR + counts.sum() / 3
         for _ in range(N_STEPS):
@@ -36,7 +37,9 @@ def test_a_pass_matches_coordinate_ascent_over_the_pair_z_u(model):
             gamma = PRIOR + q.sum(axis=(0, 1))
         expected += q.sum(axis=2)
     run = Pass(Threads(), CORPUS, N_STEPS)
-    found = run(FIT.topics.T, FIT.doc_topic_prior, None, model.initial_map)
+    found = run(
+        FIT.topics.T, DirichletPrior(FIT.doc_topic_prior), None, model.assignment.initial_map
+    )
     assert_allclose(found.word_counts, expected, rtol=1e-3, atol=1e-5)
 
 
@@ -44,7 +47,7 @@ def test_a_pass_matches_coordinate_ascent_over_the_pair_z_u(model):
 def test_reading_blocks_in_place_equals_multiplying_by_t(sizes):
     blocks, run = BlockMap(2, *sizes), Pass(Threads(), CORPUS, N_STEPS)
     topics = np.random.default_rng(0).dirichlet(np.ones(N_WORDS), blocks.shape[1]).T.astype("f4")
-    prior = np.linspace(0.1, 1, sum(sizes), dtype="f4")
+    prior = DirichletPrior(np.linspace(0.1, 1, sum(sizes), dtype="f4"))
     maps = blocks, DenseMap(blocks.dense())
     for in_place, multiplied in zip(*(run(topics, prior, None, T) for T in maps), strict=True):
         assert_allclose(in_place, multiplied, rtol=1e-4, atol=1e-6)
@@ -52,7 +55,7 @@ def test_reading_blocks_in_place_equals_multiplying_by_t(sizes):
 
 def test_left_to_right_is_the_chain_rule_with_soft_counts(model):
     found = infer(model, FIT, CORPUS.counts).evidence
-    for label, T in enumerate(model.initial_map.dense()):
+    for label, T in enumerate(model.assignment.initial_map.dense()):
         for row, counts in enumerate(X):
             words, gamma, total = np.flatnonzero(counts), PRIOR.copy(), 0.0
             for tile in np.split(words, range(1024, len(words), 1024)):
@@ -68,5 +71,5 @@ def test_proportions_are_the_expected_t_theta_with_the_class_summed_out(model):
     posterior = np.exp(evidence - evidence.max(axis=1, keepdims=True)) * FIT.class_prior
     posterior /= posterior.sum(axis=1, keepdims=True)
     theta = (counts + PRIOR[:, None]) / (X.sum(axis=1) + PRIOR.sum())[:, None, None]
-    expected = np.einsum("dc,clk,dkc->dl", posterior, model.initial_map.dense(), theta)
+    expected = np.einsum("dc,clk,dkc->dl", posterior, model.assignment.initial_map.dense(), theta)
     assert_allclose(predict(model, FIT, CORPUS.counts).proportions, expected, atol=1e-5)

@@ -8,14 +8,14 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 from topyro import Corpus, Fit, LogisticModel, UnitSphereHead, as_batch
-from topyro.inference.head_fitting import update_centres
 from topyro.inference.passes import Pass
 from topyro.inference.prediction import predict
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels import arithmetic
 from topyro.kernels.labels import HeadLabels
 from topyro.kernels.variational import m_step, unit_centres
-from topyro.kernels.variational.mean_field import mean_assignment
+from topyro.kernels.variational.mean_field import DirichletPrior, mean_assignment
+from topyro.models.parts.proportions import Counted
 
 N_WORDS, N_TOPICS, N_CLASSES, N_STEPS = 1500, 4, 3, 5
 
@@ -41,7 +41,13 @@ def case():
     )
     params = {"class_centres": mu.astype("f4")}
     run = Pass(Threads(), corpus, N_STEPS)
-    found = run(beta.T.astype("f4"), alpha.astype("f4"), model.labels(params))
+    found = run(
+        beta.T.astype("f4"),
+        DirichletPrior(alpha.astype("f4")),
+        model.labels(params),
+        model.assignment.initial_map,
+    )
+    documents_counted = Counted(found.topic_counts, corpus.labels, corpus.weights, {})
     return SimpleNamespace(**locals())
 
 
@@ -63,7 +69,7 @@ def test_eqs_8_and_9(case):
 
 def test_the_written_label_term_is_the_gradient_that_any_head_gets(case):
     batch, written = as_batch(case.corpus), case.model.labels(case.params)
-    generic = HeadLabels(written.params, written.per_document, written.per_token, written.logits)
+    generic = HeadLabels(written.params, written.per_document, written.per_token, written.outcome)
     mean = mean_assignment(case.found.topic_counts)
     assert_allclose(written.term(batch, mean), generic.term(batch, mean), atol=1e-6)
 
@@ -80,17 +86,20 @@ def test_eq_11(case):
 
 
 def test_minkas_fixed_point_is_a_root_of_eq_12(case):
-    mean, start = case.found.mean_log_proportions, case.alpha.astype("f4")
+    gammas, start = np.array(case.gammas), case.alpha.astype("f4")
+    mean = (special.digamma(gammas) - special.digamma(gammas.sum(axis=1))[:, None]).mean(axis=0)
     gradient = paper.eq12(case.alpha, case.gammas) / len(case.gammas)
     assert_allclose(m_step.prior_gradient(start, mean), gradient, atol=1e-4)
-    root = np.asarray(m_step.update_prior(start, mean), float)
+    found = case.model.proportions.maximise_alpha(
+        {"doc_topic_prior": start}, case.documents_counted
+    )
+    root = np.asarray(found["doc_topic_prior"], float)
     assert np.abs(gradient).max() > 0.1
     assert_allclose(paper.eq12(root, case.gammas), 0, atol=1e-3)
 
 
 def test_eqs_13_and_14(case):
-    mean = mean_assignment(case.found.topic_counts)
-    new = update_centres(case.params, mean, case.corpus.labels, case.corpus.weights, lambda x: x)
+    new = case.model.outcome.em_step(case.params, case.documents_counted)
     assert_allclose(new["class_centres"], paper.eq13(case.mu, case.labels, case.phis), atol=1e-4)
 
 

@@ -18,8 +18,6 @@ from topyro import models
 from topyro.inference.passes import Pass
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels.variational import mean_field
-from topyro.models.guides import guide_for
-from topyro.models.programs.generative import program_for
 
 RNG = np.random.default_rng(0)
 PRIOR = 0.7
@@ -65,17 +63,21 @@ def by_hand(model, n_steps):
     prior = np.full(model.n_source_topics, PRIOR, "f4")
     if isinstance(model, topyro.DiscModel):
         known = CORPUS.take(CORPUS.labelled)
-        found = Pass(Threads(), known, n_steps)(FITTED.T, prior, None, model.initial_map)
+        found = Pass(Threads(), known, n_steps)(
+            FITTED.T, mean_field.DirichletPrior(prior), None, model.assignment.initial_map
+        )
         label_term = known.weights @ np.log(PARAMS["class_prior"])[known.labels]
         return found.bound + label_term, found.topic_counts, known.weights
     labels = None if model.head is None else model.labels(HEAD)
-    found = Pass(Threads(), CORPUS, n_steps)(FITTED.T, prior, labels)
+    found = Pass(Threads(), CORPUS, n_steps)(
+        FITTED.T, mean_field.DirichletPrior(prior), labels, model.assignment.initial_map
+    )
     return found.bound, found.topic_counts, CORPUS.weights
 
 
 def elbo(model, guide, key, params=PARAMS):
     """The terms of the documents, for that is what the hand-written bound holds."""
-    terms = Trace_ELBO(sum_sites=False).loss(key, params, program_for(model), guide, model, BATCH)
+    terms = Trace_ELBO(sum_sites=False).loss(key, params, models.program, guide, model, BATCH)
     return -sum(value for name, value in terms.items() if name not in GLOBAL_SITES)
 
 
@@ -83,13 +85,13 @@ def elbo(model, guide, key, params=PARAMS):
 def test_the_bound_is_the_elbo_where_gamma_satisfies_eq_7_and_in_the_mean_elsewhere(
     model, monkeypatch
 ):
-    exact = models.guide_proportions
-
     @jax.jit
     def elbos(shift):
-        shifted = lambda batch, gamma: exact(batch, gamma + shift)  # noqa: E731
-        monkeypatch.setattr("topyro.models.guides.guide_proportions", shifted)
-        return jax.lax.map(partial(elbo, model, partial(guide_for(model), n_steps=3)), KEYS)
+        def shifted(self, batch, prior, counts):
+            models.guide_proportions(batch, prior.alpha + counts + shift)
+
+        monkeypatch.setattr(type(model.proportions), "guide", shifted)
+        return jax.lax.map(partial(elbo, model, partial(models.guide, n_steps=3)), KEYS)
 
     bound, counts, weights = by_hand(model, n_steps=3)
     np.testing.assert_allclose(elbos(np.zeros(counts.shape[1], "f4")), bound, rtol=1e-5)
@@ -123,9 +125,9 @@ def test_the_gradient_in_the_local_logits_vanishes_at_the_fixed_point(model, mon
             def assignments(batch, entry_topics, log_factor, simulate):
                 return models.guide_assignments(batch, entry_topics * jnp.exp(nudge), log_factor)
 
-            monkeypatch.setattr("topyro.models.guides.fit_documents", nudged)
-            monkeypatch.setattr("topyro.models.guides.guide_assignments", assignments)
-            return elbo(model, partial(guide_for(model), n_steps=n_steps), KEYS[0])
+            monkeypatch.setattr("topyro.models.programs.guides.fit_documents", nudged)
+            monkeypatch.setattr("topyro.models.programs.guides.guide_assignments", assignments)
+            return elbo(model, partial(models.guide, n_steps=n_steps), KEYS[0])
 
         with handlers.substitute(substitute_fn=theta_at_its_mean):
             return jax.grad(objective)(jnp.zeros((*BATCH.words.shape, model.n_source_topics)))

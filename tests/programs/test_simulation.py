@@ -14,7 +14,7 @@ from toy_data import N_TOPICS, N_WORDS, TOPICS, labelled_counts
 import topyro
 from topyro import models
 from topyro.diagnostics import match_topics
-from topyro.inference.head_fitting import fit_head
+from topyro.models.parts.proportions import Counted
 from topyro.models.programs.distributions import Dirichlet
 
 SIZES = {"n_words": N_WORDS, "doc_topic_prior": 0.2, "topic_word_prior": 0.05}
@@ -66,9 +66,9 @@ def test_a_gradient_fit_recovers_the_differences_of_the_centres():
     X, y, _ = models.simulate(LOGISTIC, LENGTHS, given={"topics": topics, "class_centres": CENTRES})
     rows = LENGTHS > 0
     z_bar = ((X @ (topics.T > 0))[rows] / LENGTHS[rows, None]).astype("f4")
-    function, weights = LOGISTIC.head_function, np.ones(rows.sum(), "f4")
+    function, weights = LOGISTIC.outcome, np.ones(rows.sum(), "f4")
     start = {"class_centres": np.random.default_rng(0).normal(size=CENTRES.shape).astype("f4")}
-    found = fit_head(function, start, z_bar, y[rows], weights)["class_centres"]
+    found = function.maximise(start, Counted(z_bar, y[rows], weights, {}), 100)["class_centres"]
     found = found / np.linalg.norm(found, axis=1, keepdims=True)
     # A difference has a standard error of about 0.06, and the true ones reach 0.8.
     np.testing.assert_allclose(found[1:] - found[0], CENTRES[1:] - CENTRES[0], atol=0.2)
@@ -80,7 +80,9 @@ def test_a_gradient_fit_recovers_the_differences_of_the_centres():
 def test_disclda_draws_labels_from_the_class_prior_and_words_through_t(transform):
     model, prior = DISC(topic_transform=transform), np.array([0.6, 0.3, 0.1])
     X, y, truth = models.simulate(model, [32] * 600, given={"topics": TOPICS, "class_prior": prior})
-    matrix = model.blocks.dense() if model.has_blocks else truth["transform_columns"].mT
+    matrix = (
+        model.blocks.dense() if "transform_columns" not in truth else truth["transform_columns"].mT
+    )
     classes = np.eye(3)[y].T
     assert_frequencies(classes.sum(axis=1), 600 * prior)
     mixtures = np.einsum("dlk,dk->dl", matrix[y], truth["theta"])
@@ -131,10 +133,10 @@ def test_stock_svi_fits_and_predictive_draws_hard_z_and_the_corpus_frequencies(
 def test_the_mixture_head_is_the_log_density_of_its_gaussians():
     rng = np.random.default_rng(0)
     head = topyro.GaussianMixtureHead(n_centres=2, covariance="diagonal")
-    function = topyro.LogisticModel(n_topics=4, n_classes=3, head=head, **SIZES).head_function
+    function = topyro.LogisticModel(n_topics=4, n_classes=3, head=head, **SIZES).outcome
     points = rng.dirichlet(np.ones(4), 5)
     # One class has fewer documents than centres, and one has none.
-    start = function.initial(rng, points, np.array([0, 0, 0, 0, 1]))
+    start = head.initial_values(rng, points, np.array([0, 0, 0, 0, 1]), 3)
     params = {name: value + rng.normal(0, 0.2, value.shape) for name, value in start.items()}
     variances = 0.02**2 + np.exp(params["log_width"] + params["log_width_offsets"]) ** 2
     gaps = points[:, None, None] - params["class_centres"]

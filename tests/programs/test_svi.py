@@ -19,6 +19,7 @@ from topyro.inference.runtime.workers import Threads
 from topyro.inference.svi import method as svi
 from topyro.inference.svi import readout as svi_readout
 from topyro.inference.svi.step import Problem, StepSizes, initial_state, svi_step
+from topyro.kernels.variational.mean_field import DirichletPrior
 
 X, Y = labelled_counts()
 X_NEW, Y_NEW = labelled_counts(seed=1)
@@ -64,7 +65,10 @@ def test_a_full_step_on_the_whole_corpus_is_the_m_step(fitted):
     sizes = StepSizes(np.float32(1), np.float32(0))
     state, _ = svi_step(problem, state, batch, sizes, np.float32(1), np.uint32(0))
     found = Pass(Threads(), corpus, METHOD.n_steps)(
-        TOPICS.T.astype("f4"), np.full(N_TOPICS, 0.3, "f4"), fitted.model_.labels(head)
+        TOPICS.T.astype("f4"),
+        DirichletPrior(np.full(N_TOPICS, 0.3, "f4")),
+        fitted.model_.labels(head),
+        fitted.model_.assignment.initial_map,
     )
     np.testing.assert_allclose(state.tables["topics"], found.word_counts + 0.05, rtol=1e-3)
 

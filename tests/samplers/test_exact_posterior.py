@@ -14,7 +14,6 @@ from topyro.corpus.tokens import TokenShape
 from topyro.inference.gibbs.head_draws import HeadSampler
 from topyro.inference.gibbs.prior_draws import draw_priors
 from topyro.inference.gibbs.sweeps import Sweeps, model_priors
-from topyro.models.heads.additive import is_additive
 
 pytestmark = pytest.mark.filterwarnings("ignore:The token scan is very slow")
 
@@ -100,7 +99,11 @@ def enumerate_states(name, documents, words):
     if name == "dirichlet":
         prior = model_priors(model).transition.swapaxes(1, 2).reshape(-1, n_topics)
         return z, u, log_joint + log_urn(labels * n_sources + z, u, prior)
-    matrix = model.initial_map.dense() if name in ("blocks", "fixed") else np.stack([np.eye(2)] * 2)
+    matrix = (
+        model.assignment.initial_map.dense()
+        if name in ("blocks", "fixed")
+        else np.stack([np.eye(2)] * 2)
+    )
     with np.errstate(divide="ignore"):
         return z, u, log_joint + np.log(matrix[labels, u, z]).sum(axis=1)
 
@@ -109,7 +112,7 @@ def label_term(name, z, documents):
     total, (_, weight, params) = 0, HEADS[name]
     for document, label in enumerate(CORPUS.labels):
         shares = np.eye(2)[z[:, documents == document]].mean(axis=1)
-        logits = np.asarray(MODELS[name].head_function(params, shares))
+        logits = np.asarray(MODELS[name].outcome(params, shares))
         copies = CORPUS.lengths[document] if weight == "length" else weight
         total += copies * log_softmax(logits, axis=1)[:, label]
     return total
@@ -161,13 +164,13 @@ def test_running_scores_follow_the_head_as_a_token_moves(head):
     rng, labels = np.random.default_rng(0), np.arange(6, dtype=np.int32) % 3
     model = topyro.LogisticModel(n_topics=4, n_classes=3, head=head, **PRIORS)
     counts = np.float32(rng.multinomial(9, [0.25] * 4, 6))
-    params = model.head_function.initial(rng, counts / 9, labels)
+    params = head.initial_values(rng, counts / 9, labels, model.n_classes)
     params = {site: np.float32(rng.normal(0, 0.5, np.shape(v))) for site, v in params.items()}
     additive, lengths, topics = head.additive(params), np.full(6, 10, "f4"), np.arange(6) % 4
     scores = additive.at(counts.T, lengths) + additive.gain(
         topics, counts[range(6), topics], lengths
     )
-    logits = model.head_function(params, np.float32(counts + np.eye(4)[topics]) / 10)
+    logits = model.outcome(params, np.float32(counts + np.eye(4)[topics]) / 10)
     expected = log_softmax(logits, axis=1)[range(6), labels]
     np.testing.assert_allclose(additive.log_likelihood(scores, labels), expected, atol=1e-4)
 
@@ -177,8 +180,8 @@ def test_a_subclass_of_a_built_in_head_is_called():
         def __call__(self, assignment, n_classes):
             return 2 * super().__call__(assignment, n_classes)
 
-    assert is_additive(MODELS["logistic"].head_function)
-    assert not is_additive(replace(MODELS["logistic"], head=Doubled()).head_function)
+    assert not MODELS["logistic"].outcome.is_costly_per_token
+    assert replace(MODELS["logistic"], head=Doubled()).outcome.is_costly_per_token
 
 
 def test_learned_priors_follow_their_exact_posterior():

@@ -13,7 +13,6 @@ from scipy.special import gammaln, softmax
 import topyro
 from topyro.corpus.counts import check_counts
 from topyro.inference.gibbs.sweeps import draw_key
-from topyro.inference.harmonic_mean import harmonic_mean_evidence
 from topyro.inference.monte_carlo_em.transform_gradient import ConditionalLikelihood, Fold
 from topyro.inference.prediction import infer
 
@@ -50,6 +49,12 @@ def exact_evidence(logits, words):
 # Their contents differ, so their random numbers do.
 ALIKE = [[a, b, c, c] for a in range(4) for b in range(4, 8) for c in range(8, 12)]
 EXACT = np.asarray(jax.jit(lambda logits: exact_evidence(logits, ALIKE[0]))(LOGITS))
+
+
+def harmonic_mean_evidence(model, fit, counts, n_burn_in=4, n_draws=12):
+    model = replace(model, evidence="harmonic_mean")
+    vars(model)["outcome"] = replace(model.outcome, n_burn_in=n_burn_in, n_draws=n_draws)
+    return infer(model, fit, counts)[::-1]
 
 
 def test_harmonic_mean_is_unbiased_for_the_inverse_evidence():

@@ -13,7 +13,7 @@ from sklearn.metrics import f1_score
 
 from topyro import Ordinal
 from topyro.corpus.covariates import Covariates
-from topyro.models.priors.prevalence import DirichletRegression, prevalence_function
+from topyro.models.parts.proportions import DirichletRegression, proportions_for
 from topyro.models.responses import Bernoulli
 from topyro.models.responses.tags import choose_thresholds
 from topyro.targets.ordinal import encode_ordered
@@ -55,17 +55,15 @@ def test_a_common_tags_threshold_has_the_best_f1_and_rarer_tags_get_lower_ones()
 
 def test_the_prevalence_fits_the_dirichlet_multinomial():
     rng, base = np.random.default_rng(0), np.array([0.1, 0.5, 2.0])
-    counts, response = (
-        rng.integers(9, size=(5, 3)),
-        prevalence_function(DirichletRegression(), 2, base).response,
-    )
-    one, two = rng.normal(size=(2, 5, 3)).astype("f4")
-    ours = response.log_likelihood(one, counts) - response.log_likelihood(two, counts)
-    first, second = (
-        stats.dirichlet_multinomial.logpmf(counts, base * np.exp(s), counts.sum(axis=1))
-        for s in (one, two)
-    )
-    assert_allclose(ours, first - second, atol=1e-3)
+    counts, covariates = rng.integers(9, size=(5, 3)), rng.normal(size=(5, 2)).astype("f4")
+    part, rows = proportions_for(DirichletRegression(), 3, 2), ({"covariates": covariates}, counts)
+    ours, theirs = [], []
+    for slopes in rng.normal(size=(2, 3, 2)):
+        sites = {"prevalence_coefficients": slopes, "prevalence_intercepts": np.ones(3)}
+        ours.append(part.row_log_likelihood(sites | {"doc_topic_prior": base}, rows))
+        alpha = base * np.exp(covariates @ slopes.T + 1)
+        theirs.append(stats.dirichlet_multinomial.logpmf(counts, alpha, counts.sum(axis=1)))
+    assert_allclose(ours[0] - ours[1], theirs[0] - theirs[1], atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from topyro.estimators.loading import load
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.supervised_lda import SupervisedLDA
 from topyro.io.topic_files import read_seeds
-from topyro.models.priors.prevalence import DirichletRegression
+from topyro.models.parts.proportions import DirichletRegression
 from topyro.targets import KINDS, Target
 
 _OF_THE_TARGET = ("balanced", "order", "tag_separator")

@@ -4,16 +4,15 @@ A document's non-zero counts are cut into rows of `WIDTH` entries, so the shape 
 on neither the number of its documents nor their lengths, and padding stays under one row each.
 """
 
-from collections import namedtuple
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from scipy import sparse
 
-from topyro.corpus.documents import Corpus
+from topyro.corpus.documents import Corpus, Inputs
 from topyro.corpus.targets import missing_value
 
 WIDTH = 32
@@ -29,6 +28,7 @@ class Batch(NamedTuple):
         labels: Each slot's target, as in `Corpus`.
         weights: Each slot's weight.
         lengths: Each slot's number of tokens.
+        inputs: Whatever else is known of each slot's document, by name.
     """
 
     words: Any
@@ -37,21 +37,16 @@ class Batch(NamedTuple):
     labels: Any
     weights: Any
     lengths: Any
+    inputs: Inputs = {}  # noqa: RUF012
 
     @property
     def covariates(self) -> Any:
         """Slots x columns, as in `Corpus`, or None where the documents have none."""
-        return None
+        return self.inputs.get("covariates")
 
     def sum_rows(self, values: jax.Array) -> jax.Array:
         """Add up the rows of `values` that belong to each document."""
         return jax.ops.segment_sum(values, self.owner, self.labels.shape[0])
-
-
-class _WithCovariates(namedtuple("_WithCovariates", (*Batch._fields, "covariates"))):  # type: ignore[misc]
-    """A type of its own, so that code that unpacks a `Batch` finds six arrays."""
-
-    sum_rows = Batch.sum_rows
 
 
 def rows_needed(counts: sparse.csr_array) -> np.ndarray:
@@ -79,7 +74,7 @@ def lay_out(
         array[where] = values
         return array
 
-    batch = Batch(
+    return Batch(
         words=filled(n_rows * WIDTH, entries, counts.indices, np.int32).reshape(-1, WIDTH),
         counts=filled(n_rows * WIDTH, entries, counts.data, np.float32).reshape(-1, WIDTH),
         owner=filled(n_rows, ranges(first_rows, sizes), np.repeat(slots, sizes), np.int32),
@@ -88,11 +83,8 @@ def lay_out(
         ),
         weights=filled(n_slots, slots, corpus.weights, np.float32),
         lengths=filled(n_slots, slots, corpus.lengths, np.float32),
+        inputs=jax.tree.map(lambda rows: filled(n_slots, slots, rows, rows.dtype), corpus.inputs),
     )
-    if corpus.covariates is None:
-        return batch
-    covariates = filled(n_slots, slots, corpus.covariates, np.float32)
-    return cast(Any, _WithCovariates)(*batch, covariates)
 
 
 def as_batch(corpus: Corpus, n_rows: int | None = None, n_slots: int | None = None) -> Batch:

@@ -1,8 +1,9 @@
 """The checked documents that an inference method receives."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import jax
 import numpy as np
 from scipy import sparse
 
@@ -10,6 +11,9 @@ from topyro.corpus.counts import check_counts, damp
 from topyro.corpus.labels import UNLABELLED, check_weights, encode_labels
 from topyro.corpus.splitting import hold_out
 from topyro.corpus.targets import Strata, is_known, missing_value
+
+# What is known of each document beside its words and its target: arrays with a row for each.
+Inputs = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +29,7 @@ class Corpus:
         kind: How the target sorts the documents into those classes.
         groups: A whole number for each document, or None. No split parts equal ones.
         class_weights: Each class's factor in `weights`, or None. Findings take it out again.
-        covariates: Documents x columns, each centred on the training documents, or None.
+        inputs: Whatever else is known of each document, by name.
     """
 
     counts: sparse.csr_array
@@ -35,7 +39,7 @@ class Corpus:
     kind: Strata = Strata()  # noqa: RUF009
     groups: np.ndarray | None = None
     class_weights: np.ndarray | None = None
-    covariates: np.ndarray | None = None
+    inputs: Inputs = field(default_factory=dict)
 
     @classmethod
     def from_counts(
@@ -51,10 +55,11 @@ class Corpus:
         return replace(corpus, labels=labels, n_classes=len(classes))
 
     @classmethod
-    def without_labels(cls, counts: sparse.csr_array) -> Self:
+    def without_labels(cls, counts: sparse.csr_array, inputs: Inputs | None = None) -> Self:
         """Wrap counts that are already checked."""
         size = counts.shape[0]
-        return cls(counts, np.full(size, UNLABELLED, np.int32), np.ones(size, np.float32), 0)
+        labels, weights = np.full(size, UNLABELLED, np.int32), np.ones(size, np.float32)
+        return cls(counts, labels, weights, 0, inputs=inputs or {})
 
     def __len__(self) -> int:
         return self.counts.shape[0]
@@ -63,6 +68,11 @@ class Corpus:
     def n_words(self) -> int:
         """The size of the vocabulary."""
         return self.counts.shape[1]
+
+    @property
+    def covariates(self) -> np.ndarray | None:
+        """Documents x columns, each centred on the training documents, or None."""
+        return self.inputs.get("covariates")
 
     @property
     def lengths(self) -> np.ndarray:
@@ -93,7 +103,7 @@ class Corpus:
             labels=self.labels[rows],
             weights=self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
-            covariates=None if self.covariates is None else self.covariates[rows],
+            inputs=jax.tree.map(lambda values: values[rows], self.inputs),
         )
 
     def hiding(self, rows: np.ndarray) -> Self:

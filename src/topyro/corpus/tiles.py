@@ -45,7 +45,7 @@ class Slab(NamedTuple):
 
     def tile(self, index: Any) -> Batch:
         """The tile at `index`."""
-        return type(self.tiles)(*(array[index] for array in self.tiles))
+        return jax.tree.map(lambda array: array[index], self.tiles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def tile_corpus(
         n_tiles = slab_capacity(stop - start, capacity)
         flat = lay_out(corpus.take(documents), rows, slots, n_tiles * n_rows, n_tiles * n_slots)
         flat = flat._replace(owner=flat.owner % n_slots)
-        tiles = type(flat)(*(array.reshape(n_tiles, -1, *array.shape[1:]) for array in flat))
+        tiles = jax.tree.map(lambda rows, n=n_tiles: rows.reshape(n, -1, *rows.shape[1:]), flat)
         padded = np.pad(spans[start:stop], (0, n_tiles - (stop - start)))
         tiled.slabs.append(Slab(tiles, padded, np.int32(stop - start)))
         tiled.documents.append(documents)

@@ -5,7 +5,6 @@ document twice, so its lanes can be sampled at once. A slab is a fixed number of
 whole documents, so one compiled kernel serves a corpus of any size.
 """
 
-import warnings
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +19,7 @@ from topyro.corpus.batches import ranges
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import UNLABELLED
 from topyro.corpus.tiles import slab_capacity
+from topyro.exceptions import warn
 
 MAX_TOKENS = 250_000_000
 # A document's topic counts are float32, which holds whole numbers up to here.
@@ -27,6 +27,8 @@ MAX_LENGTH = 2**24
 PADDING = -1
 
 _BYTES_PER_TOKEN = 16
+# The share of the tokens, or of the weights, that rounding may move.
+_MOST_ROUNDING = 0.05
 
 
 class TokenShape(NamedTuple):
@@ -88,6 +90,7 @@ def whole_tokens(corpus: Corpus) -> Corpus:
     """`corpus` with whole counts and whole weights, if it is within the limits.
 
     A fraction goes to the nearest whole number, with a warning, but nothing positive goes to 0.
+    Where that would make it another corpus, it is refused.
     """
     counts = corpus.counts
     data = _whole(counts.data, "X has fractional counts")
@@ -107,11 +110,17 @@ def whole_tokens(corpus: Corpus) -> Corpus:
 
 def _whole(values: np.ndarray, fault: str) -> np.ndarray:
     rounded = np.maximum(np.rint(values), values > 0)
-    if (rounded != values).any():
-        warnings.warn(
+    change = np.abs(rounded - values).sum(dtype=float) / max(values.sum(dtype=float), 1e-30)
+    cure = "The default method, topyro.VariationalEM() and topyro.SVI() use them as they are."
+    if change > _MOST_ROUNDING:
+        raise ValueError(
+            f"{fault}, but a sampler needs whole tokens, and rounding would change them by "
+            f"{change:.0%}. Give whole counts and weights, not tf-idf. {cure}"
+        )
+    if change:
+        warn(
             f"{fault}, but a sampler needs whole tokens. Each was rounded to the nearest whole "
-            "number, and to 1 where that is 0. topyro.VariationalEM() uses them as they are.",
-            stacklevel=3,
+            f"number, and to 1 where that is 0. {cure}"
         )
     return rounded
 

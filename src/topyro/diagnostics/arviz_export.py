@@ -12,11 +12,12 @@ from topyro.corpus.documents import Corpus
 from topyro.diagnostics.chain_alignment import aligned_posterior, variable_axes
 from topyro.diagnostics.label_likelihood import DITHER, score_labels
 from topyro.diagnostics.topic_arrays import top_word_indices
-from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.results import Fit, Posterior
-from topyro.models.interface import Model, Need
+from topyro.models.model import Model
 from topyro.models.options import check_choice, check_whole
-from topyro.models.scorers import EvidenceScorer
+from topyro.models.parts.outcome import BayesRule, HarmonicMean
+from topyro.models.parts.part import Operation
+from topyro.models.responses import Categorical
 from topyro.version import __version__
 
 # By default a variable has at most this many entries in a draw: ArviZ loops over them.
@@ -84,9 +85,9 @@ def to_arviz(
         "source_topic": np.arange(model.n_source_topics),
         "word": names[raw.words[columns]],
     }
-    if log_likelihood and (response := model.needs.get(Need.ANY_RESPONSE)):
+    if log_likelihood and not isinstance(model.outcome.response, Categorical):
         warnings.warn(
-            f"The result has no log_likelihood group, which is for classes and not for {response}. "
+            "The result has no log_likelihood group, which is for one class a document. "
             "Pass log_likelihood=False.",
             stacklevel=3,
         )
@@ -117,9 +118,9 @@ def _require_posterior(model: Model, fit: Fit) -> Posterior:
     if fit.posterior is not None and fit.posterior.draws:
         return fit.posterior
     cure = "inference=topyro.Gibbs(n_chains=4), or topyro.NUTS() on a small problem"
-    if Need.LEARNED_T in model.needs:
+    if model.assignment.first_values():
         cure = f"topic_transform=topyro.DirichletTransform() and {cure}"
-    first = "Call sample_posterior(X, y), or fit" if model.needs.keys() <= Gibbs.serves else "Fit"
+    first = "Fit" if model.limit_on(Operation.DRAW) else "Call sample_posterior(X, y), or fit"
     raise ValueError(f"This fit is a point estimate, so it has no posterior. {first} with {cure}.")
 
 
@@ -204,10 +205,10 @@ def _describe_scores(model: Model, posterior: Posterior) -> dict[str, str]:
         "if_pareto_k_is_high": "score new documents with topyro.diagnostics.held_out_elpd",
         "ties": f"broken by uniform noise of at most {DITHER:g}",
     }
-    if Need.SAMPLED_EVIDENCE in model.needs:
+    if isinstance(model.outcome, HarmonicMean):
         notes["evidence"] = "left_to_right, in place of the model's harmonic_mean"
-    elif isinstance(scorer := model.scorer, EvidenceScorer):
-        notes["evidence"] = scorer.estimator
+    elif isinstance(model.outcome, BayesRule):
+        notes["evidence"] = model.outcome.estimator
     n_drawn = len(posterior.words) if "topics" in posterior.draws else 0
     if n_drawn < model.n_words:
         notes["approximation"] = (

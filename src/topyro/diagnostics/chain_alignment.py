@@ -19,8 +19,9 @@ from topyro.diagnostics.transform_symmetry import (
     match_with_shared_columns,
 )
 from topyro.inference.results import Fit, Posterior
-from topyro.models.heads.function import Params
-from topyro.models.interface import Model
+from topyro.models.model import Model
+from topyro.models.parts.head_outcome import HeadOutcome
+from topyro.models.parts.part import Params
 from topyro.models.specs import DiscModel, LogisticModel
 
 
@@ -33,7 +34,7 @@ def aligned_posterior(model: Model, fit: Fit, posterior: Posterior) -> Posterior
         {name: values[index] for name, values in posterior.draws.items()}
         for index in range(len(posterior.draws["topics"]))
     ]
-    align: Any = _aligned_logistic if model.initial_map is None else _aligned_disc
+    align: Any = _aligned_disc if isinstance(model, DiscModel) else _aligned_logistic
     chains = [align(model, fit, reference, chain) for chain in chains]
     draws = {name: np.stack([chain[name] for chain in chains]) for name in posterior.draws}
     return replace(posterior, draws=draws)
@@ -42,10 +43,10 @@ def aligned_posterior(model: Model, fit: Fit, posterior: Posterior) -> Posterior
 def variable_axes(model: Model) -> Axes:
     """What each axis of each variable that a posterior may hold runs over."""
     axes: Axes = {"topics": ["topic", "word"], "doc_topic_prior": ["topic"]}
-    if model.initial_map is not None:
+    if isinstance(model, DiscModel):
         sources: Axes = {"transform": ["class", "topic", "source_topic"]}
         return axes | sources | {"doc_topic_prior": ["source_topic"]}
-    return axes | (head_axes(model.head_part) if model.head_part else {})
+    return axes | (head_axes(model.outcome) if isinstance(model.outcome, HeadOutcome) else {})
 
 
 def _aligned_logistic(
@@ -54,14 +55,14 @@ def _aligned_logistic(
     # A prior that was sampled moves with its topic. One that all chains share pins the topics.
     allowed = "doc_topic_prior" in chain or equal_rows(fit.doc_topic_prior, fit.doc_topic_prior)
     order, axes = closest_rows(reference, chain["topics"].mean(0), allowed), variable_axes(model)
-    if model.head_part is not None:
+    if isinstance(model.outcome, HeadOutcome):
         params = {
             site: chain[site][-1] if site in chain else value
             for site, value in fit.head_params.items()
         }
         # Parameters without draws are shared by all chains, and so cannot move.
         movable = {site: names for site, names in axes.items() if site in chain}
-        if not is_symmetry(model.head_part, params, movable, order):
+        if not is_symmetry(model.outcome, params, movable, order):
             warnings.warn(
                 "A chain numbers its topics differently, but the head treats topics unequally, so "
                 "renumbering would change the model. That chain is left as it is.",
@@ -76,10 +77,10 @@ def _aligned_disc(model: DiscModel, fit: Fit, reference: np.ndarray, chain: Para
     wanted = Numbering(reference, fit.topic_map(model).dense())
     found, pattern = Numbering(chain["topics"].mean(axis=0), wanted.transform), wanted.transform
     if "transform" in chain:
-        if model.transform_prior is None:
+        if model.assignment.concentration is None:
             return chain  # Nothing is known of the symmetries of a user's own prior.
         found = found._replace(transform=chain["transform"].mean(axis=0))
-        pattern = model.initial_map.dense()
+        pattern = model.assignment.initial_map.dense()
     if "doc_topic_prior" in chain:
         rows, columns = match_with_shared_columns(wanted, found, pattern)
         chain = chain | {"doc_topic_prior": chain["doc_topic_prior"][:, columns[0]]}

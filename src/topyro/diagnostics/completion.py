@@ -32,6 +32,11 @@ def perplexity(model: FittedTopics, X: Any, *, covariates: Any = None) -> float:
     options = {} if covariates is None else {"covariates": covariates}
     proportions = np.asarray(model.transform(_with_columns_of(X, observed), **options), np.float64)
     proportions = proportions / proportions.sum(axis=1, keepdims=True)
+    return completion_perplexity(proportions, topics, held_out)
+
+
+def completion_perplexity(proportions: np.ndarray, topics: np.ndarray, held_out: Any) -> float:
+    """The perplexity of the `held_out` counts, under each document's proportions."""
     entries = held_out.tocoo()
     log_likelihood = entries.data @ np.log(word_chances(proportions, topics, entries))
     return float(np.exp(-log_likelihood / entries.data.sum(dtype=np.float64)))

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import log_softmax
 
-from topyro.models.heads.function import HeadFunction, Params
+from topyro.models.parts.head_outcome import HeadOutcome
+from topyro.models.parts.outcome import Inferred
+from topyro.models.parts.part import Params
 
 Axes = dict[str, list[str | None]]
 
 _N_PROBES = 16
 
 
-def head_axes(head: HeadFunction) -> Axes:
+def head_axes(head: HeadOutcome) -> Axes:
     """For each axis of each site "topic", "class" or None, by how it grows with their numbers."""
     shapes, sizes = _shapes(head), {"class": head.n_classes, "topic": head.n_topics}
     try:
@@ -38,17 +40,17 @@ def renumbered(params: Params, axes: Axes, order: np.ndarray) -> Params:
     return params
 
 
-def is_symmetry(head: HeadFunction, params: Params, axes: Axes, order: np.ndarray) -> bool:
+def is_symmetry(head: HeadOutcome, params: Params, axes: Axes, order: np.ndarray) -> bool:
     """Whether renumbering leaves the head's prior and its class probabilities as they were."""
     probes = np.random.default_rng(0).dirichlet(np.ones(head.n_topics), _N_PROBES).astype("f4")
 
     def behaviour(params: Params, assignment: np.ndarray) -> np.ndarray:
-        log_classes = log_softmax(head.on_host(params, assignment), axis=1)
+        log_classes = log_softmax(head.scores(params, Inferred(assignment)), axis=1)
         return np.append(log_classes, head.log_prior(params))
 
     moved = behaviour(renumbered(params, axes, order), probes[:, order])
     return np.allclose(moved, behaviour(params, probes), rtol=1e-5, atol=1e-3)
 
 
-def _shapes(head: HeadFunction) -> dict[str, tuple[int, ...]]:
-    return {site: value.shape for site, value in head.shapes().items()}
+def _shapes(head: HeadOutcome) -> dict[str, tuple[int, ...]]:
+    return {site: value.shape for site, value in head.shapes.items()}

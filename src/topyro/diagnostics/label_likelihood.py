@@ -9,7 +9,7 @@ from topyro.corpus.limits import check_size
 from topyro.inference import runtime
 from topyro.inference.prediction import predict
 from topyro.inference.results import Calibration, Fit, Posterior
-from topyro.models.interface import Model, Need
+from topyro.models.model import Model
 
 # Under a sparse prior, a draw can give a rare word probability 0 in every topic.
 _LEAST_PROBABILITY = 1e-20
@@ -32,11 +32,13 @@ def score_labels(
     check_size("The labels' log-likelihood", shape, "Pass thin=, or fewer documents.", copies=3)
     log_likelihood, replicated = np.empty(shape), np.empty(shape, np.int32)
     # The harmonic mean would run a sampler for each draw, and add its noise to the weights.
-    scorer = model.simplified() if Need.SAMPLED_EVIDENCE in model.needs else model
+    simpler = model.simplified()
 
     def score(index: tuple[int, ...]) -> None:
         at_draw = fit_at(fit, posterior, index)
-        log_classes = predict(scorer, at_draw, corpus.counts).log_probabilities
+        log_classes = predict(
+            simpler, at_draw, corpus.counts, None, corpus.inputs
+        ).log_probabilities
         rng = np.random.default_rng([seed, *index])
         dither = DITHER * rng.random(len(corpus))
         log_likelihood[index] = log_classes[np.arange(len(corpus)), corpus.labels] - dither

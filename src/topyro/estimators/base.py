@@ -1,9 +1,10 @@
 """What the three estimators share: checking input, running a method, and storing its result."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import jax
@@ -16,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
-from topyro.corpus.duplicates import find_duplicates
+from topyro.corpus.duplicates import check_groups
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.arviz_export import to_arviz
 from topyro.diagnostics.posterior.mixing import posterior_doubts
@@ -31,20 +32,29 @@ from topyro.estimators.keeping import KeepsFit
 from topyro.estimators.parts import WithParts
 from topyro.estimators.posterior import SamplesPosterior
 from topyro.estimators.resuming import checkpoints_for
-from topyro.estimators.steering import least_word_prior, seen_before, sizes_of, steer
+from topyro.estimators.steering import (
+    earlier_fit,
+    least_word_prior,
+    names_that_hold,
+    seeds_of,
+    seen_by_init,
+    sizes_of,
+    topic_prior_of,
+)
 from topyro.evaluation.sample import evidence_settings, evidence_warnings
 from topyro.inference import runtime
 from topyro.inference.defaults import choose_n_topics
+from topyro.inference.method import Method, as_method
 from topyro.inference.prediction import Prediction, predict
-from topyro.inference.records import TrainingRecord
-from topyro.inference.results import ChecksModel, Fit, Inference
+from topyro.inference.results import Fit, Inference
 from topyro.inference.runtime.cache import use_cache
-from topyro.inference.summary import completed
 from topyro.inference.variational_em import streaming
-from topyro.models.interface import Model
+from topyro.models.model import Model
+from topyro.models.options import check_number
 from topyro.models.specs import LogisticModel
 from topyro.targets import NoTarget, Target
 from topyro.text.documents import check_same_words
+from topyro.training.protocol import train
 
 _SPLIT_UP = "Use fewer topics, or pass the documents in parts."
 
@@ -69,6 +79,7 @@ class TopicEstimator(
     """
 
     inference: Any
+    estimation_share: Any
     n_jobs: int | None
     verbose: bool
     checkpoint: Any
@@ -103,7 +114,7 @@ class TopicEstimator(
 
     def _resolve_topics(self, corpus: Corpus, **defaults: Any) -> dict[str, Any]:
         """The fields of a `LogisticModel` that all three of its estimators set alike."""
-        n_seeded = len(self.seed_words) if isinstance(self.seed_words, Mapping) else 0
+        n_seeded = len(seeds_of(self))
         sizes = [*sizes_of(self), choose_n_topics(corpus) + n_seeded]
         settings = self._resolve(
             n_components=sizes[0], doc_topic_prior=0.1, topic_word_prior=0.05, **defaults
@@ -126,8 +137,24 @@ class TopicEstimator(
         """The training documents, and the attributes that describe their labels."""
         return self._target_kind(y).encode(self, counts, y, sample_weight, classes)
 
-    def _infer(self, method: Inference, key: jax.Array, model: Model, corpus: Corpus) -> Fit:
-        return completed(model, method.fit(key, model, corpus), corpus, method)
+    def _method(self, inference: Inference) -> Method:
+        return as_method(inference)
+
+    def _calibrates(self) -> bool:
+        return False
+
+    def _estimation_share(self, method: Method) -> float:
+        """The estimator's own, or else the method's."""
+        share, usual = self.estimation_share, type(method).estimation_share
+        if is_auto(share):
+            return method.estimation_share
+        check_number('estimation_share, unless it is "auto",', share, high=0.5, allow_low=True)
+        if method.estimation_share not in (share, usual):
+            raise ValueError(
+                f"estimation_share is {share} here and {method.estimation_share} in the method. "
+                "Give it once."
+            )
+        return share
 
     def _read_first(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any
@@ -143,9 +170,7 @@ class TopicEstimator(
             raise ValueError("Every document is empty, so there is nothing to learn topics from.")
         model = self._build_model(corpus)
         check_size("The table of documents x topics", (len(corpus), model.n_topics), _SPLIT_UP)
-        steering, names = steer(self, model, corpus, learned)
-        learned |= {"topic_names_": names} if names else {}
-        return model.steered(steering), corpus
+        return model.changed(topic_prior=topic_prior_of(self, model, corpus, learned)), corpus
 
     def _fit(
         self,
@@ -158,26 +183,28 @@ class TopicEstimator(
         covariates: Any = None,
     ) -> Self:
         given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
-        given, seen = with_covariates(self, given, covariates, learned), None
-        if given.n_classes:
-            duplicates = find_duplicates(given.counts)
-            given = replace(given, groups=duplicates.joined(groups))
-            seen = TrainingRecord.of(given, duplicates)
+        given = with_covariates(self, given, covariates, learned)
+        if groups is not None:
+            given = replace(given, groups=check_groups(groups, len(given)))
         model, corpus = self._prepare(given, learned)
-        method = self._default_inference(model) if self.inference is None else self.inference
-        _check_method(method, model)
+        inference = self._default_inference(model) if self.inference is None else self.inference
+        method = self._method(inference)
+        method.check(model)
+        options: dict[str, Any] = {
+            "estimation_share": self._estimation_share(method),
+            "calibrate": self._calibrates(),
+            "earlier": earlier_fit(self.init),
+            "seen_earlier": partial(seen_by_init, self.init, learned["vocabulary_"]),
+        }
+
         seed = self._seed()
         use_cache()
         checkpoints = checkpoints_for(
-            self.get_params(deep=False) | {"init": model.steering}, corpus
+            self.get_params(deep=False) | {"init": model.topic_prior}, corpus
         )
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
-            result = self._infer(method, jax.random.key(seed), model, corpus)
-            if seen is not None:
-                known = np.union1d((result.seen or seen).fingerprints, seen_before(self.init))
-                seen = replace(seen, fingerprints=known)
-            result = replace(result, seen=seen)
-            for doubt in self._doubts(model, result, corpus, method):
+            result, corpus = train(method, jax.random.key(seed), model, given, **options)
+            for doubt in self._doubts(model, result, corpus, inference):
                 warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
         for message in evidence_warnings(result, None if groups is None else corpus.groups):
             warnings.warn(message, stacklevel=3)
@@ -186,8 +213,10 @@ class TopicEstimator(
         if result.posterior is not None:
             # A row of weight 0 stays, without its label, so that the others keep their numbers.
             learned["_training_corpus"] = given.hiding(given.weights == 0)
-        model = model.steered(model.steering.as_kept())
-        return self._store(model_=model, inference_=method, result_=result, **learned)
+        if "topic_names_" in learned:
+            learned["topic_names_"] = names_that_hold(learned["topic_names_"], self, model, result)
+        model = model.changed(topic_prior=model.topic_prior.without_start())
+        return self._store(model_=model, inference_=inference, result_=result, **learned)
 
     def _partial_fit(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any
@@ -326,12 +355,3 @@ class TopicEstimator(
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = True
         return tags
-
-
-def _check_method(method: Any, model: Model) -> None:
-    if isinstance(method, type) or not isinstance(method, Inference):
-        raise TypeError(
-            f"inference must be an instance such as topyro.VariationalEM(), not {method!r}."
-        )
-    if isinstance(method, ChecksModel):
-        method.check(model)

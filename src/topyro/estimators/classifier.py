@@ -1,11 +1,9 @@
 """What the two classifiers share."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from jax import Array
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
@@ -13,13 +11,10 @@ from sklearn.utils.metaestimators import available_if
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
-from topyro.estimators.base import TopicEstimator, can_stream, is_auto
-from topyro.inference.calibration import fit_and_calibrate
+from topyro.estimators.base import TopicEstimator, can_stream
 from topyro.inference.prediction import predict
-from topyro.inference.prediction_constrained.method import PredictionConstrained
-from topyro.inference.results import Calibration, Fit, Inference
-from topyro.inference.summary import completed
-from topyro.models.interface import Model
+from topyro.inference.results import Fit, Inference
+from topyro.models.model import Model
 from topyro.models.options import check_choice
 from topyro.targets import Classes, Target, target_of
 
@@ -89,7 +84,7 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
     def predict_log_proba(self, X: Any, *, covariates: Any = None) -> np.ndarray:
         """log p(y | w), documents x classes or tags."""
         logits = self._predict(X, covariates).logits
-        return self.model_.scorer.response.log_probabilities(logits)
+        return self.model_.outcome.response.log_probabilities(logits)
 
     def predict_proba(self, X: Any, *, covariates: Any = None) -> np.ndarray:
         """p(y | w), documents x classes or tags."""
@@ -98,7 +93,7 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
     def decision_function(self, X: Any, *, covariates: Any = None) -> np.ndarray:
         """The log-odds of each tag or of the second of two classes, and otherwise log p(y | w)."""
         logits = self._predict(X, covariates).logits
-        return self.model_.scorer.response.decision_function(logits)
+        return self.model_.outcome.response.decision_function(logits)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, covariates: Any = None) -> float:
         """The accuracy on the documents that have a label. With tags, the whole set must be right.
@@ -123,15 +118,9 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
     def _target_kind(self, y: Any) -> type[Target]:
         return Classes
 
-    def _infer(self, method: Inference, key: Array, model: Model, corpus: Corpus) -> Fit:
+    def _calibrates(self) -> bool:
         check_choice("calibrate", self.calibrate, ("auto", True, False))
-        # PredictionConstrained holds documents out anyway, so its calibration costs no second fit.
-        built_in = isinstance(method, PredictionConstrained)
-        wanted = (built_in or self.inference is None) if is_auto(self.calibrate) else self.calibrate
-        if wanted and not built_in:
-            return completed(model, fit_and_calibrate(method, key, model, corpus), corpus, method)
-        fit = super()._infer(method, key, model, corpus)
-        return replace(fit, calibration=Calibration()) if built_in and not wanted else fit
+        return bool(self.calibrate)
 
     def _doubts(self, model: Model, fit: Fit, corpus: Corpus, method: Inference) -> Iterator[str]:
         yield from super()._doubts(model, fit, corpus, method)
@@ -140,8 +129,8 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         probe = corpus.take(rows[:: max(len(rows) // _DOCUMENTS_TO_PROBE, 1)])
         if len(np.unique(probe.strata)) < 2:
             return
-        logits = predict(model, fit, probe.counts, method, probe.covariates).logits
-        predicted = model.scorer.response.decide(logits, fit.calibration.thresholds)
+        logits = predict(model, fit, probe.counts, method, probe.inputs).logits
+        predicted = model.outcome.response.decide(logits, fit.calibration.thresholds)
         if len(np.unique(predicted, axis=0)) == 1:
             yield (
                 "The fit collapsed: it predicts one class for all the training documents tried. "

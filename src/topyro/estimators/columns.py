@@ -12,10 +12,10 @@ from sklearn.utils.validation import validate_data
 
 from topyro.corpus.counts import check_counts
 from topyro.corpus.covariates import Covariates
-from topyro.corpus.documents import Corpus
+from topyro.corpus.documents import Corpus, Inputs
 from topyro.inference.svi.method import SVI
 
-_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "vocabulary_", "topic_names_")
+_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "vocabulary_", "topic_names_", "seed_words_")
 
 
 def describe_columns(X: Any, vocabulary: Any, n_words: int) -> dict[str, Any]:
@@ -48,20 +48,20 @@ def check_new_counts(estimator: BaseEstimator, X: Any) -> sparse.csr_array:
     return counts
 
 
-def check_new_covariates(estimator: Any, covariates: Any, n_documents: int) -> np.ndarray | None:
-    """The covariates of new documents as the model reads them, or None for the average ones."""
+def check_new_covariates(estimator: Any, covariates: Any, n_documents: int) -> Inputs:
+    """The covariates of new documents as the model reads them, or none for the average ones."""
     known: Any = getattr(estimator, "covariates_", None)
     if covariates is None:
-        if estimator.model_.prevalence_part is not None:
+        if known is not None and estimator.model_.proportions.shapes:
             warnings.warn(
                 f"The model was fitted with the covariates {list(known.names)}. Without "
                 "covariates=, each document has those of the average training document.",
                 stacklevel=4,
             )
-        return None
+        return {}
     if known is None:
         raise ValueError("The model was fitted without covariates, so leave covariates= out.")
-    return known.encode(covariates, n_documents)
+    return {"covariates": known.encode(covariates, n_documents)}
 
 
 def with_covariates(
@@ -70,10 +70,6 @@ def with_covariates(
     """`corpus` with the covariates of a new fit, which `learned` then describes."""
     own_program = isinstance(estimator.inference, SVI) and estimator.inference.program is not None
     if covariates is None:
-        if estimator.prevalence is not None:
-            raise ValueError(
-                "prevalence needs the documents' covariates: fit(X, covariates=frame)."
-            )
         return corpus
     if estimator.prevalence is None and not own_program:
         raise ValueError(
@@ -81,4 +77,6 @@ def with_covariates(
             "prevalence=topyro.DirichletRegression()."
         )
     learned["covariates_"] = Covariates.of(covariates, len(corpus))
-    return replace(corpus, covariates=learned["covariates_"].encode(covariates, len(corpus)))
+    return replace(
+        corpus, inputs={"covariates": learned["covariates_"].encode(covariates, len(corpus))}
+    )

@@ -13,14 +13,14 @@ from topyro.inference.monte_carlo_em.method import MonteCarloEM
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.inference.svi.method import SVI
-from topyro.models.interface import Model, Need
+from topyro.models.model import Model
+from topyro.models.parts.part import Operation
 from topyro.models.specs import DiscModel
 from topyro.models.transforms import (
     BlockTransform,
     FixedTransform,
     LearnedTransform,
 )
-from topyro.models.usage import topic_usage
 
 # A topic belongs to a class that accounts for at least this share of its use under T.
 _OWNED = 0.75
@@ -45,10 +45,13 @@ class DiscLDA(TopicClassifier):
         topic_word_prior: The Dirichlet prior on a topic's words: a number, one for each word, or
             topics x words.
         damping: From 0 to 1. A count above 1 is raised to the power `1 - damping`.
-        calibrate: Fit the probabilities on held-out documents. "auto" does so unless `inference`
-            names a method other than `PredictionConstrained`, for which it costs a second fit.
+        calibrate: Fit the probabilities on held-out documents, as "auto" does. Under a method
+            other than `PredictionConstrained` that costs a second fit.
         class_weight: As in scikit-learn: a dict, "balanced", or None.
         unlabelled: The label that marks a document without one. Among strings, None and NaN do.
+        estimation_share: The share of the labelled documents that is set aside for findings and
+            the held-out score. "auto" is 0.2 under `PredictionConstrained`, and 0 under the other
+            methods. With 0, `interpret.effects` needs new documents.
         n_jobs: Threads. None is every core up to eight.
         verbose: Show progress bars on stderr.
         checkpoint: A folder in which a fit saves its state, and from which the same fit resumes.
@@ -74,6 +77,7 @@ class DiscLDA(TopicClassifier):
         calibrate: bool | str = "auto",
         class_weight: Any = None,
         unlabelled: Any = None,
+        estimation_share: float | str = "auto",
         n_jobs: int | None = None,
         verbose: bool = False,
         checkpoint: Any = None,
@@ -92,6 +96,7 @@ class DiscLDA(TopicClassifier):
         self.calibrate = calibrate
         self.class_weight = class_weight
         self.unlabelled = unlabelled
+        self.estimation_share = estimation_share
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.checkpoint = checkpoint
@@ -125,9 +130,9 @@ class DiscLDA(TopicClassifier):
     @property
     def topic_classes_(self) -> np.ndarray:
         """For each topic the class that it belongs to, or None where it is shared."""
-        usage = topic_usage(self._result().topic_map(self.model_))
-        owners = self.classes_.astype(object)[usage.argmax(axis=0)]
-        owners[usage.max(axis=0) <= _OWNED * usage.sum(axis=0)] = None
+        shares = self._result().topic_map(self.model_).class_shares()
+        owners = self.classes_.astype(object)[shares.argmax(axis=0)]
+        owners[shares.max(axis=0) <= _OWNED * shares.sum(axis=0)] = None
         return owners
 
     def _build_model(self, corpus: Corpus) -> Model:
@@ -153,19 +158,19 @@ class DiscLDA(TopicClassifier):
             ),
         )
         sized = not (is_auto(self.n_class_topics) and is_auto(self.n_shared_topics))
-        if sized and model.transform_shape != model.blocks.shape:
+        if sized and model.assignment.shape != model.blocks.shape:
             raise ValueError(
-                f"T has shape {model.transform_shape}, but n_class_topics and n_shared_topics "
+                f"T has shape {model.assignment.shape}, but n_class_topics and n_shared_topics "
                 f"call for the shape {model.blocks.shape}. Leave them out to take T's own sizes."
             )
         return model
 
     def _default_inference(self, model: Model) -> Inference:
-        if not model.needs.keys() <= PredictionConstrained.serves:
-            others: tuple[Any, ...] = (Gibbs(), SVI(), MonteCarloEM())
-            return max(others, key=lambda method: len(model.needs.keys() & method.serves))
+        if model.limit_on(Operation.DESCEND):
+            others = Gibbs(), SVI(), MonteCarloEM()
+            return next((each for each in others if not model.limit_on(each.operation)), SVI())
         sized = not (is_auto(self.n_class_topics) or is_auto(self.n_shared_topics))
-        if not sized or Need.LEARNED_T in model.needs:
+        if not sized or isinstance(self.topic_transform, LearnedTransform):
             return PredictionConstrained()
         return PredictionConstrained(
             n_start_passes=6, n_start_steps=4, n_reading_rounds=0, max_topic_rounds=0

@@ -1,21 +1,18 @@
 """Plain latent Dirichlet allocation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
-from jax import Array
 from sklearn.utils.metaestimators import available_if
 
 from topyro.corpus.documents import Corpus
 from topyro.estimators.base import TopicEstimator, can_stream
-from topyro.estimators.steering import with_subjects_whole
-from topyro.inference.results import Fit, Inference, PointEstimate
-from topyro.inference.svi.method import SVI
+from topyro.inference.method import Method, as_method
+from topyro.inference.results import Inference
 from topyro.inference.variational_em.method import VariationalEM
-from topyro.models.interface import Model
+from topyro.models.model import Model
 from topyro.models.specs import LogisticModel
+from topyro.training.unsupervised import Unsupervised
 
 
 class LDA(TopicEstimator):
@@ -28,13 +25,17 @@ class LDA(TopicEstimator):
             for each.
         topic_word_prior: The Dirichlet prior on a topic's words: a number, one for each word, or
             topics x words.
+        estimation_share: The share of the documents that is first set aside, to give
+            `settings_["held_out_perplexity"]`. "auto" is 0.
         n_jobs: Threads. None is every core up to eight.
         verbose: Show progress bars on stderr.
         checkpoint: A folder in which a fit saves its state, and from which the same fit resumes.
         random_state: The seed.
-        prevalence: How `covariates` bear on a document's topics, such as `DirichletRegression()`.
+        prevalence: How `covariates` bear on a document's topics, such as `DirichletRegression()`,
+            or `LogisticNormal()` for correlated topics.
         seed_words: A name and some words for each of the first topics.
-        init: A fitted model, or an array of topics x words, that the topics start from.
+        init: A fitted model, or an array of topics x words, that the topics start from. A model's
+            seed words come along, unless `seed_words` is given.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class LDA(TopicEstimator):
         inference: Inference | None = None,
         doc_topic_prior: Any = "auto",
         topic_word_prior: Any = "auto",
+        estimation_share: float | str = "auto",
         n_jobs: int | None = None,
         verbose: bool = False,
         checkpoint: Any = None,
@@ -56,6 +58,7 @@ class LDA(TopicEstimator):
         self.inference = inference
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
+        self.estimation_share = estimation_share
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.checkpoint = checkpoint
@@ -71,10 +74,14 @@ class LDA(TopicEstimator):
         sample_weight: Any = None,
         *,
         vocabulary: Any = None,
+        groups: Any = None,
         covariates: Any = None,
     ) -> Self:
-        """Learn topics from word counts, documents x words. `y` is ignored."""
-        return self._fit(X, None, sample_weight, None, vocabulary, None, covariates)
+        """Learn topics from word counts, documents x words. `y` is ignored.
+
+        Where `estimation_share` sets documents aside, no split parts one of `groups`.
+        """
+        return self._fit(X, None, sample_weight, None, vocabulary, groups, covariates)
 
     @available_if(can_stream)
     def partial_fit(
@@ -86,25 +93,9 @@ class LDA(TopicEstimator):
     def _build_model(self, corpus: Corpus) -> Model:
         return LogisticModel(**self._resolve_topics(corpus))
 
-    def _infer(self, method: Inference, key: Array, model: Any, corpus: Corpus) -> Fit:
-        """With covariates, fit without them first. Effects are read through those topics."""
-        if corpus.covariates is None:
-            fit = super()._infer(method, key, model, corpus)
-            if (steering := with_subjects_whole(model, fit, corpus)) is None:
-                return fit
-            again = super()._infer(method, key, model.steered(steering), corpus)
-            return replace(again, history=fit.history + again.history)
-        plain = replace(model, prevalence=None, n_covariates=0)
-        blind = replace(method, program=None, guide=None) if isinstance(method, SVI) else method
-        first = self._infer(blind, key, plain, replace(corpus, covariates=None))
-        start = (first.topics.T * np.asarray(first.class_topics).sum(axis=0)).astype(np.float32)
-        started = model.steered(replace(model.steering, start=start))
-        fit = super()._infer(method, key, started, corpus)
-        kept = PointEstimate(
-            topics=first.topics, doc_topic_prior=first.doc_topic_prior, n_steps=first.n_steps
-        )
-        return replace(fit, history=first.history + fit.history, without_covariates=kept)
+    def _method(self, inference: Inference) -> Method:
+        return Unsupervised(as_method(inference))
 
     def _default_inference(self, model: Model) -> Inference:
-        steered = model.steering.n_seeded or model.n_covariates
-        return VariationalEM(seeding="nmf") if steered else VariationalEM()
+        guided = model.topic_prior.n_seeded or model.n_covariates or self.prevalence is not None
+        return VariationalEM(seeding="nmf") if guided else VariationalEM()

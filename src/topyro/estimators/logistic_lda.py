@@ -11,9 +11,9 @@ from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.inference.svi.method import SVI
 from topyro.inference.variational_em.method import VariationalEM
-from topyro.models.heads.function import Params
 from topyro.models.heads.linear import Head, SoftmaxHead, UnitSphereHead
-from topyro.models.interface import Model
+from topyro.models.model import Model
+from topyro.models.parts.part import Params
 from topyro.models.responses import Response
 from topyro.models.specs import LogisticModel
 from topyro.targets import Classes, Tags, Target, kind_of
@@ -35,17 +35,22 @@ class LogisticLDA(TopicClassifier):
         topic_word_prior: The Dirichlet prior on a topic's words: a number, one for each word, or
             topics x words.
         damping: From 0 to 1. A count above 1 is raised to the power `1 - damping`.
-        calibrate: Fit the probabilities on held-out documents. "auto" does so unless `inference`
-            names a method other than `PredictionConstrained`, for which it costs a second fit.
+        calibrate: Fit the probabilities on held-out documents, as "auto" does. Under a method
+            other than `PredictionConstrained` that costs a second fit.
         class_weight: As in scikit-learn: a dict, "balanced", or None.
         unlabelled: The label that marks a document without one. Among strings, None and NaN do.
+        estimation_share: The share of the labelled documents that is set aside for findings and
+            the held-out score. "auto" is 0.2 under `PredictionConstrained`, and 0 under the other
+            methods. With 0, `interpret.effects` needs new documents.
         n_jobs: Threads. None is every core up to eight.
         verbose: Show progress bars on stderr.
         checkpoint: A folder in which a fit saves its state, and from which the same fit resumes.
         random_state: The seed.
-        prevalence: How `covariates` bear on a document's topics, such as `DirichletRegression()`.
+        prevalence: How `covariates` bear on a document's topics, such as `DirichletRegression()`,
+            or `LogisticNormal()` for correlated topics.
         seed_words: A name and some words for each of the first topics.
-        init: A fitted model, or an array of topics x words, that the topics start from.
+        init: A fitted model, or an array of topics x words, that the topics start from. A model's
+            seed words come along, unless `seed_words` is given.
         response: `Ordinal()` for ordered classes. None follows `y`: one class, or several tags.
     """
 
@@ -64,6 +69,7 @@ class LogisticLDA(TopicClassifier):
         calibrate: bool | str = "auto",
         class_weight: Any = None,
         unlabelled: Any = None,
+        estimation_share: float | str = "auto",
         n_jobs: int | None = None,
         verbose: bool = False,
         checkpoint: Any = None,
@@ -83,6 +89,7 @@ class LogisticLDA(TopicClassifier):
         self.calibrate = calibrate
         self.class_weight = class_weight
         self.unlabelled = unlabelled
+        self.estimation_share = estimation_share
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.checkpoint = checkpoint

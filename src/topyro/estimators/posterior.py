@@ -3,6 +3,7 @@
 import warnings
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import jax
@@ -22,7 +23,8 @@ from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.records import TrainingRecord
 from topyro.inference.results import Fit
 from topyro.inference.runtime.cache import use_cache
-from topyro.models.interface import Model, Need
+from topyro.models.model import Model
+from topyro.models.parts.part import Operation
 
 _LONGER = "Raise max_sweeps. If that does not help, use fewer topics: spare ones keep changing."
 _WITH_PRIOR = (
@@ -107,28 +109,27 @@ class SamplesPosterior:
         own: Any = self
         fit, classes = own._result(), getattr(own, "classes_", None)
         corpus = Corpus.without_labels(check_new_counts(own, X))
-        check_new_covariates(own, None, len(corpus))
         if y is not None:
             if not own.model_.n_classes:
                 raise ValueError(f"{type(self).__name__} predicts no labels. Leave y out.")
             corpus, _ = own._read_corpus(corpus.counts, y, None, classes)
-        return Reading(own.model_, fit, own.inference_, corpus, classes, own.n_jobs)
+        encode = partial(check_new_covariates, own, n_documents=len(corpus))
+        return Reading(own.model_, fit, own.inference_, corpus, classes, own.n_jobs, encode)
 
 
 def _generative(model: Model, name: str) -> Model:
     """`model` as Gibbs samples it, with every token counted once."""
-    for need, part in model.needs.items():
-        if need not in Gibbs.serves:
-            cure = _WITH_PRIOR if need in (Need.LEARNED_T, Need.ANY_T) else ""
-            raise ValueError(
-                f"sample_posterior cannot sample this {name}: Gibbs has no draw for {part}.{cure}"
-            )
+    if limit := model.limit_on(Operation.DRAW):
+        cure = _WITH_PRIOR if limit in model.assignment.limits() else ""
+        raise ValueError(
+            f"sample_posterior cannot sample this {name}: Gibbs has no draw for {limit.name}.{cure}"
+        )
     if model.damping:
         warnings.warn(
             f"The posterior counts every token once, so damping={model.damping} is left out of it.",
             stacklevel=3,
         )
-    return replace(model, damping=0.0)  # type: ignore[type-var]
+    return model.changed(damping=0.0)
 
 
 def _summary(model: Model, last: Round) -> Fit:

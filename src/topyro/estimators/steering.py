@@ -1,9 +1,8 @@
-"""From `seed_words`, `init` and an array as `topic_word_prior` to a model's `Steering`."""
+"""From `seed_words`, `init` and an array as `topic_word_prior` to a model's `TopicPrior`."""
 
 import unicodedata
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,23 +10,20 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.documents import Corpus
-from topyro.inference.prediction import infer
+from topyro.exceptions import warn
 from topyro.inference.results import Fit
-from topyro.models.interface import Model
-from topyro.models.priors.steering import Steering
+from topyro.models.model import Model
+from topyro.models.parts.emissions import TopicPrior
+from topyro.models.specs import DiscModel
 from topyro.text.topic_names import TopicNames
 from topyro.training.seen import seen_by
 
 MAX_SEEDS = 1000
-# Seeds mark a subject, and not an aspect of most documents, if their topic's tokens lie this many
-# times as often in the documents that hold them. A free topic that has this share of the seeded
-# topic's liking for those documents is then a part of the subject.
-_SUBJECT, _PART = 2.5, 0.2
-# The pseudo-counts that then hold it to the words of the whole corpus, in average topics.
-_BACKGROUND = 8.0
 # A topic stays a class's own if that class had this share of its tokens in the earlier model.
 _OWN_SHARE = 0.9
 _LITTLE_OVERLAP = 0.5
+# A topic keeps its name while the cosine of its distinctive words, then and now, is at least this.
+_SAME_TOPIC = 0.5
 
 
 def sizes_of(estimator: Any) -> list[int]:
@@ -48,36 +44,78 @@ def least_word_prior(prior: Any) -> Any:
     return float(values.min())
 
 
-def steer(
+def seeds_of(estimator: Any) -> Mapping[str, Any]:
+    """The estimator's seed words, or where it gives none, those of its `init`."""
+    seeds = estimator.seed_words
+    if seeds is None and estimator.init is not None and "seed_words" in vars(estimator):
+        earlier = _earlier(estimator.init)[2]
+        seeds = getattr(earlier, "seed_words_", getattr(earlier, "seed_words", None))
+    if not isinstance(seeds, Mapping | None):
+        raise TypeError(
+            f'seed_words must be a dict such as {{"price": ["cost", "cheap"]}}, not {seeds!r:.80}.'
+        )
+    return seeds or {}
+
+
+def topic_prior_of(
     estimator: Any, model: Model, corpus: Corpus, learned: dict[str, Any]
-) -> tuple[Steering, TopicNames]:
-    """The steering of a new fit, and the names that its topics get."""
+) -> TopicPrior:
+    """What is known of a new fit's topics. `learned` gains their names and their seeds."""
     words, names = learned["vocabulary_"], TopicNames(())
     pseudo_counts = _uneven_prior(estimator.topic_word_prior, model)
-    start = usage = is_seed = shaped = None
+    start = allowed = is_seed = None
     if estimator.init is not None:
         topics, earlier_words, earlier = _earlier(estimator.init)
         start = _start(topics, earlier_words, words, model, corpus)
-        usage = _usage(earlier, learned.get("classes_"), model)
-        if earlier is not None and earlier.result_.seen is not None:
-            shaped = seen_by(earlier.result_, earlier_words, words, corpus)
+        allowed = _allowed(earlier, learned.get("classes_"), model)
         names = getattr(earlier, "topic_names_", names)
-    names, seeds = names.resized(model.n_topics), estimator.seed_words
-    if seeds is not None:
-        is_seed = _seed_table(seeds, words, model, corpus)
+        words = earlier_words if words is None else words
+    names, are_own = names.resized(model.n_topics), estimator.seed_words is not None
+    if seeds := seeds_of(estimator):
+        is_seed = _seed_table(seeds, words, model, corpus, are_own)
         anchors = np.zeros((model.n_words, model.n_topics), np.float32)
         anchors[:, : len(seeds)] = is_seed * (corpus.weights @ corpus.counts)[:, None]
         pseudo_counts = anchors if pseudo_counts is None else anchors + pseudo_counts
-        names = TopicNames((*seeds, *names.names[len(seeds) :]), names.hidden)
-    found = Steering(
+        learned["seed_words_"] = {name: _listed(given) for name, given in seeds.items()}
+        if are_own:
+            names = TopicNames((*seeds, *names.names[len(seeds) :]), names.hidden)
+    learned |= {"topic_names_": names} if names else {}
+    return TopicPrior(
         pseudo_counts=pseudo_counts,
-        n_seeded=len(seeds or ()),
-        start=start,
-        usage=usage,
+        n_seeded=len(seeds),
         seeds=is_seed,
-        shaped_start=shaped,
+        start=start,
+        allowed=allowed,
     )
-    return found, names
+
+
+def names_that_hold(names: TopicNames, estimator: Any, model: Model, fit: Fit) -> TopicNames:
+    """`names`, without what `init` said of topics that have since become others."""
+    if (start := model.topic_prior.start) is None:
+        return names
+    then, now = _distinctive(start.T), _distinctive(fit.topics)
+    moved = (then * now).sum(axis=1) < _SAME_TOPIC
+    moved[: len(estimator.seed_words or ())] = False
+    lost = [k for k in np.flatnonzero(moved).tolist() if names.names[k] or k in names.hidden]
+    if not lost:
+        return names
+    warn(
+        f"Topics {lost} are no longer those of init, so they lose their names and are not hidden: "
+        f"{[names.names[k] for k in lost]}. Read them, and name them again."
+    )
+    kept = tuple("" if k in lost else name for k, name in enumerate(names.names))
+    return TopicNames(kept, tuple(k for k in names.hidden if k not in lost))
+
+
+def _distinctive(tables: np.ndarray) -> np.ndarray:
+    """For each topic, a unit vector of how much each word sets it apart from the average one."""
+    topics = tables / np.maximum(tables.sum(axis=1, keepdims=True), 1e-30)
+    apart = np.sqrt(np.maximum(topics - topics.mean(axis=0) * (len(topics) > 1), 0))
+    return apart / np.maximum(np.linalg.norm(apart, axis=1, keepdims=True), 1e-30)
+
+
+def _listed(words: Any) -> list[str]:
+    return [words] if isinstance(words, str) else [str(word) for word in words]
 
 
 def _uneven_prior(prior: Any, model: Model) -> np.ndarray | None:
@@ -91,38 +129,10 @@ def _uneven_prior(prior: Any, model: Model) -> np.ndarray | None:
     return (np.atleast_2d(prior).T - model.topic_word_prior).astype(np.float32)
 
 
-def with_subjects_whole(model: Model, fit: Fit, corpus: Corpus) -> Steering | None:
-    """The steering of a second fit, if free topics of `fit` took over parts of seeded subjects.
-
-    Each such topic gives its words to the seeded one, and is kept from splitting it again.
-    """
-    steering = model.steering
-    if steering.seeds is None or steering.pseudo_counts is None:
-        return None
-    tokens = infer(model, fit, corpus.counts).topic_counts * corpus.weights[:, None]
-    sizes, has_seed = tokens.sum(axis=0) + 1e-6, corpus.counts @ steering.seeds > 0
-    inside = tokens.T @ has_seed
-    rates, n_seeded = inside / sizes[:, None], steering.n_seeded
-    is_subject = np.diag(rates) > _SUBJECT * inside.sum(axis=0) / sizes.sum()
-    liking = is_subject * rates / np.maximum(np.diag(rates), 1e-6)
-    parts = n_seeded + np.flatnonzero(liking[n_seeded:].max(axis=1) > _PART)
-    if not len(parts):
-        return None
-    start, anchors = fit.topics.T * sizes, steering.pseudo_counts.copy()
-    for part in parts:
-        start[:, liking[part].argmax()] += start[:, part]
-    start[:, parts] = (corpus.weights @ corpus.counts)[:, None] * _BACKGROUND / model.n_topics
-    held = np.union1d(parts, liking[parts].argmax(axis=1))
-    anchors[:, held] += start[:, held]
-    return replace(steering, pseudo_counts=anchors, start=start.astype(np.float32))
-
-
-def _seed_table(seeds: Any, words: np.ndarray | None, model: Model, corpus: Corpus) -> np.ndarray:
-    """Words x seeded topics, with 1 for each seed word."""
-    if not isinstance(seeds, Mapping) or not seeds:
-        raise TypeError(
-            f'seed_words must be a dict such as {{"price": ["cost", "cheap"]}}, not {seeds!r:.80}.'
-        )
+def _seed_table(
+    seeds: Mapping[str, Any], words: Any, model: Model, corpus: Corpus, are_own: bool
+) -> np.ndarray:
+    """Words x seeded topics, with 1 for each seed word. Inherited ones may all be absent."""
     if len(seeds) > model.n_topics:
         raise ValueError(f"seed_words names {len(seeds)} topics, but there are {model.n_topics}.")
     if words is None:
@@ -131,14 +141,14 @@ def _seed_table(seeds: Any, words: np.ndarray | None, model: Model, corpus: Corp
     columns |= {word: column for column, word in enumerate(words)}
     totals, is_seed = corpus.weights @ corpus.counts, np.zeros((model.n_words, len(seeds)), "f4")
     for topic, (name, given) in enumerate(seeds.items()):
-        given = [given] if isinstance(given, str) else list(given)
+        given = _listed(given)
         if len(given) > MAX_SEEDS:
             raise ValueError(
                 f"{name!r} has {len(given):,} seed words, past the limit of {MAX_SEEDS:,}."
             )
-        found = {word: columns.get(word, columns.get(_folded(word))) for word in map(str, given)}
+        found = {word: columns.get(word, columns.get(_folded(word))) for word in given}
         known = [column for column in found.values() if column is not None and totals[column]]
-        if not known:
+        if are_own and not known:
             raise ValueError(
                 f"None of the seed words of {name!r} is in the vocabulary: {given[:10]}."
             )
@@ -203,28 +213,34 @@ def _start(topics: np.ndarray, theirs: Any, ours: Any, model: Model, corpus: Cor
     return counts
 
 
-def seen_before(init: Any) -> np.ndarray:
-    """The fingerprints of the documents whose targets shaped `init`."""
+def earlier_fit(init: Any) -> Fit | None:
+    """The fit of `init`, if it is a model."""
     earlier = None if init is None else _earlier(init)[2]
-    seen = None if earlier is None else earlier.result_.seen
-    return np.empty(0, np.uint64) if seen is None else seen.fingerprints
+    return None if earlier is None else earlier.result_
 
 
-def _usage(earlier: Any, classes: Any, model: Model) -> np.ndarray | None:
+def seen_by_init(init: Any, words: Any, corpus: Corpus) -> np.ndarray:
+    """The documents whose targets shaped `init`."""
+    if (fit := earlier_fit(init)) is None:
+        return np.zeros(len(corpus), bool)
+    return seen_by(fit, _earlier(init)[1], words, corpus)
+
+
+def _allowed(earlier: Any, classes: Any, model: Model) -> np.ndarray | None:
     """A topic that was one class's stays so. The others, and all for a new class, are open."""
     if not model.n_classes:
         return None
-    usage = np.ones((model.n_classes, model.n_topics), bool)
+    allowed = np.ones((model.n_classes, model.n_topics), bool)
     if getattr(getattr(earlier, "model_", None), "n_classes", 0):
         tokens = earlier.result_.class_topics
         theirs = np.asarray(getattr(earlier, "classes_", range(len(tokens)))).tolist()
         ours = list(range(model.n_classes)) if classes is None else classes.tolist()
-        if model.words_need_class and ours != theirs:
+        if isinstance(model, DiscModel) and ours != theirs:
             raise ValueError(
                 f"DiscLDA's topics go by class, so init needs the classes {ours}, not {theirs}."
             )
         for topic, column in enumerate(tokens.T):
             owner = theirs[column.argmax()]
             if column.max() > _OWN_SHARE * column.sum() and owner in ours:
-                usage[:, topic] = [label == owner or label not in theirs for label in ours]
-    return usage | ~usage.any(axis=1, keepdims=True)
+                allowed[:, topic] = [label == owner or label not in theirs for label in ours]
+    return allowed | ~allowed.any(axis=1, keepdims=True)

@@ -13,8 +13,8 @@ from topyro.estimators.base import TopicEstimator
 from topyro.inference.prediction_constrained import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.models.heads import Head, SoftmaxHead
-from topyro.models.heads.function import Params
-from topyro.models.interface import Model
+from topyro.models.model import Model
+from topyro.models.parts.part import Params
 from topyro.models.responses import Normal, as_response
 from topyro.models.specs import LogisticModel
 from topyro.targets import Target, kind_of, target_of
@@ -49,6 +49,7 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         doc_topic_prior: Any = "auto",
         topic_word_prior: Any = "auto",
         damping: float | str = "auto",
+        estimation_share: float | str = "auto",
         n_jobs: int | None = None,
         verbose: bool = False,
         checkpoint: Any = None,
@@ -65,6 +66,7 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
         self.damping = damping
+        self.estimation_share = estimation_share
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.checkpoint = checkpoint

@@ -12,7 +12,7 @@ from topyro.evaluation.words import weigh_words
 from topyro.inference.prediction import predict
 from topyro.inference.records import EstimationSample
 from topyro.inference.results import Fit
-from topyro.models.interface import Model
+from topyro.models.model import Model
 
 
 def read_sample(
@@ -30,8 +30,8 @@ def read_sample(
     # Through the prior, a covariate would seem to have an effect on proportions whatever the words.
     found = predict(model, fit, sparse.vstack([sample.counts, no_words], format="csr"), method)
     logits, targets = found.logits[:-1], sample.labels
-    if sample.covariates is not None:
-        logits = predict(model, fit, sample.counts, method, sample.covariates).logits
+    if sample.inputs:
+        logits = predict(model, fit, sample.counts, method, sample.inputs).logits
     members = sample.kind.membership(targets, sample.n_classes).T.toarray() > 0
     weights = sample.weights
     if sample.class_weights is not None:
@@ -40,13 +40,13 @@ def read_sample(
     clusters = np.unique(groups, return_inverse=True)[1]
 
     def log_likelihood(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return np.asarray(model.scorer.log_likelihood(fit.head_params, logits, targets), float)
+        return np.asarray(model.outcome.log_likelihood(fit.head_params, logits, targets), float)
 
     def mean(values: np.ndarray) -> float:
         return float(np.average(values, weights=sample.weights.astype(float)))
 
     scores_classes = targets.dtype.kind == "i" and logits.shape == members.shape
-    decided = model.scorer.response.decide(logits, fit.calibration.thresholds)
+    decided = model.outcome.response.decide(logits, fit.calibration.thresholds)
     return EstimationSample(
         proportions=found.proportions[:-1].astype(np.float32),
         targets=targets,

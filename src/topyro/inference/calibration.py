@@ -1,24 +1,31 @@
 """Probabilities fitted to documents that the model was not fitted to."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
-from jax import Array
 
 from topyro.corpus.documents import Corpus
-from topyro.inference import runtime
 from topyro.inference.prediction import Predictor, predict
-from topyro.inference.results import Calibration, Fit, Inference, PointEstimate
-from topyro.inference.summary import completed
-from topyro.models.interface import Model, Need
-
-HELD_OUT_SHARE = 0.2
+from topyro.inference.results import Calibration, PointEstimate
+from topyro.models.model import Model
 
 # Normal priors on the changes of log scale and of power. They decide when few are held out.
 _PRIOR_SCALES = np.array([2.0, 0.3])
 _NUDGE = 1e-6
+# As many documents as this are taken to have another's target, so that a few right answers cannot
+# make a model certain. Platt (1999) softens his targets alike.
+_DOUBTFUL_DOCUMENTS, _FEWEST_SWAPS = 2.0, 200
+
+
+class Scored(NamedTuple):
+    """Documents' scores before calibration, their weighted lengths, their targets and weights."""
+
+    scores: np.ndarray
+    lengths: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
 
 
 class Validation(NamedTuple):
@@ -28,66 +35,94 @@ class Validation(NamedTuple):
     losses: np.ndarray
     record: dict[str, float]
 
-    def z_score(self, rival: "Validation") -> float:
-        """How much lower the losses are than `rival`'s, in standard errors of the difference."""
-        gains = rival.losses - self.losses
+    def z_score(self, other: "Validation") -> float:
+        """How much lower the losses are than `other`'s, in standard errors of the difference."""
+        gains = other.losses - self.losses
         if len(gains) < 2:
             return 0.0
         return float(gains.mean() / (gains.std() / np.sqrt(len(gains)) + 1e-9))
 
 
-def validate(
-    model: Model, fit: PointEstimate, held: Corpus, method: Inference | None = None
-) -> Validation:
-    """Choose the scale and the power of length that minimise the log loss of `held`."""
+def score(model: Model, fit: PointEstimate, held: Corpus, method: Any = None) -> list[Scored]:
+    """What `fit` says of labelled documents that it has not seen, if there are any."""
     if not len(held):
-        return Validation(fit.calibration, np.zeros(0), {})
-    scores = predict(model, fit, held.counts, method, held.covariates).scores.astype(np.float64)
+        return []
+    scores = predict(model, fit, held.counts, method, held.inputs).scores.astype(np.float64)
     lengths = fit.weigh(held.counts).sum(axis=1).astype(np.float64)
-    weights = held.weights / held.weights.mean(dtype=np.float64)
-    # Pivoting on the typical length makes the two changes nearly independent.
-    typical = np.log1p(lengths).mean()
-    predictor = Predictor.of(model, fit)
+    return [Scored(scores, lengths, held.labels, held.weights)]
 
-    def shifted(change: np.ndarray) -> Predictor:
-        calibration = replace(
+
+def validate(model: Model, fit: PointEstimate, held: Corpus) -> Validation:
+    """The losses of `held`, under the calibration that minimises them."""
+    if not (scored := score(model, fit, held)):
+        return Validation(fit.calibration, np.zeros(0), {})
+    documents, calibration = scored[0], _best(model, fit, _normalised(scored))
+    logits, weights = _logits(model, fit, calibration, documents), _normalised(scored).weights
+    losses = -weights * _log_likelihood(model, fit, logits, documents)
+    metrics = model.outcome.metrics(logits, documents.targets)
+    record = {f"held_out_{name}": np.mean(weights * values) for name, values in metrics.items()}
+    return Validation(calibration, losses, {"held_out_loss": losses.mean()} | record)
+
+
+def calibrate(model: Model, fit: PointEstimate, scored: list[Scored]) -> Calibration:
+    """The calibration for new documents, which is cautious where `scored` are few."""
+    if not scored:
+        return fit.calibration
+    documents = _normalised(scored)
+    size, rng = len(documents.weights), np.random.default_rng(0)
+    rows = np.arange(size * -(-_FEWEST_SWAPS // size)) % size
+    swapped = Scored(
+        documents.scores[rows],
+        documents.lengths[rows],
+        documents.targets[rng.permutation(rows)],
+        np.full(len(rows), _DOUBTFUL_DOCUMENTS / len(rows)),
+    )
+    found = _best(model, fit, Scored(*map(np.concatenate, zip(documents, swapped, strict=True))))
+    logits = _logits(model, fit, found, documents)
+    return replace(found, thresholds=model.outcome.response.thresholds(logits, documents.targets))
+
+
+def _normalised(scored: list[Scored]) -> Scored:
+    joined = Scored(*map(np.concatenate, zip(*scored, strict=True)))
+    return joined._replace(weights=joined.weights / joined.weights.mean(dtype=np.float64))
+
+
+def _logits(model: Model, fit: PointEstimate, calibration: Calibration, documents: Scored) -> Any:
+    predictor = Predictor.of(model, fit)._replace(calibration=calibration)
+    return predictor.logits(documents.scores, documents.lengths)
+
+
+def _log_likelihood(model: Model, fit: PointEstimate, logits: Any, documents: Scored) -> np.ndarray:
+    found = model.outcome.log_likelihood(fit.head_params, logits, documents.targets)
+    return np.asarray(found, np.float64)
+
+
+def _best(model: Model, fit: PointEstimate, documents: Scored) -> Calibration:
+    """The scale and the power of length that minimise the log loss."""
+    # Pivoting on the typical length makes the two changes nearly independent.
+    log_lengths = np.log1p(documents.lengths)
+    typical = log_lengths.mean()
+
+    def shifted(change: np.ndarray) -> Calibration:
+        return replace(
             fit.calibration,
             scale=float(fit.calibration.scale * np.exp(change[0] - change[1] * typical)),
             length_power=float(fit.calibration.length_power + change[1]),
         )
-        return predictor._replace(calibration=calibration)
 
     def losses(change: np.ndarray) -> np.ndarray:
-        logits = shifted(change).logits(scores, lengths)
-        found = model.scorer.log_likelihood(fit.head_params, logits, held.labels)
-        return -weights * np.asarray(found, np.float64)
+        logits = _logits(model, fit, shifted(change), documents)
+        return -documents.weights * _log_likelihood(model, fit, logits, documents)
 
     def objective(change: np.ndarray) -> tuple[float, np.ndarray]:
         # A loss depends on its own temperature alone, so one difference gives every slope.
         here = losses(change)
         slopes = (losses(change + np.array([_NUDGE, 0])) - here) / _NUDGE
-        gradient = np.array([slopes.sum(), slopes @ (np.log1p(lengths) - typical)])
+        gradient = np.array([slopes.sum(), slopes @ (log_lengths - typical)])
         penalty = ((change / _PRIOR_SCALES) ** 2).sum() / 2
         return penalty + here.sum(), gradient + change / _PRIOR_SCALES**2
 
-    best = scipy.optimize.minimize(
+    found = scipy.optimize.minimize(
         objective, np.zeros(2), jac=True, method="L-BFGS-B", bounds=[(-8, 8), (-2, 2)]
-    ).x
-    record = {"held_out_loss": losses(best).mean()}
-    response, logits = model.scorer.response, shifted(best).logits(scores, lengths)
-    if Need.ANY_RESPONSE not in model.needs:
-        right = response.decide(logits, None) == held.labels
-        record["held_out_accuracy"] = np.mean(weights * right)
-    thresholds = response.thresholds(logits, held.labels)
-    return Validation(
-        replace(shifted(best).calibration, thresholds=thresholds), losses(best), record
     )
-
-
-def fit_and_calibrate(method: Inference, key: Array, model: Model, corpus: Corpus) -> Fit:
-    """Calibrate any method: fit without some documents, score those, and fit again to all."""
-    held = corpus.hold_out(runtime.host_rng(key), HELD_OUT_SHARE)
-    rest = corpus.take(~held)
-    partial = completed(model, method.fit(key, model, rest), rest, method)
-    found = validate(model, partial, corpus.take(held & corpus.labelled), method)
-    return replace(method.fit(key, model, corpus), calibration=found.calibration)
+    return shifted(found.x)

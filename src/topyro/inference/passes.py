@@ -1,7 +1,6 @@
 """One mean-field pass over a corpus."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
@@ -12,9 +11,9 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.tiles import TiledCorpus
 from topyro.inference.runtime.workers import Workers
 from topyro.kernels.labels import Labels
-from topyro.kernels.topic_maps import DenseMap, TopicMap
-from topyro.kernels.variational.class_tables import stack_class_topics, unstack_counts
-from topyro.kernels.variational.e_step import Totals, expect_slab, n_padding_topics
+from topyro.kernels.topic_maps import TopicMap
+from topyro.kernels.variational.e_step import expect_slab, n_padding_topics
+from topyro.kernels.variational.mean_field import DocumentPrior
 
 
 class Expectation(NamedTuple):
@@ -22,13 +21,11 @@ class Expectation(NamedTuple):
 
     Attributes:
         word_counts: Expected tokens, words x topics.
-        mean_log_proportions: The mean of E[log theta] over documents.
         bound: The weighted sum of the documents' bounds.
         topic_counts: Expected tokens of this process's documents, documents x len(theta).
     """
 
     word_counts: Any
-    mean_log_proportions: np.ndarray
     bound: float
     topic_counts: np.ndarray
 
@@ -38,47 +35,35 @@ class Pass:
 
     def __init__(self, workers: Workers, corpus: Corpus, n_steps: int) -> None:
         self._workers, self._corpus, self._n_steps = workers, corpus, np.int32(n_steps)
-        self._stacked: Pass | None = None
+        self._placed: dict[int, tuple[TiledCorpus, Any]] = {}
 
     def __call__(
-        self,
-        word_topics: Any,
-        prior: Any,
-        labels: Labels | None = None,
-        topic_map: TopicMap | None = None,
+        self, word_topics: Any, prior: DocumentPrior, labels: Labels | None, topic_map: TopicMap
     ) -> Expectation:
-        if isinstance(topic_map, DenseMap):
-            self._stacked = self._stacked or self._stack(len(word_topics))
-            found = self._stacked(stack_class_topics(word_topics, topic_map), prior)
-            word_counts = unstack_counts(found.word_counts, word_topics, topic_map)
-            return found._replace(word_counts=word_counts)
-        (tiled, slabs), padding = self._placed, n_padding_topics(len(prior))
-        padded = _pad(word_topics, padding) if padding else word_topics
-        shapes = Totals(
-            *(jax.ShapeDtypeStruct(s, np.float32) for s in (padded.shape, (len(prior),), ()))
-        )
-        totals, results = self._workers.sweep(
-            expect_slab, slabs, shapes, padded, prior, self._n_steps, labels, topic_map
+        table, blocks = topic_map.stacked(word_topics)
+        tiled, slabs = self._place(len(word_topics), len(table))
+        padding = n_padding_topics(len(prior))
+        padded = _pad(table, padding) if padding else table
+        shape = jax.ShapeDtypeStruct(padded.shape, np.float32)
+        word_ratios, results = self._workers.sweep(
+            expect_slab, slabs, shape, padded, prior, self._n_steps, labels, blocks
         )
         counts, bounds = (tiled.gather(values) for values in zip(*results, strict=True))
         bound = self._workers.total(np.sum(self._corpus.weights * bounds, dtype=np.float64))
-        log_proportions, n_documents = jax.device_get(totals[1:])
-        mean = log_proportions / max(n_documents, np.float32(1e-30))
-        return Expectation(
-            _word_counts(word_topics, totals.word_ratios), mean, float(bound), counts
-        )
+        word_counts = topic_map.unstacked(_word_counts(table, word_ratios), word_topics)
+        return Expectation(word_counts, float(bound), counts)
 
-    @cached_property
-    def _placed(self) -> tuple[TiledCorpus, Any]:
-        corpus = self._corpus
-        return self._workers.place(replace(corpus, labels=corpus.kind.classes(corpus.labels)))
-
-    def _stack(self, n_words: int) -> "Pass":
-        corpus, counts = self._corpus, self._corpus.counts
-        shift = np.repeat(corpus.labels.astype(np.int64) * n_words, np.diff(counts.indptr))
-        shape = (len(corpus), corpus.n_classes * n_words)
-        stacked = sparse.csr_array((counts.data, counts.indices + shift, counts.indptr), shape)
-        return Pass(self._workers, replace(corpus, counts=stacked), int(self._n_steps))
+    def _place(self, n_words: int, n_rows: int) -> tuple[TiledCorpus, Any]:
+        """The slabs, for a table of `n_rows` that holds one run of `n_words` or one a class."""
+        if n_rows not in self._placed:
+            corpus, counts = self._corpus, self._corpus.counts
+            if n_rows > n_words:
+                shift = np.repeat(corpus.labels.astype(np.int64) * n_words, np.diff(counts.indptr))
+                entries = counts.data, counts.indices + shift, counts.indptr
+                counts = sparse.csr_array(entries, (len(corpus), n_rows))
+            corpus = replace(corpus, counts=counts, labels=corpus.kind.classes(corpus.labels))
+            self._placed[n_rows] = self._workers.place(corpus)
+        return self._placed[n_rows]
 
 
 @jax.jit

@@ -1,7 +1,7 @@
 """What an inference method is, and what it returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 from jax import Array
@@ -11,8 +11,9 @@ from topyro.corpus.counts import damp
 from topyro.corpus.documents import Corpus
 from topyro.corpus.padding import padded_size
 from topyro.inference.records import EstimationSample, TrainingRecord
-from topyro.kernels.topic_maps import DenseMap
-from topyro.models.interface import Model
+from topyro.models.model import Model
+from topyro.models.parts.part import Parameters
+from topyro.models.parts.proportions import ALPHA
 
 _ALIGNMENT = 64
 
@@ -51,7 +52,7 @@ class Calibration:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PointEstimate:
-    """All that prediction needs, in NumPy arrays.
+    """All that prediction needs, in NumPy arrays. `params` gives the parameters by part.
 
     Attributes:
         topics: Topics x words; rows sum to 1.
@@ -106,13 +107,32 @@ class PointEstimate:
         values = counts.data * self.word_weights[counts.indices]
         return sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
 
-    def prior(self, model: Model) -> Any:
-        """alpha, in the form that kernels take."""
-        return model.prior_at(self.doc_topic_prior, self.prevalence_params)
+    @classmethod
+    def of(cls, params: Parameters, n_words: int, **fields: Any) -> Self:
+        """The estimate at `params`, whose table of topics may have padding rows."""
+        sites = dict(params.proportions)
+        return cls(
+            topics=np.asarray(params.emissions["topics"])[:n_words].T,
+            doc_topic_prior=sites.pop(ALPHA),
+            prevalence_params=sites or None,
+            transform=params.assignment.get("transform"),
+            head_params=params.outcome,
+            **fields,
+        )
+
+    @property
+    def params(self) -> Parameters:
+        """The parameters, with a branch for each part."""
+        return Parameters(
+            {ALPHA: self.doc_topic_prior} | (self.prevalence_params or {}),
+            {} if self.transform is None else {"transform": self.transform},
+            {"topics": self.word_topics},
+            self.head_params,
+        )
 
     def topic_map(self, model: Model) -> Any:
         """T, in the form that kernels take."""
-        return model.initial_map if self.transform is None else DenseMap(self.transform)
+        return model.assignment.topic_map(self.params.assignment)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.inference.runtime.workers import Workers, gathered
-from topyro.models.interface import Model
+from topyro.models.model import Model
 
 _NMF_STEPS = 30
 # Rarer words cost as much as common ones, and say little of how documents group.
@@ -20,57 +20,57 @@ def starting_counts(
     seeding: str,
     model: Model,
     corpus: Corpus,
-    usage: np.ndarray,
+    allowed: np.ndarray,
     workers: Workers,
 ) -> np.ndarray:
     """Word counts, words x topics, by the rule that `seeding` names. Every process has the same."""
-    steering = model.steering
-    if steering.start is not None:
-        return steering.start
-    counts, n_seeded = np.ones((model.n_words, model.n_topics), np.float32), steering.n_seeded
-    if steering.seeds is not None:
-        hits = corpus.counts.log1p() @ steering.seeds
+    known = model.topic_prior
+    if known.start is not None:
+        return known.start
+    counts, n_seeded = np.ones((model.n_words, model.n_topics), np.float32), known.n_seeded
+    if known.seeds is not None:
+        hits = corpus.counts.log1p() @ known.seeds
         shares = hits / np.maximum(hits.sum(axis=1, keepdims=True), 1e-6)
         counts[:, :n_seeded] = workers.total(corpus.counts.T @ (shares * corpus.weights[:, None]))
         # A free topic that started from the seeds' documents would take the subject from them.
         corpus = replace(corpus, weights=corpus.weights * ~hits.any(axis=1))
-    if (usage := usage[:, n_seeded:]).size and seeding == "nmf":
-        counts[:, n_seeded:] = factorised_counts(gathered(workers, corpus), usage)
-    elif usage.size:
-        counts[:, n_seeded:] = seeded_counts(rng, corpus, usage, workers.total)
+    if (allowed := allowed[:, n_seeded:]).size and seeding == "nmf":
+        counts[:, n_seeded:] = factorised_counts(gathered(workers, corpus), allowed)
+    elif allowed.size:
+        counts[:, n_seeded:] = seeded_counts(rng, corpus, allowed, workers.total)
     return workers.first(counts)
 
 
 def seeded_counts(
     rng: np.random.Generator,
     corpus: Corpus,
-    usage: np.ndarray,
+    allowed: np.ndarray,
     total: Callable[[Any], Any] = lambda values: values,
 ) -> np.ndarray:
     """Noisy word counts, words x topics: each class's words dealt among the topics that it uses.
 
-    `usage` is classes x topics. With one row, labels play no part.
+    `allowed` is classes x topics. With one row, labels play no part.
     """
-    usage = (usage / usage.sum(axis=1, keepdims=True)).astype(np.float32)
-    if len(usage) == 1:
-        counts = np.outer(corpus.weights @ corpus.counts, usage)
+    allowed = (allowed / allowed.sum(axis=1, keepdims=True)).astype(np.float32)
+    if len(allowed) == 1:
+        counts = np.outer(corpus.weights @ corpus.counts, allowed)
     else:
-        counts = corpus.sum_by_class(corpus.counts).T @ usage
+        counts = corpus.sum_by_class(corpus.counts).T @ allowed
     counts = np.asarray(total(counts), np.float32)
     return counts * (0.5 + rng.random(counts.shape, np.float32))
 
 
-def factorised_counts(corpus: Corpus, usage: np.ndarray) -> np.ndarray:
+def factorised_counts(corpus: Corpus, allowed: np.ndarray) -> np.ndarray:
     """Word counts, words x topics, from a factorisation that no seed moves.
 
     Topics that the same classes use form a block, which starts as the NMF of those classes'
-    documents. `usage` is classes x topics. With one row, labels play no part.
+    documents. `allowed` is classes x topics. With one row, labels play no part.
     """
-    patterns, block_of = np.unique(usage.T > 0, axis=0, return_inverse=True)
-    members = corpus.kind.membership(corpus.labels, corpus.n_classes) if len(usage) > 1 else None
+    patterns, block_of = np.unique(allowed.T > 0, axis=0, return_inverse=True)
+    members = corpus.kind.membership(corpus.labels, corpus.n_classes) if len(allowed) > 1 else None
     frequency = np.bincount(corpus.counts.indices, minlength=corpus.n_words)
     rarity = np.log((len(corpus) + 1) / (frequency + 1), dtype=np.float32) + 1
-    counts = np.zeros((corpus.n_words, usage.shape[1]), np.float32)
+    counts = np.zeros((corpus.n_words, allowed.shape[1]), np.float32)
 
     for block, users in enumerate(patterns):
         topics = np.flatnonzero(block_of == block)

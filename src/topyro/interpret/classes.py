@@ -193,7 +193,7 @@ def weights_elsewhere(fitted: Fitted) -> np.ndarray:
 
 def _head_logits(fitted: Fitted) -> tuple[np.ndarray, np.ndarray | None]:
     """Classes x topics at the estimate, and at each chain's draws."""
-    function, estimate = fitted.estimator.model_.head_function, fitted.result.head_params
+    function, estimate = fitted.estimator.model_.outcome, fitted.result.head_params
     pure_topics = np.eye(fitted.n_topics, dtype=np.float32)
 
     def centred(params: dict[str, np.ndarray]) -> np.ndarray:

@@ -14,7 +14,8 @@ from topyro.diagnostics.chain_alignment import aligned_posterior
 from topyro.diagnostics.posterior.mixing import agreeing_chains, r_hat
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference, Posterior
-from topyro.models.specs import DiscModel, Model
+from topyro.models.model import Model
+from topyro.models.specs import DiscModel
 from topyro.targets import Classes, Target, target_of
 from topyro.text.base import BaseTokeniser
 from topyro.text.documents import are_counts, check_same_words, checked_documents
@@ -202,7 +203,7 @@ class Fitted:
         if covariates is not None:
             if "covariates_" not in vars(estimator):
                 raise ValueError("The model was fitted without covariates, so leave them out.")
-            known = estimator.covariates_.encode(covariates, counts.shape[0])
+            known = {"covariates": estimator.covariates_.encode(covariates, counts.shape[0])}
         return predict(estimator.model_, self.result, counts, estimator.inference_, known)
 
     def evidence_shares(self, counts: sparse.csr_array) -> np.ndarray:

@@ -1,7 +1,6 @@
 """How a label, or the topics that its class may use, enters the mean-field step."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import jax
@@ -23,7 +22,7 @@ def label_log_likelihood(logits: Any, labels: Any) -> Any:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class HeadLabels:
-    """Labels scored by any differentiable head, `logits(params, assignment)`.
+    """Targets scored by any differentiable `outcome.row_log_likelihood`.
 
     A label counts `per_document + per_token * length` times. The paper's N copies are (0, 1).
     """
@@ -31,7 +30,7 @@ class HeadLabels:
     params: Any
     per_document: Any
     per_token: Any
-    logits: Callable[[Any, Array], Array] = field(metadata={"static": True})
+    outcome: Any
 
     def weights(self, batch: Batch) -> Array:
         """The number of copies of each document's label."""
@@ -39,26 +38,13 @@ class HeadLabels:
 
     def log_likelihood(self, batch: Batch, assignment: Array) -> Array:
         """Eq. 6 at its optimum, for all the copies of each label."""
-        logits = self.logits(self.params, assignment).astype(assignment.dtype)
-        return self.weights(batch) * label_log_likelihood(logits, batch.labels)
+        found = self.outcome.row_log_likelihood(self.params, (assignment, batch.labels))
+        return self.weights(batch) * found.astype(assignment.dtype)
 
     def term(self, batch: Batch, assignment: Array) -> Array:
         """The label's term of eq. 10: one token moves z-bar by 1 / length."""
         gradient = jax.grad(lambda m: self.log_likelihood(batch, m).sum())(assignment)
         return gradient / jnp.maximum(batch.lengths, 1e-6)[:, None]
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class ResponseLabels(HeadLabels):
-    """Any target: `logits` also has the response's `log_likelihood(params, scores, target)`."""
-
-    def log_likelihood(self, batch: Batch, assignment: Array) -> Array:
-        """For all the copies of each target."""
-        function: Any = self.logits
-        scores = function(self.params, assignment)
-        found = function.log_likelihood(self.params, scores, batch.labels)
-        return self.weights(batch) * found.astype(assignment.dtype)
 
 
 @jax.tree_util.register_dataclass

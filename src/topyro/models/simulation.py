@@ -12,11 +12,9 @@ from scipy import sparse
 from topyro.corpus.batches import Batch, as_batch
 from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
-from topyro.models.heads.function import Params, parameter_values
-from topyro.models.interface import Model
-from topyro.models.programs.generative import program_for
-from topyro.models.specs import DiscModel
-from topyro.models.tracing import exclusive
+from topyro.models.model import Model
+from topyro.models.parts.part import Params, exclusive, parameter_values
+from topyro.models.programs import generative
 
 
 class Simulation(NamedTuple):
@@ -52,7 +50,7 @@ def simulate(
     """
     batch = _blank_batch(model, lengths)
     given = {name: np.asarray(value) for name, value in (given or {}).items()}
-    drawn = _draw(program or program_for(model), model, batch, given, np.uint32(seed))
+    drawn = _draw(program or generative.program, model, batch, given, np.uint32(seed))
     values = jax.device_get(drawn)
     tokens = batch.counts > 0
     documents = np.broadcast_to(batch.owner[:, None], tokens.shape)[tokens]
@@ -72,8 +70,7 @@ def _blank_batch(model: Model, lengths: Any) -> Batch:
         )
     lengths = lengths.astype(np.int64)
     ends = np.concatenate([[0], np.cumsum(lengths)])
-    pairs = isinstance(model, DiscModel) and not model.has_blocks
-    states = model.n_topics * (model.n_source_topics if pairs else 1)
+    states = model.assignment.n_states
     check_size("The table of tokens x states", (ends[-1], states), "Simulate in parts.", 4)
     tokens = sparse.csr_array(
         (np.ones(ends[-1], np.float32), np.zeros(ends[-1], np.int32), ends), (len(lengths), 1)

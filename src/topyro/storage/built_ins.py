@@ -16,8 +16,8 @@ from topyro.inference.svi.method import SVI
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
-from topyro.models.priors.prevalence import DirichletRegression
-from topyro.models.priors.steering import Steering
+from topyro.models.parts.emissions import TopicPrior
+from topyro.models.parts.proportions import DirichletRegression
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (
     BlockTransform,
@@ -53,7 +53,7 @@ BUILT_INS: dict[str, type] = {
     "posterior": Posterior,
     "prediction_constrained": PredictionConstrained,
     "softmax_head": SoftmaxHead,
-    "steering": Steering,
+    "topic_prior": TopicPrior,
     "svi": SVI,
     "tokeniser": Tokeniser,
     "topic_names": TopicNames,

@@ -14,9 +14,10 @@ from topyro.inference.records import EstimationSample, TrainingRecord, WordEvide
 from topyro.inference.results import Calibration, Fit, Inference, Posterior
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.kernels.topic_maps import BlockMap
-from topyro.models.heads.function import HeadFunction
-from topyro.models.interface import Model, Need
+from topyro.models.model import Model
 from topyro.models.options import check_number, check_whole
+from topyro.models.parts.outcome import Outcome
+from topyro.models.parts.part import Part
 from topyro.models.transforms import BlockTransform
 from topyro.storage.problems import require
 from topyro.targets import target_of
@@ -60,12 +61,11 @@ def check_estimator(estimator: Any) -> None:
     )
     _check_columns(estimator, model)
     _check_fit(model, fit)
-    require((Need.NO_TARGET in model.needs) == (model.n_classes == 0), "plain LDA has classes")
+    require((type(model.outcome) is Outcome) == (model.n_classes == 0), "plain LDA has classes")
     require(get_tags(estimator).target_tags.required == bool(model.n_classes), "it has no target")
     if is_classifier(estimator):
         _check_classes(estimator.classes_, model, fit)
-    if model.head_part is not None:
-        _check_sites(model.head_part, fit.head_params)
+    _check_sites(model.outcome, fit.head_params)
     _check_variant(estimator, model, fit)
     if "topic_sizes" in fit.extras and type(estimator.inference_) is VariationalEM:
         _check_stream(fit.extras, model)
@@ -133,11 +133,8 @@ def _check_variant(estimator: Any, model: Model, fit: Fit) -> None:
     require(target_of(estimator).is_consistent(), "the form of its target is unknown")
     terms = getattr(getattr(estimator, "covariates_", None), "terms", ())
     require(len(terms) == model.n_covariates, "its covariates are not those of its model")
-    if model.prevalence_part is not None:
-        _check_sites(model.prevalence_part, fit.prevalence_params)
-    require(
-        (fit.prevalence_params is None) == (model.prevalence_part is None), "its prevalence is off"
-    )
+    _check_sites(model.proportions, fit.prevalence_params or {})
+    require(bool(fit.prevalence_params) == bool(model.proportions.shapes), "its prevalence is off")
     if (blind := fit.without_covariates) is not None:
         _check_distributions(
             "the topics without covariates", blind.topics, fit.topics.shape, axis=1
@@ -145,12 +142,12 @@ def _check_variant(estimator: Any, model: Model, fit: Fit) -> None:
         _check_numbers("the prior without covariates", blind.doc_topic_prior, (model.n_topics,))
         check_whole("n_steps", blind.n_steps, 0)
         require(blind.n_steps <= _MOST_STEPS, f"n_steps is past the limit of {_MOST_STEPS:,}")
-    if (extra := model.steering.pseudo_counts) is not None:
+    if (extra := model.topic_prior.pseudo_counts) is not None:
         _check_numbers("the prior on words", extra, (model.n_words, np.shape(extra)[-1]))
 
 
-def _check_sites(head: HeadFunction, params: Any) -> None:
-    for name, wanted in head.shapes().items():
+def _check_sites(part: Part, params: Any) -> None:
+    for name, wanted in part.shapes.items():
         require(name in params, f"it has no value for the head's site {name!r}")
         for value, site in zip(*map(jax.tree.leaves, (params[name], wanted)), strict=True):
             _check_numbers(f"the head's site {name!r}", np.asarray(value), site.shape)
@@ -165,7 +162,7 @@ def _check_stream(memory: dict[str, Any], model: Model) -> None:
     }
     if model.n_classes:
         shapes["class_sizes"] = (model.n_classes,)
-    if model.head_part is not None:
+    if model.outcome.shapes:
         n = len(memory.get("labels", ()))
         shapes |= {"labels": (n,), "weights": (n,), "assignment": (n, model.n_topics)}
     for name, shape in shapes.items():

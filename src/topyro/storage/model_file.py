@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from topyro.io.atomic import replacing
+from topyro.models.parts.head_outcome import HeadOutcome
 from topyro.storage.archive import Archive, write_archive
 from topyro.storage.decoding import Decoder
 from topyro.storage.encoding import Encoder, is_built_in
@@ -77,13 +78,13 @@ def _own_part_output(estimator: Any) -> np.ndarray | None:
     """What a user's own head or fixed T gives, by which `read` tells it from a different one."""
     inner = getattr(estimator, "estimator_", estimator)
     model, fit = inner.model_, inner.result_
-    if model.head_part is None:
+    if not isinstance(model.outcome, HeadOutcome):
         transform = getattr(model, "topic_transform", None)
         is_own = transform is not None and fit.transform is None and not is_built_in(transform)
-        return model.initial_map.dense() if is_own else None
+        return model.assignment.initial_map.dense() if is_own else None
     if is_built_in(model.head):
         return None
     powers = np.arange(_PROBED_DOCUMENTS, dtype=np.float32)[:, None] ** 2
     shares = np.linspace(0.1, 1, model.n_topics, dtype=np.float32) ** powers
     assignment = shares / shares.sum(axis=1, keepdims=True)
-    return np.asarray(model.head_function(fit.head_params, jnp.asarray(assignment)))
+    return np.asarray(model.outcome(fit.head_params, jnp.asarray(assignment)))

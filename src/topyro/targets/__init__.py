@@ -24,4 +24,4 @@ def kind_of(response: Any) -> type[Target]:
 def target_of(estimator: Any) -> Target:
     """The target of a fitted estimator that takes counts."""
     model = estimator.model_
-    return (kind_of(model.scorer.response) if model.n_classes else NoTarget)(estimator)
+    return (kind_of(model.outcome.response) if model.n_classes else NoTarget)(estimator)

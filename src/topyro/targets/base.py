@@ -145,7 +145,7 @@ class Target(Strata):
     @property
     def response(self) -> Any:
         """The fitted model's."""
-        return self.estimator.model_.scorer.response
+        return self.estimator.model_.outcome.response
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """Documents x classes."""

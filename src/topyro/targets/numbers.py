@@ -100,7 +100,7 @@ class Numbers(Target):
     def decide(self, logits: np.ndarray) -> np.ndarray:
         """The mean."""
         model, fit = self.estimator.model_, self.estimator.result_
-        return self._in_units(model.head_function.means(fit.head_params, logits))
+        return self._in_units(model.outcome.means(fit.head_params, logits))
 
     def interval(self, logits: np.ndarray, level: float) -> np.ndarray:
         check_number("level", level, high=1.0)

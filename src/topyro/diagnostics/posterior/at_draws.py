@@ -1,11 +1,12 @@
 """A fitted model with some documents, and its fit at draws of its posterior."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from topyro.corpus.documents import Corpus
+from topyro.corpus.documents import Corpus, Inputs
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.chain_alignment import aligned_posterior
 from topyro.diagnostics.label_likelihood import fit_at
@@ -14,7 +15,7 @@ from topyro.inference import runtime
 from topyro.inference.gibbs.new_documents import NewDocuments
 from topyro.inference.results import Fit, Inference, Posterior
 from topyro.inference.svi.method import SVI
-from topyro.models.interface import Model
+from topyro.models.model import Model
 from topyro.models.options import check_whole
 
 N_SWEEPS = 30
@@ -30,11 +31,14 @@ class Reading:
     corpus: Corpus
     classes: Any
     n_jobs: int | None
+    encode_covariates: Callable[[Any], Inputs] = lambda table: {}
 
     def sampler(self, n_sweeps: int) -> NewDocuments:
         """The sampler of the documents' own variables."""
         check_whole("n_sweeps", n_sweeps)
         check_built_in(self.method)
+        if limits := self.model.proportions.limits():
+            raise ValueError(f"Gibbs has no draw for {limits[0].name}. Use transform.")
         return NewDocuments(self.model, self.corpus.counts, n_sweeps)
 
     def proportions(self, n_draws: int, n_sweeps: int = N_SWEEPS, seed: int = 0) -> np.ndarray:

@@ -8,14 +8,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import content_seeds
 from topyro.diagnostics.completion import split_documents, word_chances
 from topyro.diagnostics.posterior.at_draws import Reading, ReadsDocuments, read
 from topyro.inference import runtime
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit
-from topyro.models.interface import Need
 from topyro.models.options import check_whole
+from topyro.models.responses import Categorical
 from topyro.training.seen import NO_RECORD, exposure
 
 
@@ -66,7 +67,9 @@ class Elpd:
         )
 
 
-def held_out_elpd(model: ReadsDocuments, X: Any, y: Any = None, *, n_draws: int = 100) -> Elpd:
+def held_out_elpd(
+    model: ReadsDocuments, X: Any, y: Any = None, *, n_draws: int = 100, covariates: Any = None
+) -> Elpd:
     """The log predictive density of new labels or, without `y`, of new words.
 
     A label scores log p(y | words). Words are scored as in `perplexity`: each token of one half of
@@ -78,19 +81,21 @@ def held_out_elpd(model: ReadsDocuments, X: Any, y: Any = None, *, n_draws: int 
         X: Documents that it was not fitted to, as it takes them.
         y: Their labels.
         n_draws: The most draws to use. Each costs one prediction.
+        covariates: The documents', for a model that was fitted with some.
     """
     check_whole("n_draws", n_draws)
     reading = read(model, X, y)
-    corpus = reading.corpus
+    corpus = replace(reading.corpus, inputs=reading.encode_covariates(covariates))
+    reading = replace(reading, corpus=corpus)
     rows = np.arange(len(corpus)) if y is None else np.flatnonzero(corpus.labelled)
     if len(rows) < 2:
         raise ValueError(f"A standard error needs 2 documents to score, but there are {len(rows)}.")
     _warn_of_training_documents(reading.fit, corpus.counts[rows])
     if y is None:
         return Elpd("words", _score_words(reading, n_draws), rows, content_seeds(corpus.counts))
-    if response := reading.model.needs.get(Need.ANY_RESPONSE):
+    if not isinstance(reading.model.outcome.response, Categorical):
         raise ValueError(
-            f"held_out_elpd scores one class a document, not {response}. "
+            "held_out_elpd scores one class a document, which this model's target is not. "
             "Leave y out to score the words."
         )
     labels = corpus.labels[rows]
@@ -98,7 +103,7 @@ def held_out_elpd(model: ReadsDocuments, X: Any, y: Any = None, *, n_draws: int 
     def of_labels(fit: Fit, found: Prediction) -> np.ndarray:
         return found.log_probabilities[np.arange(len(rows)), labels]
 
-    scores = _log_mean(reading, corpus.counts[rows], n_draws, of_labels)
+    scores = _log_mean(reading, corpus.take(rows), n_draws, of_labels)
     return Elpd("labels", scores, rows, reading.classes[labels])
 
 
@@ -123,23 +128,29 @@ def _score_words(reading: Reading, n_draws: int) -> np.ndarray:
     def of_words(fit: Fit, found: Prediction) -> np.ndarray:
         return np.log(word_chances(found.proportions, fit.topics, entries))
 
-    scores = _log_mean(reading, observed, n_draws, of_words)
+    scores = _log_mean(reading, replace(reading.corpus, counts=observed), n_draws, of_words)
     return np.bincount(entries.row, entries.data * scores, minlength=held_out.shape[0])
 
 
 def _log_mean(
-    reading: Reading, counts: Any, n_draws: int, score: Callable[[Fit, Prediction], np.ndarray]
+    reading: Reading,
+    documents: Corpus,
+    n_draws: int,
+    score: Callable[[Fit, Prediction], np.ndarray],
 ) -> np.ndarray:
     """The log of the mean of exp(`score`) over the draws, or `score` at the point estimate."""
     model, fit, method = reading.model, reading.fit, reading.method
     with runtime.running(reading.n_jobs):
         if fit.posterior is None or not fit.posterior.draws:
-            return score(fit, predict(model, fit, counts, method))
+            return score(fit, predict(model, fit, documents.counts, method, documents.inputs))
         draws = reading.draws(n_draws)
         draws = replace(draws, places=list(dict.fromkeys(draws.places)))
         # The harmonic mean would run a sampler for each draw.
-        model = model.simplified() if Need.SAMPLED_EVIDENCE in model.needs else model
+        model = model.simplified()
         total: Any = -np.inf
         for at_draw in map(draws.fit_at, range(len(draws.places))):
-            total = np.logaddexp(total, score(at_draw, predict(model, at_draw, counts, method)))
+            total = np.logaddexp(
+                total,
+                score(at_draw, predict(model, at_draw, documents.counts, method, documents.inputs)),
+            )
     return total - np.log(len(draws.places))

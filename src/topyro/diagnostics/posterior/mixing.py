@@ -4,8 +4,7 @@ NumPyro does the arithmetic, on ranks, so that a fit need not import ArviZ.
 """
 
 from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,8 +14,9 @@ from numpyro.diagnostics import effective_sample_size, gelman_rubin
 from topyro.diagnostics.chain_alignment import aligned_posterior
 from topyro.diagnostics.topic_arrays import top_word_indices
 from topyro.inference.results import Fit, Posterior
-from topyro.models.heads.function import HeadFunction, Params
-from topyro.models.interface import Model
+from topyro.models.model import Model
+from topyro.models.parts.part import Params
+from topyro.models.responses import Categorical
 
 MAX_R_HAT = 1.1
 MIN_EFFECTIVE_SIZE = 100
@@ -71,8 +71,8 @@ def watched(model: Model, fit: Fit, posterior: Posterior) -> dict[str, np.ndarra
     names = {"transform": "T", "doc_topic_prior": "alpha", "topic_word_prior": "beta"}
     found |= {name: draws[variable] for variable, name in names.items() if variable in draws}
     drawn = {site: draws[site] for site in fit.head_params if site in draws}
-    if drawn and model.head_part is not None:
-        found["the head"] = np.asarray(_log_probabilities(model.head_part, fit.head_params, drawn))
+    if drawn:
+        found["the head"] = np.asarray(_log_probabilities(model.outcome, fit.head_params, drawn))
     if "lp" in posterior.stats:
         found["the log density"] = posterior.stats["lp"]
     return {name: _largest_entries(values) for name, values in found.items()}
@@ -140,13 +140,13 @@ def posterior_doubts(model: Model, fit: Fit, cure: str | None = None) -> Iterato
         )
 
 
-@partial(jax.jit, static_argnums=0)
-def _log_probabilities(head: HeadFunction, estimate: Params, drawn: Params) -> jax.Array:
+@jax.jit
+def _log_probabilities(head: Any, estimate: Params, drawn: Params) -> jax.Array:
     """What each draw says of a document of one topic. Unlike the sites, that is identified."""
 
     def at(params: Params) -> jax.Array:
         scores = head(estimate | params, jax.numpy.eye(head.n_topics, dtype="float32"))
-        return jax.nn.log_softmax(scores) if head.scores_classes else scores
+        return jax.nn.log_softmax(scores) if type(head.response) is Categorical else scores
 
     return jax.vmap(jax.vmap(at))(drawn)
 

@@ -21,7 +21,7 @@ from topyro.inference.gibbs.sweeps import Chain, Sweeps, draw_rows
 from topyro.inference.prediction import infer
 from topyro.inference.results import PointEstimate
 from topyro.inference.runtime.loop import History, iterate
-from topyro.models.interface import Model
+from topyro.models.model import Model
 from topyro.models.options import check_number, check_whole
 
 # The shares of the budget for the one chain that settles, and for each to recover from its start.
@@ -114,10 +114,8 @@ def _at_fit(rng: np.random.Generator, sweeps: Sweeps, fit: PointEstimate) -> Cha
     """Each token's z and u, drawn given the fit's topics and its reading of the document."""
     model, corpus = sweeps.model, sweeps.corpus
     theta = infer(model.simplified(), fit, corpus.counts).topic_counts
-    classes, matrices = np.zeros(len(corpus), int), np.eye(model.n_topics, dtype="f4")[None]
-    if model.words_need_class:
-        classes, matrices = corpus.labels, fit.topic_map(model).dense()
-        theta = theta[np.arange(len(corpus)), :, classes]
+    theta, topic_map = model.assignment.given_class(theta, corpus.labels), fit.topic_map(model)
+    classes, matrices = topic_map.rows(corpus.labels), topic_map.dense()
     theta, by_word = theta + fit.doc_topic_prior, fit.topics.T.astype(float) + 1e-30
     sources, topics = [], []
     for documents, words in sweeps.token_places():

@@ -8,11 +8,11 @@ import numpy as np
 from jax import Array
 
 from topyro.inference import runtime
+from topyro.inference.completing import class_prior
 from topyro.inference.gibbs.head_draws import HeadSampler, HeadState
 from topyro.inference.gibbs.prior_draws import draw_priors
 from topyro.inference.gibbs.sweeps import Chain, Sweeps, draw_key, model_priors, normalised
 from topyro.inference.results import Fit, Posterior
-from topyro.inference.summary import class_prior
 from topyro.kernels.sampling.assignments import Priors
 from topyro.kernels.sampling.draws import dirichlet
 
@@ -40,7 +40,7 @@ class Chains:
         self.n_chains, self.n_draws, self.learn_priors = n_chains, n_draws, learn_priors
         self.seed = int(runtime.host_rng(key).integers(2**63))
         self.priors = model_priors(self.model)
-        self.heads = HeadSampler(self.model, sweeps.corpus) if self.model.head_part else None
+        self.heads = HeadSampler(self.model, sweeps.corpus) if self.model.outcome.shapes else None
         n_kept = MAX_TOPIC_CELLS // (n_chains * n_draws * self.model.n_topics)
         by_frequency = np.argsort(-sweeps.corpus.counts.sum(axis=0), kind="stable")
         self.words = np.sort(by_frequency[: max(n_kept, 1)])
@@ -142,7 +142,7 @@ class Chains:
             doc_topic_prior=means.get("doc_topic_prior", self.priors.document),
             head_params={name: means[name] for name in (best.head.params if best.head else ())},
             transform=transform,
-            class_prior=class_prior(corpus.class_sizes()) if self.model.n_classes else None,
+            class_prior=class_prior(corpus.class_sizes()),
             class_topics=counts["classes"],
             chosen=chosen,
             posterior=Posterior(draws, self.words, stats, "mcmc"),

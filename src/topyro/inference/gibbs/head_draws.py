@@ -1,4 +1,4 @@
-"""Draws of a head's parameters given the tokens' topics, by NumPyro's Hamiltonian Monte Carlo."""
+"""Draws of the outcome's sites given the tokens' topics, by NumPyro's Hamiltonian Monte Carlo."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,9 +13,10 @@ from topyro.corpus.batches import Batch
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import UNLABELLED
 from topyro.corpus.padding import padded_size
-from topyro.inference.head_fitting import fit_head
 from topyro.kernels.variational.mean_field import mean_assignment
-from topyro.models.heads.function import Params
+from topyro.models.model import Model
+from topyro.models.parts.part import Params
+from topyro.models.parts.proportions import Counted
 
 _LEAPFROG_STEPS = 12
 _TARGET_ACCEPTANCE = 0.8
@@ -37,7 +38,7 @@ class HeadState(NamedTuple):
 class HeadSampler:
     """The conditional of `model`'s head on a corpus of unit weights."""
 
-    def __init__(self, model: Any, corpus: Corpus) -> None:
+    def __init__(self, model: Model, corpus: Corpus) -> None:
         self._model = model
         self._rows = np.flatnonzero(corpus.labelled & (corpus.lengths > 0))
         self._labels, self._lengths = corpus.labels[self._rows], corpus.lengths[self._rows]
@@ -48,10 +49,11 @@ class HeadSampler:
 
     def start(self, rng: np.random.Generator, document_counts: np.ndarray) -> HeadState:
         """A few steps of the optimiser from the head's own start."""
-        function, shares = self._model.head_function, mean_assignment(document_counts[self._rows])
-        params = function.initial(rng, shares, self._labels)
-        weights = np.ones_like(self._lengths)
-        return self.at(fit_head(function, params, shares, self._labels, weights, _START_ITERATIONS))
+        outcome, weights = self._model.outcome, np.ones_like(self._lengths)
+        documents = Counted(document_counts[self._rows], self._labels, weights, {})
+        return self.at(
+            outcome.maximise(outcome.initial(rng, documents), documents, _START_ITERATIONS)
+        )
 
     def at(self, params: Params) -> HeadState:
         """The state at `params`, with a step that is short enough for any label weight."""
@@ -73,13 +75,13 @@ class HeadSampler:
 
 @jax.jit
 def _trajectory(key: Array, head: Any, batch: Batch, counts: Array, step: Array) -> tuple:
-    function, shares = head.logits, mean_assignment(counts)
-    position, unravel = ravel_pytree(function.unconstrain(head.params))
+    outcome, shares = head.outcome, mean_assignment(counts)
+    position, unravel = ravel_pytree(outcome.unconstrain(head.params))
 
     def energy(position: Array) -> Array:
         free = unravel(position)
-        moved = replace(head, params=function.constrain(free))
-        return function.prior_energy(free) - moved.log_likelihood(batch, shares).sum()
+        moved = replace(head, params=outcome.constrain(free))
+        return outcome.prior_energy(free) - moved.log_likelihood(batch, shares).sum()
 
     begin, advance = hmc(energy, algo="HMC")
     fixed = {"adapt_step_size": False, "adapt_mass_matrix": False, "trajectory_length": None}
@@ -87,5 +89,5 @@ def _trajectory(key: Array, head: Any, batch: Batch, counts: Array, step: Array)
     state = advance(
         begin(position, 0, step_size=step, num_steps=_LEAPFROG_STEPS, rng_key=key, **fixed)
     )
-    params = function.constrain(unravel(state.z))
+    params = outcome.constrain(unravel(state.z))
     return params, state.potential_energy, state.accept_prob, state.diverging

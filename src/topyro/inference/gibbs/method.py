@@ -13,11 +13,12 @@ from topyro.inference import runtime
 from topyro.inference.gibbs.chains import Chains, State
 from topyro.inference.gibbs.rules import check_labels, check_undamped, choose_sweep
 from topyro.inference.gibbs.sweeps import Sweeps, model_priors
-from topyro.inference.pairings import CONJUGATE, Method
+from topyro.inference.method import Method
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import iterate
-from topyro.models.interface import Model, Need
+from topyro.models.model import Model
 from topyro.models.options import check_choice, check_whole
+from topyro.models.parts.part import Operation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +41,7 @@ class Gibbs(Method):
             means are the model's values.
     """
 
-    serves = CONJUGATE | {Need.DIRICHLET_T}
+    operation = Operation.DRAW
 
     n_chains: int = 1
     n_burn_in: int = 150

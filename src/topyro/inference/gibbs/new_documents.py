@@ -11,7 +11,7 @@ from topyro.corpus.tokens import whole_tokens
 from topyro.inference.gibbs.sweeps import Chain, Sweeps, draw_rows
 from topyro.inference.prediction import predict
 from topyro.inference.results import PointEstimate
-from topyro.models.interface import Model
+from topyro.models.model import Model
 
 
 class NewDocuments:
@@ -31,9 +31,8 @@ class NewDocuments:
         logs = np.log(rng.gamma(shapes + 1)) - rng.exponential(size=shapes.shape) / shapes
         theta = np.exp(logs - logs.max(axis=1, keepdims=True))
         theta /= theta.sum(axis=1, keepdims=True)
-        if not self._model.words_need_class:
-            return theta
-        shares, labels = np.empty((len(theta), self._model.n_topics)), sweeps.corpus.labels
+        shares = np.empty((len(theta), self._model.n_topics))
+        labels = sweeps.topic_map.rows(sweeps.corpus.labels)
         for label, matrix in enumerate(sweeps.topic_map.dense()):
             shares[labels == label] = theta[labels == label] @ matrix.T
         return shares
@@ -45,7 +44,7 @@ class NewDocuments:
 
     def _draw(self, rng: np.random.Generator, fit: PointEstimate) -> tuple[Sweeps, Chain]:
         sweeps, model = self._sweeps, self._model
-        if model.words_need_class:
+        if model.assignment.without_class(self._corpus).any():
             chances = np.exp(predict(model, fit, self._corpus.counts).log_probabilities)
             labels = draw_rows(rng, chances, np.arange(len(chances))).astype(np.int32)
             sweeps = Sweeps(model, replace(self._corpus, labels=labels), "documents")

@@ -7,9 +7,7 @@ from functools import cache
 import jax
 
 from topyro.corpus.documents import Corpus
-from topyro.kernels.topic_maps import DenseMap
-from topyro.models.heads.additive import is_additive
-from topyro.models.interface import Model
+from topyro.models.model import Model
 
 _LOOP_OPTION = "xla_cpu_small_while_loop_byte_threshold"
 XLA_FLAG = f"--xla_backend_extra_options={_LOOP_OPTION}=100000000000"
@@ -38,11 +36,10 @@ def choose_sweep(asked: str, model: Model, n_tokens: float, n_threads: int) -> s
         _warn_once_that_scan_crawls()
     if asked != "auto":
         return asked
-    if model.head_part is not None and not is_additive(model.head_part):
-        return "documents"  # Such a head is called for each token, and lanes share the call.
-    enough = _CELLS
-    if isinstance(model.initial_map, DenseMap):
-        enough = max(enough, model.n_topics * model.n_source_topics / _PAIRS_PER_CELL)
+    if model.outcome.is_costly_per_token:
+        return "documents"
+    pairs = model.assignment.n_states - model.n_topics
+    enough = max(_CELLS, pairs / _PAIRS_PER_CELL)
     is_sparse = model.n_words * model.n_topics >= enough * n_tokens * n_threads
     return "tokens" if is_sparse and scan_is_fast() else "documents"
 
@@ -58,10 +55,10 @@ def check_undamped(method: object, model: Model) -> None:
 
 def check_labels(method: object, model: Model, corpus: Corpus) -> None:
     """Refuse DiscLDA documents without a label, which decides the topics that they may use."""
-    if model.words_need_class and not corpus.labelled.all():
+    if n_missing := model.assignment.without_class(corpus).sum():
         raise ValueError(
             f"{type(method).__name__} needs a label for each of DiscLDA's documents, but "
-            f"{(~corpus.labelled).sum():,} have none. Leave them out, or with a fixed T use "
+            f"{n_missing:,} have none. Leave them out, or with a fixed T use "
             "inference=topyro.VariationalEM()."
         )
 

@@ -11,15 +11,14 @@ from scipy.special import xlogy
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import SINGLE_FILE, TokenShape, TokenSlab, lay_out_tokens, lockstep_shape
 from topyro.inference import runtime
-from topyro.inference.summary import tokens_by_class
+from topyro.inference.completing import tokens_by_class
 from topyro.kernels.labels import HeadLabels
 from topyro.kernels.sampling.assignments import Assignments, Counts, Priors, block_topic, log_polya
 from topyro.kernels.sampling.draws import dirichlet, refresh_dirichlet
 from topyro.kernels.sampling.lockstep import sweep_documents
 from topyro.kernels.sampling.token_scan import scan_tokens
 from topyro.kernels.topic_maps import BlockMap, DenseMap, TopicMap
-from topyro.models.heads.additive import for_sweeps
-from topyro.models.interface import Model
+from topyro.models.model import Model
 
 
 class Chain(NamedTuple):
@@ -42,7 +41,9 @@ def draw_key(rng: np.random.Generator) -> np.ndarray:
 
 def model_priors(model: Model) -> Priors:
     """The model's Dirichlet priors, as kernels take them."""
-    return Priors(model.document_prior, np.float32(model.topic_word_prior), model.transform_prior)
+    return Priors(
+        model.document_prior, np.float32(model.topic_word_prior), model.assignment.concentration
+    )
 
 
 class Sweeps:
@@ -60,13 +61,13 @@ class Sweeps:
         shape = shape or (lockstep_shape() if kind == "documents" else SINGLE_FILE)
         self.tokens = lay_out_tokens(corpus, shape, self.n_shards)
         self._slabs = jax.device_put(self.tokens.slabs)
-        self.topic_map: TopicMap = model.initial_map or BlockMap(1, 0, model.n_topics)
+        self.topic_map: TopicMap = model.assignment.initial_map
 
     def start(self, rng: np.random.Generator) -> Chain:
         """Random topics. With a head, each class starts in topics of its own and shared ones."""
         model = self.model
-        usage = model.starting_usage(self.corpus.sum_by_class(self.corpus.lengths))
-        confinement = model.confinement(usage)
+        starts = model.allowed_topics(self.corpus.sum_by_class(self.corpus.lengths))
+        confinement = model.assignment.confinement(starts)
         allowed = confinement.allowed if confinement else np.ones((1, model.n_source_topics))
         sources, topics = [], []
         for slab in self.tokens.slabs:
@@ -114,8 +115,7 @@ class Sweeps:
         self, rng: np.random.Generator, chain: Chain, priors: Priors, head: HeadLabels | None = None
     ) -> Chain:
         """Redraw every token once. The arrays of `chain` are used up."""
-        function = self.model.head_part
-        labels = for_sweeps(function, head) if function and head else None
+        labels = head and self.model.outcome.for_sweeps(head)
         if self.kind == "documents":
             return self._sweep_documents(rng, chain, priors, labels)
         key, counts, assignments = draw_key(rng), chain.counts, []
@@ -175,7 +175,7 @@ class Sweeps:
         """Tokens of each class and word topic, with one row for a corpus without classes."""
         if isinstance(self.topic_map, DenseMap):
             return self._transitions(chain).sum(axis=2)
-        return tokens_by_class(self.corpus, self.document_counts(chain), self.model.initial_map)
+        return tokens_by_class(self.corpus, self.document_counts(chain), self.topic_map)
 
     def word_counts_by_group(self, chain: Chain, groups: np.ndarray, n_groups: int) -> np.ndarray:
         """Under a dense T, the tokens of each group of documents, groups x words x L."""

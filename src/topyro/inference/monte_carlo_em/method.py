@@ -1,7 +1,7 @@
 """Learning DiscLDA's T by conditional likelihood (Lacoste-Julien et al. 2008, section 4.2)."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from jax import Array
@@ -11,20 +11,21 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.splitting import assign_folds, hold_out
 from topyro.corpus.tokens import content_seeds, repeated, whole_tokens
 from topyro.inference import runtime
+from topyro.inference.completing import class_prior
 from topyro.inference.gibbs.rules import check_labels, check_undamped
 from topyro.inference.gibbs.sweeps import Chain, Sweeps, model_priors, normalised
+from topyro.inference.method import Method
 from topyro.inference.monte_carlo_em.transform_gradient import (
     OPTIMISERS,
     ConditionalLikelihood,
     Fold,
 )
-from topyro.inference.pairings import Method
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.summary import class_prior
-from topyro.kernels.topic_maps import DenseMap, TopicMap
-from topyro.models.interface import Model, Need
+from topyro.kernels.topic_maps import DenseMap
+from topyro.models.model import Model
 from topyro.models.options import check_choice, check_number, check_whole
+from topyro.models.parts.part import Operation
 from topyro.models.transforms import moved_share
 
 _N_FOLDS = 4
@@ -53,7 +54,7 @@ class MonteCarloEM(Method):
         validation_fraction: The share of the documents that is held out.
     """
 
-    serves = frozenset({Need.LEARNED_T, Need.SAMPLED_EVIDENCE})
+    operation = Operation.SAMPLE_GRADIENT
 
     cross_fit: bool = True
     n_start_sweeps: int = 300
@@ -108,7 +109,7 @@ class _Run:
         self, options: MonteCarloEM, model: Model, corpus: Corpus, prior: np.ndarray, seed: int
     ) -> None:
         self.options, self.model, self.corpus, self.seed = options, model, corpus, seed
-        self.start_matrix = cast(TopicMap, model.initial_map).dense()
+        self.start_matrix = model.assignment.initial_map.dense()
         self.priors, self.objective = model_priors(model), ConditionalLikelihood(model, prior)
         # Copies of a document stay together, or one would give the other's label away.
         groups = content_seeds(corpus.counts) if corpus.groups is None else corpus.groups

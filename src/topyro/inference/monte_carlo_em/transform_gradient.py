@@ -18,7 +18,7 @@ from topyro.inference.gibbs.sweeps import draw_key
 from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
 from topyro.kernels.sampling.fixed_topics import weighted_transitions
-from topyro.models.interface import Model
+from topyro.models.model import Model
 
 OPTIMISERS = {"sgd": optax.sgd, "adam": optax.adam}
 # A document whose p(y | w) is this close to 1 adds too little to the gradient to be worth sampling.

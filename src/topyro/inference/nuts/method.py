@@ -16,16 +16,15 @@ from topyro.corpus.batches import as_batch
 from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
 from topyro.inference import runtime
-from topyro.inference.pairings import CONJUGATE, Method
+from topyro.inference.completing import class_prior
+from topyro.inference.method import Method
 from topyro.inference.results import Fit, Posterior
 from topyro.inference.runtime.loop import iterate
-from topyro.inference.summary import class_prior
 from topyro.inference.variational_em.method import VariationalEM
-from topyro.models.heads.function import HeadFunction, Params
-from topyro.models.interface import Model, Need
+from topyro.models.model import Model
 from topyro.models.options import check_number, check_whole
+from topyro.models.parts.part import Operation, Params, Part, exclusive
 from topyro.models.programs.marginal import marginal_program
-from topyro.models.tracing import exclusive
 
 MAX_PARAMETERS = 20_000
 # Past this, float32 rounds the log density too coarsely for the test that accepts a step.
@@ -60,7 +59,7 @@ class NUTS(Method):
         max_tree_depth: An iteration takes fewer than `2 ** max_tree_depth` steps.
     """
 
-    serves = CONJUGATE | {Need.DIRICHLET_T}
+    operation = Operation.MARGINALISE
 
     n_chains: int = 4
     n_warmup: int = 500
@@ -80,14 +79,13 @@ class NUTS(Method):
         _check_limit("parameters", _n_shared_parameters(model), MAX_PARAMETERS)
         shape = (self.n_chains, self.n_draws, _n_shared_parameters(model))
         check_size("The table of draws", shape, "Keep fewer draws.")
-        if (head := model.head_part) is not None:
-            jax.eval_shape(partial(_require_priors, head))
+        jax.eval_shape(_require_priors, model.outcome)
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Sample the posterior of `model` given `corpus`."""
         self.check(model)
         corpus = _unweighted(model, corpus.damped(model.damping))
-        summed_out = model.words_need_class and not corpus.labelled.all()
+        summed_out = model.assignment.without_class(corpus).any()
         prior = class_prior(corpus.class_sizes()).astype(np.float32) if summed_out else None
         data, rng = jax.device_put((as_batch(corpus), prior)), runtime.host_rng(key)
         keys = rng.integers(2**32, size=(self.n_chains, 2), dtype=np.uint32)
@@ -155,10 +153,10 @@ def _advance(method: NUTS, model: Model, data: tuple, state: HMCState) -> tuple[
 
 def _start(rng: np.random.Generator, model: Model, corpus: Corpus) -> Params:
     """The best of a few short runs of EM, as a chain cannot leave a poor mode by itself."""
-    simpler = replace(model.simplified(), damping=0.0)  # type: ignore[type-var]
+    simpler = model.simplified().changed(damping=0.0)
     weights = {"proportions": 0.5 + rng.random((len(corpus), model.n_source_topics))}
-    if model.transform_prior is not None:
-        weights["transform_columns"] = model.transform_prior.swapaxes(1, 2)
+    if (concentration := model.assignment.concentration) is not None:
+        weights["transform_columns"] = concentration.swapaxes(1, 2)
     with runtime.running(n_jobs=1):
         rough = _SEARCH.fit(jax.random.key(rng.integers(2**31)), simpler, corpus)
     weights["topics"] = rough.topics
@@ -166,9 +164,7 @@ def _start(rng: np.random.Generator, model: Model, corpus: Corpus) -> Params:
         f"{name}_logits": np.log(values / values.sum(axis=-1, keepdims=True), dtype=np.float32)
         for name, values in weights.items()
     }
-    if (head := model.head_part) is not None:
-        position |= head.unconstrain(rough.head_params)
-    return position
+    return position | model.outcome.unconstrained(rough.head_params)
 
 
 def _as_fit(model: Model, draws: Params, stats: Params) -> Fit:
@@ -203,7 +199,7 @@ def _unweighted(model: Model, corpus: Corpus) -> Corpus:
 
 
 def _n_shared_parameters(model: Model) -> int:
-    prior = model.transform_prior
+    prior = model.assignment.concentration
     return model.n_topics * model.n_words + (0 if prior is None else prior.size)
 
 
@@ -215,8 +211,8 @@ def _check_limit(what: str, size: float, limit: int) -> None:
         )
 
 
-def _require_priors(head: HeadFunction) -> None:
-    trace = head.sites()
+def _require_priors(outcome: Part) -> None:
+    trace = outcome.trace()
     if fixed := [name for name, site in trace.items() if site["type"] == "param"]:
         raise ValueError(
             f"NUTS cannot fit the head's {fixed[0]!r}, a numpyro.param without a prior. Declare it "

@@ -8,7 +8,7 @@ import numpy as np
 from topyro.corpus.batches import minibatches, rows_needed
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tiles import rows_per_slot
-from topyro.inference.prediction_constrained.cross_fitting import HELD_OUT
+from topyro.inference.method import VALIDATION
 from topyro.inference.prediction_constrained.optimiser import Steps
 
 _STEPS_IN_A_CALL = 50
@@ -44,14 +44,14 @@ class FoldBatches:
 
     @property
     def n_training(self) -> int:
-        """The batches that are not of the held-out fold."""
-        return int((self._folds != HELD_OUT).sum())
+        """The batches that are not of the validation fold."""
+        return int((self._folds != VALIDATION).sum())
 
     def steps(
-        self, rng: np.random.Generator, first: int, n_steps: int, with_held_out: bool
+        self, rng: np.random.Generator, first: int, n_steps: int, with_validation: bool
     ) -> Iterator[Steps]:
         """`n_steps` batches from the `first` on, round and round, in pieces of one shape."""
-        usable = np.flatnonzero(with_held_out | (self._folds != HELD_OUT))
+        usable = np.flatnonzero(with_validation | (self._folds != VALIDATION))
         for done in range(0, n_steps if len(usable) else 0, _STEPS_IN_A_CALL):
             order = usable[(first + done + np.arange(_STEPS_IN_A_CALL)) % len(usable)]
             batches = jax.tree.map(lambda *rows: np.stack(rows), *(self._batches[i] for i in order))

@@ -6,24 +6,24 @@ through topics that leave it out.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import fingerprints
 from topyro.corpus.padding import pad_words
-from topyro.corpus.splitting import NO_FOLD, assign_folds, hold_out, hold_out_by_content
+from topyro.corpus.splitting import NO_FOLD, hold_out_by_content
+from topyro.inference.completing import class_prior
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Threads, Workers
 from topyro.inference.starts import seeded_counts, starting_counts
-from topyro.inference.summary import class_prior
 from topyro.inference.variational_em.steps import EMState, Steps
-from topyro.kernels.topic_maps import TopicMap
+from topyro.models.model import Model
+from topyro.models.parts.part import Params
 from topyro.models.specs import DiscModel
 
-# Fold 0 is held out, and the last one waits for the documents that were set aside.
-HELD_OUT, N_FOLDS = 0, 6
+# The last fold waits for the documents that were set aside.
+N_FOLDS = 6
 
 # So high a prior sends the words that all documents use to the shared topics, and off the others.
 OPEN_PRIOR = 0.8
@@ -43,7 +43,7 @@ class CrossFit:
         topic_counts: Documents x len(theta), inferred with the label.
         class_topics: Tokens by class and topic.
         class_prior: Each class's share of the labelled documents.
-        usage: The topics that each class was confined to.
+        allowed: The topics that each class was confined to.
         history: A record of each pass.
     """
 
@@ -52,21 +52,12 @@ class CrossFit:
     topic_counts: np.ndarray
     class_topics: np.ndarray
     class_prior: np.ndarray
-    usage: np.ndarray
+    allowed: np.ndarray
     history: History
 
 
-def deal_folds(rng: np.random.Generator, corpus: Corpus, n_folds: int, share: float) -> np.ndarray:
-    """Hold out `share` of the labelled documents, and deal the others evenly to further folds."""
-    strata = np.where(corpus.lengths > 0, corpus.strata, -1)
-    held = hold_out(rng, strata, share, groups=corpus.groups)
-    others = assign_folds(rng, np.where(held, -1, strata), n_folds - 1, corpus.groups)
-    folds = np.where(held, HELD_OUT, np.where(others == NO_FOLD, NO_FOLD, others + 1))
-    return np.where(strata >= 0, folds, NO_FOLD)
-
-
 def first_counts(
-    rng: np.random.Generator, steps: Steps, usage: np.ndarray, seeding: str, n_passes: int
+    rng: np.random.Generator, steps: Steps, allowed: np.ndarray, seeding: str, n_passes: int
 ) -> tuple[np.ndarray, History, int]:
     """Where EM on the whole corpus starts, its history so far, and the passes that are left.
 
@@ -78,27 +69,28 @@ def first_counts(
         given = fingerprints(corpus.counts), corpus.strata + 1, share
         corpus = corpus.take(hold_out_by_content(*given))
         steps = steps.on(corpus)
-    counts = starting_counts(rng, seeding, steps.model, steps.corpus, usage, workers)
+    counts = starting_counts(rng, seeding, steps.model, steps.corpus, allowed, workers)
     n_left = min(n_passes, _PASSES_OVER_ALL)
     if share >= _LARGEST_PART or n_left == n_passes:
         return counts, [], n_passes
-    state, history = _confined_em(steps, usage, counts, n_passes - n_left, "start")
+    state, history = _confined_em(steps, allowed, steps.start(counts), n_passes - n_left, "start")
     tokens = state.class_topics.sum(axis=0, dtype=np.float32)
-    return steps.real(state.word_topics) * tokens, history, n_left
+    return steps.real(state.params.emissions["topics"]) * tokens, history, n_left
 
 
 def cross_fit(
     steps: Steps,
     folds: np.ndarray,
-    usage: np.ndarray,
+    allowed: np.ndarray,
     counts: np.ndarray,
     n_passes: int,
     stage: str = "start",
+    assignment: Params | None = None,
 ) -> CrossFit:
-    """Run EM with each class confined to the topics that `usage` gives it, then count by fold."""
+    """Run EM with each class confined to the topics that `allowed` gives it, then count by fold."""
     model, corpus, total = steps.model, steps.undamped, steps.workers.total
-    state, history = _confined_em(steps, usage, counts, n_passes, stage)
-    tables = np.zeros((N_FOLDS, *state.word_topics.shape), np.float32)
+    state, history = _confined_em(steps, allowed, steps.start(counts, assignment), n_passes, stage)
+    tables = np.zeros((N_FOLDS, *state.params.emissions["topics"].shape), np.float32)
     summed, class_topics = np.zeros_like(tables[0]), np.zeros(state.class_topics.shape)
     topic_counts = np.empty((len(corpus), model.n_source_topics), np.float32)
     for fold in np.unique(steps.workers.joined(np.unique(folds))):
@@ -106,14 +98,14 @@ def cross_fit(
         # A process without this fold still takes its part in the sums, with no weight.
         part = corpus.take(rows if len(rows) else np.arange(1))
         own = steps.on(replace(part, weights=part.weights * bool(len(rows))))
-        found, tokens = own.expect(state.word_topics, state.prior, model.confinement(usage))
+        found, tokens = own.expect_confined(state.params, allowed)
         topic_counts[rows] = found.topic_counts[: len(rows)]
         summed += np.asarray(found.word_counts)
         class_topics += tokens
         if fold != NO_FOLD:
             tables[fold] = found.word_counts
-    if model.steering.pseudo_counts is not None:
-        summed += pad_words(model.steering.pseudo_counts)
+    if model.topic_prior.pseudo_counts is not None:
+        summed += pad_words(model.topic_prior.pseudo_counts)
     np.subtract(summed, tables, out=tables)
     return CrossFit(
         word_counts=steps.real(summed),
@@ -121,26 +113,24 @@ def cross_fit(
         topic_counts=topic_counts,
         class_topics=total(class_topics),
         class_prior=class_prior(total(corpus.take(folds != NO_FOLD).class_sizes())),
-        usage=usage,
+        allowed=allowed,
         history=history,
     )
 
 
-def starting_steps(
-    model: Any, corpus: Corpus, workers: Workers, n_steps: int, topic_map: TopicMap | None = None
-) -> Steps:
-    """EM's steps under the document prior of the start, and under the model's T or this one."""
+def starting_steps(model: Model, corpus: Corpus, workers: Workers, n_steps: int) -> Steps:
+    """EM's steps under the document prior of the start."""
     if "doc_topic_prior" in model.tunable:
-        model = replace(model, doc_topic_prior=OPEN_PRIOR)
-    return Steps(model, corpus, workers, n_steps, topic_map=topic_map)
+        model = model.changed(doc_topic_prior=OPEN_PRIOR)
+    return Steps(model, corpus, workers, n_steps)
 
 
 def _confined_em(
-    steps: Steps, usage: np.ndarray, counts: np.ndarray, n_passes: int, stage: str
+    steps: Steps, allowed: np.ndarray, state: EMState, n_passes: int, stage: str
 ) -> tuple[EMState, History]:
     return iterate(
-        lambda state, _: steps.confined(state, usage),
-        steps.start(counts),
+        lambda state, _: steps.confined(state, allowed),
+        state,
         max_iter=n_passes,
         stage=stage,
         done=_has_settled,
@@ -168,7 +158,7 @@ def guess_labels(rng: np.random.Generator, corpus: Corpus, hidden: np.ndarray) -
     )
     seen = corpus.hiding(hidden).damped(0.7)
     steps = Steps(model, seen, Threads(), 3)
-    counts = seeded_counts(rng, seen, model.starting_usage(seen.class_sizes()))
+    counts = seeded_counts(rng, seen, model.allowed_topics(seen.class_sizes()))
     counts[:, -1] = seen.weights @ seen.counts
     state, _, _ = iterate(
         lambda state, _: steps(state),
@@ -176,5 +166,5 @@ def guess_labels(rng: np.random.Generator, corpus: Corpus, hidden: np.ndarray) -
         max_iter=_GUESSING_PASSES,
         stage="guessing labels",
     )
-    guesses = steps.with_guessed_labels(state.word_topics, state.prior).labels
+    guesses = steps.with_guessed_labels(state.params).labels
     return replace(corpus, labels=np.where(corpus.labelled, corpus.labels, guesses))

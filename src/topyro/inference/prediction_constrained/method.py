@@ -6,39 +6,30 @@ from functools import partial
 
 import numpy as np
 from jax import Array
-from threadpoolctl import threadpool_limits
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.duplicates import fingerprints
-from topyro.corpus.splitting import hold_out_by_content
 from topyro.corpus.tiles import rows_per_slot
-from topyro.evaluation.sample import read_sample
 from topyro.inference import runtime
-from topyro.inference.calibration import HELD_OUT_SHARE
-from topyro.inference.pairings import STEERED, Method
+from topyro.inference.calibration import Scored
+from topyro.inference.method import VALIDATION, VALIDATION_SHARE, Method, Run, Split
 from topyro.inference.prediction import compile_prediction
 from topyro.inference.prediction_constrained.cross_fitting import (
-    HELD_OUT,
     N_FOLDS,
     cross_fit,
-    deal_folds,
     first_counts,
     guess_labels,
     starting_steps,
 )
-from topyro.inference.prediction_constrained.objective import Parameters
 from topyro.inference.prediction_constrained.stages import Candidate, Stages
-from topyro.inference.prediction_constrained.training import Trainer
-from topyro.inference.records import TrainingRecord
+from topyro.inference.prediction_constrained.trainer import Trainer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History
-from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement, gathered
-from topyro.models.interface import Model, Need
+from topyro.inference.runtime.workers import Devices, Threads, Workers
+from topyro.models.model import Model
 from topyro.models.options import check_choice, check_number, check_whole
+from topyro.models.parts.part import Operation
 from topyro.models.transforms import moved_share
 
-# More documents than this would sharpen findings or settings little, and swell the saved model.
-_MAX_SAMPLE = 10_000
 # With no more topics than this for each class, classes may do better to share them all.
 _FEW_TOPICS = 2
 # Passes of EM that take in the documents set aside, for each share of the corpus that they are.
@@ -55,9 +46,8 @@ class PredictionConstrained(Method):
        A learned T then takes rounds of its own, with the topics refitted after each.
     3. The topics themselves move, against the word likelihood, under a rising label weight.
 
-    A fifth of the documents is set aside before all that, and findings are estimated on them. Of
-    the rest, a fifth is held out of the gradient steps, to decide which stages are kept and to
-    calibrate the probabilities. Both then join the topics' counts and a last round of steps.
+    A fifth of the documents is held out of the gradient steps, to decide which stages are kept.
+    They, and any that the estimator set aside, then join the topics' counts and a last round.
 
     Attributes:
         n_start_passes: The most passes of stage 1, which stops when the topics have settled.
@@ -70,12 +60,12 @@ class PredictionConstrained(Method):
         weigh_words: Learn how much each word counts. A weight favours no class.
         start: "classes" or "random", as in `VariationalEM`. "auto" tries both for few topics.
         seeding: "nmf" starts the topics from the data, so that refits agree. "noise" does not.
-        estimation_share: The share of the labelled documents that is set aside for findings. With
-            0 there are none, and `interpret.effects` needs new documents.
+        estimation_share: What the estimator's argument of this name stands for when it is "auto".
         sharded: Spread the documents over all of `jax.devices()`, as `VariationalEM` does.
     """
 
-    serves = STEERED | {Need.HEAD, Need.ANY_RESPONSE, Need.FIXED_T, Need.LEARNED_T}
+    operation = Operation.DESCEND
+    validates = True
 
     n_start_passes: int = 20
     n_start_steps: int = 10
@@ -105,52 +95,30 @@ class PredictionConstrained(Method):
     def check(self, model: Model) -> None:
         """Also refuse two starts at once."""
         super().check(model)
-        if self.start == "random" and Need.START in model.needs:
+        if self.start == "random" and model.topic_prior.start is not None:
             raise ValueError('init and start="random" are two starts. Leave one out.')
 
+    @property
+    def n_folds(self) -> int:
+        return N_FOLDS - 1 if self.n_reading_rounds + self.max_topic_rounds else 2
+
+    def workers(self, corpus: Corpus) -> Workers:
+        return Devices() if self.sharded else Threads(rows_per_slot(corpus))
+
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
-        """Fit `model` to `corpus`."""
-        self.check(model)
-        # The products are small, and BLAS's idle threads spin on the cores that XLA needs.
-        with threadpool_limits(1, "blas"):
-            return self._fit(key, model, corpus)
+        """Fit `model` to `corpus`, with nothing set aside."""
+        split = Split.of(key, corpus, self.workers(corpus), self.n_folds, VALIDATION_SHARE)
+        return self.begin(key, model, split).refit(corpus, np.zeros(len(corpus), bool))
 
-    def _fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
-        workers = Devices() if self.sharded else Threads(rows_per_slot(corpus))
-        check_agreement(workers, model)
-        seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
-        strata = np.where(corpus.lengths > 0, corpus.strata, -1)
-        if model.steering.shaped_start is not None:
-            strata[model.steering.shaped_start] = -1
-        most = _MAX_SAMPLE / max(workers.total((strata >= 0).sum()), 1)
-        share = min(self.estimation_share, most)
-        marks = fingerprints(corpus.counts)
-        aside = hold_out_by_content(marks, strata, share, corpus.groups)
-        stages, found = self._discover(seed, workers, model, corpus.take(~aside), most)
-        trainer, sample, history = stages.trainer, None, found.history
-        if len(unseen := gathered(workers, corpus.take(aside))):
-            reader = _as_fit(trainer, found)
-            sample = read_sample(model, reader, unseen, workers.joined(np.flatnonzero(aside)))
-            history = history + self._count_in(trainer, found.params, corpus, aside, share)
-        params, last = stages.include_held_out(found)
-        fit = _as_fit(trainer, found._replace(params=params))
-        # Each process must know the documents of the others, or it would take them for new ones.
-        known = np.unique(workers.joined(marks))
-        seen = TrainingRecord(fingerprints=known, n_copies=0, n_disagreeing=0)
-        return replace(fit, history=history + last, sample=sample, seen=seen)
-
-    def _discover(
-        self, seed: int, workers: Workers, model: Model, corpus: Corpus, most_held_out: float
-    ) -> tuple[Stages, Candidate]:
+    def begin(self, key: Array, model: Model, split: Split) -> Run:
         """The three stages."""
-        rng = np.random.default_rng([seed, workers.rank])
-        n_folds = N_FOLDS - 1 if self.n_reading_rounds + self.max_topic_rounds else 2
-        folds = deal_folds(rng, corpus, n_folds, min(HELD_OUT_SHARE, most_held_out))
+        self.check(model)
+        workers, rng = split.workers, np.random.default_rng([split.seed, split.workers.rank, 1])
         options = self.n_reading_rounds, self.max_topic_rounds, self.round_size, self.dropout
         history: History = []
         best = None
-        for name, documents, usage in self._starts(rng, workers, model, corpus, folds):
-            trainer = Trainer(seed, model, documents, folds, self.n_steps, workers)
+        for name, documents, allowed in self._starts(rng, model, split):
+            trainer = Trainer(model, replace(split, corpus=documents), self.n_steps)
             stages = Stages(trainer, *options, self.weigh_words)
             if self.n_reading_rounds:
                 trainer.compile_ahead(stages.reading())
@@ -159,9 +127,9 @@ class PredictionConstrained(Method):
                 trainer.compile_ahead(stages.topics(1.0))
             steps = starting_steps(model, documents, workers, self.n_start_steps)
             counts, passes, n_left = first_counts(
-                rng, steps, usage, self.seeding, self.n_start_passes
+                rng, steps, allowed, self.seeding, self.n_start_passes
             )
-            trainer.begin(cross_fit(steps, folds, usage, counts, n_left))
+            trainer.begin(cross_fit(steps, split.folds, allowed, counts, n_left))
             prediction.result()
             found = stages.fit_reading()
             history += passes + trainer.start.history + found.history
@@ -171,60 +139,75 @@ class PredictionConstrained(Method):
         stages, found = best
         found = stages.fit_transform(found, self.n_start_steps)
         history += found.history
+        corpus = split.corpus
         n_tokens, n_documents = workers.total(np.array([corpus.n_tokens, corpus.weights.sum()]))
         found = stages.fit_topics(found, n_tokens / n_documents)
-        return stages, found._replace(history=history + found.history)
+        return _Run(self, stages, found._replace(history=history + found.history))
 
     def _starts(
-        self,
-        rng: np.random.Generator,
-        workers: Workers,
-        model: Model,
-        corpus: Corpus,
-        folds: np.ndarray,
+        self, rng: np.random.Generator, model: Model, split: Split
     ) -> Iterator[tuple[str, Corpus, np.ndarray]]:
         """A name, the documents and each class's topics, for each start, the likeliest first."""
-        usage = model.starting_usage(workers.total(corpus.sum_by_class(corpus.lengths)))
-        few = model.n_topics <= _FEW_TOPICS * model.n_classes and not usage.all()
-        try_random = self.start == "random" or (self.start == "auto" and few)
-        try_random &= not model.words_need_class and Need.START not in model.needs
-        if self.start != "random" or not try_random:
-            if workers.total((~corpus.labelled).sum()) and Need.ANY_RESPONSE not in model.needs:
-                yield "guessed labels", guess_labels(rng, corpus, folds == HELD_OUT), usage
+        corpus, total = split.corpus, split.workers.total
+        allowed = model.allowed_topics(total(corpus.sum_by_class(corpus.lengths)))
+        few = model.n_topics <= _FEW_TOPICS * model.n_classes and not allowed.all()
+        wanted = self.start == "random" or (self.start == "auto" and few)
+        others = []
+        if wanted and model.topic_prior.start is None:
+            others = model.assignment.open_starts(allowed)
+        if self.start != "random" or not others:
+            if total(model.outcome.guessable(corpus).sum()):
+                guessed = guess_labels(rng, corpus, split.folds == VALIDATION)
+                yield "guessed labels", guessed, allowed
             # A document without a label is left out by its weight, so that the folds still hold.
             labels = corpus.labels.copy()
             labels[~corpus.labelled] = 0
             weights = corpus.weights * corpus.labelled
-            yield "classes", replace(corpus, weights=weights, labels=labels), usage
-        if try_random:
-            yield "random", corpus, np.ones_like(usage)
-
-    def _count_in(
-        self, trainer: Trainer, params: Parameters, corpus: Corpus, aside: np.ndarray, share: float
-    ) -> History:
-        """Add the documents that were set aside, as one more fold. The topics keep their places."""
-        labels, weights = corpus.labels.copy(), corpus.weights.copy()
-        folds = np.full(len(corpus), N_FOLDS - 1)
-        labels[~aside], weights[~aside] = trainer.corpus.labels, trainer.corpus.weights
-        folds[~aside] = trainer.folds
-        trainer.use(replace(corpus, labels=labels, weights=weights), folds)
-        n_passes = min(self.n_start_passes // 4, round(_JOINING_PASSES * share))
-        return trainer.recount(params, self.n_start_steps, n_passes, "joining")
+            yield "classes", replace(corpus, weights=weights, labels=labels), allowed
+        yield from (("random", corpus, each) for each in others)
 
 
-def _as_fit(trainer: Trainer, found: Candidate) -> Fit:
-    """The calibrated fit that `found` makes of all the trainer's documents."""
-    fit = trainer.as_fit(found.params, trainer.start.word_counts)
-    chosen = found.chosen | found.validation.record
-    chosen |= {
-        "damping": fit.damping,
-        "topic_word_prior": np.exp(found.params.log_smoothing),
-        "doc_topic_prior": fit.doc_topic_prior.mean(),
-    }
-    if fit.transform is not None:
-        chosen["transform_moved"] = moved_share(trainer.problem.topic_map.dense(), fit.transform)
-    return replace(
-        fit,
-        calibration=replace(found.validation.calibration, offsets=fit.calibration.offsets),
-        chosen={k: v if isinstance(v, str | bool) else float(v) for k, v in chosen.items()},
-    )
+class _Run(Run):
+    """What the stages found, from which the refit goes on."""
+
+    def __init__(self, options: PredictionConstrained, stages: Stages, found: Candidate) -> None:
+        self._options, self._stages, self._found = options, stages, found
+        self.fit = self._as_fit(found)
+
+    def cross_fitted(self) -> list[Scored]:
+        return self._stages.trainer.score(self._found.params, VALIDATION)
+
+    def refit(self, corpus: Corpus, new: np.ndarray) -> Fit:
+        """Add the new documents as one more fold. The topics keep their places."""
+        options, trainer, found = self._options, self._stages.trainer, self._found
+        history = list(found.history)
+        n_new, n_labelled = trainer.workers.total(np.array([new.sum(), corpus.labelled.sum()]))
+        if n_new:
+            labels, weights = corpus.labels.copy(), corpus.weights.copy()
+            folds = np.full(len(corpus), N_FOLDS - 1)
+            labels[~new], weights[~new] = trainer.corpus.labels, trainer.corpus.weights
+            folds[~new] = trainer.folds
+            trainer.use(replace(corpus, labels=labels, weights=weights), folds)
+            n_passes = min(options.n_start_passes // 4, round(_JOINING_PASSES * n_new / n_labelled))
+            history += trainer.recount(found.params, options.n_start_steps, n_passes, "joining")
+        params, last = self._stages.on_all_documents(found)
+        return self._as_fit(found._replace(params=params, history=history + last))
+
+    def _as_fit(self, found: Candidate) -> Fit:
+        """The fit that `found` makes of all the trainer's documents."""
+        trainer = self._stages.trainer
+        fit = trainer.as_fit(found.params, trainer.start.word_counts)
+        chosen = found.chosen | found.validation.record
+        chosen |= {
+            "damping": fit.damping,
+            "topic_word_prior": np.exp(found.params.emissions["log_smoothing"]),
+            "doc_topic_prior": fit.doc_topic_prior.mean(),
+        }
+        for learned in fit.params.assignment.values():
+            chosen["transform_moved"] = moved_share(trainer.problem.topic_map.dense(), learned)
+        return replace(
+            fit,
+            history=found.history,
+            calibration=replace(found.validation.calibration, offsets=fit.calibration.offsets),
+            chosen={k: v if isinstance(v, str | bool) else float(v) for k, v in chosen.items()},
+        )

@@ -16,9 +16,18 @@ A document d is read as prediction reads it, but through topics that leave its f
 C is the mean of -log sum_k theta[d, k] phi[k, w] over the hidden tokens, and R is minus the log
 prior. L' is L with the right class set back by a margin. W is the mean over the training tokens of
 KL(phi[k] without shift || phi[k]), which is what the shift costs EM's bound on the words.
+
+Gradients move these values, each unconstrained, in the branches of one `Parameters`:
+
+    proportions  log_prior       log alpha
+                 prevalence      the part's own sites
+    assignment   transform       the logits of each column of a learned T
+    emissions    log_smoothing   log beta
+                 damping, rarity_weight (a), word_offsets (b), topic_shift
+    outcome      head            the part's own sites
+                 log_scale, length_power, class_offsets    the calibration
 """
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -30,12 +39,11 @@ from topyro.corpus.batches import Batch
 from topyro.corpus.counts import damp_values
 from topyro.inference.prediction import Prediction, Predictor
 from topyro.inference.results import Calibration
-from topyro.kernels.arithmetic import log_softmax
-from topyro.kernels.priors import RegressedPrior, priors_of
-from topyro.kernels.topic_maps import DenseMap
 from topyro.kernels.variational import mean_field
-from topyro.models.heads.function import HeadFunction
-from topyro.models.scorers import Scorer
+from topyro.models.parts.assignment import Assignment
+from topyro.models.parts.outcome import Outcome, Reader
+from topyro.models.parts.part import Parameters, Params
+from topyro.models.parts.proportions import ALPHA, Proportions
 
 # The length at which `log_scale` holds, which makes it nearly independent of `length_power`.
 PIVOT = 50.0
@@ -45,96 +53,40 @@ WORD_SCALE, HEAD_SCALE = 1.3, 0.3
 MARGIN = 3.0
 
 
-class Parameters(NamedTuple):
-    """All that gradients move. A stage sets those that it holds fixed to None.
-
-    Attributes:
-        log_smoothing: log beta.
-        log_prior: log alpha, for each entry of theta.
-        damping: Counts above 1 are raised to the power `1 - damping`.
-        rarity_weight: a, what a word's rarity adds to its log weight.
-        word_offsets: b, each word's own term in its log weight.
-        log_scale: The calibration's log scale at `PIVOT` tokens.
-        length_power: The calibration's power of the length.
-        class_offsets: Added to the logits of a model that has no head to hold intercepts.
-        head: The unconstrained values of the head's and the response's sites.
-        prevalence: The unconstrained values of the prevalence's sites.
-        transform: The logits of each column of a learned T.
-        topic_shift: Words x topics, added to the log of the smoothed counts.
-    """
-
-    log_smoothing: Any = None
-    log_prior: Any = None
-    damping: Any = None
-    rarity_weight: Any = None
-    word_offsets: Any = None
-    log_scale: Any = None
-    length_power: Any = None
-    class_offsets: Any = None
-    head: Any = None
-    prevalence: Any = None
-    transform: Any = None
-    topic_shift: Any = None
-
-    def only(self, names: tuple[str, ...]) -> "Parameters":
-        """These fields, and None for the others."""
-        return Parameters(**{name: getattr(self, name) for name in names})
-
-    def updated(self, free: "Parameters") -> "Parameters":
-        """With the fields that `free` has."""
-        return Parameters(*(a if b is None else b for a, b in zip(self, free, strict=True)))
-
-    def topic_map(self, otherwise: Any) -> Any:
-        """The learned T, in NumPy or JAX, if there is one."""
-        if self.transform is None:
-            return otherwise
-        columns = log_softmax(self.transform.swapaxes(1, 2)).swapaxes(1, 2)
-        return DenseMap(columns.__array_namespace__().exp(columns))
-
-    def calibration(self, xp: Any) -> Calibration:
-        """In the array library `xp`."""
-        scale = xp.exp(self.log_scale) / PIVOT**self.length_power
-        return Calibration(scale, self.length_power, self.class_offsets)
-
-
-@jax.tree_util.register_static
-@dataclass(frozen=True)
-class Structure:
-    """What a step compiles for."""
-
-    scorer: Scorer
-    head: HeadFunction | None
-    n_steps: int
-    prevalence: HeadFunction | None = None
-
-
 class Problem(NamedTuple):
     """What stays the same in every step of a fit.
 
     Attributes:
-        structure: How the model reads a document.
-        topic_map: DiscLDA's T, or None.
+        proportions: The model's part, as are the next two.
+        n_steps: The mean-field steps that read a document.
+        topic_map: T where fitting starts.
         class_prior: p(y).
         rarity: Each word's log inverse document frequency, centred.
         is_word: Padded words x 1, with 0 for the padding.
-        head_start: Where the head started. A prior holds it near there.
-        scale_precision: The precision of the normal prior on `log_scale`.
+        head_start: Where the outcome's sites started. A prior holds them near there.
         n_documents: N.
     """
 
-    structure: Structure
+    proportions: Proportions
+    assignment: Assignment
+    outcome: Outcome
+    n_steps: "StaticInt"
     topic_map: Any
     class_prior: Any
     rarity: Any
     is_word: Any
     head_start: Any
-    scale_precision: Any
     n_documents: Any
 
     @property
     def head_sizes(self) -> Any:
         """The unit in which each of the head's arrays moves, so that one rate suits any head."""
         return jax.tree.map(lambda start: jnp.maximum(jnp.abs(start).max(), 1), self.head_start)
+
+
+@jax.tree_util.register_static
+class StaticInt(int):
+    """A number that is compiled in, so that a loop of that length can be differentiated."""
 
 
 class Minibatch(NamedTuple):
@@ -155,38 +107,46 @@ class Minibatch(NamedTuple):
     fold: Any
 
 
-def entry_topics(params: Parameters, is_word: Array, data: Minibatch) -> Array:
-    """phi for each entry of the batch, rows x width x topics."""
-    smoothing, words = jnp.exp(params.log_smoothing), data.batch.words
-    if params.topic_shift is None:
+def entry_topics(words: Params, is_word: Array, data: Minibatch) -> Array:
+    """phi for each entry of the batch, rows x width x topics, from the emissions' branch."""
+    smoothing, entries = jnp.exp(words["log_smoothing"]), data.batch.words
+    if "topic_shift" not in words:
         totals = data.totals[data.fold] + smoothing * is_word.sum()
-        return (data.tables[data.fold, words] + smoothing) / totals
-    shifted = (data.tables[data.fold] + smoothing * is_word) * jnp.exp(params.topic_shift)
-    return shifted[words] / shifted.sum(axis=0)
+        return (data.tables[data.fold, entries] + smoothing) / totals
+    shifted = (data.tables[data.fold] + smoothing * is_word) * jnp.exp(words["topic_shift"])
+    return shifted[entries] / shifted.sum(axis=0)
 
 
-def log_word_weights(params: Parameters, rarity: Any, words: Any) -> Any:
+def log_word_weights(words: Params, rarity: Any, entries: Any) -> Any:
     """a rarity + b, in NumPy or JAX."""
-    return params.rarity_weight * rarity[words] + params.word_offsets[words]
+    return words["rarity_weight"] * rarity[entries] + words["word_offsets"][entries]
+
+
+def calibration(outcome: Params, xp: Any) -> Calibration:
+    """From the outcome's branch, in the array library `xp`."""
+    scale = xp.exp(outcome["log_scale"]) / PIVOT ** outcome["length_power"]
+    return Calibration(scale, outcome["length_power"], outcome.get("class_offsets"))
 
 
 def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Prediction, Array, Any]:
-    """The prediction for a batch, each entry's phi, and the head's constrained values."""
-    batch, scorer, head = data.batch, problem.structure.scorer, problem.structure.head
-    topics = entry_topics(params, problem.is_word, data)
-    weights = jnp.exp(log_word_weights(params, problem.rarity, batch.words))
-    counts = damp_values(batch.counts, params.damping) * weights * data.kept
+    """The prediction for a batch, each entry's phi, and the outcome's constrained sites."""
+    batch, words = data.batch, params.emissions
+    weights = jnp.exp(log_word_weights(words, problem.rarity, batch.words))
+    counts = damp_values(batch.counts, words["damping"]) * weights * data.kept
     batch = batch._replace(counts=counts, lengths=batch.sum_rows(counts.sum(axis=-1)))
-    prior, sites = jnp.exp(params.log_prior), head.constrain(params.head) if head else {}
-    if prevalence := problem.structure.prevalence:
-        regressed = RegressedPrior(prior, prevalence.constrain(params.prevalence), prevalence)
-        prior = priors_of(regressed, batch.covariates)
-    topic_map = params.topic_map(problem.topic_map)
-    predictor = Predictor(
-        scorer, topic_map, prior, sites, params.calibration(jnp), problem.class_prior
+
+    prevalence = problem.proportions.constrain(params.proportions["prevalence"])
+    learned = problem.assignment.constrain(params.assignment)
+    reader = Reader(
+        entry_topics(words, problem.is_word, data),
+        problem.assignment.topic_map(learned) if learned else problem.topic_map,
+        problem.proportions.prior({ALPHA: jnp.exp(params.proportions["log_prior"])} | prevalence),
+        int(problem.n_steps),
     )
-    inferred = scorer.infer(batch, topics, topic_map, prior, problem.structure.n_steps)
-    return predictor(inferred, batch.lengths), topics, sites
+    outcome, sites = problem.outcome, problem.outcome.constrain(params.outcome["head"])
+    predictor = Predictor(outcome, sites, calibration(params.outcome, jnp), problem.class_prior)
+    inferred = outcome.infer_batch(batch, reader)
+    return predictor(inferred, reader, batch.lengths, batch.inputs), reader.topics, sites
 
 
 def reading_loss(
@@ -205,10 +165,10 @@ def topic_loss(
 ) -> tuple[Array, Array]:
     """L' + c W, and L'."""
     prediction, _, sites = read(params, problem, data)
-    response = problem.structure.scorer.response
+    response = problem.outcome.response
     logits = response.with_margin(prediction.logits, data.batch.labels, MARGIN)
     label_loss = _label_loss(problem, sites, logits, data.batch)
-    cost = word_loss(params, data.tables[data.fold], problem.is_word)
+    cost = word_loss(params.emissions, data.tables[data.fold], problem.is_word)
     return label_loss + word_weight * cost, label_loss
 
 
@@ -220,34 +180,35 @@ def completion_loss(data: Minibatch, topics: Array, proportions: Array) -> Array
     return -(hidden * jnp.log(likelihoods)).sum() / jnp.maximum(hidden.sum(), 1e-6)
 
 
-def word_loss(params: Parameters, word_counts: Any, is_word: Any) -> Any:
+def word_loss(words: Params, word_counts: Any, is_word: Any) -> Any:
     """W, in nats a token, with the smoothing counted among the tokens. In NumPy or JAX."""
     xp = word_counts.__array_namespace__()
-    counts = word_counts + xp.exp(params.log_smoothing) * is_word
+    counts = word_counts + xp.exp(words["log_smoothing"]) * is_word
     totals = counts.sum(axis=0)
-    growth = (counts * xp.exp(params.topic_shift)).sum(axis=0) / totals
-    return ((totals * xp.log(growth)).sum() - (counts * params.topic_shift).sum()) / totals.sum()
+    growth = (counts * xp.exp(words["topic_shift"])).sum(axis=0) / totals
+    return ((totals * xp.log(growth)).sum() - (counts * words["topic_shift"]).sum()) / totals.sum()
 
 
 def _label_loss(problem: Problem, sites: Any, logits: Array, batch: Batch) -> Array:
-    likelihoods = problem.structure.scorer.log_likelihood(sites, logits, batch.labels)
+    likelihoods = problem.outcome.log_likelihood(sites, logits, batch.labels)
     return -(batch.weights * likelihoods).sum() / batch.weights.sum()
 
 
 def _penalty(params: Parameters, problem: Problem, sites: Any) -> Array:
     """R."""
+    outcome = params.outcome
     moves = jax.tree.map(
         lambda now, start, size: (now - start) / size,
-        params.head,
+        outcome["head"],
         problem.head_start,
         problem.head_sizes,
     )
     squares = (
-        optax.tree.norm([moves, params.class_offsets], squared=True) / HEAD_SCALE**2
-        + ((params.word_offsets / WORD_SCALE) ** 2).sum()
-        + problem.scale_precision * params.log_scale**2
+        optax.tree.norm([moves, outcome.get("class_offsets")], squared=True) / HEAD_SCALE**2
+        + ((params.emissions["word_offsets"] / WORD_SCALE) ** 2).sum()
+        + problem.outcome.tuning.scale_precision * outcome["log_scale"] ** 2
     )
-    head, prevalence = problem.structure.head, problem.structure.prevalence
-    if prevalence:
-        squares -= 2 * prevalence.log_prior(prevalence.constrain(params.prevalence))
-    return squares / 2 - (head.log_prior(sites) if head else 0)
+    prevalence = problem.proportions.constrain(params.proportions["prevalence"])
+    return (
+        squares / 2 - problem.proportions.log_prior(prevalence) - problem.outcome.log_prior(sites)
+    )

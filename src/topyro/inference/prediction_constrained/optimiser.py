@@ -12,31 +12,32 @@ import optax
 from jax import Array
 
 from topyro.corpus.batches import Batch
-from topyro.inference.prediction_constrained.objective import Minibatch, Parameters, Problem
+from topyro.inference.prediction_constrained.objective import Minibatch, Problem
+from topyro.models.parts.part import Parameters
 
 Loss = Callable[[Parameters, Problem, Minibatch, Array], tuple[Array, Array]]
 
-RATES = Parameters(
-    log_smoothing=0.03,
-    log_prior=0.03,
-    damping=0.01,
-    rarity_weight=0.03,
-    word_offsets=0.05,
-    log_scale=0.01,
-    length_power=0.01,
-    class_offsets=0.04,
-    head=0.04,
-    prevalence=0.02,
-    transform=0.1,
-    topic_shift=0.05,
-)
-_BOUNDS = Parameters(
-    log_smoothing=(-6.0, 1.0),
-    log_prior=(-5.0, 4.0),
-    damping=(0.0, 1.0),
-    rarity_weight=(-2.0, 2.0),
-    word_offsets=(-5.0, 3.0),
-)
+RATES = {
+    "log_smoothing": 0.03,
+    "log_prior": 0.03,
+    "damping": 0.01,
+    "rarity_weight": 0.03,
+    "word_offsets": 0.05,
+    "log_scale": 0.01,
+    "length_power": 0.01,
+    "class_offsets": 0.04,
+    "head": 0.04,
+    "prevalence": 0.02,
+    "transform": 0.1,
+    "topic_shift": 0.05,
+}
+_BOUNDS = {
+    "log_smoothing": (-6.0, 1.0),
+    "log_prior": (-5.0, 4.0),
+    "damping": (0.0, 1.0),
+    "rarity_weight": (-2.0, 2.0),
+    "word_offsets": (-5.0, 3.0),
+}
 _ADAM = optax.scale_by_adam(b2=0.99)
 
 
@@ -55,35 +56,26 @@ class Schedule(NamedTuple):
         return optax.linear_schedule(0.0, self.peak, 1)(left / self.falling_share)
 
 
-def _adam_slow_on_rare_words(is_word: Any, gradient: Any, state: Any, _: Any) -> tuple[Any, Any]:
-    """Adam alone would shift a word seen twice as fast as one seen in every batch."""
+def _moved(
+    free: Parameters, gradient: Parameters, state: Any, problem: Problem, schedule: Schedule
+) -> tuple[Parameters, Any]:
+    """One step of Adam, within the bounds."""
+    factor = schedule(state.count)
     moves, state = _ADAM.update(gradient, state)
-    if state.nu.topic_shift is None:
-        return moves, state
-    spread = jnp.sqrt(state.nu.topic_shift)
-    typical = jnp.sqrt(state.nu.topic_shift.mean(where=is_word > 0))
-    return moves._replace(
-        topic_shift=moves.topic_shift * spread / (spread + typical + 1e-30)
-    ), state
-
-
-def _optimiser(problem: Problem, schedule: Schedule, free: Parameters) -> Any:
-    names = [name for name, value in free._asdict().items() if value is not None]
-    by_name = {name: optax.scale(-getattr(RATES, name)) for name in names}
-    if free.head is not None:
-        in_units = optax.stateless(
-            lambda moves, _: moves._replace(
-                head=jax.tree.map(jnp.multiply, moves.head, problem.head_sizes)
-            )
-        )
-        by_name["head"] = optax.chain(in_units, by_name["head"])
-    return optax.chain(
-        optax.GradientTransformation(
-            _ADAM.init, partial(_adam_slow_on_rare_words, problem.is_word)
-        ),
-        optax.multi_transform(by_name, Parameters(**{name: name for name in names})),
-        optax.scale_by_schedule(schedule),
+    if "head" in moves.outcome:
+        in_units = jax.tree.map(jnp.multiply, moves.outcome["head"], problem.head_sizes)
+        moves = moves.setting(outcome={"head": in_units})
+    if "topic_shift" in moves.emissions:
+        # Adam alone would shift a word seen twice as fast as one seen in every batch.
+        squares = state.nu.emissions["topic_shift"]
+        spread, typical = jnp.sqrt(squares), jnp.sqrt(squares.mean(where=problem.is_word > 0))
+        slowed = moves.emissions["topic_shift"] * spread / (spread + typical + 1e-30)
+        moves = moves.setting(emissions={"topic_shift": slowed})
+    moves = moves.map(
+        lambda name, move: optax.tree.scale(factor, optax.tree.scale(-RATES[name], move))
     )
+    moved = optax.apply_updates(free, moves)
+    return moved.map(lambda name, v: v.clip(*_BOUNDS[name]) if name in _BOUNDS else v), state
 
 
 class Steps(NamedTuple):
@@ -110,15 +102,10 @@ class Controls(NamedTuple):
     word_weight: Any
 
 
-def initial_state(problem: Problem, free: Parameters) -> optax.OptState:
+def initial_state(free: Parameters) -> optax.OptState:
     """The optimiser's state for the parameters that a stage moves. It is all zeros."""
-    shapes = _first_state.eval_shape(problem, free)
+    shapes = jax.eval_shape(_ADAM.init, free)
     return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-
-
-@jax.jit
-def _first_state(problem: Problem, free: Parameters) -> optax.OptState:
-    return _optimiser(problem, Schedule(1, 1, 1), free).init(free)
 
 
 @jax.tree_util.register_static
@@ -145,8 +132,7 @@ def descend(
 
     The devices along `axis` each have batches of their own, and average their gradients.
     """
-    optimiser, totals = _optimiser(problem, controls.schedule, free), tables.sum(axis=1)
-    hidden = jnp.round(256 * controls.dropout)
+    totals, hidden = tables.sum(axis=1), jnp.round(256 * controls.dropout)
 
     def step(index: Array, carry: tuple) -> tuple:
         free, state, summed = carry
@@ -158,13 +144,8 @@ def descend(
         )(free)
         if axis is not None:
             gradient, label_loss = jax.lax.pmean((gradient, label_loss), axis)
-        moves, state = optimiser.update(gradient, state)
-        bounded = (
-            value if value is None or bounds is None else jnp.clip(value, *bounds)
-            for value, bounds in zip(optax.apply_updates(free, moves), _BOUNDS, strict=True)
-        )
+        moved = *_moved(free, gradient, state, problem, controls.schedule), summed + label_loss
         # Under x64 a user's head may widen what passes through it.
-        moved = Parameters(*bounded), state, summed + label_loss
         return jax.tree.map(lambda new, old: new.astype(old.dtype), moved, carry)
 
     return jax.lax.fori_loop(0, steps.n_used, step, (free, state, jnp.float32(0)))

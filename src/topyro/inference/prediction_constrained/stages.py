@@ -1,4 +1,4 @@
-"""The stages of gradient steps, each kept only if the held-out documents bear it out."""
+"""The stages of gradient steps, each kept only if the validation documents bear it out."""
 
 from typing import Any, NamedTuple
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from topyro.inference.calibration import Validation
 from topyro.inference.prediction_constrained import objective
-from topyro.inference.prediction_constrained.objective import Parameters
-from topyro.inference.prediction_constrained.optimiser import Controls, Schedule
-from topyro.inference.prediction_constrained.training import Stage, Trainer
+from topyro.inference.prediction_constrained.optimiser import Controls, Schedule, initial_state
+from topyro.inference.prediction_constrained.trainer import Stage, Trainer
 from topyro.inference.runtime.loop import History, iterate
+from topyro.models.parts.part import Parameters
 
 # The label weights that are tried in turn, as multiples of the mean document length.
 _LABEL_WEIGHTS = (0.5, 1.0, 2.0)
@@ -28,7 +28,7 @@ _TUNED_BY = {
 
 
 class Candidate(NamedTuple):
-    """Parameters, how they do on the held-out documents, and the stages that led to them."""
+    """Parameters, how they do on the validation documents, and the stages that led to them."""
 
     params: Parameters
     validation: Validation
@@ -62,7 +62,9 @@ class Stages(NamedTuple):
         names += ["rarity_weight", "word_offsets"] if self.weigh_words else []
         names += ["log_scale", "length_power", "class_offsets", "head", "prevalence"]
         schedule = Schedule(1.0, self.n_reading_rounds * self.round_size, 0.5)
-        controls = Controls(schedule, self.dropout, self.trainer.settings.completion_weight)
+        controls = Controls(
+            schedule, self.dropout, self.trainer.model.outcome.tuning.completion_weight
+        )
         return Stage(objective.reading_loss, tuple(names), controls)
 
     def topics(self, word_weight: float) -> Stage:
@@ -77,9 +79,12 @@ class Stages(NamedTuple):
         options = [params]
         if "doc_topic_prior" in tunable and self.n_reading_rounds:
             # A flat prior lets each word of a short text speak, as naive Bayes does.
-            options.append(params._replace(log_prior=np.zeros_like(params.log_prior)))
+            flat = np.zeros_like(params.proportions["log_prior"])
+            options.append(params.setting(proportions={"log_prior": flat}))
         if "damping" in tunable and not self.n_reading_rounds:
-            options += [params._replace(damping=np.float32(damping)) for damping in (0, 1)]
+            options += [
+                params.setting(emissions={"damping": np.float32(damping)}) for damping in (0, 1)
+            ]
         tried = [
             Candidate(p, self.trainer.validate(p), [], {"reading_refined": False}) for p in options
         ]
@@ -95,7 +100,7 @@ class Stages(NamedTuple):
 
         (params, _), history, _ = iterate(
             one_round,
-            (params, self.trainer.initial_state(stage, params)),
+            (params, initial_state(stage.split(params)[0])),
             max_iter=self.n_reading_rounds,
             stage="reading",
         )
@@ -105,12 +110,15 @@ class Stages(NamedTuple):
         return Candidate(params, validation, history, {"reading_refined": True}, (stage,))
 
     def fit_transform(self, read: Candidate, n_steps: int) -> Candidate:
-        """Move a learned T and refit the topics, in turn, unless a round clearly does harm."""
+        """Move the assignment's values, if it has any, and refit the topics in turn.
+
+        A round that clearly does harm is undone.
+        """
         trainer, found = self.trainer, read._replace(history=[])
         controls = self.reading().controls._replace(schedule=Schedule(1.0, self.round_size, 0.5))
         stage = Stage(objective.reading_loss, ("transform", "log_scale", "class_offsets"), controls)
-        for number in range(0 if read.params.transform is None else TRANSFORM_ROUNDS):
-            start, state = trainer.start, trainer.initial_state(stage, found.params)
+        for number in range(TRANSFORM_ROUNDS if read.params.assignment else 0):
+            start, state = trainer.start, initial_state(stage.split(found.params)[0])
             params, _, loss = trainer.train(
                 stage, found.params, state, self.round_size, (3, number)
             )
@@ -154,10 +162,11 @@ class Stages(NamedTuple):
             state = (params, memory, validation.losses) if better else (before, memory, losses)
             return state, record | validation.record
 
-        params = read.params._replace(topic_shift=np.zeros_like(self.trainer.start.without_fold[0]))
+        unshifted = np.zeros_like(self.trainer.start.without_fold[0])
+        params = read.params.setting(emissions={"topic_shift": unshifted})
         (params, _, _), history, _ = iterate(
             one_round,
-            (params, self.trainer.initial_state(stage(1), params), read.validation.losses),
+            (params, initial_state(stage(1).split(params)[0]), read.validation.losses),
             max_iter=self.max_topic_rounds,
             stage="topics",
             done=lambda history: not history[-1]["kept"],
@@ -170,7 +179,7 @@ class Stages(NamedTuple):
         stages = (*read.stages, stage(kept[-1]))
         return Candidate(params, self.trainer.validate(params), history, chosen, stages)
 
-    def include_held_out(self, found: Candidate) -> tuple[Parameters, History]:
+    def on_all_documents(self, found: Candidate) -> tuple[Parameters, History]:
         """Repeat each stage that was kept, for a round, on all the documents."""
         size = int(self.round_size * LAST_ROUND)
 
@@ -179,8 +188,8 @@ class Stages(NamedTuple):
             controls = stage.controls._replace(
                 schedule=Schedule(1.0, size, 1.0), dropout=self.dropout
             )
-            stage = stage._replace(controls=controls, with_held_out=True)
-            state = self.trainer.initial_state(stage, params)
+            stage = stage._replace(controls=controls, with_validation=True)
+            state = initial_state(stage.split(params)[0])
             params, _, loss = self.trainer.train(stage, params, state, size, (2, number))
             return params, {"label_loss": loss}
 

@@ -15,7 +15,8 @@ from scipy import sparse
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tiles import Slab, TiledCorpus, rows_per_slot, tile_corpus
 from topyro.inference import runtime
-from topyro.models.interface import Model
+from topyro.models.model import Model
+from topyro.models.parts.part import Operation
 
 _AXIS = "documents"
 _SPLIT = PartitionSpec(_AXIS)
@@ -162,19 +163,17 @@ def gathered(workers: Workers, corpus: Corpus) -> Corpus:
         counts=sparse.csr_array(entries, shape=(len(ends) - 1, corpus.n_words)),
         labels=join(corpus.labels),
         weights=join(corpus.weights),
-        covariates=None if corpus.covariates is None else join(corpus.covariates),
+        inputs=jax.tree.map(join, corpus.inputs),
         groups=join(groups.astype(np.int64) * workers.n_devices + workers.rank),
     )
 
 
 def check_agreement(workers: Workers, model: Model) -> None:
     """Refuse processes whose models differ in size, or follow from their own shares."""
-    predicts_number = model.scorer.response.kind == "number"
-    scaled = model.n_covariates or model.steering.n_seeded or predicts_number
-    if scaled and workers.total(np.int32(workers.rank)):
+    if (limit := model.limit_on(Operation.DISTRIBUTE)) and workers.total(np.int32(workers.rank)):
         raise ValueError(
-            "A number as the target, covariates and seed words need one process, since each would "
-            "scale them by its own share of the documents. One process may use several devices."
+            f"A fit of {limit.name} needs one process, since each would scale it by its own share "
+            "of the documents. One process may use several devices."
         )
     sizes = (model.n_words, model.n_classes, model.n_topics, model.n_source_topics)
     mine = np.uint32(zlib.crc32(repr(sizes).encode()))

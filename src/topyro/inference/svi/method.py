@@ -14,21 +14,19 @@ from topyro.corpus.batches import WIDTH, minibatches, rows_needed
 from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
 from topyro.inference import runtime
-from topyro.inference.head_fitting import fit_head
-from topyro.inference.pairings import CONJUGATE, STEERED, Method
+from topyro.inference.completing import class_prior
+from topyro.inference.method import Method
 from topyro.inference.prediction import infer, with_guessed_labels
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Threads
 from topyro.inference.starts import starting_counts
-from topyro.inference.summary import class_prior
 from topyro.inference.svi.readout import draw_posterior, guided_topic_counts, read_centre
 from topyro.inference.svi.step import Problem, StepSizes, SVIState, initial_state, svi_step
-from topyro.kernels.topic_maps import BlockMap
-from topyro.kernels.variational.mean_field import mean_assignment
-from topyro.models.heads.function import HeadFunction, Params
-from topyro.models.interface import Model, Need
+from topyro.models.model import Model
 from topyro.models.options import check_choice, check_number, check_whole
+from topyro.models.parts.part import Operation, Params
+from topyro.models.parts.proportions import Counted
 
 # Left open, the epochs are as many as make this many steps, within these limits.
 _STEPS = 400
@@ -70,7 +68,7 @@ class SVI(Method):
         guide: Likewise a guide. LogisticLDA and LDA then also predict through its site "z".
     """
 
-    serves = CONJUGATE | STEERED | {Need.ANY_RESPONSE, Need.DIRICHLET_T, Need.ANY_T}
+    operation = Operation.PROGRAM
 
     n_epochs: int | None = None
     batch_size: int = 16384
@@ -104,8 +102,7 @@ class SVI(Method):
             raise TypeError(
                 "topic_transform must be hashable: make it a frozen dataclass or a function."
             )
-        dense = Need.ANY_T in model.needs or not isinstance(model.initial_map, BlockMap | None)
-        states = model.n_topics * (model.n_source_topics if dense else 1)
+        states = model.assignment.n_states
         check_size("A minibatch", (self.batch_size, states), "Use a smaller batch_size.", 8)
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
@@ -126,7 +123,7 @@ class SVI(Method):
     def topic_counts(self, model: Model, fit: Fit, corpus: Corpus) -> np.ndarray:
         """Expected tokens of new documents, documents x topics, by the guide that was fitted."""
         if self.guide is None:
-            return infer(model, fit, corpus.counts, None, corpus.covariates).topic_counts
+            return infer(model, fit, corpus.counts, None, corpus.inputs).topic_counts
         return guided_topic_counts(self._problem(model), fit.extras, corpus.damped(fit.damping))
 
     def _problem(self, model: Model) -> Problem:
@@ -154,18 +151,20 @@ class _Run:
     def start(self) -> tuple[SVIState, History]:
         """Topics dealt from the classes' words. A head starts once they have taken shape."""
         model, corpus, rng = self.model, self.corpus, np.random.default_rng([self.seed, 0])
-        usage = model.starting_usage(corpus.sum_by_class(corpus.lengths))
+        allowed = model.allowed_topics(corpus.sum_by_class(corpus.lengths))
         counts = (
-            starting_counts(rng, "noise", model, corpus, usage, Threads()) + model.word_prior
+            starting_counts(rng, "noise", model, corpus, allowed, Threads())
+            + model.emissions.concentration
         ).T
         state = self._state_at({"topics_concentration": counts})
-        if model.head_part is None:
+        self._forgetting = _FORGETTING_WITH_CLASSES if len(allowed) > 1 else _FORGETTING_WITHOUT
+        if not model.outcome.shapes:
             return state, []
         n_epochs = int(np.ceil(_START_SHARE * self.n_epochs))
         state, history, _ = iterate(
             partial(self.epoch, starting=True), state, max_iter=n_epochs, stage="start"
         )
-        head = self._first_head(rng, model.head_part, self.as_fit(state))
+        head = self._first_head(rng, self.as_fit(state))
         params = read_centre(self.problem, state, self.example)[1]
         # The guide's spread for the head has had only the prior to learn from.
         params = {k: v for k, v in params.items() if k.removesuffix("_scale") not in head}
@@ -198,13 +197,10 @@ class _Run:
         if draws:
             rng, n_draws = np.random.default_rng([self.seed, 3]), self.options.n_draws
             posterior = draw_posterior(rng, self.problem, state, self.example, self.corpus, n_draws)
-        return Fit(
-            topics=values.pop("topics"),
-            transform=values.pop("transform", None) if self.model.words_need_class else None,
-            doc_topic_prior=values.pop("prior", self.model.document_prior),
-            prevalence_params=values.pop("prevalence", None),
-            head_params=values,
-            class_prior=class_prior(self.corpus.class_sizes()) if self.model.n_classes else None,
+        return Fit.of(
+            values,
+            self.model.n_words,
+            class_prior=class_prior(self.corpus.class_sizes()),
             damping=self.model.damping,
             n_steps=self.problem.n_steps,
             posterior=posterior,
@@ -215,28 +211,27 @@ class _Run:
         return initial_state(self.problem, self.example, starts, np.uint32(self.seed))
 
     def _sizes(self, progress: float, share: float) -> StepSizes:
-        first, last = _FORGETTING_WITH_CLASSES if self.model.n_classes else _FORGETTING_WITHOUT
+        first, last = self._forgetting
         rate = first * (last / first) ** progress * max(share, 1 / _MAX_MEMORY)
         default = self.options.learning_rate * _LAST_LEARNING_RATE**progress
         free = default if self.options.optimiser is None else 1
         return StepSizes(np.float32(-np.expm1(-rate)), np.float32(free))
 
-    def _first_head(self, rng: np.random.Generator, function: HeadFunction, fit: Fit) -> Params:
+    def _first_head(self, rng: np.random.Generator, fit: Fit) -> Params:
         corpus, model = self.corpus, self.model
         rows = np.flatnonzero(corpus.labelled & ~corpus.hold_out(rng, self._spare_share()))
         labels, weights = corpus.labels[rows], (corpus.weights * (corpus.lengths > 0))[rows]
         documents = replace(corpus, counts=self.raw_counts).take(rows)
         documents = documents.hiding(documents.labelled)
-        assignment = mean_assignment(self.options.topic_counts(model, fit, documents))
-        params = function.initial(rng, assignment, labels)
-        return fit_head(function, params, assignment, labels, weights, 50)
+        counted = Counted(self.options.topic_counts(model, fit, documents), labels, weights, {})
+        return model.outcome.maximise(model.outcome.initial(rng, counted), counted, 50)
 
     def _spare_share(self) -> float:
         return max(1 - _DOCUMENTS_FOR_HEAD / max(self.corpus.labelled.sum(), 1), 0)
 
     def _with_guessed_labels(self, state: SVIState) -> Corpus:
         """DiscLDA's words depend on the label, so a missing one is set to the most probable."""
-        if not self.model.words_need_class or self.corpus.labelled.all():
+        if not self.model.assignment.without_class(self.corpus).any():
             return self.corpus
         return with_guessed_labels(
             self.model, replace(self.as_fit(state), damping=0.0), self.corpus

@@ -14,10 +14,10 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.tiles import slab_capacity
 from topyro.inference.results import Posterior
 from topyro.inference.svi.step import Problem, Site, SVIState, at_state
-from topyro.models.heads.function import Params, parameter_values
-from topyro.models.interface import Model
-from topyro.models.programs.distributions import DirichletFactor, dirichlet_concentration
-from topyro.models.tracing import exclusive
+from topyro.models.model import Model
+from topyro.models.parts.part import Parameters, Params, exclusive
+from topyro.models.parts.proportions import ALPHA
+from topyro.models.programs.distributions import DirichletFactor
 
 _MAX_DRAWN_CELLS = 50_000_000
 _ROWS_AT_ONCE = 128
@@ -31,20 +31,13 @@ _WRAPPERS = (
 
 @partial(jax.jit, static_argnums=0)
 @exclusive
-def read_centre(problem: Problem, state: SVIState, batch: Batch) -> tuple[Params, Params]:
-    """The global variables and alpha at the guide's centre, and each parameter."""
+def read_centre(problem: Problem, state: SVIState, batch: Batch) -> tuple[Parameters, Params]:
+    """The model's parameters at the guide's centre, and the guide's own."""
     with handlers.seed(rng_seed=0), at_state(state), handlers.substitute(substitute_fn=_centre):
         guide, program = problem.traces(batch)
     sites = program | guide
     params = {name: site["value"] for name, site in sites.items() if site["type"] == "param"}
-    values, model = _global_values(problem.model, program), problem.model
-    if model.prevalence_part is not None:
-        values["prevalence"] = parameter_values(
-            model.prevalence_part.sites(parameter_values(program))
-        )
-    elif (prior := dirichlet_concentration(program.get("theta", {}).get("fn"))) is not None:
-        values["prior"] = prior.reshape(-1, prior.shape[-1]).mean(axis=0)
-    return values, params
+    return _parameters(problem.model, program), params
 
 
 def draw_posterior(
@@ -94,8 +87,8 @@ def _draw(problem: Problem, state: SVIState, batch: Batch, words: Array, seeds: 
     def one(seed: Array) -> Params:
         seeded = handlers.seed(rng_seed=jax.random.key(seed))
         with at_state(state), handlers.substitute(substitute_fn=_real_draw), seeded:
-            values = _global_values(problem.model, problem.traces(batch)[1])
-        topics = values.pop("topics")
+            found = _parameters(problem.model, problem.traces(batch)[1])
+        values, topics = found.assignment | found.outcome, found.emissions["topics"].T
         return values if "topics" in state.tables else values | {"topics": topics[:, words]}
 
     return jax.lax.map(one, seeds)
@@ -116,8 +109,10 @@ def _draw_topics(
     return draws
 
 
-def _global_values(model: Model, program: dict[str, Site]) -> Params:
-    return {"topics": program["topics"]["value"]} | model.global_values(parameter_values(program))
+def _parameters(model: Model, program: dict[str, Site]) -> Parameters:
+    parts = model.proportions, model.assignment, model.emissions, model.outcome
+    found = Parameters(*(part.values_in(program) for part in parts))
+    return found._replace(proportions={ALPHA: model.document_prior} | found.proportions)
 
 
 def _centre(site: Site) -> Any:

@@ -21,13 +21,11 @@ from numpyro.infer import Trace_ELBO
 from numpyro.primitives import Messenger
 
 from topyro.corpus.batches import Batch
-from topyro.models.guides import guide_for
-from topyro.models.heads.function import Params
-from topyro.models.interface import Model
+from topyro.models.model import Model
+from topyro.models.parts.part import Params, exclusive
+from topyro.models.programs import generative, guides
 from topyro.models.programs.added_sites import guide_with_added_sites
 from topyro.models.programs.distributions import DirichletFactor, dirichlet_concentration
-from topyro.models.programs.generative import program_for
-from topyro.models.tracing import exclusive
 
 Site = dict[str, Any]
 
@@ -77,15 +75,14 @@ class Problem:
 
     def program(self, batch: Batch) -> None:
         """Run the program."""
-        (self.own_program or program_for(self.model))(self.model, batch)
+        (self.own_program or generative.program)(self.model, batch)
 
     def guide(self, batch: Batch) -> None:
         """Run the guide, with the pull of each site that a program of one's own adds."""
         if self.own_program is None:
             self.plain_guide(batch)
             return
-        known = frozenset({"y"} if self.model.n_classes else ())
-        guide_with_added_sites(self.plain_guide, self.program, batch, self.posterior, known)
+        guide_with_added_sites(self.plain_guide, self.program, batch, self.posterior)
 
     def plain_guide(self, batch: Batch) -> None:
         """Run the guide alone, as for new documents."""
@@ -94,7 +91,7 @@ class Problem:
             return
         # Under the built-in program eq. 7 cancels theta, so its slow draw would change nothing.
         with handlers.substitute(substitute_fn=_no_value if self.own_program else _mean_theta):
-            guide_for(self.model)(self.model, batch, posterior=self.posterior, n_steps=self.n_steps)
+            guides.guide(self.model, batch, posterior=self.posterior, n_steps=self.n_steps)
 
     def traces(self, batch: Batch) -> tuple[dict[str, Site], dict[str, Site]]:
         """The guide's trace, and the program's at the guide's values."""

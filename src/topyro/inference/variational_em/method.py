@@ -7,15 +7,16 @@ from jax import Array
 
 from topyro.corpus.documents import Corpus
 from topyro.inference import runtime
-from topyro.inference.pairings import CONJUGATE, STEERED, Method
+from topyro.inference.method import Method
 from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement
+from topyro.inference.runtime.workers import Devices, Threads, Workers
 from topyro.inference.starts import starting_counts
 from topyro.inference.variational_em.steps import EMState, Steps
-from topyro.models.interface import Model, Need
+from topyro.models.model import Model
 from topyro.models.options import check_choice, check_number, check_whole
+from topyro.models.parts.part import Operation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,7 @@ class VariationalEM(Method):
         seeding: "nmf" starts the topics from the data, so that refits agree. "noise" does not.
     """
 
-    serves = CONJUGATE | STEERED
+    operation = Operation.MAXIMISE
 
     max_iter: int = 100
     tol: float = 2e-4
@@ -60,14 +61,20 @@ class VariationalEM(Method):
         check_choice("seeding", self.seeding, ("nmf", "noise"))
         check_choice("sharded", self.sharded, (True, False))
 
+    def check(self, model: Model) -> None:
+        """Also refuse to learn alpha beside the proportions' own sites."""
+        super().check(model)
+        if self.learn_prior and model.proportions.shapes:
+            raise ValueError("A prevalence learns the prior already. Leave learn_prior out.")
+
+    def workers(self, corpus: Corpus) -> Workers:
+        return Devices() if self.sharded else Threads()
+
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`."""
         self.check(model)
-        if self.learn_prior and Need.PREVALENCE in model.needs:
-            raise ValueError("A prevalence learns the prior already. Leave learn_prior out.")
-        workers: Workers = Devices() if self.sharded else Threads()
+        workers = self.workers(corpus)
         seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
-        check_agreement(workers, model)
         steps = Steps(model, corpus, workers, self.n_steps, self.learn_prior)
         fits = (self._run(steps, np.random.default_rng([seed, i])) for i in range(self.n_init))
         best = max(fits, key=lambda fit: fit.history[-1]["objective"])
@@ -86,23 +93,27 @@ class VariationalEM(Method):
         return steps.as_fit(outcome.state, history=history + outcome.history, converged=converged)
 
     def _start(self, steps: Steps, rng: np.random.Generator) -> tuple[EMState, History]:
-        model, corpus, total = steps.model, steps.corpus, steps.workers.total
-        usage = np.ones((1, model.n_topics), bool)
-        if self.start == "classes" and model.n_classes:
-            tokens = total(corpus.sum_by_class(corpus.lengths))
-            usage = model.starting_usage(tokens, shared=self.n_start_passes > 0)
-        state = steps.start(starting_counts(rng, self.seeding, model, corpus, usage, steps.workers))
-        if (head := model.head_part) is None:
+        model, corpus, workers = steps.model, steps.corpus, steps.workers
+        allowed = np.ones((1, model.n_topics), bool)
+        if self.start == "classes":
+            tokens = workers.total(corpus.sum_by_class(corpus.lengths))
+            allowed = model.allowed_topics(tokens, shared=self.n_start_passes > 0)
+        state = steps.start(starting_counts(rng, self.seeding, model, corpus, allowed, workers))
+        sites = model.proportions.near_zero(np.random.default_rng(0))
+        state = state._replace(params=state.params.setting(proportions=sites))
+        # The outcome's sites can only be fitted to topics that have taken shape.
+        if not model.outcome.shapes:
             return state, []
-        allowed = np.broadcast_to(usage, (model.n_classes, model.n_topics))
         state, history, _ = iterate(
             lambda state, _: steps.confined(state, allowed),
             state,
             max_iter=self.n_start_passes,
             stage="start",
         )
-        topic_counts = infer(model, steps.as_fit(state), corpus.counts).topic_counts
-        return state._replace(head_params=steps.first_head(head, topic_counts, rng)), history
+        documents = steps.counted(infer(model, steps.as_fit(state), corpus.counts).topic_counts)
+        sites = workers.first(model.outcome.initial(rng, documents))
+        sites = model.outcome.em_step(sites, documents)
+        return state._replace(params=state.params._replace(outcome=sites)), history
 
 
 def has_settled(history: History, tol: float) -> bool:

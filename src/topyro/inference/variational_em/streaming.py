@@ -14,19 +14,18 @@ from jax import Array
 from topyro.corpus.documents import Corpus
 from topyro.corpus.padding import pad_words
 from topyro.inference import runtime
-from topyro.inference.head_fitting import fit_head
-from topyro.inference.pairings import STEERED
+from topyro.inference.completing import class_prior
 from topyro.inference.prediction import infer
 from topyro.inference.results import Calibration, Fit
 from topyro.inference.runtime.workers import Threads
 from topyro.inference.starts import seeded_counts
-from topyro.inference.summary import class_prior
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.inference.variational_em.steps import Steps
 from topyro.kernels.variational.m_step import update_topics
 from topyro.kernels.variational.mean_field import mean_assignment
-from topyro.models.heads.function import HeadFunction
-from topyro.models.interface import Model
+from topyro.models.model import Model
+from topyro.models.parts.part import Operation
+from topyro.models.parts.proportions import Counted
 
 # A token that came when a share s of the stream had passed now weighs s to this power.
 _FADING = 2.0
@@ -51,8 +50,8 @@ def method_for(inference: Any) -> VariationalEM:
 def check(model: Model, fit: Fit | None) -> None:
     """Refuse a T that is not fixed, and a fit whose parameters online EM would contradict."""
     VariationalEM().check(model)
-    for need in STEERED & model.needs.keys():
-        raise ValueError(f"partial_fit cannot take {model.needs[need]}. Use fit.")
+    if limit := model.limit_on(Operation.STREAM):
+        raise ValueError(f"partial_fit cannot take {limit.name}. Use fit.")
     if fit is not None and fit.extras and "topic_sizes" not in fit.extras:
         raise ValueError("partial_fit cannot go on from a fit of a program of your own.")
 
@@ -68,22 +67,19 @@ def update(key: Array, model: Model, fit: Fit | None, corpus: Corpus, n_steps: i
         memory = _memory(model, fit, corpus)
         old_topics = np.asarray(fit.class_topics)
         old_counts = _word_counts(model, fit, memory["topic_sizes"])
-    usage = memory.get("usage", _usage(model))
-    if (head := model.head_part) is not None:
+    allowed = memory.get("usage", _allowed(model))
+    if model.outcome.shapes:
         assignment = mean_assignment(infer(model, fit, corpus.counts).topic_counts)
         memory |= _remember(memory, corpus, assignment)
-    prior = fit.doc_topic_prior
-    found, class_topics = steps.expect(
-        pad_words(fit.topics.T, 1e-20), prior, model.confinement(usage)
-    )
-
+    params = fit.params._replace(emissions={"topics": pad_words(fit.topics.T, 1e-20)})
+    found, class_topics = steps.expect_confined(params, allowed)
     before = memory.get("n_tokens", np.zeros(()))
     after = before + corpus.n_tokens
     fade = float(before / max(after, 1e-30)) ** _FADING if after > 0 else 1.0
     counts = fade * old_counts + steps.real(found.word_counts)
     if before == 0:
         counts += _seed_tokens(rng, counts.shape)
-    memory |= {"n_tokens": np.asarray(after), "topic_sizes": counts.sum(axis=0), "usage": usage}
+    memory |= {"n_tokens": np.asarray(after), "topic_sizes": counts.sum(axis=0), "usage": allowed}
     fit = replace(
         fit,
         topics=np.array(update_topics(counts, _smoothing(model, fit))[0]).T,
@@ -93,16 +89,14 @@ def update(key: Array, model: Model, fit: Fit | None, corpus: Corpus, n_steps: i
         posterior=None,
         extras=memory,
     )
-    if model.n_classes == 0:
-        return fit
     memory["class_sizes"] = memory.get("class_sizes", 0.0) + corpus.class_sizes()
     fit = replace(fit, class_prior=class_prior(memory["class_sizes"]))
-    return fit if head is None else _with_new_head(rng, head, fit)
+    return _with_new_outcome(rng, model, fit) if model.outcome.shapes else fit
 
 
-def _usage(model: Model) -> np.ndarray:
+def _allowed(model: Model) -> np.ndarray:
     """A stream's class sizes are not known in advance, so the classes get equal shares."""
-    return model.starting_usage(np.ones(model.n_classes)) > 0
+    return model.allowed_topics(np.ones(model.n_classes)) > 0
 
 
 def _seed_tokens(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -110,11 +104,11 @@ def _seed_tokens(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray
 
 
 def _first_fit(rng: np.random.Generator, steps: Steps) -> Fit:
-    usage = _usage(steps.model)
-    counts = seeded_counts(rng, steps.corpus, usage)
+    allowed = _allowed(steps.model)
+    counts = seeded_counts(rng, steps.corpus, allowed)
     state = steps.start(counts + _seed_tokens(rng, counts.shape))
     for _ in range(_FIRST_PASSES):
-        state, _ = steps.confined(state, usage)
+        state, _ = steps.confined(state, allowed)
     return replace(steps.as_fit(state), damping=steps.model.damping)
 
 
@@ -124,7 +118,7 @@ def _memory(model: Model, fit: Fit, corpus: Corpus) -> dict[str, np.ndarray]:
         return dict(fit.extras)
     class_topics = np.asarray(fit.class_topics)
     memory = {"topic_sizes": class_topics.sum(axis=0), "n_tokens": np.asarray(class_topics.sum())}
-    if model.n_classes:
+    if fit.class_prior is not None:
         n_documents = class_topics.sum() / max(float(corpus.lengths.mean()), 1.0)
         memory["class_sizes"] = n_documents * np.asarray(fit.class_prior)
     # The fitted topics need not follow the equal shares, so a class keeps those that it used.
@@ -158,16 +152,17 @@ def _remember(
     return {name: values[latest] for name, values in kept.items()}
 
 
-def _with_new_head(rng: np.random.Generator, head: HeadFunction, fit: Fit) -> Fit:
+def _with_new_outcome(rng: np.random.Generator, model: Model, fit: Fit) -> Fit:
     assignment, labels, weights = (fit.extras[k] for k in ("assignment", "labels", "weights"))
-    params = fit.head_params or head.initial(rng, assignment, labels)
-    sizes = np.bincount(labels, weights, head.n_classes)
+    documents = Counted(assignment, labels, weights, {})
+    params = fit.head_params or model.outcome.initial(rng, documents)
+    sizes = np.bincount(labels, weights, model.n_classes)
     # A head from a batch fit stands until the stream has shown it every class.
     if fit.head_params and not sizes[fit.extras["class_sizes"] > 1e-6].all():
         return fit
     balance = np.asarray(fit.class_prior) * sizes.sum() / np.maximum(sizes, 1e-30)
     weights = (weights * balance[labels]).astype(np.float32)
-    params = fit_head(head, params, assignment, labels, weights, _HEAD_ITERATIONS)
+    params = model.outcome.maximise(params, documents._replace(weights=weights), _HEAD_ITERATIONS)
     return replace(fit, head_params=params, calibration=Calibration())
 
 

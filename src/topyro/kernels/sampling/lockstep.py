@@ -25,7 +25,6 @@ from topyro.kernels.sampling.assignments import (
 from topyro.kernels.sampling.draws import categorical, stream, uniform
 from topyro.kernels.sampling.running_scores import RunningLabels
 from topyro.kernels.topic_maps import BlockMap, TopicMap
-from topyro.kernels.variational.class_tables import stack_class_topics
 
 
 def rows_of(array: Array, index: Any) -> Array:
@@ -121,7 +120,7 @@ def sweep_documents(
     if isinstance(topic_map, BlockMap):
         lookup = jax.vmap(jax.vmap(partial(block_columns, topic_map, word_topics)), (0, None))
     else:
-        by_class = stack_class_topics(word_topics, topic_map)
+        by_class = topic_map.stacked(word_topics)[0]
         columns = topic_map.matrix.swapaxes(1, 2).reshape(-1, word_topics.shape[1])
 
         def lookup(words: Array, classes: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,28 +12,11 @@ from topyro.corpus.batches import Batch
 from topyro.corpus.tiles import Slab
 from topyro.kernels.arithmetic import LANES
 from topyro.kernels.labels import Labels
-from topyro.kernels.priors import priors_of
 from topyro.kernels.topic_maps import BlockMap
 from topyro.kernels.variational import mean_field
-from topyro.kernels.variational.class_tables import add_to_blocks, read_blocks
-from topyro.kernels.variational.mean_field import LocalState
+from topyro.kernels.variational.mean_field import DocumentPrior, LocalState, pad_topics
 
 Carry = TypeVar("Carry")
-
-
-class Totals(NamedTuple):
-    """Weighted sums over documents.
-
-    Attributes:
-        word_ratios: The sum of phi for each word and topic (eq. 11), divided by the topic's
-            probability of the word. Putting that in once spares each tile a second look-up.
-        log_proportions: The sum of E[log theta] (eq. 12), over documents that have words.
-        n_documents: The weight of those documents.
-    """
-
-    word_ratios: Any
-    log_proportions: Any
-    n_documents: Any
 
 
 def over_documents(slab: Slab, visit: Callable[[Array, Carry], Carry], carry: Carry) -> Carry:
@@ -55,7 +38,7 @@ def _fit_locals(
     slab: Slab,
     index: Array,
     topics_of: Callable[[Batch], Array],
-    prior: Array,
+    prior: DocumentPrior,
     n_steps: Array,
     label_term: Callable[[Array], Array] | None = None,
 ) -> tuple[LocalState, Array]:
@@ -83,11 +66,11 @@ def _fit_locals(
 
 
 @jax.jit
-def infer_slab(slab: Slab, word_topics: Array, prior: Array, n_steps: Array) -> Array:
+def infer_slab(slab: Slab, word_topics: Array, prior: DocumentPrior, n_steps: Array) -> Array:
     """Section 3.3: topic counts without the label, tiles x slots x topics."""
 
     def visit(index: Array, counts: Array) -> Array:
-        priors = priors_of(prior, slab.tile(index).covariates)
+        priors = prior.given(slab.tile(index).inputs)
         state, _ = _fit_locals(slab, index, lambda tile: word_topics[tile.words], priors, n_steps)
         return counts.at[index].set(state.topic_counts)
 
@@ -99,40 +82,36 @@ def infer_slab(slab: Slab, word_topics: Array, prior: Array, n_steps: Array) -> 
 @partial(jax.jit, donate_argnums=1)
 def expect_slab(
     slab: Slab,
-    totals: Totals,
+    word_ratios: Array,
     word_topics: Array,
-    prior: Array,
+    prior: DocumentPrior,
     n_steps: Array,
     labels: Labels | None,
-    blocks: BlockMap | None = None,
-) -> tuple[Totals, tuple[Array, Array]]:
-    """Add a slab to `totals`. Also return each slot's topic counts and its bound (eq. 3).
+    blocks: BlockMap,
+) -> tuple[Array, tuple[Array, Array]]:
+    """Add a slab to `word_ratios`. Also return each slot's topic counts and its bound (eq. 3).
 
-    `word_topics` and `totals.word_ratios` end with `n_padding_topics(len(prior))` columns of zeros.
-    With `blocks`, each document sees its class's topics and the shared ones, as in DiscLDA.
+    `word_ratios` is the weighted sum of phi for each word and topic (eq. 11), divided by the
+    topic's probability of the word: putting that in once spares each tile a second look-up. It and
+    `word_topics` end with `n_padding_topics(len(prior))` columns of zeros. `blocks` says which
+    topics a document's class sees.
     """
-    real, padding = slice(len(prior)), (0, n_padding_topics(len(prior)))
+    real, padding = slice(len(prior)), n_padding_topics(len(prior))
 
-    def visit(index: Array, carry: tuple[Totals, Array, Array]) -> tuple[Totals, Array, Array]:
-        totals, counts, bounds = carry
+    def visit(index: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        word_ratios, counts, bounds = carry
         first = slab.tile(index)
-        priors = priors_of(prior, first.covariates)
-        widths = [(0, 0)] * (priors.ndim - 1) + [padding]
-        wide_prior = jnp.pad(priors, widths, constant_values=mean_field.ABSENT)
+        wide_prior = prior.given(first.inputs).padded(padding)
 
         def topics_of(tile: Batch) -> Array:
-            if blocks is None:
-                return word_topics[tile.words]
-            return read_blocks(word_topics, tile.words, first.labels[tile.owner], blocks)
+            return blocks.read(word_topics, tile.words, first.labels[tile.owner])
 
         def add_ratios(table: Array, tile: Batch, values: Array) -> Array:
-            if blocks is None:
-                return table.at[tile.words].add(values)
-            return add_to_blocks(table, tile.words, first.labels[tile.owner], blocks, values)
+            return blocks.add(table, tile.words, first.labels[tile.owner], values)
 
         def label_term(assignment: Array) -> Array:
             assert labels is not None
-            return jnp.pad(labels.term(first, assignment[:, real]), ((0, 0), padding))
+            return pad_topics(labels.term(first, assignment[:, real]), padding)
 
         pull = None if labels is None else label_term
         state, kept = _fit_locals(slab, index, topics_of, wide_prior, n_steps, pull)
@@ -155,20 +134,11 @@ def expect_slab(
         if labels is not None:
             bound += labels.log_likelihood(first, mean_field.mean_assignment(topic_counts))
         word_ratios, bound = lax.fori_loop(
-            index, index + slab.spans[index], add_tile, (totals.word_ratios, bound)
+            index, index + slab.spans[index], add_tile, (word_ratios, bound)
         )
-        weights = first.weights * (first.lengths > 0)
-        log_proportions = mean_field.expected_log_proportions(
-            mean_field.update_concentration(wide_prior, state.topic_counts)
-        )
-        totals = Totals(
-            word_ratios,
-            totals.log_proportions + (weights[:, None] * log_proportions).sum(axis=0)[real],
-            totals.n_documents + weights.sum(),
-        )
-        return totals, counts.at[index].set(topic_counts), bounds.at[index].set(bound)
+        return word_ratios, counts.at[index].set(topic_counts), bounds.at[index].set(bound)
 
     slots = slab.tiles.lengths.shape
-    empty = (totals, jnp.zeros((*slots, len(prior)), "float32"), jnp.zeros(slots, "float32"))
-    totals, counts, bounds = over_documents(slab, visit, empty)
-    return totals, (counts, bounds)
+    empty = (word_ratios, jnp.zeros((*slots, len(prior)), "float32"), jnp.zeros(slots, "float32"))
+    word_ratios, counts, bounds = over_documents(slab, visit, empty)
+    return word_ratios, (counts, bounds)

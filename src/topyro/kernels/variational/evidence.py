@@ -16,6 +16,7 @@ from topyro.corpus.tiles import Slab
 from topyro.kernels.topic_maps import TopicMap
 from topyro.kernels.variational import mean_field
 from topyro.kernels.variational.e_step import over_documents
+from topyro.kernels.variational.mean_field import DirichletPrior
 
 Evidence = tuple[Array, Array]
 
@@ -31,7 +32,7 @@ def no_evidence(batch: Batch, topic_map: TopicMap) -> Evidence:
 
 
 def left_to_right(
-    batch: Batch, entry_topics: Array, topic_map: TopicMap, prior: Array, state: Evidence
+    batch: Batch, entry_topics: Array, topic_map: TopicMap, prior: DirichletPrior, state: Evidence
 ) -> Evidence:
     """The chain rule over a batch's words, with soft counts in place of particles.
 
@@ -42,7 +43,7 @@ def left_to_right(
     def read(state: Evidence, column: tuple[Array, Array]) -> tuple[Evidence, None]:
         log_evidence, counts = state
         topics, repeats = column
-        concentration = (prior[:, None] + counts)[batch.owner]
+        concentration = (prior.alpha[:, None] + counts)[batch.owner]
         joint = concentration * topic_map.to_sources(topics)
         total = joint.sum(axis=1)
         log_word = jnp.log(total / concentration.sum(axis=1))
@@ -57,7 +58,12 @@ def left_to_right(
 
 
 def _left_to_right_from(
-    slab: Slab, index: Array, word_topics: Array, topic_map: TopicMap, prior: Array, _: Array
+    slab: Slab,
+    index: Array,
+    word_topics: Array,
+    topic_map: TopicMap,
+    prior: DirichletPrior,
+    _: Array,
 ) -> Evidence:
     def read_tile(later: Array, state: Evidence) -> Evidence:
         tile = slab.tile(later)
@@ -68,7 +74,12 @@ def _left_to_right_from(
 
 
 def _bound_from(
-    slab: Slab, index: Array, word_topics: Array, topic_map: TopicMap, prior: Array, n_steps: Array
+    slab: Slab,
+    index: Array,
+    word_topics: Array,
+    topic_map: TopicMap,
+    prior: DirichletPrior,
+    n_steps: Array,
 ) -> Evidence:
     first = slab.tile(index)
 
@@ -106,7 +117,7 @@ def evidence_slab(
     slab: Slab,
     word_topics: Array,
     topic_map: TopicMap,
-    prior: Array,
+    prior: DirichletPrior,
     n_steps: Array,
     estimator: str,
 ) -> Evidence:

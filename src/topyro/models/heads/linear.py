@@ -29,12 +29,17 @@ class Head(Protocol):
 
 
 @runtime_checkable
-class StartsFromClasses(Protocol):
-    """A head that gives each of its parameters a start."""
+class HasInitialValues(Protocol):
+    """A head that gives its parameters a start. `n_classes` is the number of its scores."""
 
     def initial_values(
         self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int
     ) -> dict[str, np.ndarray]: ...
+
+
+def scores_each_class(labels: np.ndarray, n_scores: int) -> bool:
+    """Whether a head's columns are the logits of these labels."""
+    return labels.dtype.kind == "i" and n_scores > 1
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,8 @@ class UnitSphereHead:
         self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int
     ) -> dict[str, np.ndarray]:
         """Equal centres, which favour no class."""
+        if not scores_each_class(labels, n_classes):
+            return {}
         n_topics = assignment.shape[-1]
         return {"class_centres": np.full((n_classes, n_topics), n_topics**-0.5)}
 
@@ -100,6 +107,8 @@ class SoftmaxHead:
         self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int
     ) -> dict[str, np.ndarray]:
         """Each topic speaks for a class as far as that class's documents are the ones to use it."""
+        if not scores_each_class(labels, n_classes):
+            return {}
         means = np.zeros((n_classes, assignment.shape[-1]))
         np.add.at(means, labels, assignment / np.bincount(labels)[labels, None])
         return {

@@ -11,6 +11,7 @@ from jax import Array
 
 from topyro.kernels.arithmetic import contract
 from topyro.kernels.sampling.running_scores import AdditiveScores
+from topyro.models.heads.linear import scores_each_class
 from topyro.models.options import check_choice, check_whole
 
 # The prior median of a Gaussian's standard deviation, and a bound below it. Without the bound, a
@@ -76,6 +77,8 @@ class GaussianMixtureHead:
         self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int
     ) -> dict[str, np.ndarray]:
         """Each class's centres by k-means on its documents, and wide Gaussians around them."""
+        if not scores_each_class(labels, n_classes):
+            return {}
         n_topics = assignment.shape[-1]
         centres = np.full((n_classes, self.n_centres, n_topics), 1 / n_topics)
         for label in np.unique(labels):

@@ -1,7 +1,7 @@
 """What a user's program adds to a built-in one, in the form that a guide's steps take.
 
 The mean-field update of a token adds the gradient of the log joint in that token's assignment. For
-the built-in sites it is written out. For any other it comes from `jax.grad` of the program.
+the words it is written out. For any other site it comes from `jax.grad` of the program.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,8 +18,9 @@ from numpyro.distributions.util import scale_and_mask
 from numpyro.infer import init_to_uniform
 
 from topyro.corpus.batches import Batch
-from topyro.models.global_factors import unconstrained_factor
+from topyro.kernels.variational.mean_field import DirichletPrior
 from topyro.models.programs.distributions import dirichlet_concentration
+from topyro.models.programs.factors import unconstrained_factor
 
 Site = dict[str, Any]
 Pull = Callable[[Array], Array]
@@ -29,25 +30,25 @@ _LOCAL_PLATES = {"documents", "rows", "entries"}
 
 
 class Added(NamedTuple):
-    """The program's alpha, if theta is a Dirichlet, and each added site's term in z-bar."""
+    """What the program that is being fitted has in place of the built-in one.
 
-    prior: Any
-    pulls: list[Pull]
+    Attributes:
+        prior: That of theta, if it is a Dirichlet.
+        pulls: The added sites' term in z-bar.
+        label_pulls: That of its own "y", which may be changed or left out.
+    """
 
-
-_CURRENT: ContextVar[Added | None] = ContextVar("added_sites", default=None)
-
-
-def prior_or(default: Any) -> Any:
-    """The alpha of the program that is being fitted."""
-    added = _CURRENT.get()
-    return default if added is None or added.prior is None else added.prior
+    prior: DirichletPrior | None = None
+    pulls: tuple[Pull, ...] = ()
+    label_pulls: tuple[Pull, ...] | None = None
 
 
-def pulls() -> list[Pull]:
-    """The terms that the added sites of the program that is being fitted give a token."""
-    added = _CURRENT.get()
-    return [] if added is None else added.pulls
+_CURRENT: ContextVar[Added] = ContextVar("added_sites", default=Added())  # noqa: B039
+
+
+def current() -> Added:
+    """What the program that is being fitted adds."""
+    return _CURRENT.get()
 
 
 def guide_with_added_sites(
@@ -55,12 +56,8 @@ def guide_with_added_sites(
     program: Callable[[Batch], None],
     batch: Batch,
     posterior: bool,
-    known: frozenset[str],
 ) -> None:
-    """Run `guide` so that it follows all of `program`, and guide the global sites that it lacks.
-
-    `known` names the observed sites whose terms the guide has already, beside the words.
-    """
+    """Run `guide` so that it follows all of `program`, and guide the global sites that it lacks."""
     # A first run gives the global variables' values. The same key gives the second the same ones.
     seeded = numpyro.prng_key()
     values = _values(_quiet_trace(handlers.seed(guide, seeded), batch))
@@ -75,9 +72,12 @@ def guide_with_added_sites(
     observed = [
         name for name, site in sites.items() if site["type"] == "sample" and site["is_observed"]
     ]
-    added = [name for name in observed if name not in _BUILT_IN | known]
-    found = [_pull(program, batch, lax.stop_gradient(values), added, prior)] if added else []
-    with _following(Added(prior, found)):
+    added = [name for name in observed if name not in _BUILT_IN]
+    pulls = (
+        (_pull(program, batch, lax.stop_gradient(values), names, prior),) if names else ()
+        for names in ([name for name in added if name != "y"], ["y"] * ("y" in added))
+    )
+    with _following(Added(None if prior is None else DirichletPrior(prior), *pulls)):
         handlers.seed(guide, seeded)(batch)
 
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpyro
 import numpyro.distributions as dist
 from jax import Array
-from jax.scipy.special import digamma
+from jax.scipy.special import digamma, gammaln, logsumexp
 from numpyro.distributions import constraints
 
 from topyro.kernels.sampling.draws import log_gamma_draws
@@ -20,6 +21,8 @@ from topyro.kernels.sampling.draws import log_gamma_draws
 FLOOR = 1e-20
 # The least that a Dirichlet draws.
 TINY = 1e-30
+# For each token. Under 1, because a token's topic is not observed.
+_SHIFT_PRECISION = 0.1
 
 
 def safe_log(probabilities: Any) -> Array:
@@ -183,3 +186,21 @@ def dirichlet_concentration(distribution: Any) -> Array | None:
     while isinstance(distribution, wrappers):
         distribution = distribution.base_dist
     return distribution.concentration if isinstance(distribution, dist.Dirichlet) else None
+
+
+def dirichlet_logits(name: str, concentration: Any, n_tokens: Any) -> Array:
+    """Dirichlet vectors along the last axis, through logits that about `n_tokens` will inform.
+
+    Stick-breaking clips at float32's epsilon, where a sparse Dirichlet still has much of its
+    mass. Logits do not, but leave their common shift free. It gets a normal prior of its own,
+    which changes no probability, about as wide as the posterior of their differences.
+    """
+    flat = dist.ImproperUniform(dist.constraints.real, (), concentration.shape)
+    logits = numpyro.sample(f"{name}_logits", flat)
+    shift, total = logsumexp(logits, axis=-1), concentration.sum(axis=-1)
+    logs = logits - shift[..., None]
+    # The Jacobian of the softmax raises each of the Dirichlet's exponents by 1.
+    log_prior = (concentration * logs - gammaln(concentration)).sum(axis=-1) + gammaln(total)
+    log_shift = dist.Normal(0.0, (total + _SHIFT_PRECISION * n_tokens) ** -0.5).log_prob(shift)
+    numpyro.factor(f"{name}_prior", (log_prior + log_shift).sum())
+    return numpyro.deterministic(name, jnp.exp(logs))

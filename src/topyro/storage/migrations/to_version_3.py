@@ -7,8 +7,10 @@ from topyro.storage.migrations.steps import (
     Json,
     Step,
     add_fields,
+    drop_fields,
     record,
     rename_classes,
+    rename_fields,
     rewrite,
     rewrite_fields,
 )
@@ -44,7 +46,7 @@ _NAMES = {
     "PredictionConstrained": "prediction_constrained",
     "SVI": "svi",
     "SoftmaxHead": "softmax_head",
-    "Steering": "steering",
+    "Steering": "topic_prior",
     "SupervisedLDA": "supervised_lda",
     "TextModel": "text_model",
     "Tokeniser": "tokeniser",
@@ -94,6 +96,10 @@ def _with_old_tokenising(learned: Json) -> Json:
 STEPS: list[Step] = [
     rename_classes(**_NAMES),
     add_fields("estimation_sample", rows=None),
+    rename_fields("logistic_model", steering="topic_prior"),
+    rename_fields("disc_model", steering="topic_prior"),
+    rename_fields("topic_prior", usage="allowed"),
+    drop_fields("topic_prior", "shaped_start"),
     rewrite(("held_out", "measured"), _one_record_of_scores),
     rewrite_fields("text_model", _with_old_tokenising, "learned"),
 ]

@@ -1,0 +1,106 @@
+"""What a topic emits: words, under a prior that may hold seeds."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+
+from topyro.corpus.padding import pad_words
+from topyro.kernels.variational.m_step import update_topics
+from topyro.models.parts.part import CONJUGATE_ONLY, Limit, Operation, Params, Part
+from topyro.models.programs.distributions import Dirichlet
+from topyro.models.programs.factors import dirichlet_rows
+
+# The smoothing of a padding word: too small to change a sum, and still safe to divide by.
+_NO_WORD = 1e-18
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TopicPrior:
+    """What the user knows of the topics beforehand, in tables of words x topics.
+
+    It compares by content, as compiled code is keyed on the model.
+
+    Attributes:
+        pseudo_counts: What each word's prior in each topic has beyond `topic_word_prior`. It may
+            have one column for all topics.
+        n_seeded: The first topics, which their seed words anchor and all classes may use.
+        seeds: 1 for each seed word, words x seeded topics.
+        start: The word counts that the topics start from.
+        allowed: The topics that each class starts with, classes x topics, where `start` says so.
+    """
+
+    pseudo_counts: np.ndarray | None = None
+    n_seeded: int = 0
+    seeds: np.ndarray | None = None
+    start: np.ndarray | None = None
+    allowed: np.ndarray | None = None
+
+    def without_start(self) -> "TopicPrior":
+        """Without what only the fit needs."""
+        return TopicPrior(pseudo_counts=self.pseudo_counts, n_seeded=self.n_seeded)
+
+    @cached_property
+    def _digest(self) -> bytes:
+        digest = hashlib.sha256(str(self.n_seeded).encode())
+        for table in (self.pseudo_counts, self.start, self.allowed):
+            digest.update(b"none" if table is None else np.ascontiguousarray(table).data)
+        return digest.digest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TopicPrior) and self._digest == other._digest
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+
+@dataclass(frozen=True)
+class Words(Part):
+    """Each topic ~ Dirichlet(beta). Its branch of the parameters is "topics", words x topics."""
+
+    n_words: int
+    n_topics: int
+    beta: float
+    known: TopicPrior
+
+    def limits(self) -> list[Limit]:
+        found, uneven = [], "under which words have priors of their own"
+        if self.known.n_seeded:
+            found.append(Limit("seed_words", uneven, (*CONJUGATE_ONLY, Operation.DISTRIBUTE)))
+        elif self.known.pseudo_counts is not None:
+            found.append(Limit("an array as topic_word_prior", uneven, CONJUGATE_ONLY))
+        if self.known.start is not None:
+            found.append(Limit("init", "as it has a start of its own", CONJUGATE_ONLY))
+        return found
+
+    @property
+    def concentration(self) -> np.ndarray:
+        """The Dirichlet's parameters, words x topics, or with one column for all topics."""
+        even, more = np.full((self.n_words, 1), self.beta, np.float32), self.known.pseudo_counts
+        return even if more is None else even + more
+
+    def sample(self) -> Any:
+        """The site "topics": topics x words."""
+        prior = Dirichlet(jnp.asarray(self.concentration.T))
+        return numpyro.sample("topics", prior.expand((self.n_topics,)).to_event(1))
+
+    def guide(self, posterior: bool, simulate: bool) -> Any:
+        """Its factor, which starts from noise to tell the topics apart."""
+
+        def noise(key: jax.Array) -> jax.Array:
+            return 0.5 + jax.random.uniform(key, (self.n_topics, self.n_words))
+
+        return dirichlet_rows("topics", noise, posterior, simulate)
+
+    def values_in(self, program: dict[str, Any]) -> Params:
+        return {"topics": program["topics"]["value"].T}
+
+    def maximise(self, word_counts: Any) -> tuple[Params, Any]:
+        """Eq. 11 of Guo et al. (2009) on padded counts, and the log prior of the result."""
+        topics, log_prior = update_topics(word_counts, pad_words(self.concentration, _NO_WORD))
+        return {"topics": topics}, log_prior

@@ -1,0 +1,229 @@
+"""How topics give the target: not at all, or by Bayes' rule. `head_outcome` has the third way.
+
+Prediction runs these steps, and the default method differentiates them. So `scores`, `logits` and
+`proportions` work in NumPy and in JAX alike.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from topyro.corpus.batches import Batch
+from topyro.corpus.documents import Corpus, Inputs
+from topyro.corpus.tiles import Slab, tile_corpus
+from topyro.corpus.tokens import content_seeds, lay_out_tokens, lockstep_shape, whole_tokens
+from topyro.kernels.arithmetic import log_softmax
+from topyro.kernels.labels import HeadLabels, label_log_likelihood
+from topyro.kernels.sampling.fixed_topics import harmonic_mean, topics_by_class
+from topyro.kernels.topic_maps import TopicMap
+from topyro.kernels.variational import e_step, evidence, mean_field
+from topyro.kernels.variational.mean_field import mean_assignment
+from topyro.models.parts.part import Limit, Operation, Params, Part
+from topyro.models.parts.proportions import Counted
+from topyro.models.responses import Categorical, Response
+
+# A constant, so that a document's random numbers follow from its content alone.
+_HARMONIC_KEY = np.array([0x243F6A88, 0x85A308D3], np.uint32)
+_M_STEP_ITERATIONS = 10
+
+
+class Inferred(NamedTuple):
+    """What the words say of each document.
+
+    Attributes:
+        topic_counts: Expected tokens, documents x len(theta); under T, given each class in turn.
+        evidence: log p(w | y), documents x classes, where the words depend on the class.
+    """
+
+    topic_counts: Any
+    evidence: Any = None
+
+
+class Reader(NamedTuple):
+    """What the other parts give an E-step without labels. `topics` is words x topics."""
+
+    topics: Any
+    topic_map: TopicMap
+    prior: Any
+    n_steps: Any
+
+
+class Tuning(NamedTuple):
+    """What gradient steps must know of how an outcome's scores behave.
+
+    Attributes:
+        n_rows: The rows of a minibatch. The evidence reads each row once for every class.
+        completion_weight: c in the reading stage. Proportions that one class confines need more
+            to describe the text as well.
+        length_power: Where the calibration starts. Evidence adds up over the tokens.
+        scale_precision: A head has a scale of its own, so a prior holds the calibration's.
+    """
+
+    n_rows: int
+    completion_weight: float
+    length_power: float
+    scale_precision: float
+
+
+@dataclass(frozen=True)
+class Outcome(Part):
+    """No target, as in plain LDA. An outcome's branch of the parameters is its sites."""
+
+    n_classes: int
+    response: Response = Categorical()  # noqa: RUF009
+
+    tuning: ClassVar[Tuning] = Tuning(512, 0.06, 0.0, 400.0)
+    # Whether a sweep must call a function for each topic of a token, which lanes can share.
+    is_costly_per_token: ClassVar[bool] = False
+
+    def limits(self) -> list[Limit]:
+        return [Limit("LDA", "which has no labels to predict", (Operation.DESCEND,))]
+
+    def infer(self, corpus: Corpus, reader: Reader, n_shards: int, run: Callable) -> Inferred:
+        """The E-step without targets. `run(function, slabs)` maps over the threads."""
+        tiled, reader = tile_corpus(corpus, n_shards), jax.device_put(reader)
+        results = run(lambda slab: self._infer_slab(slab, reader), tiled.slabs)
+        return jax.tree.map(lambda *values: tiled.gather(values), *results)
+
+    def _infer_slab(self, slab: Slab, reader: Reader) -> Inferred:
+        return Inferred(e_step.infer_slab(slab, reader.topics, reader.prior, reader.n_steps))
+
+    def infer_batch(self, batch: Batch, reader: Reader) -> Inferred:
+        """The same for one batch, differentiably. The topics have a row for each of its entries."""
+        count = partial(mean_field.count_topics, batch, reader.topics)
+        prior = reader.prior.given(batch.inputs)
+        state = mean_field.coordinate_ascent(count, prior, batch.lengths, reader.n_steps)
+        return Inferred(state.topic_counts)
+
+    def infer_by(self, own: Callable[[], Any], usual: Callable[[], Inferred]) -> Inferred:
+        """The E-step where a method has one of its `own`, which gives documents x topics."""
+        return Inferred(own())
+
+    def scores(self, params: Params, inferred: Inferred) -> Any:
+        """Documents x scores, before calibration."""
+        return inferred.topic_counts[:, :0]
+
+    def logits(self, scores: Any, temperature: Any, class_prior: Any) -> Any:
+        """The calibrated scores."""
+        return self.response.tempered(scores, temperature)
+
+    def proportions(self, inferred: Inferred, reader: Reader, inputs: Inputs, logits: Any) -> Any:
+        """Each document's expected share of each topic."""
+        return reader.prior.mean(inferred.topic_counts, inputs)
+
+    def log_likelihood(self, params: Params, logits: Any, target: Any) -> Any:
+        """log p(target | logits) for each document."""
+        return label_log_likelihood(logits, target)
+
+    def metrics(self, logits: np.ndarray, target: np.ndarray) -> dict[str, np.ndarray]:
+        """What is recorded of each validation document, beside its loss."""
+        return {"accuracy": self.response.decide(logits, None) == target}
+
+    def guessable(self, corpus: Corpus) -> np.ndarray:
+        """The documents whose missing target self-training may guess."""
+        return ~corpus.labelled
+
+    def labels(self, params: Params, weight: float | str) -> HeadLabels | None:
+        """What the target adds to an E-step, if each counts `weight` times."""
+        return None
+
+    def for_sweeps(self, labels: HeadLabels | None) -> Any:
+        """`labels` in the fastest form that a Gibbs sweep takes."""
+        return labels
+
+    def sample(self, batch: Batch, shares: Array, weight: float | str, simulate: bool) -> Any:
+        """The program's sites after the words, given each document's shares of the topics."""
+
+    def initial(self, rng: np.random.Generator, documents: Counted) -> Params:
+        """A start for each site."""
+        return {}
+
+    def maximise(self, params: Params, documents: Counted, max_iter: int) -> Params:
+        """The sites after some steps towards the mode, given the documents' topics."""
+        return params
+
+    def em_step(self, params: Params, documents: Counted) -> Params:
+        """The M-step of the sites."""
+        return self.maximise(params, documents, _M_STEP_ITERATIONS)
+
+    def first_values(
+        self, rng: np.random.Generator, confined: Counted, read: Callable[[], Counted]
+    ) -> tuple[Params, np.ndarray | None]:
+        """The unconstrained sites from which gradient steps start, and `empty_logits`.
+
+        `confined` was counted with the targets, and `read` gives the same documents without.
+        """
+        return {}, None
+
+    def first_offsets(self) -> Params:
+        """What calibration adds to the logits, where no site holds an intercept."""
+        return {}
+
+    def empty_logits(self, params: Params, labels: np.ndarray, weights: np.ndarray) -> Any:
+        """The logits of an empty document, or None where they are log p(y)."""
+
+
+@dataclass(frozen=True)
+class BayesRule(Outcome):
+    """Section 3.1 of Lacoste-Julien et al. (2008): Bayes' rule on log p(w | y)."""
+
+    estimator: str = "left_to_right"
+
+    tuning: ClassVar[Tuning] = Tuning(256, 0.7, -0.5, 0.0)
+
+    def limits(self) -> list[Limit]:
+        return []
+
+    def _infer_slab(self, slab: Slab, reader: Reader) -> Inferred:
+        return Inferred(*evidence.evidence_slab(slab, *reader, self.estimator)[::-1])
+
+    def infer_batch(self, batch: Batch, reader: Reader) -> Inferred:
+        start = evidence.no_evidence(batch, reader.topic_map)
+        return Inferred(*evidence.left_to_right(batch, *reader[:3], start)[::-1])
+
+    def infer_by(self, own: Callable[[], Any], usual: Callable[[], Inferred]) -> Inferred:
+        return usual()
+
+    def scores(self, params: Params, inferred: Inferred) -> Any:
+        return inferred.evidence
+
+    def logits(self, scores: Any, temperature: Any, class_prior: Any) -> Any:
+        # Centred, since float32 would lose the differences between large log evidences.
+        centred = scores - scores.mean(axis=-1, keepdims=True)
+        return temperature * centred + scores.__array_namespace__().log(class_prior)
+
+    def proportions(self, inferred: Inferred, reader: Reader, inputs: Inputs, logits: Any) -> Any:
+        """The sum over y of p(y | w) E[T^y theta | y, w]."""
+        concentration = reader.prior.alpha[:, None] + inferred.topic_counts
+        chances = logits.__array_namespace__().exp(log_softmax(logits))
+        shares = concentration * (chances / concentration.sum(axis=1))[:, None]
+        return mean_assignment(reader.topic_map.to_topics(shares))
+
+    def first_offsets(self) -> Params:
+        return {"class_offsets": np.zeros(self.n_classes)}
+
+
+@dataclass(frozen=True)
+class HarmonicMean(BayesRule):
+    """The paper's estimate of p(w | y): a harmonic mean over Gibbs draws with Phi fixed."""
+
+    n_burn_in: int = 4
+    n_draws: int = 12
+
+    def limits(self) -> list[Limit]:
+        reason = 'as only evidence="left_to_right" has a gradient'
+        return [Limit('evidence="harmonic_mean"', reason, (Operation.DESCEND,))]
+
+    def infer(self, corpus: Corpus, reader: Reader, n_shards: int, run: Callable) -> Inferred:
+        corpus = whole_tokens(corpus)
+        shape, seeds = lockstep_shape(self.n_classes), content_seeds(corpus.counts)
+        tokens = lay_out_tokens(corpus, shape, n_shards, seeds)
+        class_topics = topics_by_class(reader.topics[: corpus.n_words], reader.topic_map)
+        given = class_topics, reader.prior.alpha, np.int32(self.n_burn_in), np.int32(self.n_draws)
+        results = run(lambda slab: harmonic_mean(_HARMONIC_KEY, slab, *given), tokens.slabs)
+        return Inferred(*jax.tree.map(lambda *values: tokens.gather(values), *results)[::-1])

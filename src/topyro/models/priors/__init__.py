@@ -1,1 +1,0 @@
-"""The priors on proportions and on topics, where they are more than one number."""

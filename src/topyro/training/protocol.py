@@ -1,0 +1,128 @@
+"""The one way to train: find duplicates, split, fit, calibrate, estimate, and refit.
+
+| documents | what they do |
+|---|---|
+| set aside | Shape nothing until they have been read. Scores and findings rest on them. |
+| validation | Choose the method's settings, and calibrate the probabilities. |
+| the others | Give the first fit. |
+
+The refit then learns from them all.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from jax import Array
+from threadpoolctl import threadpool_limits
+
+from topyro.corpus.documents import Corpus
+from topyro.corpus.duplicates import find_duplicates, fingerprints
+from topyro.corpus.splitting import hold_out_by_content
+from topyro.diagnostics.alignment import closest_rows
+from topyro.diagnostics.completion import completion_perplexity, split_documents
+from topyro.evaluation.sample import read_sample
+from topyro.inference import calibration
+from topyro.inference.method import VALIDATION_SHARE, Method, Split
+from topyro.inference.prediction import predict
+from topyro.inference.records import TrainingRecord
+from topyro.inference.results import Calibration, Fit
+from topyro.inference.runtime.workers import Workers, check_agreement, gathered
+from topyro.models.model import Model
+
+# More documents than this would sharpen findings or settings little, and swell the saved model.
+_MOST_HELD_OUT = 10_000
+
+
+def train(
+    method: Method,
+    key: Array,
+    model: Model,
+    given: Corpus,
+    *,
+    estimation_share: float,
+    calibrate: bool,
+    earlier: Fit | None = None,
+    seen_earlier: Callable[[Corpus], np.ndarray] | None = None,
+) -> tuple[Fit, Corpus]:
+    """Fit `model` by `method`. Also returns the documents that have a weight, with their groups.
+
+    Args:
+        method: What fits.
+        key: The seed.
+        model: What is fitted.
+        given: Every row of the user's, with the user's own groups.
+        estimation_share: The share of the documents to set aside.
+        calibrate: Whether to fit the probabilities.
+        earlier: The fit that the topics start from, if there is one.
+        seen_earlier: Marks the documents whose targets that fit saw. They are no evidence.
+    """
+    seen = None
+    if given.n_classes or estimation_share:
+        duplicates = find_duplicates(given.counts)
+        given = replace(given, groups=duplicates.joined(given.groups))
+        seen = TrainingRecord.of(given, duplicates) if given.n_classes else None
+    rows = np.flatnonzero(given.weights > 0)
+    corpus = given if len(rows) == len(given) else given.take(rows)
+    workers = method.workers(corpus)
+    check_agreement(workers, model)
+
+    strata = corpus.strata if corpus.n_classes else np.zeros(len(corpus), int)
+    strata = np.where(corpus.lengths > 0, strata, -1)
+    if seen_earlier is not None:
+        strata[seen_earlier(corpus)] = -1
+    most = _MOST_HELD_OUT / max(workers.total((strata >= 0).sum()), 1)
+    aside = np.zeros(len(corpus), bool)
+    if estimation_share:
+        share = min(estimation_share, most)
+        aside = hold_out_by_content(fingerprints(corpus.counts), strata, share, corpus.groups)
+    share = min(VALIDATION_SHARE, most) if calibrate or method.validates else 0
+    split = Split.of(key, corpus.take(~aside), workers, method.n_folds, share)
+
+    # The products are small, and BLAS's idle threads spin on the cores that XLA needs.
+    with threadpool_limits(1, "blas"):
+        run, unseen = method.begin(key, model, split), gathered(workers, corpus.take(aside))
+        scored = run.cross_fitted() if calibrate else []
+        first = _calibrated(model, run.fit, scored, run.fit) if calibrate else run.fit
+        sample = read_sample(model, first, unseen, workers.joined(rows[aside]), method.inference)
+        fit = run.refit(corpus, aside)
+
+    if calibrate:
+        # Those set aside have been read by now, so they may help.
+        scored += calibration.score(model, first, unseen.take(unseen.labelled), method.inference)
+        fit = _calibrated(model, first, scored, fit)
+    elif method.validates:
+        fit = replace(fit, calibration=Calibration())
+    if sample is not None:
+        sample = sample.renumbered(closest_rows(fit.topics, first.topics))
+    chosen = fit.chosen | _held_out_words(method, model, first, unseen.take(~unseen.labelled))
+    return replace(
+        fit, sample=sample, seen=_all_seen(seen, earlier, workers), chosen=chosen
+    ), corpus
+
+
+def _calibrated(model: Model, first: Fit, scored: list[calibration.Scored], fit: Fit) -> Fit:
+    """`fit`, calibrated on what `first` predicted."""
+    found = calibration.calibrate(model, first, scored)
+    return replace(fit, calibration=replace(found, offsets=fit.calibration.offsets))
+
+
+def _held_out_words(method: Method, model: Model, fit: Fit, unseen: Corpus) -> dict[str, float]:
+    """The score of documents that have no target to be scored on."""
+    observed, hidden = split_documents(unseen.counts) if len(unseen) else (None, None)
+    if observed is None or hidden is None or hidden.nnz == 0:
+        return {}
+    proportions = predict(model, fit, observed, method.inference, unseen.inputs).proportions
+    value = completion_perplexity(proportions, fit.topics, hidden)
+    return {"held_out_perplexity": value, "n_held_out": len(unseen)}
+
+
+def _all_seen(
+    seen: TrainingRecord | None, earlier: Fit | None, workers: Workers
+) -> TrainingRecord | None:
+    """With the documents of the other processes, and those that shaped the start."""
+    if seen is None:
+        return None
+    before = [earlier.seen.fingerprints] if earlier is not None and earlier.seen else []
+    known = np.concatenate([workers.joined(seen.fingerprints), *before])
+    return replace(seen, fingerprints=np.unique(known))
