@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,9 +13,10 @@ from scipy import sparse
 
 from topyro.cli.options import notation
 from topyro.estimators.text import TextModel
+from topyro.exceptions import LeftOutWarning, warn
 from topyro.interpret.fitted import unwrap
 from topyro.io import Documents, read_pieces, table_format, typed_columns
-from topyro.io.tables.table import cell_text
+from topyro.io.cells import cell_text
 from topyro.targets import Target
 
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ def beside_rows(table: "pd.DataFrame", documents: Documents, row_numbers: bool) 
         new = f"input_{name}"
         while new in kept:
             new = f"input_{new}"
-        warnings.warn(f"The kept column {name!r} is written as {new!r}.", stacklevel=2)
+        warn(f"The kept column {name!r} is written as {new!r}.")
         kept = kept.rename(columns={name: new})
     return pd.concat([pd.DataFrame(place), kept, table], axis=1)
 
@@ -157,11 +157,11 @@ class EmptyDocuments:
         if self.first:
             unit = "" if isinstance(self.first[0], str) else "rows " if self.first[1:] else "row "
             rest = self.n_empty - len(self.first)
-            warnings.warn(
+            warn(
                 f"{self.n_empty:,} of {self.n_documents:,} documents hold none of the model's "
                 f"words, and {consequence}: {unit}{', '.join(map(repr, self.first))}"
                 + (f" and {rest:,} more." if rest else "."),
-                stacklevel=2,
+                LeftOutWarning,
             )
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from topyro.io.tables.table import Percentage
+from topyro.io.cells import Percentage
 
 if TYPE_CHECKING:
     import pandas as pd

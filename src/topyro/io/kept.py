@@ -6,9 +6,9 @@ import pandas as pd
 
 from topyro.corpus.columns import convert, is_missing, kind_of
 from topyro.corpus.notation import DATE_ORDERS, DECIMAL_MARKS, Notation
+from topyro.io.cells import cell_text
 from topyro.io.labels import as_labels
 from topyro.io.problems import DataFileError, quoted
-from topyro.io.tables.table import cell_text
 
 
 def typed_columns(

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from topyro.corpus.labels import spelling_key, value_key
+from topyro.io.cells import cell_text
 from topyro.io.problems import DataFileError, listed, quoted, warn
 
 SHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#SPILL!"}
@@ -39,8 +40,6 @@ def as_tags(cells: list[Any], separator: str | None) -> tuple[list[set[str] | No
 
     An empty cell has no tag. `UNTAGGED`, a spreadsheet's error, and null among lists give None.
     """
-    from topyro.io.tables.table import cell_text
-
     if odd := [cell for cell in cells if isinstance(cell, dict)]:
         raise DataFileError(f"The label {quoted(odd[0])} is not a list of tags.")
     rows = [

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from topyro.corpus.labels import value_key
+from topyro.io.cells import cell_text
 from topyro.io.csv_output import unguarded
 from topyro.io.problems import DataFileError, quoted
 from topyro.io.read import read_documents
 from topyro.io.source import opened
 from topyro.io.tables.columns import find_column
-from topyro.io.tables.table import cell_text
 from topyro.text.topic_names import checked_name
 
 if TYPE_CHECKING:
@@ -79,8 +79,7 @@ def _rows(path: Path, key: str, others: tuple[str, ...]) -> list[tuple[int | str
     try:
         documents = read_documents(path, text=key, keep="all")
     except DataFileError as error:
-        # The advice that follows the cause names flags, which are for DATA alone.
-        cause = re.split(r"; (?:give|choose)|,? or [^,;]*--|;[^;]*--", str(error))[0].rstrip(".")
+        cause = error.cause.rstrip(".")
         raise DataFileError(f"{cause}. Give one table, under a header with {key!r}.") from None
     assert documents.kept is not None
     names = list(documents.kept.columns)
@@ -101,8 +100,8 @@ def _name(path: Path, number: int | str, cell: str) -> str:
     try:
         return checked_name(cell)
     except ValueError as error:
-        raise _problem(path, number, f"t{str(error)[1:]}") from None
+        raise _problem(path, number, str(error)) from None
 
 
 def _problem(path: Path, number: int | str, cause: str) -> DataFileError:
-    return DataFileError(f"Cannot read {path}: in row {number}, {cause}")
+    return DataFileError(f"Cannot read {path}: in row {number}, {cause[:1].lower()}{cause[1:]}")

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from topyro.io.cells import Percentage
 from topyro.io.problems import warn
-from topyro.io.tables.table import Percentage
 
 if TYPE_CHECKING:
     import pandas as pd

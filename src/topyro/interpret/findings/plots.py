@@ -16,7 +16,7 @@ from topyro.interpret.findings.effects import gather
 from topyro.interpret.fitted import Vocabulary, unwrap
 from topyro.interpret.plots import _PLAIN, _axes, _legend, _name_ticks, _shortened
 from topyro.interpret.words import shown_titles
-from topyro.io.tables.table import cell_text
+from topyro.io.cells import cell_text
 from topyro.models.options import check_whole
 
 _POINTS = 40

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from heapq import merge
 from itertools import islice
 
+from topyro.io.cells import cell_text
 from topyro.io.problems import DataFileError, listed, warn
 from topyro.io.tables.columns import Request, bare_key
 from topyro.io.tables.header import ROWS_SEARCHED, Row, find_header, survey_header, usual_width
-from topyro.io.tables.table import Rows, Table, cell_text
+from topyro.io.tables.table import Rows, Table
 
 _ROWS_JUDGED = 2000
 # These match a row's filled cells, joined by tabs.
@@ -57,7 +58,8 @@ def grid_to_table(
         if len(row) > expected and _used_width(row) > width:
             raise DataFileError(
                 f"{unit} {number} has {len(row)} cells where {expected} are expected; put quotes "
-                "around a text that holds the separator, or name another with --separator."
+                "around a text that holds the separator",
+                "or name another with --separator.",
             )
         width, first_data, last = max(width, _used_width(row)), first_data or number, number
     if not last and not (width == 1 and last_quoted >= start):

@@ -1,10 +1,11 @@
 """From a table of any format to its documents."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date, datetime, time
+from datetime import date
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from topyro.io.cells import Percentage, cell_text
 from topyro.io.documents import Column, Documents
 from topyro.io.labels import as_labels
 from topyro.io.limits import check_rows
@@ -22,13 +23,6 @@ class Table(NamedTuple):
     rows: Callable[[list[int]], Rows]
     unit: str = "row"
     is_sheet: bool = False
-
-
-class Percentage(float):
-    """A number that its sheet shows as a percentage."""
-
-    def __str__(self) -> str:
-        return f"{self * 100:.12g}%"
 
 
 def select_documents(table: Table, request: Request, size: int | None) -> Iterator[Documents]:
@@ -70,25 +64,6 @@ def select_documents(table: Table, request: Request, size: int | None) -> Iterat
         )
     if not n_rows:
         raise DataFileError("it has no rows of data.")
-
-
-def cell_text(value: object) -> str:
-    """Write a typed cell as it would stand in a CSV file."""
-    match value:
-        case str():
-            return value.replace("\r\n", "\n").strip()
-        case bytes():
-            return cell_text(value.decode("utf-8", "replace"))
-        case list():
-            return " ".join(map(cell_text, value))
-        case _ if value is None or value != value:
-            return ""
-        # One missing value turns a column of whole numbers into floats.
-        case float() if value.is_integer() and not isinstance(value, Percentage):
-            return str(int(value))
-        case datetime(tzinfo=None) if value.time() == time():
-            return str(value.date())
-    return str(value)
 
 
 def _piece(rows: Iterator[Any], size: int | None) -> list[Any]:
@@ -148,5 +123,5 @@ def _require(table: Table, column: Column, flag: str) -> int:
         found = f"Its columns are {listed([quoted(name) for name in table.names], most=20)}"
     hint = "; if that is wrong, set --separator" if table.width == 1 else ""
     raise DataFileError(
-        f"there is no column {column!r}; give {flag} a name or a position. {found}{hint}."
+        f"there is no column {column!r}", f"give {flag} a name or a position. {found}{hint}."
     )

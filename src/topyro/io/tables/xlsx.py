@@ -7,11 +7,11 @@ import zlib
 from datetime import datetime, time
 from typing import IO, Any
 
+from topyro.io.cells import Percentage, cell_text
 from topyro.io.limits import check_bytes
 from topyro.io.problems import DataFileError, listed, quoted
 from topyro.io.tables.columns import Request, find_column
 from topyro.io.tables.header import ROWS_SEARCHED
-from topyro.io.tables.table import Percentage, cell_text
 
 Sheet = dict[int, list[Any]]
 
@@ -49,7 +49,9 @@ def _choose_sheet(sheets: list[Any], request: Request, sheet: str | int | None) 
         if index is not None:
             return sheets[index]
         cause = f"there is no sheet {sheet!r}"
-    raise DataFileError(f"{cause}; choose one of {listed(list(map(quoted, titles)))} with --sheet.")
+    raise DataFileError(
+        f"{cause}", f"choose one of {listed(list(map(quoted, titles)))} with --sheet."
+    )
 
 
 def _likely_sheets(sheets: list[Any], request: Request) -> list[Any]:
