@@ -69,3 +69,8 @@ def warn(message: str, category: type[TopyroWarning] = TopyroWarning) -> None:
 def spelled(python: str, cli: str) -> str:
     """Part of a message as its reader would type it: `spelled("min_df", "--min-df")`."""
     return cli if on_command_line.get() else python
+
+
+def target_name() -> str:
+    """What a message calls the targets that were given."""
+    return spelled("y", "--label")

@@ -6,13 +6,11 @@ from pathlib import Path
 
 import pytest
 
-import topyro
 from topyro.storage.built_ins import BUILT_INS, ESTIMATOR_NAMES
 from topyro.storage.migrations import FORMAT_VERSION, steps, upgrade
 from topyro.storage.migrations.steps import record
 
 FILES = sorted((Path(__file__).parents[1] / "fixtures").glob("*/*.topyro"))
-CLASSES = BUILT_INS | {name: getattr(topyro, kind) for kind, name in ESTIMATOR_NAMES.items()}
 
 
 def manifest_of(path):
@@ -29,17 +27,21 @@ def test_an_upgrade_changes_nothing_in_place_and_is_made_once():
         assert upgrade(upgraded) == upgraded
 
 
-def test_an_upgraded_file_leaves_no_field_to_a_default():
-    """Or a later change of that default would change what the saved model does."""
+def test_an_upgraded_fit_leaves_no_field_to_a_default():
+    """Or a later change of that default would change what the saved model does.
+
+    An estimator's arguments are for its next fit, and may take new defaults.
+    """
     lacking = set()
 
     def check(value):
-        names = inspect.signature(CLASSES[value["class"]]).parameters
+        names = inspect.signature(BUILT_INS[value["class"]]).parameters
         lacking.update((value["class"], name) for name in names - value["fields"].keys())
         return value
 
     for path in FILES:
-        steps.rewrite(CLASSES, check)(upgrade(manifest_of(path)))
+        learned = steps.rewrite(ESTIMATOR_NAMES.values(), lambda value: value["learned"])
+        steps.rewrite(BUILT_INS, check)(learned(upgrade(manifest_of(path))))
     assert not lacking, "add a step that gives these fields the values of the release"
 
 

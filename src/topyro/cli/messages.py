@@ -27,11 +27,6 @@ _AS_FLAGS = {
     ": effects(model, documents, labels)": " as DATA",
     "Use effects(model, documents, data, formula)": "Give DATA and --formula",
     "class_weight='balanced'": "--balanced",
-    "Use Ordinal(order=[lowest, ..., highest]), numbers, or an ordered pandas Categorical": (
-        "Give --order LOWEST,...,HIGHEST"
-    ),
-    "and Ordinal takes": "and --target ordinal takes",
-    "use topyro.SupervisedLDA": "use --target number",
     "seed_words needs the words: use a TextModel, or fit with vocabulary=": (
         "--seed-words needs the words: give --vocabulary"
     ),
@@ -138,7 +133,7 @@ def _cause(error: Exception) -> str:
 
 
 def _in_flags(message: object) -> str:
-    line = re.sub(r"^y (?=has|holds)", "--label ", printable(message))
+    line = printable(message)
     line = re.sub(r"^(init|seed)(_words)? ", lambda name: f"--{name[0].replace('_', '-')}", line)
     for argument, flag in _AS_FLAGS.items():
         line = line.replace(argument, flag)

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from topyro.cli.files import warn_of_empty
 from topyro.cli.messages import progress, shows_bars
 from topyro.estimators.text import TextModel, with_seeds_cut
+from topyro.exceptions import LabelWarning, warn
 from topyro.io import Documents
 from topyro.text.cutting import has_meaning
 from topyro.text.phrases import PhraseTokeniser
@@ -56,7 +57,7 @@ def count_words(documents: Documents, tokeniser: PhraseTokeniser, **columns: Any
             raise ValueError("The texts hold no words, only numbers. Check --text's column.")
         texts = np.array(documents.texts, dtype=object)
     elif tokeniser != PhraseTokeniser():
-        warnings.warn("DATA holds word counts, so the flags on words do nothing.", stacklevel=2)
+        warn("DATA holds word counts, so the flags on words do nothing.")
     if counts.count_nonzero() == 0:
         raise ValueError("Every document is empty, so there is nothing to learn topics from.")
     unit = "words" if texts is None else "words and phrases"
@@ -74,7 +75,7 @@ def fit_rows(estimator: Any, rows: Rows) -> Any:
     options = {} if rows.groups is None or rows.targets is None else {"groups": rows.groups}
     with warnings.catch_warnings():
         # The command has said so already, and named the flag.
-        warnings.filterwarnings("ignore", "The labels look like ids")
+        warnings.simplefilter("ignore", LabelWarning)
         copy.fit(
             rows.counts,
             rows.targets,

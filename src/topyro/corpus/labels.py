@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
@@ -11,6 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.utils import column_or_1d
+
+from topyro.exceptions import LabelWarning, target_name, warn
 
 UNLABELLED = -1
 
@@ -38,23 +39,23 @@ def encode_labels(
         found = found[~is_missing(found, unlabelled)]
     if len(found) < 2:
         raise ValueError(
-            f"y has {'only one class' if len(found) else 'no labelled document'}, and a "
-            "classifier needs two classes or more. For topics without labels use topyro.LDA."
+            f"{target_name()} has {'only one class' if len(found) else 'no labelled document'}, "
+            "and a classifier needs two classes or more. For topics without labels use topyro.LDA."
         )
     strangers = known[~np.isin(known, found)]
     if len(strangers):
         raise ValueError(
-            f"y has the label {strangers.tolist()[0]!r}, which is not among the classes "
-            f"{found.tolist()}."
+            f"{target_name()} has the label {strangers.tolist()[0]!r}, which is not among the "
+            f"classes {found.tolist()}."
         )
     codes = np.full(n_documents, UNLABELLED, np.int32)
     codes[~missing] = np.searchsorted(found, known)
     n_single = np.sum(np.bincount(codes[~missing]) == 1)
     if classes is None and n_single >= max(_FEWEST_TO_LOOK_LIKE_IDS, len(known) / 2):
-        warnings.warn(
+        warn(
             f"The labels look like ids: {n_single:,} of {len(known):,} documents have a class of "
             "their own, so the fit will be slow and learn little. Check that they are the classes.",
-            stacklevel=2,
+            LabelWarning,
         )
     return found, codes
 

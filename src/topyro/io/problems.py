@@ -9,8 +9,10 @@ from topyro.exceptions import warn as warn_as
 class DataFileError(ValueError):
     """A file cannot be read, or can be read in more than one way. The message is one line."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(" ".join(message.splitlines()))
+    def __init__(self, cause: str, advice: str = "") -> None:
+        # Advice names the flags for a file of documents, which a caller may not have.
+        self.cause, self.advice = (" ".join(part.splitlines()) for part in (cause, advice))
+        super().__init__("; ".join(filter(None, (self.cause, self.advice))))
 
 
 def warn(message: str) -> None:

@@ -99,7 +99,7 @@ def read_pieces(
         yield from _read(path, size, options.pop("format", None), options)
     except DataFileError as error:
         name = "standard input" if str(path) == "-" else path
-        raise DataFileError(f"Cannot read {name}: {error}") from error.__cause__
+        raise DataFileError(f"Cannot read {name}: {error.cause}", error.advice) from error.__cause__
 
 
 def _read(path: Path, size: int | None, format: str | None, options: dict) -> Iterator[Documents]:

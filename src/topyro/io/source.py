@@ -141,7 +141,8 @@ class Text:
                 number += error.object[: error.start].count(b"\n")
             raise DataFileError(
                 f"line {number} is not valid {self._file.encoding.replace('_', '-')}; save the "
-                "file as UTF-8, or name its encoding with --encoding (such as cp1251 or gb18030)."
+                "file as UTF-8",
+                "or name its encoding with --encoding (such as cp1251 or gb18030).",
             ) from None
 
 

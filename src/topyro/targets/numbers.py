@@ -17,6 +17,7 @@ from topyro.corpus.labels import UNLABELLED, check_weights, order_by_value
 from topyro.corpus.targets import is_known
 from topyro.evaluation.baselines import Baseline, ridge_predictions
 from topyro.evaluation.scores import Metric
+from topyro.exceptions import target_name
 from topyro.io import Documents
 from topyro.io.kept import as_numbers
 from topyro.models.options import check_number
@@ -63,7 +64,9 @@ class Numbers(Target):
         if len(y) != counts.shape[0]:
             raise ValueError(f"X has {counts.shape[0]} rows but y has {len(y)} values.")
         if np.ptp(y.reshape(len(y), -1)[:, 0]) == 0:
-            raise ValueError(f"y has one value in its {len(y)} sample(s), so nothing to predict.")
+            raise ValueError(
+                f"{target_name()} has one value in its {len(y)} sample(s), so nothing to predict."
+            )
         scale = (float(y.mean()), float(y.std())) if is_default else (0.0, 1.0)
         target = ((y - scale[0]) / scale[1]).astype(np.float32)
         kind, weights = cls.cut(target), check_weights(sample_weight, len(y))
@@ -89,7 +92,8 @@ class Numbers(Target):
         values = np.asarray(y, float)
         if values.shape != (n_documents,):
             raise ValueError(
-                f"y has shape {values.shape}. Give {n_documents} numbers, one for each document."
+                f"{target_name()} has shape {values.shape}. Give {n_documents} numbers, one for "
+                "each document."
             )
         return Labels(values, values, ~np.isnan(values), ~np.isnan(values))
 

@@ -11,6 +11,7 @@ from sklearn.metrics import mean_absolute_error
 from topyro.corpus.labels import UNLABELLED, as_vector, is_missing, match_labels, order_by_value
 from topyro.evaluation.baselines import Baseline, ridge_predictions
 from topyro.evaluation.scores import Metric
+from topyro.exceptions import spelled, target_name
 from topyro.models.responses import Ordinal
 from topyro.targets.classes import ACCURACY, Classes
 
@@ -108,13 +109,16 @@ def encode_ordered(
     order = _by_number(known) if order is None else list(order)
     if not 2 <= len(order) <= MAX_STEPS:
         raise ValueError(
-            f"y has {len(order):,} class(es), and Ordinal takes from 2 to {MAX_STEPS}. "
-            "For a measurement use topyro.SupervisedLDA."
+            f"{target_name()} has {len(order):,} class(es), and "
+            f"{spelled('Ordinal', '--target ordinal')} takes from 2 to {MAX_STEPS}. "
+            f"For a measurement use {spelled('topyro.SupervisedLDA', '--target number')}."
         )
     places = {label: place for place, label in enumerate(order)}
     known = match_labels(known, order)
     if strangers := [label for label in known if label not in places]:
-        raise ValueError(f"y has the label {strangers[0]!r}, which is not in the order {order}.")
+        raise ValueError(
+            f"{target_name()} has the label {strangers[0]!r}, which is not in the order {order}."
+        )
     codes = np.full(n_documents, UNLABELLED, np.int32)
     codes[~missing] = [places[label] for label in known]
     return np.array(order), codes
@@ -124,10 +128,13 @@ def _by_number(labels: list[Any]) -> list[Any]:
     try:
         by_value = {float(label): label for label in labels}
     except ValueError:
+        advice = spelled(
+            "Use Ordinal(order=[lowest, ..., highest]), numbers, or an ordered pandas Categorical",
+            "Give --order LOWEST,...,HIGHEST",
+        )
         raise ValueError(
-            f"The order of the classes {sorted(set(map(str, labels)))[:10]} is not known. Use "
-            "Ordinal(order=[lowest, ..., highest]), numbers, or an ordered pandas Categorical."
+            f"The order of the classes {sorted(set(map(str, labels)))[:10]} is not known. {advice}."
         ) from None
     if not np.isfinite(list(by_value)).all():
-        raise ValueError("y holds an infinite label.")
+        raise ValueError(f"{target_name()} holds an infinite label.")
     return [by_value[value] for value in sorted(by_value)]

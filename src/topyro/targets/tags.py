@@ -15,6 +15,7 @@ from topyro.corpus.limits import check_size
 from topyro.corpus.targets import is_known
 from topyro.evaluation.baselines import Baseline, svm_predictions
 from topyro.evaluation.scores import Metric
+from topyro.exceptions import target_name
 from topyro.io import Documents
 from topyro.io.labels import TAG_SEPARATORS, UNTAGGED, as_tags
 from topyro.io.problems import listed, quoted
@@ -236,13 +237,17 @@ def encode_tags(
         tags, table = np.array(list(names)), cells.astype(np.float32)
         dtype = cells.dtype.name if cells.dtype.kind in "biuf" else "int64"
         if len(set(tags.tolist())) != table.shape[1]:
-            raise ValueError(f"y has {table.shape[1]} columns, and each needs a name of its own.")
+            raise ValueError(
+                f"{target_name()} has {table.shape[1]} columns, and each needs a name of its own."
+            )
         if (np.isnan(table).any(axis=1) != np.isnan(table).all(axis=1)).any():
             raise ValueError(
                 "A row of y is partly NaN. For a document without labels, all must be."
             )
     if len(tags) < fewest:
-        raise ValueError("y has fewer than two tags. Give a single one as labels True and False.")
+        raise ValueError(
+            f"{target_name()} has fewer than two tags. Give a single one as labels True and False."
+        )
     if len(table) != n_documents:
         raise ValueError(f"X has {n_documents} rows but y has {len(table)}.")
     return tags, table, dtype
@@ -275,7 +280,9 @@ def _from_lists(rows: list[Any], classes: Any) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError("Unknown label type: the tags mix strings with other values.")
     tags = sorted(found) if classes is None else list(classes)
     if strangers := found - set(tags):
-        raise ValueError(f"y has the tag {min(strangers)!r}, which is not among the classes.")
+        raise ValueError(
+            f"{target_name()} has the tag {min(strangers)!r}, which is not among the classes."
+        )
     _check_size(len(rows), len(tags))
     places, table = (
         {tag: place for place, tag in enumerate(tags)},
@@ -289,5 +296,7 @@ def _from_lists(rows: list[Any], classes: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def _check_size(n_documents: int, n_tags: int) -> None:
     if n_tags > MAX_TAGS:
-        raise ValueError(f"y has {n_tags:,} tags, past the limit of {MAX_TAGS:,}. Drop the rarest.")
+        raise ValueError(
+            f"{target_name()} has {n_tags:,} tags, past the limit of {MAX_TAGS:,}. Drop the rarest."
+        )
     check_size("The table of documents x tags", (n_documents, n_tags), "Drop the rarest tags.", 4)

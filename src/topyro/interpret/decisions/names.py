@@ -1,12 +1,12 @@
 """Naming, merging and hiding topics."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from topyro.exceptions import warn
 from topyro.interpret.fitted import TINY, AnyModel, Fitted, unwrap
 from topyro.interpret.words import shown_words
 from topyro.text.topic_names import LONGEST_NAME, TopicNames, checked_name
@@ -114,8 +114,7 @@ def _warn_of_other_words(fitted: Fitted, lists: pd.Series) -> None:
         fit = np.log(np.maximum(fitted.result.topics[:, known], TINY)).sum(axis=1)
         agree.append(bool(known) and fit.argmax() == topic)
     if sum(agree) < len(agree) / 2:
-        warnings.warn(
+        warn(
             f"In {agree.count(False)} of {len(agree)} rows the table's words are not those of the "
-            "topic with that number. Check that the table was made from this model.",
-            stacklevel=4,
+            "topic with that number. Check that the table was made from this model."
         )

@@ -13,6 +13,7 @@ from topyro.corpus.duplicates import linked_groups
 from topyro.corpus.labels import UNLABELLED
 from topyro.corpus.splitting import assign_folds
 from topyro.evaluation.signal import chance_of_agreement, no_signal_message
+from topyro.exceptions import LabelWarning, LeftOutWarning, NoSignalWarning, spelled, warn
 from topyro.inference import runtime
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.interpret.decisions.words import deciding_words
@@ -67,7 +68,8 @@ def review(
     check_whole("n_folds", n_folds, 2)
     check_whole("n_words", n_words, 0)
     if unseen and (groups is not None or n_folds != N_FOLDS):
-        raise ValueError("Groups and folds shape the refits, and unseen=True makes none.")
+        flag = spelled("unseen=True", "--unseen")
+        raise ValueError(f"Groups and folds shape the refits, and {flag} makes none.")
     counts, _ = fitted.read(documents)
     linked = linked_groups(counts, groups)
     labels, numbers = _read_labels(fitted, labels, counts.shape[0])
@@ -96,7 +98,7 @@ def review(
         }
     )
     if message := _no_signal(*(each[numbers >= 0] for each in (found, numbers, linked))):
-        warnings.warn(f"{message} So no label is suggested.", stacklevel=2)
+        warn(f"{message} So no label is suggested.", NoSignalWarning)
         table = table.assign(suggested=None, suggested_probability=np.nan, words="")
     return table.iloc[np.argsort(own, kind="stable")].reset_index(drop=True)
 
@@ -128,11 +130,11 @@ def _read_labels(fitted: Fitted, given: Any, n_documents: int) -> tuple[np.ndarr
     if not (numbers >= 0).any():
         raise ValueError(strangers or "No document has a label to review.")
     if strangers:
-        warnings.warn(f"{strangers} Those rows come first.", stacklevel=3)
+        warn(f"{strangers} Those rows come first.", LabelWarning)
     if n_missing := np.count_nonzero(numbers == UNLABELLED):
-        warnings.warn(
+        warn(
             f"{n_missing:,} of {n_documents:,} documents have no label, and are left out.",
-            stacklevel=3,
+            LeftOutWarning,
         )
     return labels, numbers
 
@@ -144,13 +146,13 @@ def _check_unseen(fitted: Fitted, counts: sparse.csr_array, unseen: bool) -> Non
     if unseen and n_seen:
         raise ValueError(
             f"The model was fitted on {n_seen:,} of these documents, so it cannot judge their "
-            "labels. Leave out unseen=True."
+            f"labels. Leave out {spelled('unseen=True', '--unseen')}."
         )
     if not unseen and not n_seen:
-        warnings.warn(
+        warn(
             "None of these documents is one that the model was fitted on, and the refits learn "
-            "from these alone. To have the model itself judge them, pass unseen=True.",
-            stacklevel=3,
+            "from these alone. To have the model itself judge them, "
+            f"{spelled('pass unseen=True', 'give --unseen')}."
         )
 
 

@@ -1,6 +1,5 @@
 """How sure a prediction must be for a wanted share of the decided documents to be right."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from topyro.evaluation.signal import no_signal
+from topyro.exceptions import LeakageWarning, LeftOutWarning, warn
 from topyro.interpret.evaluation import predict_with
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.models.options import check_number
@@ -90,7 +90,7 @@ def precision_threshold(
     if documents is None and no_signal(fitted.result.sample):
         found = _out_of_reach(precision, 0.0, found.n_documents)
     if not found.share:
-        warnings.warn(str(found), stacklevel=2)
+        warn(str(found))
     return found
 
 
@@ -150,15 +150,15 @@ def _given(fitted: Fitted, documents: Any, labels: Any, covariates: Any) -> tupl
     logits = predict_with(fitted, counts, covariates).logits[labelled]
     counts, targets = counts[labelled], targets[labelled]
     if fitted.result.seen is None:
-        warnings.warn(NO_RECORD, stacklevel=3)
+        warn(NO_RECORD, LeakageWarning)
     found = exposure(fitted.result, counts)
     seen, new = found.seen, found.new
     if not new.any():
         raise ValueError("The documents are all empty or were fitted on. Give new ones.")
     if seen.any():
-        warnings.warn(
+        warn(
             f"{seen.sum():,} of {len(seen):,} documents are left out: the model was fitted on "
             "them, or on their copies.",
-            stacklevel=3,
+            LeftOutWarning,
         )
     return logits[new], targets[new], np.ones(new.sum()), found.duplicates.numbers[new]

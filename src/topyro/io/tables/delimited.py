@@ -121,8 +121,8 @@ def _detect_separator(lines: Lines, request: Request) -> str:
     best = [separator for separator, score in scores.items() if score == max(scores.values())]
     if len(best) > 1 and "\t" not in best:
         raise DataFileError(
-            f"from line 1 on, the rows split evenly at each of {listed(list(map(repr, best)))}; "
-            "say which is right with --separator."
+            f"from line 1 on, the rows split evenly at each of {listed(list(map(repr, best)))}",
+            "say which is right with --separator.",
         )
     return best[0] if best else _ONE_COLUMN
 
@@ -206,7 +206,8 @@ def _split(
             except csv.Error:
                 raise _BrokenQuoteError(
                     f"a quote in the row at line {line} is not closed, or has text after it; write "
-                    'a quote inside a text as "", or give --separator another character or none.'
+                    'a quote inside a text as ""',
+                    "or give --separator another character or none.",
                 ) from None
             finally:
                 csv.field_size_limit(limit)

@@ -91,8 +91,8 @@ def find_header(
     if verdicts[below_titles] is _Verdict.UNCLEAR and (request.text or len(rows[0]) == 1):
         cells = listed([quoted(cell) for cell in rows[below_titles]], most=4)
         raise DataFileError(
-            f"{places[below_titles]} ({cells}) could be column names or a document; "
-            "say which with --header or --no-header."
+            f"{places[below_titles]} ({cells}) could be column names or a document",
+            "say which with --header or --no-header.",
         )
     return None
 

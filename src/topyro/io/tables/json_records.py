@@ -58,8 +58,8 @@ def _records(text: Iterable[str], request: Request) -> Iterator[tuple[int, Recor
             is_paged = is_paged or table is not None
             if table is None and not isinstance(value, dict):
                 raise DataFileError(
-                    f'line {line} holds {quoted(value)}, not an object such as {{"text": "..."}}; '
-                    "mend it, or set --format."
+                    f'line {line} holds {quoted(value)}, not an object such as {{"text": "..."}}',
+                    "mend it, or set --format.",
                 )
             if is_paged and table is None and [] in _flat(value).values():
                 continue  # a page with no records
@@ -87,7 +87,7 @@ def _values(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
             if not buffer:
                 return
             raise DataFileError(
-                f"line {line} is not valid JSON ({cause}); mend it, or set --format."
+                f"line {line} is not valid JSON ({cause})", "mend it, or set --format."
             ) from None
         yield line, value
         line += buffer.count("\n", start, end)
@@ -122,8 +122,8 @@ def _table_in(value: Any, request: Request, is_alone: bool) -> list[Record] | No
     likely = (wide if fields else tables) if is_alone else []
     if len(found := named or likely) > 1 and (named or not request.names):
         raise DataFileError(
-            f"the documents could be any of {listed([quoted(at) for at, _ in found])}; "
-            "give --text a name that only one holds, or save that one alone."
+            f"the documents could be any of {listed([quoted(at) for at, _ in found])}",
+            "give --text a name that only one holds, or save that one alone.",
         )
     return max((table for _, table in found), key=len, default=None)
 
