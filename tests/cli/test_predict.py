@@ -16,7 +16,7 @@ from toy_texts import labelled_texts
 import topyro
 from topyro.cli import command_line
 from topyro.cli.commands import predict
-from topyro.cli.signals import stop_cleanly_on_signals
+from topyro.cli.process import stop_cleanly_on_signals
 
 TEXTS, LABELS = labelled_texts()
 

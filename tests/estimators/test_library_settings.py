@@ -18,8 +18,8 @@ from toy_data import labelled_counts
 from toy_texts import labelled_texts
 
 import topyro
-from topyro.estimators.resuming import checkpoints_for
 from topyro.inference import runtime
+from topyro.inference.runtime.checkpoints import checkpoints_for
 from topyro.inference.svi.readout import _centre
 from topyro.models.parts.head_outcome import HeadOutcome
 

@@ -4,8 +4,7 @@ import click
 
 from topyro.cli.commands import demo, effects, fit, name, predict, report, review, topics
 from topyro.cli.messages import PlainGroup
-from topyro.cli.process import configure_process
-from topyro.cli.signals import stop_cleanly_on_signals
+from topyro.cli.process import configure_process, stop_cleanly_on_signals
 from topyro.version import __version__
 
 __all__ = ["command_line", "main"]

@@ -1,7 +1,6 @@
 """Progress, warnings and errors, each as one plain line on stderr."""
 
 import os
-import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Any
 import click
 from click.exceptions import NoArgsIsHelpError
 
-from topyro.cli.signals import Terminated
+from topyro.cli.process import Terminated
 from topyro.exceptions import on_command_line
 from topyro.io.atomic import naming
 
@@ -26,12 +25,6 @@ _AS_FLAGS = {
     "the same groups=": "the same --group",
     ": effects(model, documents, labels)": " as DATA",
     "Use effects(model, documents, data, formula)": "Give DATA and --formula",
-    "class_weight='balanced'": "--balanced",
-    "seed_words needs the words: use a TextModel, or fit with vocabulary=": (
-        "--seed-words needs the words: give --vocabulary"
-    ),
-    "fit both models with vocabulary=": "fit both models with --vocabulary",
-    " Look at history_, and give it more iterations.": "",
 }
 
 
@@ -134,7 +127,6 @@ def _cause(error: Exception) -> str:
 
 def _in_flags(message: object) -> str:
     line = printable(message)
-    line = re.sub(r"^(init|seed)(_words)? ", lambda name: f"--{name[0].replace('_', '-')}", line)
     for argument, flag in _AS_FLAGS.items():
         line = line.replace(argument, flag)
     return line

@@ -1,6 +1,5 @@
 """A posterior in ArviZ's container: `InferenceData` under ArviZ 0.23, and `DataTree` under 1.x."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -12,6 +11,7 @@ from topyro.corpus.documents import Corpus
 from topyro.diagnostics.chain_alignment import aligned_posterior, variable_axes
 from topyro.diagnostics.label_likelihood import DITHER, score_labels
 from topyro.diagnostics.topic_arrays import top_word_indices
+from topyro.exceptions import warn
 from topyro.inference.results import Fit, Posterior
 from topyro.models.model import Model
 from topyro.models.options import check_choice, check_whole
@@ -66,10 +66,7 @@ def to_arviz(
     check_whole("seed", seed, 0)
     raw = _thinned(_require_posterior(model, fit), thin)
     if raw.source == "mcmc" and len(next(iter(raw.draws.values()))) == 1:
-        warnings.warn(
-            "This fit has one chain, and R-hat needs several. To check it, fit with n_chains=4.",
-            stacklevel=3,
-        )
+        warn("This fit has one chain, and R-hat needs several. To check it, fit with n_chains=4.")
     names = np.arange(model.n_words) if vocabulary is None else _storable(vocabulary)
     columns = _word_columns(fit, raw, words, names)
     kept = _variable_names(raw, var_names)
@@ -86,16 +83,14 @@ def to_arviz(
         "word": names[raw.words[columns]],
     }
     if log_likelihood and not isinstance(model.outcome.response, Categorical):
-        warnings.warn(
+        warn(
             "The result has no log_likelihood group, which is for one class a document. "
-            "Pass log_likelihood=False.",
-            stacklevel=3,
+            "Pass log_likelihood=False."
         )
     elif log_likelihood and model.n_classes and corpus is None:
-        warnings.warn(
+        warn(
             "A saved model does not keep its documents, so there is no log-likelihood. Call "
-            "to_arviz(X, y), or pass log_likelihood=False.",
-            stacklevel=3,
+            "to_arviz(X, y), or pass log_likelihood=False."
         )
     elif log_likelihood and model.n_classes and corpus is not None:
         if not corpus.labelled.any():

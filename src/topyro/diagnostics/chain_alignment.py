@@ -5,7 +5,6 @@ posterior, and chains that sit in different modes still disagree. A chain is ren
 matching draw by draw would make topics that the data do not identify look well determined.
 """
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +17,7 @@ from topyro.diagnostics.transform_symmetry import (
     match_class_by_class,
     match_with_shared_columns,
 )
+from topyro.exceptions import warn
 from topyro.inference.results import Fit, Posterior
 from topyro.models.model import Model
 from topyro.models.parts.head_outcome import HeadOutcome
@@ -63,10 +63,9 @@ def _aligned_logistic(
         # Parameters without draws are shared by all chains, and so cannot move.
         movable = {site: names for site, names in axes.items() if site in chain}
         if not is_symmetry(model.outcome, params, movable, order):
-            warnings.warn(
+            warn(
                 "A chain numbers its topics differently, but the head treats topics unequally, so "
-                "renumbering would change the model. That chain is left as it is.",
-                stacklevel=2,
+                "renumbering would change the model. That chain is left as it is."
             )
             return chain
     return renumbered(chain, axes, order)

@@ -11,7 +11,6 @@ import jax
 import numpy as np
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -28,10 +27,8 @@ from topyro.estimators.columns import (
     known_columns,
     with_covariates,
 )
-from topyro.estimators.keeping import KeepsFit
-from topyro.estimators.parts import WithParts
+from topyro.estimators.estimator import Estimator
 from topyro.estimators.posterior import SamplesPosterior
-from topyro.estimators.resuming import checkpoints_for
 from topyro.estimators.steering import (
     earlier_fit,
     least_word_prior,
@@ -42,12 +39,14 @@ from topyro.estimators.steering import (
     topic_prior_of,
 )
 from topyro.evaluation.sample import evidence_settings, evidence_warnings
+from topyro.exceptions import ConvergenceWarning, spelled, warn
 from topyro.inference import runtime
 from topyro.inference.defaults import choose_n_topics
 from topyro.inference.method import Method, as_method
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference
 from topyro.inference.runtime.cache import use_cache
+from topyro.inference.runtime.checkpoints import checkpoints_for
 from topyro.inference.variational_em import streaming
 from topyro.models.model import Model
 from topyro.models.options import check_number
@@ -70,7 +69,7 @@ def can_stream(estimator: "TopicEstimator") -> bool:
 
 
 class TopicEstimator(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, SamplesPosterior, KeepsFit, WithParts
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, SamplesPosterior, Estimator
 ):
     """The base of `LDA`, `LogisticLDA` and `DiscLDA`.
 
@@ -86,10 +85,10 @@ class TopicEstimator(
     random_state: Any
     doc_topic_prior: Any
     topic_word_prior: Any
-    # Not every estimator takes these, and earlier pickles lack them.
+    init: Any
+    # DiscLDA takes neither of these.
     prevalence: Any = None
     seed_words: Any = None
-    init: Any = None
     _model_class: type = LogisticModel
     model_: Model
     inference_: Inference
@@ -205,7 +204,7 @@ class TopicEstimator(
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
             result, corpus = train(method, jax.random.key(seed), model, given, **options)
             for doubt in self._doubts(model, result, corpus, inference):
-                warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
+                warn(doubt, ConvergenceWarning)
         for message in evidence_warnings(result, None if groups is None else corpus.groups):
             warnings.warn(message, stacklevel=3)
         if checkpoints is not None:
@@ -258,8 +257,8 @@ class TopicEstimator(
         yield from posterior_doubts(model, fit)
         if not fit.converged:
             yield (
-                f"{type(method).__name__} did not converge in {len(fit.history)} iterations. "
-                "Look at history_, and give it more iterations."
+                f"{type(method).__name__} did not converge in {len(fit.history)} iterations."
+                + spelled(" Look at history_, and give it more iterations.", "")
             )
 
     def _predict(self, X: Any, covariates: Any = None) -> Prediction:
@@ -343,7 +342,7 @@ class TopicEstimator(
     def __sklearn_clone__(self) -> Self:
         """`init` is data, and a clone of it would have no topics."""
         bare = copy(self)
-        bare.__dict__.pop("init", None)
+        bare.init = None
         cloned = super(TopicEstimator, bare).__sklearn_clone__()
         return cloned if self.init is None else cloned.set_params(init=self.init)
 

@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
 from topyro.estimators.base import TopicEstimator, can_stream
+from topyro.exceptions import spelled
 from topyro.inference.prediction import predict
 from topyro.inference.results import Fit, Inference
 from topyro.models.model import Model
@@ -132,10 +133,10 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         logits = predict(model, fit, probe.counts, method, probe.inputs).logits
         predicted = model.outcome.response.decide(logits, fit.calibration.thresholds)
         if len(np.unique(predicted, axis=0)) == 1:
+            balanced = spelled("class_weight='balanced'", "--balanced")
             yield (
                 "The fit collapsed: it predicts one class for all the training documents tried. "
-                "Use more topics or class_weight='balanced', and check that the words bear on "
-                "the labels."
+                f"Use more topics or {balanced}, and check that the words bear on the labels."
             )
 
     def __sklearn_tags__(self) -> Tags:

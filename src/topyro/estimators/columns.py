@@ -1,6 +1,5 @@
 """What an estimator learns about the columns of its counts, and asks of later ones."""
 
-import warnings
 from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from sklearn.utils.validation import validate_data
 from topyro.corpus.counts import check_counts
 from topyro.corpus.covariates import Covariates
 from topyro.corpus.documents import Corpus, Inputs
+from topyro.exceptions import CovariateWarning, warn
 from topyro.inference.svi.method import SVI
 
 _ATTRIBUTES = ("n_features_in_", "feature_names_in_", "vocabulary_", "topic_names_", "seed_words_")
@@ -53,10 +53,10 @@ def check_new_covariates(estimator: Any, covariates: Any, n_documents: int) -> I
     known: Any = getattr(estimator, "covariates_", None)
     if covariates is None:
         if known is not None and estimator.model_.proportions.shapes:
-            warnings.warn(
+            warn(
                 f"The model was fitted with the covariates {list(known.names)}. Without "
                 "covariates=, each document has those of the average training document.",
-                stacklevel=4,
+                CovariateWarning,
             )
         return {}
     if known is None:

@@ -1,6 +1,5 @@
 """What any fitted estimator can do with a posterior: get one, and draw from it."""
 
-import warnings
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -8,7 +7,6 @@ from typing import Any, Self
 
 import jax
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import find_duplicates
@@ -17,6 +15,7 @@ from topyro.diagnostics.chain_alignment import aligned_posterior
 from topyro.diagnostics.posterior.at_draws import N_SWEEPS, Reading, check_built_in
 from topyro.diagnostics.posterior.mixing import agreeing_chains, mixing, posterior_doubts
 from topyro.estimators.columns import check_new_counts, check_new_covariates, known_columns
+from topyro.exceptions import ConvergenceWarning, warn
 from topyro.inference import runtime
 from topyro.inference.gibbs.around_fit import AroundFit, Round
 from topyro.inference.gibbs.method import Gibbs
@@ -82,7 +81,7 @@ class SamplesPosterior:
                 if fit.converged:
                     break
         for doubt in (*posterior_doubts(model, fit, _LONGER), *_drift(start, fit)):
-            warnings.warn(doubt, ConvergenceWarning, stacklevel=2)
+            warn(doubt, ConvergenceWarning)
         if model.n_classes:
             fit = replace(fit, seen=_seen(documents, start))
         learned |= known_columns(own) | {"model_": model, "inference_": last.method, "result_": fit}
@@ -125,9 +124,8 @@ def _generative(model: Model, name: str) -> Model:
             f"sample_posterior cannot sample this {name}: Gibbs has no draw for {limit.name}.{cure}"
         )
     if model.damping:
-        warnings.warn(
-            f"The posterior counts every token once, so damping={model.damping} is left out of it.",
-            stacklevel=3,
+        warn(
+            f"The posterior counts every token once, so damping={model.damping} is left out of it."
         )
     return model.changed(damping=0.0)
 

@@ -1,7 +1,6 @@
 """From `seed_words`, `init` and an array as `topic_word_prior` to a model's `TopicPrior`."""
 
 import unicodedata
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.documents import Corpus
-from topyro.exceptions import warn
+from topyro.exceptions import VocabularyWarning, spelled, warn
 from topyro.inference.results import Fit
 from topyro.models.model import Model
 from topyro.models.parts.emissions import TopicPrior
@@ -134,9 +133,17 @@ def _seed_table(
 ) -> np.ndarray:
     """Words x seeded topics, with 1 for each seed word. Inherited ones may all be absent."""
     if len(seeds) > model.n_topics:
-        raise ValueError(f"seed_words names {len(seeds)} topics, but there are {model.n_topics}.")
+        raise ValueError(
+            f"{spelled('seed_words', '--seed-words')} names {len(seeds)} topics, but there are "
+            f"{model.n_topics}."
+        )
     if words is None:
-        raise ValueError("seed_words needs the words: use a TextModel, or fit with vocabulary=.")
+        raise ValueError(
+            spelled(
+                "seed_words needs the words: use a TextModel, or fit with vocabulary=.",
+                "--seed-words needs the words: give --vocabulary.",
+            )
+        )
     columns = {_folded(word): column for column, word in enumerate(words)}
     columns |= {word: column for column, word in enumerate(words)}
     totals, is_seed = corpus.weights @ corpus.counts, np.zeros((model.n_words, len(seeds)), "f4")
@@ -153,8 +160,9 @@ def _seed_table(
                 f"None of the seed words of {name!r} is in the vocabulary: {given[:10]}."
             )
         if absent := [word for word, column in found.items() if column not in known]:
-            warnings.warn(
-                f"These seed words of {name!r} are not in the vocabulary: {absent}.", stacklevel=6
+            warn(
+                f"These seed words of {name!r} are not in the vocabulary: {absent}.",
+                VocabularyWarning,
             )
         is_seed[known, topic] = 1
     return is_seed
@@ -183,8 +191,9 @@ def _earlier(init: Any) -> tuple[np.ndarray, Any, Any]:
 
 def _start(topics: np.ndarray, theirs: Any, ours: Any, model: Model, corpus: Corpus) -> np.ndarray:
     """Word counts. A new word starts evenly in all topics, and a new topic as a noisy average."""
+    init = spelled("init", "--init")
     if len(topics) > model.n_topics:
-        raise ValueError(f"init has {len(topics)} topics, but this model has {model.n_topics}.")
+        raise ValueError(f"{init} has {len(topics)} topics, but this model has {model.n_topics}.")
     if theirs is not None and ours is not None:
         places = {str(word): place for place, word in enumerate(theirs)}
         columns = np.array([places.get(word, -1) for word in ours])
@@ -192,15 +201,15 @@ def _start(topics: np.ndarray, theirs: Any, ours: Any, model: Model, corpus: Cor
         columns = np.arange(model.n_words)
     else:
         raise ValueError(
-            f"init has {topics.shape[1]:,} words and X has {model.n_words:,}. To match them by "
-            "name, fit both models with vocabulary=."
+            f"{init} has {topics.shape[1]:,} words and X has {model.n_words:,}. To match them by "
+            f"name, fit both models with {spelled('vocabulary=', '--vocabulary')}."
         )
     totals, known = corpus.weights @ corpus.counts, columns >= 0
     if (overlap := totals[known].sum() / totals.sum()) < _LITTLE_OVERLAP:
-        warnings.warn(
-            f"init knows only {overlap:.0%} of these tokens, so its topics may not come back. "
+        warn(
+            f"{init} knows only {overlap:.0%} of these tokens, so its topics may not come back. "
             "Check that both fits cut their texts into words in the same way.",
-            stacklevel=6,
+            VocabularyWarning,
         )
     counts = np.outer(totals, np.full(model.n_topics, 1 / model.n_topics, np.float32))
     shared = topics[:, columns[known]].T

@@ -10,9 +10,9 @@ from sklearn.utils import Tags
 
 from topyro.corpus.documents import Corpus
 from topyro.estimators.base import TopicEstimator
-from topyro.inference.prediction_constrained import PredictionConstrained
+from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
-from topyro.models.heads import Head, SoftmaxHead
+from topyro.models.heads.linear import Head, SoftmaxHead
 from topyro.models.model import Model
 from topyro.models.parts.part import Params
 from topyro.models.responses import Normal, as_response

@@ -16,9 +16,8 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from topyro.corpus.counts import check_counts
 from topyro.diagnostics.posterior.at_draws import Reading
 from topyro.estimators.base import TopicEstimator
-from topyro.estimators.keeping import KeepsFit
+from topyro.estimators.estimator import Estimator
 from topyro.estimators.logistic_lda import LogisticLDA
-from topyro.estimators.parts import WithParts
 from topyro.exceptions import PrivacyWarning, VocabularyWarning, spelled, warn
 from topyro.storage.encoding import is_built_in, is_learned
 from topyro.text.base import BaseTokeniser
@@ -39,7 +38,7 @@ def _inner_has(name: str) -> Callable[["TextModel"], bool]:
     return lambda model: hasattr(model._inner(), name)
 
 
-class TextModel(MetaEstimatorMixin, TransformerMixin, KeepsFit, WithParts):
+class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
     """A topic model that takes raw texts, and carries its vocabulary and tokeniser with it.
 
     A document is a text or a list of tokens.

@@ -1,6 +1,5 @@
 """The log predictive density of documents that a model has not seen."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -12,6 +11,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import content_seeds
 from topyro.diagnostics.completion import split_documents, word_chances
 from topyro.diagnostics.posterior.at_draws import Reading, ReadsDocuments, read
+from topyro.exceptions import LeakageWarning, warn
 from topyro.inference import runtime
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit
@@ -110,14 +110,14 @@ def held_out_elpd(
 def _warn_of_training_documents(fit: Fit, counts: sparse.csr_array) -> None:
     if fit.seen is None:
         if fit.class_prior is not None:
-            warnings.warn(NO_RECORD, stacklevel=3)
+            warn(NO_RECORD, LeakageWarning)
         return
     seen = exposure(fit, counts).seen
     if seen.any():
-        warnings.warn(
+        warn(
             f"{seen.sum():,} of {len(seen):,} documents are training documents, or copies of them, "
             "so this score is not a held-out one. Leave them out.",
-            stacklevel=3,
+            LeakageWarning,
         )
 
 

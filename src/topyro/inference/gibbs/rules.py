@@ -1,12 +1,12 @@
 """What the samplers refuse, and which sweep they take."""
 
 import os
-import warnings
 from functools import cache
 
 import jax
 
 from topyro.corpus.documents import Corpus
+from topyro.exceptions import warn
 from topyro.models.model import Model
 
 _LOOP_OPTION = "xla_cpu_small_while_loop_byte_threshold"
@@ -66,8 +66,7 @@ def check_labels(method: object, model: Model, corpus: Corpus) -> None:
 @cache
 def _warn_once_that_scan_crawls() -> None:
     cure = f", upgrade JAX, or set XLA_FLAGS={XLA_FLAG} before Python starts"
-    warnings.warn(
+    warn(
         f"The token scan is very slow on {jax.default_backend()} under JAX {jax.__version__}. Use "
-        f"Gibbs(sweep='documents'), which is exact too{cure * (jax.default_backend() == 'cpu')}.",
-        stacklevel=3,
+        f"Gibbs(sweep='documents'), which is exact too{cure * (jax.default_backend() == 'cpu')}."
     )

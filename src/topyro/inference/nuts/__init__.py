@@ -1,5 +1,1 @@
 """The No-U-Turn sampler."""
-
-from topyro.inference.nuts.method import NUTS
-
-__all__ = ["NUTS"]

@@ -11,7 +11,7 @@ import numpyro.distributions as dist
 
 from topyro.kernels.arithmetic import log_softmax
 from topyro.kernels.labels import label_log_likelihood
-from topyro.models.heads import Head
+from topyro.models.heads.linear import Head
 from topyro.models.responses.response import Response
 
 _CUT_SCALE = 10.0

@@ -10,7 +10,7 @@ import numpyro
 import numpyro.distributions as dist
 
 from topyro.corpus.targets import is_known
-from topyro.models.heads import Head
+from topyro.models.heads.linear import Head
 
 
 class Response(Protocol):

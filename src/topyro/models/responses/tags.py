@@ -7,7 +7,7 @@ import numpy as np
 import numpyro.distributions as dist
 
 from topyro.corpus.targets import is_known
-from topyro.models.heads import Head
+from topyro.models.heads.linear import Head
 from topyro.models.responses.response import Response
 
 _CANDIDATES = np.linspace(0.5, 0.05, 19)
