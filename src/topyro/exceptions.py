@@ -26,6 +26,10 @@ class NoSignalWarning(TopyroWarning):
     """The texts do not predict the target in the documents that were set aside."""
 
 
+class LengthWarning(TopyroWarning):
+    """The length of the documents alone predicts the target, or may have made a finding."""
+
+
 class FewGroupsWarning(TopyroWarning):
     """A score or a finding rests on few independent groups of documents."""
 

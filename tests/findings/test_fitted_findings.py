@@ -14,6 +14,7 @@ import topyro
 from topyro import interpret
 from topyro.corpus.counts import check_counts
 from topyro.corpus.duplicates import fingerprints
+from topyro.evaluation.shares import ShareReader
 from topyro.evaluation.signal import no_signal
 from topyro.interpret.notebook import summary_html
 
@@ -79,6 +80,36 @@ def test_a_difference_between_the_two_readers_is_no_effect(model, train):
         interpret.effects(model, X, {"new": new}, "new")
 
 
+def test_the_sample_knows_its_rows_and_can_be_renumbered(model, train):
+    sample, order = model.result_.sample, np.array([2, 0, 1, 5, 3, 4])
+    assert sample.rows.tolist() == rows_aside(model, train[0]).tolist()
+    fit = model.result_
+    moved = {"topics": fit.topics[order], "class_topics": fit.class_topics[:, order]}
+    table = interpret.effects(with_result(model, sample=sample.renumbered(order), **moved))
+    expected = interpret.effects(model).iloc[(6 * np.arange(3)[:, None] + order).ravel()]
+    pd.testing.assert_frame_equal(
+        *(each.drop(columns="topic").reset_index(drop=True) for each in (table, expected))
+    )
+
+
+@pytest.mark.filterwarnings("ignore::topyro.LeftOutWarning")
+def test_the_words_beside_an_effect_are_those_of_the_topic_that_was_measured(
+    model, train, tmp_path
+):
+    def themes(table):
+        return [{int(word) // 10 for word in words.split(", ")} for words in table["words"][:6]]
+
+    before = themes(interpret.effects(model, n_words=3))
+    refitted = with_result(model, topics=np.roll(model.components_, 10, axis=1))
+    assert themes(interpret.effects(refitted, n_words=3)) == before
+    assert themes(interpret.effects(refitted, *train, n_words=3)) == before
+    new = interpret.effects(refitted, *labelled_counts(200, seed=1), n_words=3)
+    assert themes(new) == [{(theme + 1) % 6 for theme in each} for each in before]
+    page = interpret.write_report(refitted, *train, path=tmp_path / "a").read_text("utf-8")
+    best = interpret.effects(refitted, n_words=3).nlargest(1, "low")["words"].item()
+    assert best in page[: page.index("</header>")]
+
+
 def test_another_method_needs_new_documents(train):
     model, new = quick("disc-em").fit(*train), labelled_counts(200, seed=1)
     table = interpret.topic_table(model)
@@ -98,7 +129,8 @@ def test_another_method_needs_new_documents(train):
 
 def test_plain_lda_counts_every_document(train):
     model = quick("lda-em").fit(train[0])
-    shares, law = model.transform(train[0]), train[1] == "law"
+    shares = ShareReader.of(model.components_, model.result_.class_topics)(train[0])
+    law = train[1] == "law"
     table = interpret.effects(model, train[0], {"law": law}, "law")
     assert_allclose(table["estimate"], shares[law].mean(0) - shares[~law].mean(0), atol=1e-7)
 
@@ -151,6 +183,8 @@ def test_findings_are_saved_and_checked(model, tmp_path):
     for name, value in {
         "weights": -sample.weights,
         "members": sample.members[:, :2],
+        "rows": sample.rows[1:],
+        "reading": replace(sample.reading, top_words=sample.reading.top_words + 60),
         "proportions": 2 * sample.proportions,
         "words": replace(sample.words, columns=sample.words.columns + 60),
     }.items():

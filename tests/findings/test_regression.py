@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from chance import most_by_chance
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -27,7 +28,15 @@ def test_errors_are_the_larger_of_hc3_and_the_pooled_one(rng):
     found = regress(shares, design, np.eye(3), np.ones(80), np.arange(80))
     fits = [sm.OLS(column, design).fit() for column in shares.T]
     assert_allclose(found.estimate.T, [fit.params for fit in fits], atol=1e-12)
-    assert_allclose(found.error.T, [np.maximum(fit.bse, fit.HC3_se) for fit in fits])
+    plain, terms = [], np.linalg.pinv(design)
+    for fit in fits:
+        skew = ((terms * fit.get_influence().resid_press) ** 3).sum(axis=1)
+        # Where the long tail points away from 0, nothing is added for skew.
+        plain.append(skew * fit.params >= 0)
+    usual, plain = np.array([np.maximum(fit.bse, fit.HC3_se) for fit in fits]), np.array(plain)
+    assert 0.5 < plain.mean() < 1
+    assert_allclose(found.error.T[plain], usual[plain])
+    assert (0.999999 * usual <= found.error.T).all()
 
 
 def test_clustered_errors_are_those_of_refits_without_each_cluster(rng):
@@ -39,7 +48,11 @@ def test_clustered_errors_are_those_of_refits_without_each_cluster(rng):
 
     found, whole = regress(y[:, None], design, np.eye(2)[1:], weights, clusters), slope(x == x)
     assert_allclose(found.estimate, whole)
-    assert_allclose(found.error**2, sum((slope(clusters != c) - whole) ** 2 for c in range(12)))
+    moves = whole - np.array([slope(clusters != c) for c in range(12)])
+    # With the estimate on the side of the long tail, nothing is added for skew.
+    shifted = y + 10 * np.sign((moves**3).sum()) * x
+    found = regress(shifted[:, None], design, np.eye(2)[1:], weights, clusters)
+    assert_allclose(found.error**2, moves @ moves)
 
 
 def test_the_far_tail_follows_real_shuffles(rng):
@@ -60,6 +73,16 @@ def test_coin_flips_give_no_finding(rng, chances, n_copies):
         tables.append(interpret.effects(skewed(rng, 200)[rows], data=labels[rows], groups=rows))
     assert np.mean([(table["p_adjusted"] < 0.05).any() for table in tables]) <= 0.1
     assert np.mean([table["low"] * table["high"] > 0 for table in tables]) <= 0.08
+
+
+def test_a_small_class_that_is_more_dispersed_gives_no_finding(rng):
+    """Without the allowance for skew, over half of these tables have one."""
+    inside, found = np.arange(300) < 30, []
+    for _ in range(100):
+        shares = rng.gamma(np.where(inside, 1 / 6, 1)[:, None], size=(300, 20))
+        table = interpret.effects(shares / shares.sum(axis=1, keepdims=True), data=inside)
+        found.append((table["p_adjusted"] < 0.05).any())
+    assert np.mean(found) <= most_by_chance(100, 0.1)
 
 
 def test_six_groups_warn_and_keep_their_error_rate(rng):
@@ -84,11 +107,11 @@ def test_a_term_that_rests_on_one_group_is_not_tested(rng):
     ("p_value", "loss", "given"),
     [(1e-20, 0.75, False), (0.02, 0.75, True), (0.02, 0.65, False), (0.2, 0.65, True)],
 )
-def test_overconfidence_alone_does_not_bring_the_verdict(p_value, loss, given):
+def test_overconfidence_alone_does_not_bring_the_warning(p_value, loss, given):
     assert (no_signal_message(p_value, loss, np.log(2), 200) is not None) == given
 
 
-def test_the_verdicts_test_holds_its_level_and_sees_a_weak_signal(rng):
+def test_the_test_of_signal_holds_its_level_and_sees_a_weak_signal(rng):
     def p_value(strength):
         x = rng.normal(size=300)
         y = rng.random(300) < stats.logistic.cdf(-2 + strength * x)

@@ -187,10 +187,9 @@ def test_effects_pool_draws_by_rubins_rules(sampled):
     # Only the degrees of freedom are left out of this.
     assert_allclose(table["high"] - table["low"], expected, rtol=0.04)
     assert (table["high"] - table["low"] > widths.mean(axis=0)).all()
-    pd.testing.assert_frame_equal(
-        interpret.effects(sampled, NEW, NEW_Y, n_draws=5).drop(columns="words"),
-        interpret.effects(draws, data=NEW_Y).drop(columns="words"),
-    )
+    at_draws, at_mean = (interpret.effects(sampled, NEW, NEW_Y, n_draws=n) for n in (20, None))
+    assert_allclose(at_draws["estimate"], at_mean["estimate"], atol=0.02)
+    assert (at_draws["high"] - at_draws["low"]).mean() > (at_mean["high"] - at_mean["low"]).mean()
     assert interpret.plot_trend(draws, data=frame.assign(x=range(120)), over="x", topics=0).lines
     with pytest.raises(ValueError, match="n_draws"):
         interpret.effects(draws, data=NEW_Y, n_draws=5)

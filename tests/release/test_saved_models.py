@@ -41,7 +41,12 @@ def test_a_released_model_keeps_its_findings_draws_and_names(path, tmp_path):
     for model in opened_and_saved_again(path, tmp_path):
         found = observe(model)
         for name, expected in recorded.items():
-            if isinstance(expected[0], str | bool):
+            if name == "findings":
+                # The tests no longer assume equal variances, so a marginal finding may go.
+                kept, sizes = np.array(found[name]), np.abs(recorded["effects"])
+                assert not (kept & ~np.array(expected)).any()
+                assert (kept == expected)[sizes > 0.6 * sizes.max()].all()
+            elif isinstance(expected[0], str | bool):
                 assert found[name] == expected, name
             else:
                 np.testing.assert_allclose(found[name], expected, 1e-5, 1e-5, err_msg=name)

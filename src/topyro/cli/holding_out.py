@@ -51,9 +51,9 @@ def linked_rows(counts: Any, groups: np.ndarray | None = None) -> np.ndarray:
 def print_duplicates(model: Any) -> None:
     """Say how many copies a supervised fit found."""
     seen = unwrap(model).result.seen
-    if seen is not None and seen.n_copies:
+    if seen is not None and seen.n_duplicates:
         click.echo(
-            f"Copies: {seen.n_copies:,} documents repeat or nearly repeat another, and "
+            f"Copies: {seen.n_duplicates:,} documents repeat or nearly repeat another, and "
             f"{seen.n_disagreeing:,} of them have another label. No split parts them."
         )
 

@@ -1,7 +1,9 @@
 """Least squares for many skewed outcomes at once, with errors that hold in the tails.
 
 Where a small class happens to lack a rare topic, a robust error is far too small. Where it holds
-one document full of it, the pooled error is. So each test takes the larger of the two.
+one document full of it, the pooled error is. So each test takes the larger of the two. Neither
+assumes that groups vary alike: the pooled one allows for the noise of short documents, and the
+robust one for the skew of its own terms.
 """
 
 from collections.abc import Iterator
@@ -14,7 +16,11 @@ from scipy import sparse
 LEVEL = 0.05
 # A class is compared with the rest only if each side has this many independent units.
 FEWEST_UNITS = 5
+_SMALL_CLASS = 1 / 3
+# About where a test is decided. The allowance for skew grows no further.
+_DECIDING_T = 4
 _TOLERANCE = 1e-8
+_TINY = np.finfo(float).tiny
 # Shares are float32, so a smaller difference is rounding.
 _SMALLEST_ERROR = 1e-7
 
@@ -31,6 +37,23 @@ class Estimates(NamedTuple):
     def margin(self) -> np.ndarray:
         """Half the width of the 95% interval."""
         return self.error * scipy.special.stdtrit(self.freedom, 1 - LEVEL / 2)
+
+
+class Noise(NamedTuple):
+    """How an outcome that is a mean over a document's tokens varies more in a short document.
+
+    Attributes:
+        lengths: Each document's tokens.
+        variance: Each outcome's, in one token.
+    """
+
+    lengths: np.ndarray
+    variance: np.ndarray
+
+    def excess(self, influence: np.ndarray) -> np.ndarray:
+        """What a pooled variance misses of an estimate that leans on short documents."""
+        inverse = 1 / self.lengths
+        return self.variance * max(influence**2 @ (inverse - inverse.mean()), 0)
 
 
 def over_draws(found: Estimates, n_draws: int) -> Estimates:
@@ -55,6 +78,7 @@ def regress(
     contrasts: np.ndarray,
     weights: np.ndarray,
     clusters: np.ndarray,
+    noise: Noise | None = None,
 ) -> Estimates:
     """Estimate `contrasts` of the coefficients of each column of `outcomes` on a full-rank design.
 
@@ -70,25 +94,30 @@ def regress(
     total = _summing(clusters)
     left_out, lone = _left_out_residuals(basis, root * residuals, clusters, loadings)
     variance, shared = _variance_components(residuals, total, design.shape[1])
+    estimate, high = loadings @ projected, total @ left_out > 0
     errors, freedom = np.empty((2, len(contrasts), outcomes.shape[1]))
     for row, loading in enumerate(loadings):
         influence = basis @ loading
-        robust = ((total @ (influence[:, None] * left_out)) ** 2).sum(axis=0)
+        robust = _robust_variance(total @ (influence[:, None] * left_out), high, estimate[row])
         influence *= root[:, 0]
         apart, together = total @ influence**2, (total @ influence) ** 2
         pooled = (variance - shared) * apart.sum() + shared * together.sum()
+        pooled += noise.excess(influence) if noise else 0
         # The most that rounding of the outcomes could move this contrast, in its own unit.
         floor = _SMALLEST_ERROR * np.abs(influence).sum() / 2
         errors[row] = np.nan if lone[row] else np.sqrt(np.maximum(robust, pooled)).clip(floor)
         parts = np.maximum(apart, together)
         freedom[row] = max(parts.sum() ** 2 / (parts**2).sum() - 1, 1)
-    estimate = loadings @ projected
     p_value = 2 * scipy.special.stdtr(freedom, -np.abs(estimate / errors))
     return Estimates(estimate, errors, freedom, p_value)
 
 
 def compare(
-    outcomes: np.ndarray, inside: np.ndarray, weights: np.ndarray, clusters: np.ndarray
+    outcomes: np.ndarray,
+    inside: np.ndarray,
+    weights: np.ndarray,
+    clusters: np.ndarray,
+    noise: Noise | None = None,
 ) -> tuple[np.ndarray, Estimates]:
     """The mean outcomes of the documents `inside` and of the rest, and a test of the difference."""
     sides, unknown = (inside, ~inside), np.full((1, outcomes.shape[1]), np.nan)
@@ -98,28 +127,84 @@ def compare(
             for s in sides
         ]
     )
-    if min(len(np.unique(clusters[side])) for side in sides) < FEWEST_UNITS:
+    n_inside, n_outside = (len(np.unique(clusters[side])) for side in sides)
+    if min(n_inside, n_outside) < FEWEST_UNITS:
         return means, Estimates(means[:1] - means[1:], unknown, unknown, unknown)
-    found = regress(outcomes, np.column_stack(sides), np.array([[1, -1]]), weights, clusters)
+    found = regress(outcomes, np.column_stack(sides), np.array([[1, -1]]), weights, clusters, noise)
     # A small class's own spread caps its t, however rare such shares are elsewhere. So once the
-    # interval excludes 0, the far tail may come from shuffling the labels instead.
-    sharper = np.fmin(found.p_value, _shuffled_tail(outcomes, inside, weights, clusters))
-    return means, found._replace(p_value=np.where(found.p_value < LEVEL, sharper, found.p_value))
+    # interval shows it to be higher, the far tail may come from the variance that one mean implies.
+    if min(n_inside, n_outside) > _SMALL_CLASS * (n_inside + n_outside):
+        return means, found
+    capped = (found.p_value < LEVEL) & ((found.estimate > 0) == (n_inside < n_outside))
+    given = outcomes, inside, weights, clusters
+    tail = np.maximum(_shuffled_tail(*given, noise), _thinned_tail(*given))
+    sharper = np.fmin(found.p_value, tail)
+    return means, found._replace(p_value=np.where(capped, sharper, found.p_value))
+
+
+def _robust_variance(terms: np.ndarray, high: np.ndarray, estimate: np.ndarray) -> np.ndarray:
+    """From clusters x outcomes of an estimate's terms, widened where a long tail points at 0.
+
+    A sample that is short of that tail has too large an estimate, too small an error, and too
+    little skew. The factor is that by which Hall's (1992) transformation shrinks t, at twice the
+    sample's skew. Shares have long tails upwards, so only clusters that are `high` count against t.
+    """
+    variance = np.maximum((terms**2).sum(axis=0), _TINY)
+    t = np.clip(estimate / np.sqrt(variance), -_DECIDING_T, _DECIDING_T)
+    cubes = t * (terms / np.sqrt(variance)) ** 3
+    lean = np.clip(2 / 3 * cubes.sum(axis=0, where=high | (cubes > 0)), -1.5, 0)
+    return variance / (1 + lean + lean**2 / 3) ** 2
 
 
 def _shuffled_tail(
-    outcomes: np.ndarray, inside: np.ndarray, weights: np.ndarray, clusters: np.ndarray
+    outcomes: np.ndarray,
+    inside: np.ndarray,
+    weights: np.ndarray,
+    clusters: np.ndarray,
+    noise: Noise | None = None,
 ) -> np.ndarray:
-    """The p-value if both sides are alike, from a gamma curve with the first three moments."""
-    influence = weights / np.where(inside, weights[inside].sum(), -weights[~inside].sum())
+    """The p-value if both sides are alike in all but length."""
+    influence, total = _sides(inside, weights, clusters)
     centred = outcomes - outcomes.mean(axis=0, dtype=float)
-    total = _summing(np.unique(2 * clusters + inside, return_inverse=True)[1])
     variance, shared = _variance_components(centred, total, 1)
     variance, units = np.maximum(variance, _SMALLEST_ERROR**2), total @ influence
-    spread = np.sqrt((variance - shared) * (influence @ influence) + shared * (units @ units))
+    spread = (variance - shared) * (influence @ influence) + shared * (units @ units)
+    spread += noise.excess(influence) if noise else 0
     skew = (centred**3).mean(axis=0) / variance**1.5 * (units**3).sum() / (units @ units) ** 1.5
-    z = influence @ centred / spread
+    return _gamma_tail(influence @ centred, spread, skew)
+
+
+def _thinned_tail(
+    outcomes: np.ndarray, inside: np.ndarray, weights: np.ndarray, clusters: np.ndarray
+) -> np.ndarray:
+    """The p-value if each side has its own spread, and the higher one is thinned to the mean.
+
+    Thinned, it has documents like its own, but more of them lack the topic.
+    """
+    influence, total = _sides(inside, weights, clusters)
+    mean, units = outcomes.mean(axis=0, dtype=float), total @ influence
+    terms, moments = total @ (influence[:, None] * (outcomes - mean)), np.zeros((2, len(mean)))
+    for side, own in ((inside, units > 0), (~inside, units < 0)):
+        kept = np.clip(mean / np.maximum(outcomes[side].mean(axis=0), _SMALLEST_ERROR), 0, 1)
+        for moment, power in zip(moments, (2, 3), strict=True):
+            moment += kept * (terms[own] ** power).sum(axis=0)
+            moment += (1 - kept) * (units[own] ** power).sum() * (-mean) ** power
+    spread = np.maximum(moments[0], _SMALLEST_ERROR**2)
+    return _gamma_tail(terms.sum(axis=0), spread, moments[1] / spread**1.5)
+
+
+def _sides(
+    inside: np.ndarray, weights: np.ndarray, clusters: np.ndarray
+) -> tuple[np.ndarray, sparse.csr_array]:
+    """Each document's weight in the difference, and what sums each side of each cluster."""
+    influence = weights / np.where(inside, weights[inside].sum(), -weights[~inside].sum())
+    return influence, _summing(np.unique(2 * clusters + inside, return_inverse=True)[1])
+
+
+def _gamma_tail(estimate: np.ndarray, variance: np.ndarray, skew: np.ndarray) -> np.ndarray:
+    """Two-sided, from a gamma curve with the first three moments."""
     # The curve's short tail ends too abruptly to be trusted, so a normal one stands in for it.
+    z = estimate / np.sqrt(variance)
     return 2 * scipy.stats.pearson3.sf(np.abs(z), np.maximum(skew * np.sign(z), 0))
 
 

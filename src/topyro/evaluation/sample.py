@@ -7,10 +7,17 @@ from scipy import sparse
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import fingerprints
-from topyro.evaluation.signal import FEWEST_FOR_SIGNAL, chance_of_agreement, no_signal
-from topyro.evaluation.words import weigh_words
+from topyro.evaluation.shares import ShareReader, token_counts
+from topyro.evaluation.signal import (
+    FEWEST_FOR_SIGNAL,
+    chance_of_agreement,
+    length_signal,
+    no_signal,
+)
+from topyro.evaluation.words import most_relevant, weigh_words
+from topyro.exceptions import FewGroupsWarning, LengthWarning, NoSignalWarning, TopyroWarning
 from topyro.inference.prediction import predict
-from topyro.inference.records import EstimationSample
+from topyro.inference.records import EstimationSample, ShareReading
 from topyro.inference.results import Fit
 from topyro.models.model import Model
 
@@ -27,11 +34,10 @@ def read_sample(
     if not len(sample):
         return None
     no_words = sparse.csr_array((1, sample.n_words), dtype=np.float32)
-    # Through the prior, a covariate would seem to have an effect on proportions whatever the words.
-    found = predict(model, fit, sparse.vstack([sample.counts, no_words], format="csr"), method)
-    logits, targets = found.logits[:-1], sample.labels
-    if sample.inputs:
-        logits = predict(model, fit, sample.counts, method, sample.inputs).logits
+    logits = predict(model, fit, sample.counts, method, sample.inputs).logits
+    guess = predict(model, fit, no_words, method).logits.repeat(len(sample), axis=0)
+    reader, lengths = ShareReader.of(fit.topics, fit.class_topics), token_counts(sample.counts)
+    targets, words = sample.labels, most_relevant(fit)
     members = sample.kind.membership(targets, sample.n_classes).T.toarray() > 0
     weights = sample.weights
     if sample.class_weights is not None:
@@ -48,7 +54,7 @@ def read_sample(
     scores_classes = targets.dtype.kind == "i" and logits.shape == members.shape
     decided = model.outcome.response.decide(logits, fit.calibration.thresholds)
     return EstimationSample(
-        proportions=found.proportions[:-1].astype(np.float32),
+        proportions=reader(sample.counts).astype(np.float32),
         targets=targets,
         members=members,
         weights=weights,
@@ -57,10 +63,16 @@ def read_sample(
         logits=logits.astype(np.float32),
         words=weigh_words(fit, sample.counts, members, weights, clusters),
         loss=-mean(log_likelihood(logits, targets)),
-        baseline_loss=-mean(log_likelihood(found.logits[-1:].repeat(len(logits), 0), targets)),
+        baseline_loss=-mean(log_likelihood(guess, targets)),
         accuracy=mean(decided == targets) if scores_classes else None,
         p_value=chance_of_agreement(log_likelihood, logits, targets, weights, clusters),
         rows=rows,
+        reading=ShareReading(
+            lengths=lengths,
+            token_covariance=reader.token_covariance,
+            top_words=words,
+            top_probabilities=np.take_along_axis(fit.topics, words, axis=1),
+        ),
     )
 
 
@@ -68,7 +80,7 @@ def evidence_settings(fit: Fit) -> dict[str, Any]:
     """The entries of `settings_` on duplicates and on held-out scores."""
     found: dict[str, Any] = {}
     if fit.seen is not None:
-        found |= {"n_copies": fit.seen.n_copies, "n_disagreeing_copies": fit.seen.n_disagreeing}
+        found |= {"n_copies": fit.seen.n_duplicates, "n_disagreeing_copies": fit.seen.n_disagreeing}
     for name in ("accuracy", "loss"):
         if f"held_out_{name}" in fit.chosen:
             found[f"validation_{name}"] = fit.chosen[f"held_out_{name}"]
@@ -81,11 +93,12 @@ def evidence_settings(fit: Fit) -> dict[str, Any]:
     return found
 
 
-def evidence_warnings(fit: Fit, groups: np.ndarray | None) -> list[Warning]:
+def evidence_warnings(fit: Fit, groups: np.ndarray | None) -> list[TopyroWarning]:
     """What the user must know of the evidence. `groups` is None unless the user gave some."""
     sample = fit.sample
     if sample is not None and not np.isnan(sample.p_value):
-        return [UserWarning(message)] if (message := no_signal(sample)) else []
+        messages = {NoSignalWarning: no_signal(sample), LengthWarning: length_signal(sample)}
+        return [kind(message) for kind, message in messages.items() if message]
     if groups is None:
         return []
     n_aside = 0 if sample is None else len(np.unique(sample.clusters))
@@ -97,4 +110,4 @@ def evidence_warnings(fit: Fit, groups: np.ndarray | None) -> list[Warning]:
         "to test whether the texts predict the label, and may be too few for any finding. Plain "
         "LDA sees no labels, so its effects can use every group."
     )
-    return [UserWarning(message)]
+    return [FewGroupsWarning(message)]

@@ -1,10 +1,10 @@
-"""Whether the words of unseen documents predict their targets at all."""
+"""Whether the words of unseen documents predict their targets at all, or only their number does."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from topyro.evaluation.regression import LEVEL, regress
+from topyro.evaluation.regression import LEVEL, compare, regress
 from topyro.inference.records import EstimationSample
 
 NO_SIGNAL = "These texts do not predict the label."
@@ -14,6 +14,8 @@ FEWEST_FOR_SIGNAL = 20
 _BEYOND_DOUBT = 0.001
 _N_SHUFFLES = 20
 _N_SWEEPS = 4
+# Length is worth a word once it explains this part of what the best topic or score does.
+_RIVALLING = 0.5
 
 
 def chance_of_agreement(
@@ -61,3 +63,40 @@ def no_signal_message(
         "the model did no better, beyond chance, than a guess that reads no words (log "
         f"loss {loss:.3f} against {baseline_loss:.3f}). A weak link may need more documents."
     )
+
+
+def length_signal(sample: EstimationSample | None) -> str | None:
+    """A message if length alone predicts the targets that were set aside."""
+    if sample is None or sample.reading is None:
+        return None
+    lengths = sample.reading.lengths
+    return length_message(lengths, sample.logits, sample.members, sample.weights, sample.clusters)
+
+
+def length_message(
+    lengths: np.ndarray,
+    predictors: np.ndarray,
+    members: np.ndarray,
+    weights: np.ndarray,
+    clusters: np.ndarray,
+) -> str | None:
+    """What to say if length tells the classes of `members` apart, nearly as `predictors` do."""
+    logs = np.log(lengths, dtype=float)[:, None]
+    explained = (_standardised(members).T @ _standardised(np.hstack([logs, predictors]))) ** 2
+    if explained[:, 0].sum() <= _RIVALLING * explained[:, 1:].max(axis=1).sum():
+        return None
+    inside = members[:, explained[:, 0].argmax()]
+    means, test = compare(logs - logs.mean(), inside, weights, clusters)
+    if not test.p_value.item() < _BEYOND_DOUBT / members.shape[1]:
+        return None
+    here, elsewhere = np.exp(means.ravel() + logs.mean())
+    return (
+        f"Length alone predicts the label: with one of its values a typical document has "
+        f"{here:,.0f} terms, and otherwise {elsewhere:,.0f}. A score of prediction may come from "
+        "that. Differences in topics do not, as they are measured in a way that length cannot move."
+    )
+
+
+def _standardised(columns: np.ndarray) -> np.ndarray:
+    centred = columns - columns.mean(axis=0, dtype=float)
+    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9)

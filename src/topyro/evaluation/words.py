@@ -1,14 +1,26 @@
-"""Words that a fit takes to set a class apart, counted in documents that it has not seen."""
+"""A fit's words for its topics and classes, and their test on documents that it has not seen."""
 
 import numpy as np
 from scipy import sparse
 
-from topyro.evaluation.regression import compare
+from topyro.evaluation.regression import Noise, compare
+from topyro.evaluation.shares import token_counts
 from topyro.inference.records import WordEvidence
 from topyro.inference.results import Fit
 
 N_CANDIDATES = 30
+# Enough for a list of words, after function words and the parts of phrases are left out.
+_N_TOP_WORDS = 100
+RELEVANCE = 0.6
 _TINY = np.finfo(np.float32).tiny
+
+
+def most_relevant(fit: Fit) -> np.ndarray:
+    """Topics x the columns of their best words, by relevance (Sievert and Shirley 2014)."""
+    tokens = np.asarray(fit.class_topics, np.float32).sum(axis=0)
+    scale = np.maximum(tokens @ fit.topics, _TINY) ** (1 - RELEVANCE)
+    n = min(_N_TOP_WORDS, len(scale))
+    return np.array([np.argpartition(-topic / scale, n - 1)[:n] for topic in fit.topics], np.int32)
 
 
 def distinctive_words(fit: Fit, number: int, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -32,10 +44,12 @@ def weigh_words(
 ) -> WordEvidence:
     """Test the candidates of `fit` on unseen `counts`. `members` is documents x classes."""
     by_word, lengths = counts.tocsc(), counts.sum(axis=1)[:, None].astype(float)
-    rows = []
+    rows, tokens = [], token_counts(counts)
     for number, inside in enumerate(members.T):
         columns = distinctive_words(fit, number, N_CANDIDATES)[0]
-        means, found = compare(by_word[:, columns].toarray() / lengths, inside, weights, clusters)
+        shares = by_word[:, columns].toarray() / lengths
+        noise = Noise(tokens, shares.mean(axis=0) * (1 - shares.mean(axis=0)))
+        means, found = compare(shares, inside, weights, clusters, noise)
         rows.append((columns, *means, found.p_value[0]))
     columns, inside, outside, p_values = map(np.array, zip(*rows, strict=True))
     return WordEvidence(columns=columns, inside=inside, outside=outside, p_values=p_values)

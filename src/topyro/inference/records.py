@@ -15,12 +15,12 @@ class TrainingRecord:
 
     Attributes:
         fingerprints: Of them all, sorted.
-        n_copies: Those that are a copy or near-copy of an earlier one.
-        n_disagreeing: The copies whose target differs from the earlier one's.
+        n_duplicates: Those that repeat or nearly repeat an earlier one.
+        n_disagreeing: The duplicates whose target differs from the earlier one's.
     """
 
     fingerprints: np.ndarray
-    n_copies: int
+    n_duplicates: int
     n_disagreeing: int
 
     @classmethod
@@ -28,7 +28,7 @@ class TrainingRecord:
         """The record of a corpus and its duplicates."""
         return cls(
             fingerprints=np.unique(fingerprints(corpus.counts)[corpus.weights > 0]),
-            n_copies=duplicates.n_duplicates,
+            n_duplicates=duplicates.n_duplicates,
             n_disagreeing=duplicates.count_disagreeing(corpus.labels, corpus.labelled),
         )
 
@@ -51,11 +51,28 @@ class WordEvidence:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class ShareReading:
+    """How the shares of an estimation sample were read, by topics that a refit has since moved.
+
+    Attributes:
+        lengths: Each document's tokens.
+        token_covariance: Of the shares of one token, topics x topics.
+        top_words: Topics x the columns of their most relevant words.
+        top_probabilities: Those words' probabilities in the topic.
+    """
+
+    lengths: np.ndarray
+    token_covariance: np.ndarray
+    top_words: np.ndarray
+    top_probabilities: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class EstimationSample:
     """The documents that were set aside, as a fit to the others read them. Arrays have a row each.
 
     Attributes:
-        proportions: Their topic proportions.
+        proportions: Their shares of the topics, as `evaluation.shares` reads them.
         targets: As in `Corpus.labels`.
         members: Whether each is in each class.
         weights: The user's weights, without those of the classes.
@@ -68,6 +85,7 @@ class EstimationSample:
         accuracy: The share that was predicted right, where the target is one class.
         p_value: That predictions and targets agree by chance. NaN if too few to tell.
         rows: Their row numbers among those given to `fit`. Older files have none.
+        reading: None in older files, whose `proportions` are the E-step's and depend on length.
     """
 
     proportions: np.ndarray
@@ -83,7 +101,14 @@ class EstimationSample:
     accuracy: float | None
     p_value: float
     rows: np.ndarray | None = None
+    reading: ShareReading | None = None
 
     def renumbered(self, order: np.ndarray) -> Self:
         """The same sample, with topic k taken from topic `order[k]`."""
-        return replace(self, proportions=self.proportions[:, order])
+        reading = self.reading and replace(
+            self.reading,
+            token_covariance=self.reading.token_covariance[np.ix_(order, order)],
+            top_words=self.reading.top_words[order],
+            top_probabilities=self.reading.top_probabilities[order],
+        )
+        return replace(self, proportions=self.proportions[:, order], reading=reading)

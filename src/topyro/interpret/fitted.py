@@ -206,12 +206,6 @@ class Fitted:
             known = {"covariates": estimator.covariates_.encode(covariates, counts.shape[0])}
         return predict(estimator.model_, self.result, counts, estimator.inference_, known)
 
-    def evidence_shares(self, counts: sparse.csr_array) -> np.ndarray:
-        """Proportions that no covariate has a hand in, through the prior or through the topics."""
-        if (blind := self.result.without_covariates) is None:
-            return self.predict(counts).proportions
-        return predict(self.estimator.model_, blind, counts).proportions
-
     @cached_property
     def aligned(self) -> Posterior | None:
         """The posterior, with every chain numbered as the fit is."""

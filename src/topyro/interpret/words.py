@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from topyro.evaluation.words import RELEVANCE
 from topyro.interpret.fitted import (
     TINY,
     AnyModel,
@@ -18,7 +19,7 @@ from topyro.interpret.fitted import (
 from topyro.models.options import check_choice, check_number, check_whole
 from topyro.text.overlap import without_repeats
 
-DEFAULT_WEIGHTS = {"probability": 1.0, "relevance": 0.6, "frex": 0.5}
+DEFAULT_WEIGHTS = {"probability": 1.0, "relevance": RELEVANCE, "frex": 0.5}
 _FEWEST_TO_CHOOSE_FROM = 10
 
 

@@ -10,7 +10,7 @@ from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.monte_carlo_em.method import MonteCarloEM
 from topyro.inference.nuts.method import NUTS
 from topyro.inference.prediction_constrained.method import PredictionConstrained
-from topyro.inference.records import EstimationSample, TrainingRecord, WordEvidence
+from topyro.inference.records import EstimationSample, ShareReading, TrainingRecord, WordEvidence
 from topyro.inference.results import Calibration, Fit, PointEstimate, Posterior
 from topyro.inference.svi.method import SVI
 from topyro.inference.variational_em.method import VariationalEM
@@ -52,6 +52,7 @@ BUILT_INS: dict[str, type] = {
     "point_estimate": PointEstimate,
     "posterior": Posterior,
     "prediction_constrained": PredictionConstrained,
+    "share_reading": ShareReading,
     "softmax_head": SoftmaxHead,
     "topic_prior": TopicPrior,
     "svi": SVI,

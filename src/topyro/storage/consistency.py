@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from topyro.evaluation.scores import HeldOut
-from topyro.inference.records import EstimationSample, TrainingRecord, WordEvidence
+from topyro.inference.records import EstimationSample, ShareReading, TrainingRecord, WordEvidence
 from topyro.inference.results import Calibration, Fit, Inference, Posterior
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.kernels.topic_maps import BlockMap
@@ -189,7 +189,7 @@ def _check_seen(seen: Any) -> None:
     require(isinstance(seen, TrainingRecord), "its record of the training documents is not one")
     _check_numbers("the training fingerprints", seen.fingerprints, (np.size(seen.fingerprints),))
     require(seen.fingerprints.dtype == np.uint64, "the training fingerprints are not 64 bits")
-    check_whole("the number of copies", seen.n_copies, 0)
+    check_whole("the number of copies", seen.n_duplicates, 0)
     check_whole("the number of copies that disagree", seen.n_disagreeing, 0)
 
 
@@ -197,7 +197,14 @@ def _check_sample(sample: Any, model: Model) -> None:
     require(isinstance(sample, EstimationSample), "its estimation sample is not one")
     n = np.size(sample.weights)
     require(n > 0, "its estimation sample is empty")
-    _check_distributions("the sample's proportions", sample.proportions, (n, model.n_topics), 1)
+    _check_numbers("the sample's proportions", sample.proportions, (n, model.n_topics))
+    error = np.abs(sample.proportions.sum(axis=1, dtype=float) - 1).max()
+    require(error <= _ROUNDING, "the sample's proportions do not sum to 1")
+    if sample.rows is not None:
+        _check_numbers("the sample's rows", sample.rows, (n,))
+        require(sample.rows.dtype.kind == "i" and sample.rows.min() >= 0, "its rows are off")
+    if sample.reading is not None:
+        _check_reading(sample.reading, n, model)
     for name, shape, kinds in (
         ("weights", (n,), "f"),
         ("clusters", (n,), "i"),
@@ -215,6 +222,17 @@ def _check_sample(sample: Any, model: Model) -> None:
     require(not (sample.p_value < 0 or sample.p_value > 1), "the sample's p-value is invalid")
     if sample.accuracy is not None:
         check_number("the sample's accuracy", sample.accuracy, high=1.0 + _ROUNDING, allow_low=True)
+
+
+def _check_reading(reading: Any, n: int, model: Model) -> None:
+    require(isinstance(reading, ShareReading), "the sample's reading is not one")
+    words, shape = reading.top_words, (model.n_topics, *np.shape(reading.top_words)[-1:])
+    _check_numbers("the sample's lengths", reading.lengths, (n,))
+    _check_numbers("the sample's covariance", reading.token_covariance, (model.n_topics,) * 2)
+    _check_numbers("the sample's top words", words, shape)
+    _check_numbers("the sample's top probabilities", reading.top_probabilities, shape)
+    are_ids = words.dtype.kind == "i" and ((words >= 0) & (words < model.n_words)).all()
+    require(are_ids and reading.lengths.min() >= 1, "the sample's reading is out of range")
 
 
 def _check_word_evidence(words: Any, model: Model) -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from topyro import interpret
+from topyro.evaluation.shares import ShareReader
 from topyro.interpret.report.columns import date_column, periods
 
 pytestmark = pytest.mark.filterwarnings("ignore:320 of 400 documents are left out")
@@ -42,7 +43,8 @@ def test_a_periods_share_is_the_mean_of_its_documents(report, lda, train):
     years[:3] = 2020
     trend = report(lda, train[0], dates=years)[1]["trend"]
     assert [period["name"] for period in trend["periods"]] == ["2020", "2021", "2022", "2023"]
-    expected = pd.Series(lda.transform(train[0])[:, 2]).groupby(years).agg(["mean", "sem"])
+    read = ShareReader.of(lda.components_, lda.result_.class_topics)
+    expected = pd.Series(read(train[0])[:, 2]).groupby(years).agg(["mean", "sem"])
     found = pd.DataFrame(trend["shares"]["2"])
     np.testing.assert_allclose(found["share"], expected["mean"], rtol=0.01)
     np.testing.assert_allclose(found["high"] - found["share"], 2.08 * expected["sem"], rtol=0.05)

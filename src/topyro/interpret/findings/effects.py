@@ -7,10 +7,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from topyro.corpus.labels import UNLABELLED
-from topyro.interpret.findings.evidence import Evidence, from_documents, from_proportions, tell
+from topyro.evaluation.signal import length_message, length_signal
+from topyro.exceptions import FewGroupsWarning, LengthWarning, warn
+from topyro.interpret.findings.evidence import (
+    Evidence,
+    from_documents,
+    from_proportions,
+    from_sample,
+    measured_words,
+)
 from topyro.interpret.findings.tables import by_class, by_term
 from topyro.interpret.fitted import Fitted, Vocabulary, unwrap
-from topyro.interpret.words import topic_labels
 from topyro.models.options import check_choice, check_whole
 from topyro.targets.classes import positions
 from topyro.targets.tags import are_tags
@@ -34,7 +41,8 @@ def effects(
     """Differences in each topic's share of a document, with one row for each topic and term.
 
     `effects(model)` compares each class with the rest, on the documents that the fit set aside.
-    For a numeric target it gives the slope for one unit.
+    For a numeric target it gives the slope for one unit. A model's shares are linear in a
+    document's word frequencies, unlike those of `transform`, so length makes no difference.
 
     Args:
         model: A fitted model, or an array of proportions, documents x topics, from any source.
@@ -52,9 +60,9 @@ def effects(
 
     Returns:
         Columns `topic`, `term`, `estimate`, `low` and `high` (a 95% interval), `p_value`,
-        `p_adjusted` (Holm-Sidak, over the table), `n_documents` and `words`. A table by class
-        adds `share`, `share_elsewhere` and `n_in_class`. What too few documents bear on has NaN
-        for its interval and p-values.
+        `p_adjusted` (Holm-Sidak, over the table), `n_documents` and `words` (of the topic as it
+        was measured). A table by class adds `share`, `share_elsewhere` and `n_in_class`. What too
+        few documents bear on has NaN for its interval and p-values.
     """
     check_whole("n_words", n_words)
     if n_draws is not None:
@@ -67,26 +75,30 @@ def effects(
                 "n_draws, data, formula, groups, sample_weight and unseen describe documents. "
                 "Pass those too: effects(model, documents, data, formula)."
             )
-        table = stored_effects(fitted)
+        evidence, table = stored_effects(fitted)
+        if message := length_signal(fitted.result.sample):
+            warn(message, LengthWarning)
     else:
         if data is None:
             raise ValueError("Give the documents' labels as data, or a DataFrame and a formula.")
         evidence, n = gather(model, documents, groups, sample_weight, unseen, vocabulary, n_draws)
         if formula is None:
-            table = _by_label(fitted, evidence, data, n)
+            evidence, table = _by_label(fitted, evidence, data, n)
         else:
             from topyro.interpret.findings.design import build_design
 
             design = build_design(evidence, data, n, formula)
-            design.evidence.warn_of_few_clusters()
-            table = by_term(design.evidence, design.matrix, design.terms[1:])
+            evidence = design.evidence
+            evidence.warn_of_few_clusters()
+            table = by_term(evidence, design.matrix, design.terms[1:])
     if untested := list(table.loc[table["p_value"].isna(), "term"].unique()):
         names = ", ".join(repr(str(term)) for term in untested[:5])
         more = f" and {len(untested) - 5:,} more" if untested[5:] else ""
-        tell(f"Too few independent documents to test {names}{more}.")
+        warn(f"Too few independent documents to test {names}{more}.", FewGroupsWarning)
     if fitted is None:
         return table.assign(words="")
-    table["words"] = np.array(topic_labels(fitted, n_words), object)[table["topic"]]
+    words = measured_words(fitted, evidence, [[k] for k in range(fitted.n_topics)], n_words)
+    table["words"] = np.array(list(map(", ".join, words)), object)[table["topic"]]
     if fitted.names.hidden:
         # Their tests were made, and so count in the adjustment.
         table["hidden"] = table["topic"].isin(fitted.names.hidden)
@@ -115,8 +127,8 @@ def gather(
     return from_proportions(model, groups, weights)
 
 
-def stored_effects(fitted: Fitted) -> pd.DataFrame:
-    """The effects of the target, in the documents that the fit set aside."""
+def stored_effects(fitted: Fitted) -> tuple[Evidence, pd.DataFrame]:
+    """The documents that the fit set aside, and the effects of the target in them."""
     if not fitted.estimator.model_.n_classes:
         raise ValueError("Plain LDA has no classes. Use effects(model, documents, data, formula).")
     if (sample := fitted.result.sample) is None:
@@ -125,11 +137,10 @@ def stored_effects(fitted: Fitted) -> pd.DataFrame:
             "seem to have an effect. Fit it with the default method, on enough documents and "
             "groups, or pass new ones: effects(model, documents, labels)."
         )
-    n, shares = len(sample.targets), sample.proportions.astype(float)
-    evidence = Evidence(np.arange(n), shares, sample.weights, sample.clusters, np.ones(n, bool))
+    evidence = from_sample(sample)
     if len(fitted.classes):
-        return by_class(evidence, sample.members, fitted.classes.tolist())
-    return _slopes(evidence, fitted.target.stored(sample.targets))
+        return evidence, by_class(evidence, sample.members, fitted.classes.tolist())
+    return evidence, _slopes(evidence, fitted.target.stored(sample.targets))
 
 
 def _slopes(evidence: Evidence, targets: np.ndarray) -> pd.DataFrame:
@@ -143,12 +154,13 @@ def _slopes(evidence: Evidence, targets: np.ndarray) -> pd.DataFrame:
     return by_term(evidence, matrix, names)
 
 
-def _by_label(fitted: Fitted | None, evidence: Evidence, labels: Any, n: int) -> pd.DataFrame:
+def _by_label(
+    fitted: Fitted | None, evidence: Evidence, labels: Any, n: int
+) -> tuple[Evidence, pd.DataFrame]:
     if fitted is not None and fitted.target.several and are_tags(labels):
         _, tags, known, *_ = fitted.target.read(labels, n).required().warned()
         evidence = evidence.without(~known[evidence.rows], "have no label")
-        evidence.warn_of_few_clusters()
-        return by_class(evidence, tags[evidence.rows], fitted.classes.tolist())
+        return evidence, _by_members(evidence, tags[evidence.rows], fitted.classes.tolist())
     values = np.asarray(labels, dtype=object)
     if values.shape != (n,):
         raise ValueError(
@@ -163,7 +175,7 @@ def _by_label(fitted: Fitted | None, evidence: Evidence, labels: Any, n: int) ->
         classes = fitted.classes.tolist() if (numbers[~missing] >= 0).all() else []
     evidence = evidence.without(missing[evidence.rows], "have no label")
     if fitted is not None and fitted.target and not fitted.target.has_classes:
-        return _slopes(evidence, values[evidence.rows].astype(float))
+        return evidence, _slopes(evidence, values[evidence.rows].astype(float))
     if not classes:
         numbers, found = pd.factorize(values, sort=True)
         classes = found.tolist()
@@ -172,5 +184,13 @@ def _by_label(fitted: Fitted | None, evidence: Evidence, labels: Any, n: int) ->
             f"The labels have {len(classes):,} different values, and a table by class takes from "
             f"2 to {_MOST_CLASSES:,}. For a measurement, use a formula."
         )
+    members = numbers[evidence.rows, None] == np.arange(len(classes))
+    return evidence, _by_members(evidence, members, classes)
+
+
+def _by_members(evidence: Evidence, members: np.ndarray, classes: list[Any]) -> pd.DataFrame:
     evidence.warn_of_few_clusters()
-    return by_class(evidence, numbers[evidence.rows, None] == np.arange(len(classes)), classes)
+    given = evidence.outcomes(), members, evidence.weights, evidence.clusters
+    if message := length_message(evidence.lengths, *given):
+        warn(message, LengthWarning)
+    return by_class(evidence, members, classes)

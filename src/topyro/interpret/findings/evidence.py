@@ -1,16 +1,22 @@
 """Choosing the documents that may serve as evidence, and reading their topics."""
 
-import warnings
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_array
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import check_groups, merged
 from topyro.corpus.labels import check_weights
+from topyro.corpus.limits import check_size
 from topyro.diagnostics.posterior.at_draws import Reading
-from topyro.interpret.fitted import Fitted
+from topyro.evaluation.regression import Estimates, Noise, over_draws, regress
+from topyro.evaluation.shares import ShareReader, token_counts
+from topyro.exceptions import FewGroupsWarning, LeakageWarning, LeftOutWarning, LengthWarning, warn
+from topyro.inference.records import EstimationSample
+from topyro.interpret.fitted import TINY, Fitted
+from topyro.interpret.words import ranked_rows
 from topyro.training.seen import exposure
 
 _FEW_CLUSTERS = 30
@@ -25,10 +31,12 @@ class Evidence(NamedTuple):
 
     Attributes:
         rows: Its place among those given.
-        proportions: Its topics, or draws x topics.
+        proportions: Its shares of the topics, or draws x topics.
         weights: How much it counts.
         clusters: Equal where documents are not independent.
         stored: Whether it was read by the fit without the estimation sample, not the final one.
+        lengths: Its tokens, or 1 where the proportions are taken as given.
+        token_covariance: Of the shares of one token, for all rows. It is 0 for such proportions.
     """
 
     rows: np.ndarray
@@ -36,6 +44,8 @@ class Evidence(NamedTuple):
     weights: np.ndarray
     clusters: np.ndarray
     stored: np.ndarray
+    lengths: np.ndarray
+    token_covariance: np.ndarray
 
     @property
     def n_draws(self) -> int:
@@ -46,31 +56,61 @@ class Evidence(NamedTuple):
         """The shares of `topics`, with one block of columns for each draw."""
         return self.proportions[..., topics].reshape(len(self.rows), -1)
 
+    def noise(self, topics: Any = slice(None)) -> Noise:
+        """That of `outcomes`."""
+        return Noise(self.lengths, np.tile(np.diag(self.token_covariance)[topics], self.n_draws))
+
+    def regress(
+        self, design: np.ndarray, contrasts: np.ndarray, topics: Any = slice(None)
+    ) -> Estimates:
+        """Contrasts x `topics`, over all the draws."""
+        given = design, contrasts, self.weights, self.clusters, self.noise(topics)
+        return over_draws(regress(self.outcomes(topics), *given), self.n_draws)
+
+    def combined(self, sums: np.ndarray) -> Self:
+        """With a share for each column of `sums`, which marks the topics that it adds up."""
+        covariance = sums.T @ self.token_covariance @ sums
+        return self._replace(proportions=self.proportions @ sums, token_covariance=covariance)
+
     def take(self, keep: np.ndarray) -> Self:
         """The documents that `keep` marks."""
-        return type(self)(*(values[keep] for values in self))
+        return self._replace(**{name: getattr(self, name)[keep] for name in self._fields[:-1]})
 
     def without(self, unusable: np.ndarray, reason: str) -> Self:
         """The other documents. A warning says how many are left out, and why."""
         if unusable.all():
             raise NoEvidence(f"No document is left to estimate effects on: they all {reason}.")
         if unusable.any():
-            tell(f"{unusable.sum():,} of {len(unusable):,} documents are left out: they {reason}.")
+            how_many = f"{unusable.sum():,} of {len(unusable):,}"
+            warn(f"{how_many} documents are left out: they {reason}.", LeftOutWarning)
         return self.take(~unusable)
 
     def warn_of_few_clusters(self) -> None:
         """Errors that allow for clusters rest on their number, not on that of the documents."""
         n = len(np.unique(self.clusters))
         if n < min(_FEW_CLUSTERS, len(self.rows)):
-            tell(
+            warn(
                 f"The {len(self.rows):,} documents are in only {n} independent groups. Intervals "
-                "allow for that and are wide, but with so few they are also approximate."
+                "allow for that and are wide, but with so few they are also approximate.",
+                FewGroupsWarning,
             )
 
 
-def tell(message: str) -> None:
-    """Warn of something that bears on the effects."""
-    warnings.warn(message, stacklevel=2)
+def from_sample(sample: EstimationSample) -> Evidence:
+    """The documents that the fit set aside, as it read them then."""
+    n, n_topics = sample.proportions.shape
+    if sample.reading is None:
+        warn(
+            "This model was saved by an earlier topyro, whose shares depend on a document's "
+            "length. Where lengths differ, so will the topics, whatever the texts say. The words "
+            "shown are also those of a later refit. Fit it again, or pass new documents alone.",
+            LengthWarning,
+        )
+        noise = np.ones(n), np.zeros((n_topics, n_topics))
+    else:
+        noise = sample.reading.lengths, sample.reading.token_covariance
+    shares, stored = sample.proportions.astype(float), np.ones(n, bool)
+    return Evidence(np.arange(n), shares, sample.weights, sample.clusters, stored, *noise)
 
 
 def from_proportions(proportions: Any, groups: Any, sample_weight: Any) -> tuple[Evidence, int]:
@@ -87,7 +127,8 @@ def from_proportions(proportions: Any, groups: Any, sample_weight: Any) -> tuple
     n = len(shares)
     clusters = np.arange(n) if groups is None else check_groups(groups, n)
     weights = check_weights(sample_weight, n)
-    found = Evidence(np.arange(n), shares, weights, clusters, np.zeros(n, bool))
+    noise = np.ones(n), np.zeros((shares.shape[-1],) * 2)
+    found = Evidence(np.arange(n), shares, weights, clusters, np.zeros(n, bool), *noise)
     return found.take(weights > 0), n
 
 
@@ -111,26 +152,58 @@ def from_documents(
         raise ValueError("The covariates shaped this model's draws. Leave n_draws out.")
     counts, _ = fitted.read(documents)
     n, known = counts.shape[0], exposure(result, counts)
-    shares, clusters = np.zeros((n, fitted.n_topics)), known.duplicates.joined(groups)
+    clusters, weights = known.duplicates.joined(groups), check_weights(sample_weight, n)
     stored, seen, empty = known.set_aside, known.seen & ~known.set_aside, known.empty
-    if (sample := result.sample) is not None:
-        shares[stored] = sample.proportions[known.entries[stored]]
+    # A covariate that shaped the topics would seem to have an effect on them.
+    reader = ShareReader.of((result.without_covariates or result).topics, result.class_topics)
+    shares, covariance = np.zeros((n, fitted.n_topics)), reader.token_covariance
+    shares[known.new] = reader(counts[known.new])
+    if result.sample is not None and stored.any():
+        aside, part = from_sample(result.sample), stored.sum() / (stored | known.new).sum()
+        shares[stored] = aside.proportions[known.entries[stored]]
+        covariance = part * aside.token_covariance + (1 - part) * covariance
         apart = -1 - np.arange(n)
-        clusters = merged(clusters, np.where(stored, sample.clusters[known.entries], apart))
+        clusters = merged(clusters, np.where(stored, aside.clusters[known.entries], apart))
     if groups is not None and np.isin(clusters[~seen & ~empty], clusters[seen]).any():
-        tell(
+        warn(
             "The model learnt from the labels of some of these groups, so a group's own words "
-            "can pass for an effect. Fit it with the same groups=, or use plain LDA."
+            "can pass for an effect. Fit it with the same groups=, or use plain LDA.",
+            LeakageWarning,
         )
-    if (new := known.new).any():
-        shares[new] = fitted.evidence_shares(counts[new])
-    weights = check_weights(sample_weight, n)
-    found = Evidence(np.arange(n), shares, weights, clusters, stored).take(weights > 0)
+    lengths = token_counts(counts)
+    found = Evidence(np.arange(n), shares, weights, clusters, stored, lengths, covariance)
+    found = found.take(weights > 0)
     found = found.without(empty[found.rows], "hold none of the model's words")
     reason = "are training documents, or copies of them, whose labels shaped the topics"
     found = found.without(seen[found.rows], reason)
     if n_draws is not None:
-        own, corpus = fitted.estimator, Corpus.without_labels(counts[found.rows])
-        reading = Reading(own.model_, result, own.inference_, corpus, None, own.n_jobs)
-        found = found._replace(proportions=reading.proportions(n_draws).swapaxes(0, 1))
+        found = found._replace(proportions=_at_draws(fitted, counts[found.rows], n_draws))
     return found, n
+
+
+def _at_draws(fitted: Fitted, counts: sparse.csr_array, n_draws: int) -> np.ndarray:
+    """Documents x draws x topics. The noise of a document's own tokens is in its shares already."""
+    own, fit = fitted.estimator, fitted.result
+    shape = counts.shape[0], n_draws, fitted.n_topics
+    check_size("The table of draws", shape, "Take fewer draws.", 2)
+    corpus = Corpus.without_labels(counts)
+    draws = Reading(own.model_, fit, own.inference_, corpus, None, own.n_jobs).draws(n_draws)
+    readers = (ShareReader.of(draws.fit_at(i).topics, fit.class_topics) for i in range(n_draws))
+    return np.stack([reader(counts) for reader in readers], axis=1)
+
+
+def measured_words(
+    fitted: Fitted, evidence: Evidence, lines: list[list[int]], n: int
+) -> list[list[str]]:
+    """The words of each list of topics, averaged over the fits that read `evidence`."""
+    fit, part = fitted.result, evidence.stored.mean()
+    topics = (fit.without_covariates or fit).topics
+    if fit.sample is not None and (reading := fit.sample.reading) is not None:
+        topics = np.float32(1 - part) * topics
+        topics[np.arange(len(topics))[:, None], reading.top_words] += (
+            part * reading.top_probabilities
+        )
+    shares = np.maximum(fitted.topic_shares, TINY)
+    mixed = [(shares[line] / shares[line].sum()) @ topics[line] for line in lines]
+    ranked = zip(mixed, ranked_rows(fitted, mixed, n, "relevance", None)[0], strict=True)
+    return [fitted.words[best[row[best] > 0]].tolist() for row, best in ranked]

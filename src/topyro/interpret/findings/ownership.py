@@ -41,7 +41,7 @@ def ownership(fitted: Fitted, effects: pd.DataFrame | None = None) -> Ownership:
     if effects is not None:
         effects = _checked(fitted, effects)
     elif n_classes and fitted.result.sample is not None:
-        effects = stored_effects(fitted)
+        effects = stored_effects(fitted)[1]
     owners = np.full(n_topics, NO_OWNER)
     status = np.full(n_topics, NOT_TESTED if n_classes else "", dtype=object)
     if effects is not None:
@@ -56,7 +56,7 @@ def ownership(fitted: Fitted, effects: pd.DataFrame | None = None) -> Ownership:
         raised = ((p_adjusted < LEVEL) & (estimate > 0))[best, topics]
         # The fit may have made the topic for a class that is too small to test.
         open_question = ~tested[fitted.class_weights.argmax(axis=0), topics]
-        owned = raised & (first >= _OWNING_RATIO * second) & ~open_question
+        owned = raised & (first >= _OWNING_RATIO * second.clip(0)) & ~open_question
         status[:] = np.select([owned, open_question], [OWN, TOO_FEW], SHARED)
         owners[owned] = best[owned]
     empty = fitted.topic_shares < _EMPTY_BELOW / n_topics

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from sklearn.base import BaseEstimator
 
-from topyro.evaluation.regression import LEVEL, over_draws, regress
+from topyro.evaluation.regression import LEVEL
 from topyro.interpret.colours import GREY, palette
 from topyro.interpret.findings.design import Design, build_design
 from topyro.interpret.findings.effects import gather
+from topyro.interpret.findings.evidence import measured_words
 from topyro.interpret.fitted import Vocabulary, unwrap
 from topyro.interpret.plots import _PLAIN, _axes, _legend, _name_ticks, _shortened
-from topyro.interpret.words import shown_titles
 from topyro.io.cells import cell_text
 from topyro.models.options import check_whole
 
@@ -86,7 +86,12 @@ def plot_trend(
     evidence.warn_of_few_clusters()
     titles = list(map(str, chosen))
     if isinstance(model, BaseEstimator):
-        titles = shown_titles(unwrap(model, vocabulary), chosen[:, None].tolist())
+        fitted = unwrap(model, vocabulary)
+        words = measured_words(fitted, evidence, chosen[:, None].tolist(), 3)
+        titles = [
+            f"{topic}: {fitted.names.names[topic] or ', '.join(each)}"
+            for topic, each in zip(chosen, words, strict=True)
+        ]
     levels = [None] if by is None else sorted(design.data[by].unique())
     ax, lines, names = _axes(ax, 7, 4), [], []
     colours = iter(palette(len(levels) * len(chosen)))
@@ -95,9 +100,7 @@ def plot_trend(
         present = design.data[over] if by is None else design.data[over][design.data[by] == level]
         grid = np.linspace(present.min(), present.max(), _POINTS)
         contrasts = _average_rows(design, over, grid, fixed)
-        shares = evidence.outcomes(chosen)
-        found = regress(shares, design.matrix, contrasts, evidence.weights, evidence.clusters)
-        found = over_draws(found, evidence.n_draws)
+        found = evidence.regress(design.matrix, contrasts, chosen)
         x = (86_400e6 * grid).astype("datetime64[us]") if over in design.dates else grid
         for name, mean, margin in zip(titles, found.estimate.T, found.margin.T, strict=True):
             lines += ax.plot(x, mean, color=(colour := next(colours)))

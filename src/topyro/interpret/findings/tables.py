@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
-from topyro.evaluation.regression import Estimates, compare, over_draws, regress
+from topyro.evaluation.regression import Estimates, compare, over_draws
 from topyro.interpret.findings.evidence import Evidence
 
 
@@ -31,14 +31,15 @@ def by_class(evidence: Evidence, members: np.ndarray, classes: Sequence[Any]) ->
     shares, weights, clusters = evidence.outcomes(), evidence.weights, evidence.clusters
     means, tests = [], []
     for inside in members.T:
-        mean, test = compare(shares, inside, weights, clusters)
+        mean, test = compare(shares, inside, weights, clusters, evidence.noise())
+        test = over_draws(test, evidence.n_draws)
         if 0 < evidence.stored.mean() < 1 and not np.isnan(test.error).all():
             from topyro.interpret.findings.design import with_reader
 
             design = with_reader(np.column_stack([np.ones(len(inside)), inside]), evidence)
-            test = regress(shares, design, np.eye(3)[1:2], weights, clusters)
+            test = evidence.regress(design, np.eye(3)[1:2])
         means.append(mean.reshape(2, evidence.n_draws, -1).mean(axis=1))
-        tests.append(over_draws(test, evidence.n_draws))
+        tests.append(test)
     found = Estimates(*map(np.vstack, zip(*tests, strict=True)))
     inside, outside = np.stack(means, axis=1)
     return as_table(found, classes, len(shares), are_mirrored(members)).assign(
@@ -51,8 +52,7 @@ def by_class(evidence: Evidence, members: np.ndarray, classes: Sequence[Any]) ->
 def by_term(evidence: Evidence, matrix: np.ndarray, terms: Sequence[Any]) -> pd.DataFrame:
     """The coefficients of the columns after the intercept, as many as there are `terms`."""
     contrasts = np.eye(matrix.shape[1])[1 : 1 + len(terms)]
-    found = regress(evidence.outcomes(), matrix, contrasts, evidence.weights, evidence.clusters)
-    return as_table(over_draws(found, evidence.n_draws), terms, len(matrix))
+    return as_table(evidence.regress(matrix, contrasts), terms, len(matrix))
 
 
 def as_table(

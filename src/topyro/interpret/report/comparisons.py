@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from topyro.corpus.columns import in_days
-from topyro.evaluation.regression import FEWEST_UNITS, LEVEL, regress
+from topyro.evaluation.regression import FEWEST_UNITS, LEVEL
 from topyro.interpret.findings.evidence import Evidence
 from topyro.interpret.findings.tables import by_class
 from topyro.interpret.report.columns import Column, periods
@@ -25,6 +25,7 @@ def group_record(given: Given, shown: Shown, column: Column) -> Record:
     table = by_class(evidence, members, range(len(names)))
     return effects_record(table, shown, _unit(given), members) | {
         "name": column.name,
+        "words": shown.measured_words(evidence),
         "names": names,
     }
 
@@ -53,6 +54,7 @@ def trend_record(given: Given, shown: Shown, column: Column) -> Record:
     sizes = zip(names, members.sum(axis=0).tolist(), strict=True)
     return record | {
         "name": column.name,
+        "words": shown.measured_words(evidence),
         "periods": [{"name": name, "n": n} for name, n in sizes],
         "shares": shares,
         "peaks": [row for row in peaks["rows"] if row["clear"]],
@@ -77,7 +79,7 @@ def _means(evidence: Evidence, members: np.ndarray) -> tuple[np.ndarray, np.ndar
         some = evidence.take(inside)
         if len(np.unique(some.clusters)) >= FEWEST_UNITS:
             one = np.ones((len(some.rows), 1))
-            found = regress(some.proportions, one, one[:1], some.weights, some.clusters)
+            found = some.regress(one, one[:1])
             means[period], margins[period] = found.estimate[0], found.margin[0]
     return means, margins
 
@@ -85,5 +87,5 @@ def _means(evidence: Evidence, members: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _period(mean: float, margin: float, clear: bool) -> Record | None:
     if np.isnan(margin):
         return None
-    low, high = max(mean - margin, 0), min(mean + margin, 1)
+    low, mean, high = np.clip([mean - margin, mean, mean + margin], 0, 1)
     return {"share": short(mean), "low": short(low), "high": short(high), "clear": clear}

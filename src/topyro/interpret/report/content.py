@@ -81,15 +81,16 @@ def _effects(given: Given, shown: Shown) -> tuple[Record | None, Any]:
     if given.target is None or (found := target_evidence(given)) is None:
         return None, None
     (evidence, values), target = found, given.target
+    words = {"words": shown.measured_words(evidence)}
     if target.step is not None:
         step = round_step(target.step)
         table = slopes(shown.to_test(evidence), values / step)
         if table is None:
             return None, None
-        return effects_record(table, shown, "unseen document") | {"step": step}, None
+        return effects_record(table, shown, "unseen document") | words | {"step": step}, None
     members = target.members(values)
     table = by_class(shown.to_test(evidence), members, range(len(target.names)))
-    record = effects_record(table, shown, "unseen document", members) | {"step": None}
+    record = effects_record(table, shown, "unseen document", members) | words | {"step": None}
     if given.fitted.result.sample is not None:
         return record, None
     return record, by_class(evidence, members, given.fitted.classes.tolist())

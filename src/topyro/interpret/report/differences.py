@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from topyro.evaluation.regression import FEWEST_UNITS, LEVEL
+from topyro.evaluation.signal import length_signal
+from topyro.exceptions import LengthWarning, warn
 from topyro.interpret.findings.design import with_reader
-from topyro.interpret.findings.evidence import Evidence
+from topyro.interpret.findings.evidence import Evidence, from_sample
 from topyro.interpret.findings.tables import are_mirrored, by_term
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.records import Record, short
@@ -21,9 +23,9 @@ def target_evidence(given: Given) -> tuple[Evidence, np.ndarray] | None:
     if given.target is None:
         return None
     if (sample := given.fitted.result.sample) is not None:
-        n, shares = len(sample.targets), sample.proportions.astype(float)
-        evidence = Evidence(np.arange(n), shares, sample.weights, sample.clusters, np.ones(n, bool))
-        return evidence, given.target.stored(sample.targets)
+        if message := length_signal(sample):
+            warn(message, LengthWarning)
+        return from_sample(sample), given.target.stored(sample.targets)
     if given.labels is None or given.new is None:
         return None
     values = given.labels.values[given.new.rows]
@@ -65,6 +67,8 @@ def effects_record(
         ranks = (rows.groupby(name).cumcount() for name in ("term", "topic"))
         rows = rows[np.minimum(*ranks) < _SUREST_OF_EACH]
     figures = [name for name in ("estimate", "low", "high", "share", "elsewhere") if name in rows]
+    # An estimate of a share near 0 may be below it, which would only puzzle a reader.
+    rows = rows.assign(**{name: rows[name].clip(0, 1) for name in figures[3:]})
     rows = rows[["term", "topic", "clear"]].join([rows[figures].round(5), rows["p"].map(short)])
     return counts | {
         "n": int(table["n_documents"].iloc[0]),

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from topyro.exceptions import LeftOutWarning
 from topyro.inference.prediction import Prediction
 from topyro.interpret.findings.evidence import Evidence, NoEvidence, from_documents
 from topyro.interpret.fitted import AnyModel, Fitted
@@ -132,6 +133,6 @@ def checked_covariates(fitted: Fitted, table: Any, n_documents: int) -> pd.DataF
 def _without_routine_warnings() -> Iterator[None]:
     """A report is mostly given the training file, and the page says which documents count."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* are left out: they (are training|hold none)")
+        warnings.simplefilter("ignore", LeftOutWarning)
         warnings.filterwarnings("ignore", "The covariate ")
         yield

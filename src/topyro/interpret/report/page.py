@@ -128,12 +128,14 @@ def write_report(
         scores = scores_of(given, target, tested, held_out) if target else []
         # The reader of the page is seldom the one who saw the terminal.
         cautions = {
-            str(each.message): None for each in caught if issubclass(each.category, UserWarning)
+            str(each.message): each.category
+            for each in caught
+            if issubclass(each.category, UserWarning)
         }
         page = _page(given, data, scores, list(cautions), title)
         stream.write(page.encode(errors="replace"))
-    for caution in cautions:
-        warnings.warn(caution, stacklevel=2)
+    for caution, category in cautions.items():
+        warnings.warn(caution, category, stacklevel=2)
     return Path(path)
 
 

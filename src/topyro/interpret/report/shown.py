@@ -5,8 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from topyro.interpret.findings.evidence import Evidence
+from topyro.interpret.findings.evidence import Evidence, measured_words
 from topyro.interpret.fitted import TINY, Fitted
+
+_N_WORDS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,11 @@ class Shown:
 
     def to_test(self, evidence: Evidence) -> Evidence:
         """The lines, and then the hidden topics: hiding a test must not help the others pass."""
-        shares = evidence.proportions
-        hidden = shares[:, list(self.fitted.names.hidden)]
-        return evidence._replace(proportions=np.hstack([self.summed(shares), hidden]))
+        topics = np.eye(self.fitted.n_topics)
+        hidden = topics[:, list(self.fitted.names.hidden)]
+        return evidence.combined(np.hstack([self.summed(topics), hidden]))
+
+    def measured_words(self, evidence: Evidence) -> dict[int, list[str]]:
+        """Each line's words in the fits that read `evidence`, by its number."""
+        words = measured_words(self.fitted, evidence, self.lines, _N_WORDS)
+        return dict(zip(self.numbers, words, strict=True))

@@ -52,19 +52,20 @@ def headline(fitted: Fitted, target: Target | None, score: Score | None) -> Head
 
 def findings(data: Record) -> Record:
     """The few surest rows of each table of effects, with names in place of numbers."""
-    titles = {topic["number"]: _title(topic) for topic in data["topics"]}
+    given = {topic["number"]: topic["name"] for topic in data["topics"]}
     effects, by, trend = (data[name] or {"rows": []} for name in ("effects", "by", "trend"))
     periods = [period["name"] for period in trend.get("periods", [])]
     found = {
-        "by": _best(by["rows"], 1, by.get("names"), titles),
-        "trend": _best(trend["rows"], 1, None, titles),
+        "by": _best(by, by["rows"], 1, by.get("names"), given),
+        "trend": _best(trend, trend["rows"], 1, None, given),
     }
-    found["peak"] = [] if found["trend"] else _best(trend.get("peaks", []), 1, periods, titles)
+    peaks = [] if found["trend"] else trend.get("peaks", [])
+    found["peak"] = _best(trend, peaks, 1, periods, given)
     if not effects["rows"]:
-        found["by"] = _best(by["rows"], 2, by.get("names"), titles)
+        found["by"] = _best(by, by["rows"], 2, by.get("names"), given)
     room = _MOST_FINDINGS - sum(map(len, found.values()))
     names = [item["name"] for item in data["classes"]] or None
-    found["target"] = _best(effects["rows"], room, names, titles)
+    found["target"] = _best(effects, effects["rows"], room, names, given)
     return found
 
 
@@ -91,7 +92,7 @@ def largest_topics(data: Record) -> list[Record]:
 
 
 def _best(
-    rows: list[Record], n: int, terms: list[str] | None, titles: dict[int, str]
+    record: Record, rows: list[Record], n: int, terms: list[str] | None, names: dict[int, str]
 ) -> list[Record]:
     """Clear rows, each of another topic. A term's rises come first, and each term gets a turn."""
     table = pd.DataFrame([row for row in rows if row["clear"]])
@@ -104,7 +105,8 @@ def _best(
         turns = table.groupby("term").cumcount() + len(table) * (table["estimate"] < 0)
         table = table.loc[turns.sort_values(kind="stable").index]
         table = table.assign(term=[terms[term] for term in table["term"]])
-    table = table.assign(number=table["topic"], title=table["topic"].map(titles))
+    titles = [names[k] or ", ".join(record["words"][k][:_WORDS_IN_A_TITLE]) for k in table["topic"]]
+    table = table.assign(number=table["topic"], title=titles)
     return table[:n].to_dict("records")
 
 

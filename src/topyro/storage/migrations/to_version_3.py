@@ -95,11 +95,12 @@ def _with_old_tokenising(learned: Json) -> Json:
 
 STEPS: list[Step] = [
     rename_classes(**_NAMES),
-    add_fields("estimation_sample", rows=None),
+    add_fields("estimation_sample", rows=None, reading=None),
     rename_fields("logistic_model", steering="topic_prior"),
     rename_fields("disc_model", steering="topic_prior"),
     rename_fields("topic_prior", usage="allowed"),
     drop_fields("topic_prior", "shaped_start"),
     rewrite(("held_out", "measured"), _one_record_of_scores),
     rewrite_fields("text_model", _with_old_tokenising, "learned"),
+    rename_fields("training_record", n_copies="n_duplicates"),
 ]

@@ -86,7 +86,7 @@ function slopesTable(rows) {
     title: `Change in a topic's share when the ${noun} is ${data.effects.step} higher`,
     about: `On ${counted(data.effects.n, data.effects.unit)}. ${HOW_TO_READ}`,
     file: "differences",
-    nameColumn: effectTopicColumn(),
+    nameColumn: effectTopicColumn(data.effects),
     rows,
     first: 12,
     colour: (row) => data.palette[row.estimate > 0 ? 0 : 1],

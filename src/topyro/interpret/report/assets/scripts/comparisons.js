@@ -33,14 +33,14 @@ function startTrend() {
   const peaks = (topic) => shares[topic].some((period) => period?.clear);
   const rank = (topic) => Math.max(peaks(topic) ? 1 : -1, ...rows.filter((row) => row.topic === topic).map(sureSize));
   const moving = data.topics.map(({ number }) => number).sort((a, b) => rank(b) - rank(a)).slice(0, MOST_TREND_CHARTS);
-  const panels = moving.map((number) => make("div", {}, make("h3", {}, topicLink(topicsByNumber.get(number))), note(movement(number))));
+  const panels = moving.map((number) => make("div", {}, make("h3", {}, topicLink(measuredTopic(data.trend, number))), note(movement(number))));
   fill(byId("trend-charts"), panels);
   panels.forEach((panel, i) => panel.append(trendChart(moving[i], widthIn(panel, 520))));
   fill(byId("trend-table"), rows.length > 0 && effectsTable({
     title: "Change from the first date to the last",
     about: `Along a straight line through ${counted(data.trend.n, data.trend.unit)}. ${HOW_TO_READ}`,
     file: "trends",
-    nameColumn: effectTopicColumn(),
+    nameColumn: effectTopicColumn(data.trend),
     estimate: "Change",
     rows,
     colour: (row) => data.palette[row.estimate > 0 ? 0 : 1],

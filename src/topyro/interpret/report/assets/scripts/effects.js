@@ -8,7 +8,9 @@ const sureSize = (row) => (row.clear ? 1 : 0) + Math.max(row.low, -row.high) / 4
 const bySureness = (rows) => [...rows].sort((a, b) => sureSize(b) - sureSize(a));
 const effectsOfTerm = (effects, term) => effects.rows.filter((row) => row.term === term);
 const effectsOfTopic = (effects, topic) => effects.rows.filter((row) => row.topic === topic.number);
-const effectTopicColumn = () => topicColumn((row) => topicsByNumber.get(row.topic));
+// A topic with the words that it had when it was measured, which a refit may have moved.
+const measuredTopic = (effects, number) => ({ ...topicsByNumber.get(number), words: { relevance: effects.words[number].map((word) => [word]) } });
+const effectTopicColumn = (effects) => topicColumn((row) => measuredTopic(effects, row.topic));
 
 function effectsTable({ title, about, file, nameColumn, rows, colour, first = 8, brief, estimate = "Difference" }) {
   const [low, high] = [Math.min(0, ...rows.map((row) => row.low)), Math.max(0, ...rows.map((row) => row.high))];
@@ -40,5 +42,5 @@ function termEffects(effects, term, { title, file, colour }) {
   if (!rows.length) return [make("h4", {}, title), note(`Too few documents to tell: there are ${source}, and copies or a group count once.`)];
   const none = rows.some((row) => row.clear) ? "" : " No difference here is clear.";
   const about = `Compared with all other documents, on ${source}. ${HOW_TO_READ}${none}`;
-  return effectsTable({ title, about, file, rows, brief: true, nameColumn: effectTopicColumn(), colour: () => colour });
+  return effectsTable({ title, about, file, rows, brief: true, nameColumn: effectTopicColumn(effects), colour: () => colour });
 }
