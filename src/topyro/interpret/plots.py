@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
@@ -15,11 +16,10 @@ from topyro.interpret.documents import MAP_SIZE, document_map
 from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.findings.ownership import NO_OWNER, NOT_TESTED, ownership
 from topyro.interpret.fitted import AnyModel, Vocabulary, normalised, unwrap
+from topyro.interpret.fonts import text_style
 from topyro.interpret.history import curves
 from topyro.interpret.words import shown_titles, top_words
 
-# Words and labels are the user's text, in which a dollar sign must not start a formula.
-_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_LABEL = 40
 _MOST_NAMED_TOPICS = 60
 _MOST_NUMBERED_CLASSES = 20
@@ -43,7 +43,7 @@ def plot_topic_words(
     _name_ticks(ax.yaxis, words["word"])
     ax.set(ylim=(len(words) - 0.4, -0.6), xlabel="Probability in the topic")
     name = f": {words['name'][0]}" if "name" in words else ""
-    ax.set_title(f"Topic {topic}{name}".removesuffix(": "), **_PLAIN)
+    ax.set_title(f"Topic {topic}{name}".removesuffix(": "), **text_style([name]))
     return ax
 
 
@@ -84,7 +84,7 @@ def plot_transform(model: AnyModel, label: Any = None, *, ax: Axes | None = None
         titles = shown_titles(fitted, [[topic] for topic in named])
         _name_ticks(ax.yaxis, titles, named, fontsize="small")
     if label is not None:
-        ax.set_title(_shortened(label), **_PLAIN)
+        ax.set_title(_shortened(label), **text_style([_shortened(label)]))
         return ax
     for edge in range(1, len(shown)):
         ax.axvline(edge * width - 0.5, color=GREY, linewidth=0.5)
@@ -153,7 +153,7 @@ def plot_convergence(
     _legend(ax, list(lines.values()), lines, frameon=False)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set_xlabel("Iteration")
-    ax.set_ylabel(quantity.replace("_", " "), **_PLAIN)
+    ax.set_ylabel(quantity.replace("_", " "), **text_style([quantity]))
     return ax
 
 
@@ -229,12 +229,14 @@ def _heat_map(ax: Axes, values: np.ndarray, meaning: str, top: float | None = No
 
 def _name_ticks(axis: Axis, names: Iterable[Any], places: Any = None, **style: Any) -> None:
     texts = list(map(_shortened, names))
-    axis.set_ticks(range(len(texts)) if places is None else places, texts, **_PLAIN, **style)
+    axis.set_ticks(
+        range(len(texts)) if places is None else places, texts, **text_style(texts), **style
+    )
 
 
 def _legend(ax: Axes, handles: list[Any], names: Iterable[Any], **style: Any) -> None:
-    for text in ax.legend(handles, list(map(_shortened, names)), **style).get_texts():
-        text.set(**_PLAIN)
+    texts = list(map(_shortened, names))
+    setp(ax.legend(handles, texts, **style).get_texts(), **text_style(texts))
 
 
 def _shortened(name: Any) -> str:

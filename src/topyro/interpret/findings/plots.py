@@ -15,7 +15,8 @@ from topyro.interpret.findings.design import Design, build_design
 from topyro.interpret.findings.effects import gather
 from topyro.interpret.findings.evidence import measured_words
 from topyro.interpret.fitted import Vocabulary, unwrap
-from topyro.interpret.plots import _PLAIN, _axes, _legend, _name_ticks, _shortened
+from topyro.interpret.fonts import text_style
+from topyro.interpret.plots import _axes, _legend, _name_ticks, _shortened
 from topyro.io.cells import cell_text
 from topyro.models.options import check_whole
 
@@ -49,7 +50,7 @@ def plot_effects(
     ax.scatter(rows["estimate"], places, c=np.where(found, colours, "white"), ec=colours, zorder=3)
     _name_ticks(ax.yaxis, map(_title, rows.to_dict("records")))
     ax.set_xlabel("Difference in share, with 95% interval")
-    ax.set_title(_shortened(term), **_PLAIN)
+    ax.set_title(_shortened(term), **text_style([_shortened(term)]))
     return ax
 
 
@@ -109,7 +110,7 @@ def plot_trend(
     _legend(ax, lines, names, frameon=False)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(ylim=(0, None), ylabel="Share of a document, with 95% band")
-    ax.set_xlabel(_shortened(over), **_PLAIN)
+    ax.set_xlabel(_shortened(over), **text_style([_shortened(over)]))
     return ax
 
 
