@@ -1,6 +1,8 @@
 import io
 import pickle
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import openpyxl
@@ -11,6 +13,7 @@ from toy_texts import labelled_texts
 
 import topyro
 from topyro import interpret
+from topyro.cli.commands.name import name as name_command
 from topyro.text.topic_names import TopicNames
 
 TEXTS, LABELS = labelled_texts()
@@ -177,3 +180,37 @@ def test_a_file_whose_names_do_not_fit_is_refused(named, tmp_path):
     named.save(tmp_path / "m")
     with pytest.raises(topyro.ModelFileError, match="names"):
         topyro.load(tmp_path / "m")
+
+
+def test_two_commands_at_once_keep_both_names(copy, monkeypatch):
+    def slow_load(path):
+        model = topyro.load(path)
+        time.sleep(0.3)
+        return model
+
+    def give(naming):
+        name_command.main([str(copy), "--name", naming, "--quiet"], standalone_mode=False)
+
+    monkeypatch.setattr("topyro.cli.commands.name.load", slow_load)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(give, ["0=First", "1=Second"]))
+    assert topyro.load(copy).estimator_.topic_names_.names[:2] == ("First", "Second")
+    assert list(copy.parent.iterdir()) == [copy]
+
+
+def test_naming_does_not_undo_a_fit_that_was_saved_meanwhile(copy, monkeypatch, fail):
+    def load_and_be_overtaken(path):
+        model = topyro.load(path)
+        path.with_name("new").write_text("a new fit")
+        path.with_name("new").replace(path)
+        return model
+
+    monkeypatch.setattr("topyro.cli.commands.name.load", load_and_be_overtaken)
+    assert "has just changed" in fail("name", copy, "--name", "0=First")
+    assert copy.read_text() == "a new fit"
+
+
+def test_a_lock_that_was_left_behind_is_named(copy, monkeypatch, fail):
+    monkeypatch.setattr("topyro.io.atomic._SECONDS_TO_WAIT", 0)
+    copy.with_name(".copy.lock").touch()
+    assert ".copy.lock" in fail("name", copy, "--name", "0=First")

@@ -8,7 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from filelock import SoftFileLock, Timeout
+
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_SECONDS_TO_WAIT = 60
 
 
 @contextmanager
@@ -33,6 +36,20 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         if partial.exists():
             partial.unlink()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Take turns with other processes that read `path`, change it and write it back."""
+    target = path.resolve()
+    # Unlike the system's locks, this one leaves no file behind.
+    lock = SoftFileLock(target.with_name(f".{target.name[:100]}.lock"), _SECONDS_TO_WAIT)
+    try:
+        with lock:
+            yield
+    except Timeout:
+        advice = f"Another command is changing it. If none is running, delete {lock.lock_file}"
+        raise TimeoutError(errno.ETIMEDOUT, advice, str(path)) from None
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from topyro.cli.commands.topics import print_topics
 from topyro.cli.files import check_output
 from topyro.cli.messages import progress
 from topyro.estimators.loading import load
+from topyro.io.atomic import locked
 from topyro.io.topic_files import read_names
 
 _WORDS_ON_A_LINE = 6
@@ -26,6 +27,11 @@ def _naming(text: str) -> tuple[tuple[int, ...], str]:
     if not equals:
         raise click.BadParameter(f"{text!r} is not of the form 3=Billing.")
     return _topics(topics), name
+
+
+def _version(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
 
 
 @click.command(short_help="Name, merge or hide topics.")
@@ -75,9 +81,15 @@ def name(
         raise click.UsageError("--name gives one topic two names.")
     output = output or model_file
     check_output(output, table)
-    model = load(model_file)
-    name_topics(model, None if table is None else read_names(table), clear=clear)
-    name_topics(model, dict(namings), merge=merge, hide=sum(hide, ()), show=sum(show, ()))
-    model.save(output)
+    names = None if table is None else read_names(table)
+    with locked(output):
+        version = _version(model_file)
+        model = load(model_file)
+        name_topics(model, names, clear=clear)
+        name_topics(model, dict(namings), merge=merge, hide=sum(hide, ()), show=sum(show, ()))
+        # A new fit takes no lock, and must not be undone.
+        if _version(model_file) != version:
+            raise click.ClickException(f"{model_file} has just changed, so no name was saved.")
+        model.save(output)
     print_topics(model, topic_table(model, _WORDS_ON_A_LINE))
     progress(f"Saved the names in {output}")
