@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from topyro.io import DataFileError, DataFileWarning, limits, read_documents
+from topyro.io import DataFileError, DataFileWarning, problems, read_documents
 
 TEXTS = [
     "The rocket reached orbit, at last; we cheered",
@@ -217,7 +217,7 @@ def test_what_is_skipped_or_doubtful_is_reported(read, content, message):
         ("text,label\na,x\nb, c,y\n", {"text": "text"}, "line 3 has 3 cells.*--separator"),
         ('text,label\n"a, b",x\n"c,y\n', {"text": "text"}, "line 3 is not closed"),
         ("a,b;c\nd,e;f\n", {"text": 1, "label": 2}, "--separator"),
-        ("text\nждём жильё\n".encode("cp1251"), {}, "line 2 .*--encoding"),
+        ("text\nждём жильё\n".encode("cp1251"), {"encoding": "utf-8"}, "line 2 .*--encoding"),
         ("text\ncafé café\n".encode() + b"caf\xe9\n", {}, "line 3 .*--encoding"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -240,6 +240,6 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_the_size_limit_applies_after_decompression(read, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(problems, "MAX_BYTES", 2**20)
     with pytest.raises(DataFileError, match="limit is 1 MiB"):
         read(gzip.compress(b"a" * 2**21))

@@ -125,7 +125,7 @@ def test_a_folder_is_labelled_by_subfolder_without_its_stray_files(tmp_path):
 
 def test_a_guessed_code_page_is_told_and_a_named_one_is_not(tmp_path, recwarn):
     path = written(tmp_path / "a.csv", "text\nDvořák wrote it\n".encode("cp1250"))
-    with pytest.warns(DataFileWarning, match="'a.csv'.*Windows-1252.*Dvoøák.*--encoding"):
+    with pytest.warns(DataFileWarning, match="'a.csv'.*Windows-1250.*Dvořák.*--encoding"):
         read_documents(path)
     assert read_documents(path, encoding="cp1250").texts == ["Dvořák wrote it"]
     assert read_documents(path, encoding="cp1252").texts == ["Dvoøák wrote it"]

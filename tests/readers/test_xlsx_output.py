@@ -1,11 +1,13 @@
 import os
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
-from topyro.io import write_table
+from topyro.io import DataFileWarning, write_table
 
 
 def cells_of(frame, path):
@@ -44,3 +46,20 @@ def test_an_interrupted_write_leaves_the_old_workbook(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         write_table(pd.DataFrame({"new": [1]}), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_what_excel_would_change_is_text_and_the_rest_is_not(tmp_path):
+    changed = [date(1850, 3, 1), datetime(1899, 12, 31, 8), pd.Timestamp(1), timedelta(-1)]
+    changed += [np.inf, -np.inf, Decimal("12345678901234567890"), Decimal("0.1234567890123456789")]
+    held = [datetime(1900, 3, 1, 8), timedelta(hours=30), Decimal("1.5"), 10**14, True]
+    frame = pd.DataFrame({"a": changed + held}, dtype=object)
+    found = [cell.value for (cell,) in cells_of(frame, tmp_path / "out.xlsx")]
+    assert found == ["a", *map(str, changed), *held]
+
+
+def test_a_text_too_long_for_a_cell_goes_on_to_the_right(tmp_path):
+    text = "0123456789" * 7000
+    with pytest.warns(DataFileWarning, match="to the right"):
+        _, row = cells_of(pd.DataFrame({"a": [text], "b": [1]}), tmp_path / "out.xlsx")
+    start, number, *rest = (cell.value for cell in row)
+    assert ("".join([start, *rest]), number) == (text, 1)

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from topyro.io.documents import Documents
 from topyro.io.labels import as_labels
-from topyro.io.limits import check_bytes
-from topyro.io.problems import DataFileError, listed, quoted, warn
+from topyro.io.problems import DataFileError, check_bytes, listed, quoted, warn
 from topyro.io.source import BinaryFileError, Text, warn_of_guesses
 
 _SYSTEM_NAMES = {"__macosx", "__pycache__", "desktop.ini", "thumbs.db", "icon\r"}

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from topyro.exceptions import DataFileWarning
 from topyro.exceptions import warn as warn_as
 
+MAX_BYTES = 2**30  # after decompression
+MAX_ROWS = 10_000_000
+MAX_WORDS = 10_000_000
+
 
 class DataFileError(ValueError):
     """A file cannot be read, or can be read in more than one way. The message is one line."""
@@ -28,3 +32,19 @@ def quoted(value: object) -> str:
 def listed(items: Sequence[object], most: int = 8) -> str:
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(str, items[:most])) + rest
+
+
+def check_bytes(n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise DataFileError(
+            f"it holds at least {n_bytes / 2**20:,.0f} MiB, and the limit is "
+            f"{MAX_BYTES / 2**20:,.0f} MiB; split it, or use partial_fit from Python."
+        )
+
+
+def check_rows(n_rows: int) -> None:
+    if n_rows > MAX_ROWS:
+        raise DataFileError(
+            f"it has at least {n_rows:,} rows, and the limit is {MAX_ROWS:,}; "
+            "split it, or use partial_fit from Python."
+        )

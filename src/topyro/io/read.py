@@ -11,8 +11,7 @@ from typing import Any
 
 from topyro.io.documents import Column, Documents
 from topyro.io.folder import read_folder
-from topyro.io.limits import MAX_ROWS, check_bytes, check_rows
-from topyro.io.problems import DataFileError
+from topyro.io.problems import MAX_ROWS, DataFileError, check_bytes, check_rows
 from topyro.io.source import Text, opened, peek, warn_of_guesses
 from topyro.io.tables.columns import Request
 from topyro.io.tables.delimited import read_delimited

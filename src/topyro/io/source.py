@@ -10,33 +10,34 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from math import inf
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import filterfalse
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
+import chardet
 
 from topyro.io.atomic import naming
-from topyro.io.limits import check_bytes
-from topyro.io.problems import DataFileError, listed, quoted, warn
+from topyro.io.problems import DataFileError, check_bytes, listed, quoted, warn
 
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
-# In order of preference, each with the most disorder that its text may show. Nothing in the bytes
-# tells one single-byte code page from another, so only the commonest is offered.
-_CERTAIN = {"utf_32": inf, "utf_16": inf, "utf_8": 2.5}
-_ENCODINGS = _CERTAIN | {"cp1252": 0.6, "utf_16_le": 0.5, "utf_16_be": 0.5}
-# The first line that is not ASCII, in whole characters of any of those encodings.
-_SAMPLE = re.compile(
-    rb"(?s)(?:[\0-\x7f]{4})*+((?:[^\n]{4}){0,99}+(?:....)*?..[^\xd8-\xdb][\0-\x7f]|.*)"
-)
 _BINARY = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PK\x03\x04", b"\x1f\x8b")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _BLOCK = 2**16
+_PAGE = 2**12
+_WORD = re.compile(r"[A-Za-z\x80-\U0010ffff]{1,20}")
+# On small files, chardet finds Czech in "naïve" and Russian in Italian by up to this factor.
+_ODDS_FOR_WINDOWS_1252 = 2.5
+_NO_EVIDENCE = 0.01
+_SAVE_IT = "save the file as UTF-8"
+_NAME_IT = "or name its encoding with --encoding (such as cp1251 or gb18030)."
+
+# A code page that was detected, and some words as they were read in it.
+Guess = tuple[str, list[str]]
 
 
 class BinaryFileError(DataFileError):
@@ -100,30 +101,29 @@ class Text:
     """A file's lines, each ended by a line feed alone. Every iteration starts from the top.
 
     Attributes:
-        guess: If the encoding was a guess, its name and a piece of the text as it was read.
+        guess: If a legacy code page was detected, its name and some words as they were read.
     """
 
     def __init__(self, stream: IO[bytes], encoding: str | None) -> None:
-        start, self.guess = peek(stream, _BLOCK), None
-        if not encoding:
-            sample = _sample(stream)
-            matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=inf)
-            fitting = {m.encoding for m in matches if m.chaos <= _ENCODINGS[m.encoding]}
-            encoding = next((name for name in _ENCODINGS if name in fitting), "utf_8")
-            if encoding not in _CERTAIN:
-                piece = re.search(r".{0,15}[^\0-\x7f].{0,15}|.*$", sample.decode(encoding))
-                self.guess = encoding, piece[0] if piece else ""
+        self.guess: Guess | None = None
+        start = peek(stream, _BLOCK)
+        sample = b"" if encoding else _beyond_ascii(stream)
+        encoding = encoding or _detected(sample)
         try:
-            self._file = io.TextIOWrapper(stream, encoding, newline="")
+            self._file = io.TextIOWrapper(stream, encoding or "latin-1", newline="")
         except LookupError:
             raise DataFileError(
                 f"--encoding {encoding} is not known; try utf-8, utf-16, cp1252 or shift_jis."
             ) from None
-        head = start.decode(encoding, "replace")
+        head = start.decode(self._file.encoding, "replace")
         if start.startswith(_BINARY) or len(_CONTROL.findall(head)) > max(2, len(head) / 50):
             raise BinaryFileError(
                 "it is a binary file, not text; save it as CSV, JSON Lines, Parquet or xlsx."
             )
+        if encoding is None:
+            raise DataFileError(f"its encoding cannot be told; {_SAVE_IT}", _NAME_IT)
+        if sample and not encoding.startswith("utf"):
+            self.guess = encoding, _unusual_words(sample.decode(encoding, "ignore"))
 
     def __iter__(self) -> Iterator[str]:
         self._file.seek(0)
@@ -140,26 +140,57 @@ class Text:
             if isinstance(error, UnicodeDecodeError):
                 number += error.object[: error.start].count(b"\n")
             raise DataFileError(
-                f"line {number} is not valid {self._file.encoding.replace('_', '-')}; save the "
-                "file as UTF-8",
-                "or name its encoding with --encoding (such as cp1251 or gb18030).",
+                f"line {number} is not valid {self._file.encoding.replace('_', '-')}; {_SAVE_IT}",
+                _NAME_IT,
             ) from None
 
 
-def _sample(stream: IO[bytes]) -> bytes:
-    block = b""
-    while block.isascii() and (more := stream.read(_BLOCK)):
-        block = block[-_BLOCK:] + more
-    match = _SAMPLE.match(block := block + stream.read(_BLOCK))
-    return block[max(match.start(1) - 200, 0) : match.end()] if match else block
+def _beyond_ascii(stream: IO[bytes]) -> bytes:
+    """The bytes from where they stop being ASCII, as chardet judges by the first that it gets."""
+    while page := stream.read(_PAGE):
+        if not page.isascii() or b"\0" in page:
+            return page + stream.read(chardet.DEFAULT_MAX_BYTES)
+    return b""
 
 
-def warn_of_guesses(guesses: dict[str, tuple[str, str] | None]) -> None:
-    """Show a piece as it was read, by which the user can tell whether the guess was right."""
-    if guessed := {quoted(name): guess for name, guess in guesses.items() if guess}:
-        encoding, piece = next(iter(guessed.values()))
+def _detected(sample: bytes) -> str | None:
+    """chardet's choice among the encodings in use today. No bytes at all are UTF-8."""
+    found = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    encoding, confidence = found[0]["encoding"], found[0]["confidence"]
+    if encoding is None or encoding.startswith("utf"):
+        return encoding
+    # UTF-8 with a broken byte further on must stop there, and not be garbled throughout.
+    with suppress(UnicodeError):
+        next(filterfalse(bytes.isascii, sample.splitlines()), b"").decode()
+        return "utf-8"
+    western = [each["confidence"] for each in found if each["encoding"] == "cp1252"]
+    is_close = western and confidence < max(_ODDS_FOR_WINDOWS_1252 * western[0], _NO_EVIDENCE)
+    return "cp1252" if is_close else encoding
+
+
+def _unusual_words(text: str) -> list[str]:
+    """For each character beyond ASCII, the word in which it first stands."""
+    words: dict[str, str] = {}
+    for word in _WORD.findall(text):
+        for character in filterfalse(str.isascii, word):
+            words.setdefault(character, word)
+    return list(words.values())
+
+
+def warn_of_guesses(guesses: dict[str, Guess | None]) -> None:
+    """Name each code page, with words by which the user can tell whether it is the right one."""
+    guessed = {quoted(name): guess for name, guess in guesses.items() if guess}
+    for encoding in dict.fromkeys(encoding for encoding, _ in guessed.values()):
+        names = [name for name, guess in guessed.items() if guess[0] == encoding]
+        words = dict.fromkeys(quoted(word) for name in names for word in guessed[name][1])
         warn(
-            f"The text of {listed(list(guessed), 3)} is not UTF-8, and was read as "
-            f"{encoding.replace('cp', 'Windows-')}, which gives {quoted(piece)}. Confirm that "
-            f"with --encoding {encoding}, or name another, such as cp1250."
+            f"The text of {listed(names, 3)} is not UTF-8, and was read as "
+            f"{encoding.replace('cp', 'Windows-')}, which gives {listed(list(words))}. Confirm "
+            f"that with --encoding {encoding}, or name another."
         )

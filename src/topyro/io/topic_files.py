@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from topyro.corpus.labels import value_key
 from topyro.io.cells import cell_text
-from topyro.io.csv_output import unguarded
 from topyro.io.problems import DataFileError, quoted
 from topyro.io.read import read_documents
 from topyro.io.source import opened
 from topyro.io.tables.columns import find_column
+from topyro.io.write import unguarded
 from topyro.text.topic_names import checked_name
 
 if TYPE_CHECKING:

@@ -15,8 +15,7 @@ from scipy.sparse import csr_array
 from topyro.corpus.counts import MAX_COUNT
 from topyro.io.documents import Documents
 from topyro.io.labels import as_labels
-from topyro.io.limits import MAX_WORDS, check_bytes, check_rows
-from topyro.io.problems import DataFileError, quoted, warn
+from topyro.io.problems import MAX_WORDS, DataFileError, check_bytes, check_rows, quoted, warn
 from topyro.io.source import Text, opened, warn_of_guesses
 
 

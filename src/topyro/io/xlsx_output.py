@@ -2,11 +2,13 @@
 
 import io
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from numbers import Integral, Number
+from decimal import Decimal
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,7 +34,7 @@ def workbook_bytes(frames: Iterable["pd.DataFrame"]) -> bytes:
     sheet.freeze_panes = "A2"
     try:
         for row in _rows(frames):
-            sheet.append([_cell(sheet, value) for value in row])
+            sheet.append(_cells(sheet, row))
     except BaseException:
         # Left open, the sheet's temporary file would complain when it is collected.
         with suppress(Exception):
@@ -57,6 +59,19 @@ def _rows(frames: Iterable["pd.DataFrame"]) -> Iterator[Iterable[object]]:
         yield from cells.itertuples(index=False, name=None)
 
 
+def _cells(sheet: Any, row: Iterable[object]) -> list[Any]:
+    """What is too long for its cell goes on to the right of the table."""
+    values, overflow = list(map(_held, row)), list[str]()
+    for index, value in enumerate(values):
+        if isinstance(value, str) and len(value) > _LONGEST_CELL:
+            warn("A text is too long for a cell, so it goes on to the right of the table.")
+            values[index], *rest = (
+                value[i : i + _LONGEST_CELL] for i in range(0, len(value), _LONGEST_CELL)
+            )
+            overflow += rest
+    return [_cell(sheet, value) for value in values + overflow]
+
+
 def _cell(sheet: Any, value: Any) -> Any:
     from openpyxl.cell import WriteOnlyCell
 
@@ -64,22 +79,38 @@ def _cell(sheet: Any, value: Any) -> Any:
         cell = WriteOnlyCell(sheet, float(value))
         cell.number_format = "0.00%" if "." in str(value) else "0%"
         return cell
-    if isinstance(value, list | dict):
-        value = json.dumps(value, ensure_ascii=False, default=str)
-    if _is_native(value):
+    if not isinstance(value, str):
         return value
-    text = _ESCAPE_START.sub("_x005F_", _NOT_IN_XML.sub("\ufffd", str(value)))
-    if len(text) > _LONGEST_CELL:
-        warn(f"A cell of a sheet holds {_LONGEST_CELL:,} characters, so longer ones are cut.")
-    cell = WriteOnlyCell(sheet, text)
+    cell = WriteOnlyCell(sheet, value)
     cell.data_type = "s"  # openpyxl takes "=A1" for a formula, and "#N/A" for an error
     return cell
 
 
+def _held(value: Any) -> Any:
+    """`value` if Excel holds it as it is, and otherwise its text."""
+    if _is_native(value):
+        return value
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    return _ESCAPE_START.sub("_x005F_", _NOT_IN_XML.sub("\ufffd", str(value)))
+
+
 def _is_native(value: Any) -> bool:
-    """Whether Excel holds `value` as it is. It has no time zones, and numbers of 15 digits."""
-    if isinstance(value, datetime | time):
-        return value.tzinfo is None
-    if isinstance(value, Integral):
-        return abs(int(value)) < 10**15
-    return value is None or isinstance(value, Number | date | timedelta | np.bool_)
+    """Excel has finite numbers of 15 digits, and times from 1900 to the millisecond in no zone."""
+    match value:
+        case None | np.bool_():
+            return True
+        case Integral():
+            return abs(int(value)) < 10**15
+        case float() | np.floating():
+            return math.isfinite(value)
+        case Decimal():
+            return value.is_finite() and abs(value) < 10**15 and Decimal(f"{value:.15g}") == value
+        case timedelta():
+            return value >= timedelta() and not value % timedelta(milliseconds=1)
+        case date() if value.year < 1900:
+            return False
+        case datetime() | time():
+            is_finer = value.microsecond % 1000 or getattr(value, "nanosecond", 0)
+            return value.tzinfo is None and not is_finer
+    return isinstance(value, date)

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from topyro import TextModel, Tokeniser, interpret
-from topyro.io.csv_output import csv_text
+from topyro.io.write import csv_text
 
 COPY = """table => {
     getSelection().selectAllChildren(table);

@@ -14,8 +14,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from topyro.io.limits import MAX_BYTES
-from topyro.io.problems import DataFileError, listed, warn
+from topyro.io.problems import MAX_BYTES, DataFileError, listed, warn
 from topyro.io.tables.columns import Request
 from topyro.io.tables.header import ROWS_SEARCHED, Row, usual_width
 from topyro.io.tables.table import Rows

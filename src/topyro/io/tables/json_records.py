@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from topyro.io.limits import check_bytes
-from topyro.io.problems import DataFileError, listed, quoted
+from topyro.io.problems import DataFileError, check_bytes, listed, quoted
 from topyro.io.tables.columns import Request, bare_key, name_key
 from topyro.io.tables.table import Rows, Table
 

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import IO
 
-from topyro.io.limits import check_bytes, check_rows
-from topyro.io.problems import DataFileError
+from topyro.io.problems import DataFileError, check_bytes, check_rows
 from topyro.io.tables.table import Rows, Table
 
 

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from topyro.io.cells import Percentage, cell_text
 from topyro.io.documents import Column, Documents
 from topyro.io.labels import as_labels
-from topyro.io.limits import check_rows
-from topyro.io.problems import DataFileError, listed, quoted, warn
+from topyro.io.problems import DataFileError, check_rows, listed, quoted, warn
 from topyro.io.tables.columns import Request, find_column, parse_column, remembered_column
 
 Rows = Iterable[tuple[int, Sequence[Any]]]

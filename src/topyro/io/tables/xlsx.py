@@ -8,8 +8,7 @@ from datetime import datetime, time
 from typing import IO, Any
 
 from topyro.io.cells import Percentage, cell_text
-from topyro.io.limits import check_bytes
-from topyro.io.problems import DataFileError, listed, quoted
+from topyro.io.problems import DataFileError, check_bytes, listed, quoted
 from topyro.io.tables.columns import Request, find_column
 from topyro.io.tables.header import ROWS_SEARCHED
 
