@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
@@ -236,7 +235,9 @@ def _name_ticks(axis: Axis, names: Iterable[Any], places: Any = None, **style: A
 
 def _legend(ax: Axes, handles: list[Any], names: Iterable[Any], **style: Any) -> None:
     texts = list(map(_shortened, names))
-    setp(ax.legend(handles, texts, **style).get_texts(), **text_style(texts))
+    plain = text_style(texts)
+    for text in ax.legend(handles, texts, **style).get_texts():
+        text.set(**plain)
 
 
 def _shortened(name: Any) -> str:

@@ -163,7 +163,7 @@ def _detected(sample: bytes) -> str | None:
         compat_names=False,
     )
     encoding, confidence = found[0]["encoding"], found[0]["confidence"]
-    if encoding is None or encoding.startswith("utf"):
+    if encoding and encoding.startswith("utf"):
         return encoding
     # UTF-8 with a broken byte further on must stop there, and not be garbled throughout.
     with suppress(UnicodeError):
