@@ -4,6 +4,8 @@
 
 null       coin-flip labels give no finding
 signal     real labels do, and intervals cover
+length     nor do classes or dates that differ only in the length of the documents
+templates  nor do form letters and templates
 copies     copies do not inflate the reported accuracy
 stability  topics come back
 stm        the regression agrees with stm's on its own proportions
@@ -16,6 +18,7 @@ import gzip
 import json
 import os
 import warnings
+import zlib
 from pathlib import Path
 
 import corpora
@@ -23,13 +26,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.feature_extraction.text import CountVectorizer
 
-from topyro import DiscLDA, LogisticLDA, PredictionConstrained, interpret
+from topyro import LDA, DiscLDA, LogisticLDA, PredictionConstrained, interpret
 from topyro.cli.holding_out import linked_rows, stratified_split
 from topyro.diagnostics import match_topics
 from topyro.evaluation.signal import no_signal
 
 N_DOCUMENTS = 1500
+# The corpora of `length` and `templates`, whose fits share one shape.
+SMALL, N_NEW, N_WORDS, N_TOPICS, LONGEST = 1000, 200, 2000, 24, 90
 COINS = {"r8": [0.5, 0.5], "webkb": [0.9, 0.1], "20ng": [0.2] * 5}
 
 
@@ -68,7 +74,7 @@ def null_run(estimator, X, real_labels, chances, rng):
     )
     return {
         "owned": interpret.topic_table(model)["class"].notna().sum(),
-        "verdict": no_signal(model.result_.sample) is not None,
+        "no signal": no_signal(model.result_.sample) is not None,
         **errors(interpret.effects(model), "class"),
         **errors(interpret.effects(model, X, {"x": coin.astype(str)}, "x"), "copy"),
         **pd.DataFrame(shuffled).mean(),
@@ -90,8 +96,10 @@ def null(runs):
 def weak_run(estimator, X, in_class, rng):
     labels = np.where(rng.random(len(in_class)) < np.where(in_class, 0.85, 0.4), "a", "b")
     model = estimator.fit(X, labels)
-    found = (interpret.effects(model)["p_adjusted"] < 0.05).any()
-    return {"found": found, "verdict": no_signal(model.result_.sample) is not None}
+    return {
+        "found": has_finding(interpret.effects(model)),
+        "no signal": no_signal(model.result_.sample) is not None,
+    }
 
 
 def coverage(share_in_class, runs, n_documents=300):
@@ -123,6 +131,104 @@ def signal(runs):
         yield {"case": f"weak label, {type(estimator).__name__}", **pd.DataFrame(found).mean()}
     for share in (0.5, 0.1):
         yield {"case": f"simulated, {share:.0%} in the class", **coverage(share, 200)}
+
+
+def blog_posts():
+    """Each long post of poliblog5k as its tokens, among the commonest words."""
+    texts = corpora.read_table("poliblog5k")["text"]
+    X = CountVectorizer(analyzer=str.split, max_features=N_WORDS).fit_transform(texts)
+    posts = [row.indices.repeat(row.data) for row in X if row.sum() >= LONGEST]
+    return lambda rng, n: [posts[row] for row in rng.choice(len(posts), n, replace=False)]
+
+
+def simulated(rng, n):
+    """Documents of six topics, as their tokens."""
+    topics = rng.dirichlet(np.full(N_WORDS, 0.03), 6)
+    counts = rng.multinomial(LONGEST, rng.dirichlet(np.full(6, 0.3), n) @ topics)
+    return [np.arange(N_WORDS).repeat(row) for row in counts]
+
+
+def counted(documents):
+    rows = np.arange(len(documents)).repeat(list(map(len, documents)))
+    entries = np.ones(len(rows)), (rows, np.concatenate(documents))
+    return sparse.csr_array(entries, shape=(len(documents), N_WORDS))
+
+
+def thinned(documents, lengths, rng):
+    pairs = zip(documents, lengths, strict=True)
+    return counted([rng.permutation(tokens)[: round(n)] for tokens, n in pairs])
+
+
+def has_finding(table):
+    return (table["p_adjusted"] < 0.05).any()
+
+
+def length_run(estimator, source, ratio, share, rng):
+    """Also on new documents, where the proportions of `transform` can be set beside the shares."""
+    short = rng.random(SMALL + N_NEW) < share
+    X = thinned(source(rng, len(short)), LONGEST / np.where(short, ratio, 1), rng)
+    model, new, labels = estimator.fit(X[:SMALL], short[:SMALL]), X[SMALL:], short[SMALL:]
+    return {
+        "finding": has_finding(interpret.effects(model)),
+        "in new documents": has_finding(interpret.effects(model, new, labels)),
+        "by transform": has_finding(interpret.effects(model.transform(new), data=labels)),
+    }
+
+
+def trend_run(estimator, source, ratio, rng):
+    frame = {"day": rng.uniform(0, 365, SMALL)}
+    X = thinned(
+        source(rng, SMALL), np.interp(frame["day"], [0, 365], [LONGEST / ratio, LONGEST]), rng
+    )
+    model = estimator.fit(X)
+    return {
+        "finding": has_finding(interpret.effects(model, X, frame, "day")),
+        "by transform": has_finding(interpret.effects(model.transform(X), None, frame, "day")),
+    }
+
+
+def count_runs(estimator, runs, run, *arguments):
+    """The number of fits in which each thing happened."""
+    rngs = np.random.default_rng(zlib.crc32(repr(arguments[1:]).encode())).spawn(runs or 20)
+    found = [run(seeded(estimator, i), *arguments, rng) for i, rng in enumerate(rngs)]
+    return {"fits": len(found), **pd.DataFrame(found).sum()}
+
+
+def length(runs):
+    for text, source in {"real": blog_posts(), "simulated": simulated}.items():
+        for ratio in (1.3, 2, 6):
+            case = {"text": text, "ratio": ratio}
+            for name, share in {"even classes": 0.5, "a short tenth": 0.1}.items():
+                found = count_runs(LogisticLDA(N_TOPICS), runs, length_run, source, ratio, share)
+                yield case | {"case": name} | found
+            yield (
+                case | {"case": "trend"} | count_runs(LDA(N_TOPICS), runs, trend_run, source, ratio)
+            )
+
+
+def template_run(estimator, source, n_templates, n_free, rng):
+    """Templates of 32 words, each with a coin flip as its label."""
+    texts = source(rng, n_templates)
+    family = np.arange(SMALL) % n_templates
+    words = np.array([rng.permutation(tokens)[:32] for tokens in texts])[family]
+    free = rng.permuted(np.tile(np.arange(32) < n_free, (SMALL, 1)), axis=1)
+    words[free] = rng.integers(N_WORDS, size=free.sum())
+    model = estimator.fit(counted(words), rng.permutation(np.arange(n_templates) % 2)[family])
+    return {
+        "finding": has_finding(interpret.effects(model)),
+        "families": (SMALL - model.settings_["n_copies"]) / n_templates,
+    }
+
+
+def templates(runs):
+    for text, source in {"real": blog_posts(), "simulated": simulated}.items():
+        for name, sizes in {"6 form letters": (6, 1), "40 templates": (40, 8)}.items():
+            found = count_runs(LogisticLDA(N_TOPICS), runs, template_run, source, *sizes)
+            yield (
+                {"text": text, "case": name}
+                | found
+                | {"families": found["families"] / found["fits"]}
+            )
 
 
 def tripled(X, rng):
@@ -187,14 +293,14 @@ def stm(runs):
     yield from table.drop(columns="words").to_dict("records")
 
 
-PARTS = {part.__name__: part for part in (null, signal, copies, stability, stm)}
+PARTS = {part.__name__: part for part in (null, signal, length, templates, copies, stability, stm)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", choices=PARTS)
-    parser.add_argument("--runs", type=int, help="By default 20, 10, 2 and 2, in the parts' order.")
+    parser.add_argument("--runs", type=int, help="For each case. By default 2 to 20.")
     arguments = parser.parse_args()
-    # Verdicts and documents left out are what is being counted.
+    # Warnings of no signal, and documents left out are what is being counted.
     warnings.simplefilter("ignore", UserWarning)
     for part in arguments.parts or PARTS:
         table = pd.DataFrame(PARTS[part](arguments.runs))

@@ -67,3 +67,38 @@ def test_copies_and_their_disagreements_are_counted():
 def test_bad_groups_are_refused(groups, message):
     with pytest.raises(ValueError, match=message):
         linked_groups(check_counts(np.eye(3)), groups)
+
+
+def filled_in(rng, n_templates, n_each, length, n_free):
+    words = rng.integers(5000, size=(n_templates, length)).repeat(n_each, axis=0)
+    free = rng.permuted(np.tile(np.arange(length) < n_free, (len(words), 1)), axis=1)
+    words[free] = rng.integers(5000, size=free.sum())
+    return words
+
+
+@pytest.mark.parametrize(
+    ("n_templates", "n_each", "length", "n_free"),
+    [(6, 400, 30, 1), (2, 300, 30, 7), (40, 25, 40, 10), (100, 10, 24, 6)],
+)
+def test_each_template_is_one_family_and_takes_in_no_other_text(
+    n_templates, n_each, length, n_free
+):
+    rng = np.random.default_rng(0)
+    words = filled_in(rng, n_templates, n_each, length, n_free)
+    found = linked_groups(bags(np.vstack([words, rng.integers(5000, size=(300, length))])))
+    families = found[:-300].reshape(n_templates, n_each)
+    assert (families == families[:, :1]).all()
+    assert len(set(found)) == n_templates + 300
+
+
+def test_a_shared_opening_makes_no_family():
+    words = np.random.default_rng(0).integers(5000, size=(600, 24))
+    words[:100, :9] = words[0, :9]
+    assert find_duplicates(bags(words)).n_duplicates == 0
+
+
+@pytest.mark.parametrize("length", [8, 20, 200])
+def test_texts_of_one_narrow_topic_make_no_family(length):
+    rng = np.random.default_rng(0)
+    words = 30 * rng.integers(20, size=(1000, 1)) + rng.integers(30, size=(1000, length))
+    assert np.bincount(linked_groups(bags(words))).max() < 5

@@ -39,7 +39,7 @@ def test_nothing_from_nothing(study, train, rng, name, n_runs):
         for run in range(n_runs)
     )
     assert (runs["owned"] > 0).mean() <= most_by_chance(n_runs)
-    assert (~runs["verdict"]).mean() <= most_by_chance(n_runs)
+    assert (~runs["no signal"]).mean() <= most_by_chance(n_runs)
     assert runs.filter(like="discovery").mean().max() <= most_by_chance(n_runs)
     assert runs.filter(like="misses").mean().max() <= most_misses(n_runs)
 
@@ -47,7 +47,7 @@ def test_nothing_from_nothing(study, train, rng, name, n_runs):
 def test_something_from_something(study, rng):
     X, y = labelled_counts(1500)
     found = study.weak_run(quick("logistic-constrained"), X, y == "art", rng)
-    assert found == {"found": True, "verdict": False}
+    assert found == {"found": True, "no signal": False}
     assert study.coverage(0.1, 50)["coverage"] >= 0.9
 
 
@@ -63,6 +63,20 @@ def test_copies_do_not_flatter(study, train, rng):
     assert found["copies found"] > 0.97
     assert found["test"] == pytest.approx(found["test without copies"], abs=0.01)
     assert found["settings_"] == pytest.approx(found["test"], abs=0.03)
+
+
+@pytest.mark.slow
+def test_length_and_templates_give_no_finding(study, monkeypatch):
+    for name, size in {"SMALL": 400, "N_WORDS": 600}.items():
+        monkeypatch.setattr(study, name, size)
+    logistic, source = quick("logistic-constrained"), study.simulated
+    found = [
+        study.count_runs(logistic, 8, study.length_run, source, 6, 0.5),
+        study.count_runs(logistic, 8, study.template_run, source, 40, 8),
+        study.count_runs(quick("lda-em"), 8, study.trend_run, source, 6),
+    ]
+    assert max(each["finding"] for each in found) <= 8 * most_by_chance(8)
+    assert found[1]["families"] / 8 < 1.5
 
 
 def test_topics_come_back(study, train, rng):

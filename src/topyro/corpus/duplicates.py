@@ -1,7 +1,8 @@
 """Telling documents apart by their content, and finding their duplicates.
 
 Min-hashes (Broder 1997) propose pairs, and each pair is then compared word by word. Rare words
-weigh more in both steps, so that a template or a tiny vocabulary makes no duplicates.
+weigh more in both steps, so that boilerplate or a tiny vocabulary makes no duplicates. Pairs that
+are only half alike may be of one template, which takes several documents to tell.
 """
 
 import hashlib
@@ -12,6 +13,8 @@ import numpy as np
 import scipy
 from scipy import sparse
 
+from topyro.corpus.families import FEWEST_FIXED_WORDS, template_members
+
 _N_HASHES = 24
 _FEWEST_EQUAL_HASHES = 8
 # Two independent draws from one distribution of words are about 1 apart, and equal ones 0.
@@ -20,6 +23,7 @@ _FARTHEST = 0.2
 _FEWEST_WORDS_KEPT = 4
 _LONGEST_CHAIN = 10
 _MOST_HUBS = 4
+_FEWEST_LINKED = 4
 _PAIRS_AT_ONCE = 10_000
 
 
@@ -118,20 +122,50 @@ class _Texts:
         return counts.sign() @ self.rarity
 
     def families(self) -> np.ndarray:
-        """A number for each text. A long chain is cut into stars, each close to its hub."""
+        """A number for each text, equal for near-duplicates and within a template."""
         pairs = self._candidates()
-        pairs, stars = pairs[:, self._alike(pairs)], []
+        alike, half_alike = self._compare(pairs)
+        family = _components(self._unchained(pairs[:, alike]), self.size)
+        pairs = pairs[:, half_alike]
+        for _ in range(_MOST_HUBS):
+            if not (members := self._templates(pairs, family)).size:
+                break
+            family = merged(family, _components(members, self.size))
+            # Texts that were linked to a template, but are not of it, may be of another.
+            numbers = _components(pairs, self.size)
+            linked = np.isin(numbers[pairs[0]], numbers[members])
+            pairs = pairs[:, linked & ~np.isin(pairs, members).any(axis=0)]
+        return family
+
+    def _hubs(self, pairs: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """For each of `numbers`, its text that is in the most pairs."""
+        order = np.argsort(-np.bincount(pairs.ravel(), minlength=self.size), kind="stable")
+        return order[np.unique(numbers[order], return_index=True)[1]]
+
+    def _templates(self, pairs: np.ndarray, family: np.ndarray) -> np.ndarray:
+        """Links within templates. Each set of linked texts is tried from its hub's neighbours."""
+        numbers = _components(pairs, self.size)
+        sizes, unsettled = np.bincount(numbers), pairs[0, family[pairs[0]] != family[pairs[1]]]
+        tried = np.intersect1d(numbers[unsettled], np.flatnonzero(sizes >= _FEWEST_LINKED))
+        if not len(tried):
+            return pairs[:, :0]
+        links = sparse.csr_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(self.size,) * 2)
+        seeds = (links + links.T + sparse.eye_array(self.size))[self._hubs(pairs, numbers)[tried]]
+        return template_members(self.counts, seeds, sizes[tried], self.chance)
+
+    def _unchained(self, pairs: np.ndarray) -> np.ndarray:
+        """`pairs`, with each long chain cut into stars that are close to their hubs."""
+        stars = []
         for remaining in range(_MOST_HUBS, -1, -1):
             family = _components(pairs, self.size)
             chained = np.bincount(family)[family] > _LONGEST_CHAIN
             if not remaining or not chained.any():
                 break
-            order = np.argsort(-np.bincount(pairs.ravel(), minlength=self.size), kind="stable")
-            hubs = order[np.unique(family[order], return_index=True)[1]]
+            hubs = self._hubs(pairs, family)
             spokes = np.stack([hubs[family[chained]], np.flatnonzero(chained)])
-            stars.append(spokes[:, self._alike(spokes) | (spokes[0] == spokes[1])])
+            stars.append(spokes[:, self._compare(spokes)[0] | (spokes[0] == spokes[1])])
             pairs = pairs[:, ~np.isin(pairs, stars[-1][1]).any(axis=0)]
-        return _components(np.hstack([pairs[:, ~chained[pairs[0]]], *stars]), self.size)
+        return np.hstack([pairs[:, ~chained[pairs[0]]], *stars])
 
     def _candidates(self) -> np.ndarray:
         """2 x pairs: neighbours in an order by some hashes, if enough of the others agree too."""
@@ -152,8 +186,9 @@ class _Texts:
             found.append(low * self.size + high)
         return np.stack(np.divmod(np.unique(np.concatenate(found)), self.size))
 
-    def _alike(self, pairs: np.ndarray) -> np.ndarray:
-        alike = np.zeros(pairs.shape[1], bool)
+    def _compare(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each pair are near-duplicates, and whether they share half of their tokens."""
+        alike, half_alike = np.zeros((2, pairs.shape[1]), bool)
         for start in range(0, len(alike), _PAIRS_AT_ONCE):
             part = slice(start, start + _PAIRS_AT_ONCE)
             a, b = (self.counts[rows].astype(float) for rows in pairs[:, part])
@@ -161,9 +196,11 @@ class _Texts:
             chi_squared = (a - b).power(2).multiply(both.power(-1)) @ self.rarity
             close = chi_squared <= _FARTHEST * self.information(both)
             one_changed = np.maximum((a - shared).sum(axis=1), (b - shared).sum(axis=1)) <= 1
-            close |= one_changed & (shared.sign().sum(axis=1) >= _FEWEST_WORDS_KEPT)
+            close |= one_changed & (np.diff(shared.indptr) >= _FEWEST_WORDS_KEPT)
             alike[part] = close & (self.information(shared) >= self.chance)
-        return alike
+            half_alike[part] = 4 * shared.sum(axis=1) >= both.sum(axis=1)
+            half_alike[part] &= np.diff(shared.indptr) >= FEWEST_FIXED_WORDS
+        return alike, half_alike
 
 
 def _components(pairs: np.ndarray, size: int) -> np.ndarray:

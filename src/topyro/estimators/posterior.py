@@ -24,6 +24,7 @@ from topyro.inference.results import Fit
 from topyro.inference.runtime.cache import use_cache
 from topyro.models.model import Model
 from topyro.models.parts.part import Operation
+from topyro.training.seen import exposure
 
 _LONGER = "Raise max_sweeps. If that does not help, use fewer topics: spare ones keep changing."
 _WITH_PRIOR = (
@@ -113,7 +114,8 @@ class SamplesPosterior:
                 raise ValueError(f"{type(self).__name__} predicts no labels. Leave y out.")
             corpus, _ = own._read_corpus(corpus.counts, y, None, classes)
         encode = partial(check_new_covariates, own, n_documents=len(corpus))
-        return Reading(own.model_, fit, own.inference_, corpus, classes, own.n_jobs, encode)
+        seen = None if fit.seen is None else exposure(fit, corpus.counts).seen
+        return Reading(own.model_, fit, own.inference_, corpus, classes, own.n_jobs, encode, seen)
 
 
 def _generative(model: Model, name: str) -> Model:

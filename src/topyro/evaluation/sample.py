@@ -15,11 +15,20 @@ from topyro.evaluation.signal import (
     no_signal,
 )
 from topyro.evaluation.words import most_relevant, weigh_words
-from topyro.exceptions import FewGroupsWarning, LengthWarning, NoSignalWarning, TopyroWarning
+from topyro.exceptions import (
+    FewGroupsWarning,
+    LeakageWarning,
+    LengthWarning,
+    NoSignalWarning,
+    TopyroWarning,
+    spelled,
+)
 from topyro.inference.prediction import predict
 from topyro.inference.records import EstimationSample, ShareReading
 from topyro.inference.results import Fit
 from topyro.models.model import Model
+
+_MANY_IN_CLIQUES = 0.25
 
 
 def read_sample(
@@ -95,19 +104,38 @@ def evidence_settings(fit: Fit) -> dict[str, Any]:
 
 def evidence_warnings(fit: Fit, groups: np.ndarray | None) -> list[TopyroWarning]:
     """What the user must know of the evidence. `groups` is None unless the user gave some."""
-    sample = fit.sample
-    if sample is not None and not np.isnan(sample.p_value):
-        messages = {NoSignalWarning: no_signal(sample), LengthWarning: length_signal(sample)}
-        return [kind(message) for kind, message in messages.items() if message]
-    if groups is None:
-        return []
+    sample, found = fit.sample, cautions(fit)
+    if message := no_signal(sample):
+        found.insert(0, NoSignalWarning(message))
     n_aside = 0 if sample is None else len(np.unique(sample.clusters))
-    n_groups = len(np.unique(groups))
-    if (n_aside or n_groups) >= FEWEST_FOR_SIGNAL:
-        return []
-    message = (
-        f"{n_aside} of the {n_groups:,} groups were set aside, which is too few "
-        "to test whether the texts predict the label, and may be too few for any finding. Plain "
-        "LDA sees no labels, so its effects can use every group."
-    )
-    return [FewGroupsWarning(message)]
+    if groups is not None and (n_aside or len(np.unique(groups))) < FEWEST_FOR_SIGNAL:
+        message = (
+            f"{n_aside} of the {len(np.unique(groups)):,} groups were set aside, which is too few "
+            "to test whether the texts predict the label, and may be too few for any finding. "
+            "Plain LDA sees no labels, so its effects can use every group."
+        )
+        found.append(FewGroupsWarning(message))
+    elif sample is not None and n_aside < FEWEST_FOR_SIGNAL <= len(sample.targets):
+        message = (
+            f"The {len(sample.targets):,} documents that were set aside count as {n_aside}, since "
+            "they repeat each other or follow a template. That is too few to tell whether the "
+            "texts predict the label, or to trust a score."
+        )
+        found.append(FewGroupsWarning(message))
+    return found
+
+
+def cautions(fit: Fit) -> list[TopyroWarning]:
+    """What else than their topics may have told the targets of the documents set aside."""
+    found: list[TopyroWarning] = []
+    if message := length_signal(fit.sample):
+        found.append(LengthWarning(message))
+    if fit.sample and fit.seen and fit.seen.clique_share >= _MANY_IN_CLIQUES:
+        message = (
+            f"About {fit.seen.clique_share:.0%} of the documents are in small sets that are much "
+            "alike and share a label, as one author's or one customer's do. Those that were set "
+            "aside then have relatives among the others, which flatters every score and finding. "
+            f"If they do share a source, {spelled('groups=', '--group')} is needed in the fit."
+        )
+        found.append(LeakageWarning(message))
+    return found

@@ -7,6 +7,16 @@ import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import Duplicates, fingerprints
+from topyro.corpus.families import clique_share
+
+NO_RECORD = (
+    "This model has no record of its training documents, so it cannot tell whether these are new. "
+    "Any that it was fitted on will flatter it."
+)
+# A word that this share of the documents has, and this many, is in most vocabularies for them.
+_COMMON_SHARE, _COMMON_COUNT = 0.02, 5
+# With fewer common words, other documents would have the same ones.
+_FEWEST_COMMON_WORDS = 5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -17,17 +27,35 @@ class TrainingRecord:
         fingerprints: Of them all, sorted.
         n_duplicates: Those that repeat or nearly repeat an earlier one.
         n_disagreeing: The duplicates whose target differs from the earlier one's.
+        clique_share: That of the documents which seem to have an author or the like in common.
+        common_words: The columns of the words that many of them have. Older files have none.
+        common_fingerprints: By those words alone, to know them under another vocabulary.
     """
 
     fingerprints: np.ndarray
     n_duplicates: int
     n_disagreeing: int
+    clique_share: float = 0.0
+    common_words: np.ndarray | None = None
+    common_fingerprints: np.ndarray | None = None
 
     @classmethod
     def of(cls, corpus: Corpus, duplicates: Duplicates) -> Self:
         """The record of a corpus and its duplicates."""
+        counts = corpus.counts[corpus.weights > 0]
+        frequency = np.bincount(counts.indices, minlength=corpus.n_words)
+        words = np.flatnonzero(frequency >= max(_COMMON_SHARE * len(corpus), _COMMON_COUNT))
+        common = counts[:, words]
+        common = common[np.diff(common.indptr) >= _FEWEST_COMMON_WORDS]
+        # What is known to belong together needs no warning, so one document stands for each group.
+        groups = duplicates.numbers if corpus.groups is None else corpus.groups
+        rows = np.flatnonzero(corpus.labelled & (corpus.weights > 0))
+        rows = rows[np.unique(groups[rows], return_index=True)[1]]
         return cls(
-            fingerprints=np.unique(fingerprints(corpus.counts)[corpus.weights > 0]),
+            fingerprints=np.unique(fingerprints(counts)),
+            clique_share=clique_share(corpus.counts[rows], corpus.strata[rows]),
+            common_words=words,
+            common_fingerprints=np.unique(fingerprints(common)),
             n_duplicates=duplicates.n_duplicates,
             n_disagreeing=duplicates.count_disagreeing(corpus.labels, corpus.labelled),
         )

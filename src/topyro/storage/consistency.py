@@ -74,7 +74,7 @@ def check_estimator(estimator: Any) -> None:
     if "topic_names_" in vars(estimator):
         _check_names(estimator.topic_names_, model)
     if fit.seen is not None:
-        _check_seen(fit.seen)
+        _check_seen(fit.seen, model)
     if fit.sample is not None:
         _check_sample(fit.sample, model)
         _check_word_evidence(fit.sample.words, model)
@@ -185,12 +185,18 @@ def _check_posterior(posterior: Any, model: Model) -> None:
         _check_shape("the draws of topics", topics, (*topics.shape[:2], model.n_topics, len(words)))
 
 
-def _check_seen(seen: Any) -> None:
+def _check_seen(seen: Any, model: Model) -> None:
     require(isinstance(seen, TrainingRecord), "its record of the training documents is not one")
     _check_numbers("the training fingerprints", seen.fingerprints, (np.size(seen.fingerprints),))
     require(seen.fingerprints.dtype == np.uint64, "the training fingerprints are not 64 bits")
     check_whole("the number of copies", seen.n_duplicates, 0)
     check_whole("the number of copies that disagree", seen.n_disagreeing, 0)
+    check_number("the share in cliques", seen.clique_share, high=1.0, allow_low=True)
+    if (words := seen.common_words) is not None:
+        for array, kind in ((words, "i"), (seen.common_fingerprints, "u")):
+            _check_numbers("the record of common words", array, (np.size(array),))
+            require(array.dtype.kind == kind, "the record of common words has the wrong type")
+        require(((words >= 0) & (words < model.n_words)).all(), "its common words are off")
 
 
 def _check_sample(sample: Any, model: Model) -> None:

@@ -12,12 +12,11 @@ from scipy import sparse
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import Duplicates, find_duplicates, fingerprints
+from topyro.exceptions import LeakageWarning, warn
 from topyro.inference.results import Fit
 
-NO_RECORD = (
-    "This model has no record of its training documents, so it cannot tell whether these are new. "
-    "Any that it was fitted on will flatter it."
-)
+# If a document lacks this many of its earlier tokens, on average, many will not be known again.
+_MOST_TOKENS_LOST = 0.5
 
 
 class Exposure(NamedTuple):
@@ -69,19 +68,30 @@ def exposure(fit: Fit, counts: sparse.csr_array) -> Exposure:
 def seen_by(earlier: Fit, earlier_words: Any, words: Any, corpus: Corpus) -> np.ndarray:
     """The documents of `corpus` that an earlier fit saw, and the others of their groups.
 
-    The columns are matched by their words where both are known, and otherwise by position.
+    The columns are matched by their words where both are known, and otherwise by position. A
+    document that has lost some of its earlier words is known by the common ones.
     """
-    counts = corpus.counts
-    if earlier.seen is None:
+    if (record := earlier.seen) is None:
         return np.zeros(len(corpus), bool)
+    counts, lost = corpus.counts, np.zeros(earlier.topics.shape[1], bool)
     if words is not None and earlier_words is not None:
         _, ours, theirs = np.intersect1d(words, earlier_words, return_indices=True)
-        entries, shape = (
-            (np.ones(len(ours), "f4"), (ours, theirs)),
-            (len(words), len(earlier_words)),
-        )
+        entries, shape = (np.ones(len(ours), "f4"), (ours, theirs)), (len(words), len(lost))
         counts = (counts @ sparse.csr_array(entries, shape=shape)).sorted_indices()
+        lost = ~np.isin(np.arange(len(lost)), theirs)
     seen = exposure(earlier, counts).seen
+    if lost.any() and record.common_words is not None and record.common_fingerprints is not None:
+        seen |= np.isin(fingerprints(counts[:, record.common_words]), record.common_fingerprints)
+        lost &= np.isin(np.arange(len(lost)), record.common_words)
+    n_lost = (np.asarray(earlier.class_topics).sum(axis=0) @ earlier.topics[:, lost]).sum()
+    n_earlier = len(record.fingerprints)
+    if n_lost > _MOST_TOKENS_LOST * n_earlier and seen.sum() < min(n_earlier, len(corpus)):
+        warn(
+            "The vocabulary lacks common words of the model that this one starts from, so its "
+            "training documents cannot all be recognised. Any that are among these will flatter "
+            "the scores and findings. Cut the texts into words in the same way in both fits.",
+            LeakageWarning,
+        )
     return seen if corpus.groups is None else _with_relatives(seen, corpus.groups)
 
 

@@ -32,6 +32,8 @@ class Reading:
     classes: Any
     n_jobs: int | None
     encode_covariates: Callable[[Any], Inputs] = lambda table: {}
+    # Whether the fit has seen each document, or None where it has no record.
+    seen: np.ndarray | None = None
 
     def sampler(self, n_sweeps: int) -> NewDocuments:
         """The sampler of the documents' own variables."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import content_seeds
@@ -14,10 +13,10 @@ from topyro.diagnostics.posterior.at_draws import Reading, ReadsDocuments, read
 from topyro.exceptions import LeakageWarning, warn
 from topyro.inference import runtime
 from topyro.inference.prediction import Prediction, predict
+from topyro.inference.records import NO_RECORD
 from topyro.inference.results import Fit
 from topyro.models.options import check_whole
 from topyro.models.responses import Categorical
-from topyro.training.seen import NO_RECORD, exposure
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +89,7 @@ def held_out_elpd(
     rows = np.arange(len(corpus)) if y is None else np.flatnonzero(corpus.labelled)
     if len(rows) < 2:
         raise ValueError(f"A standard error needs 2 documents to score, but there are {len(rows)}.")
-    _warn_of_training_documents(reading.fit, corpus.counts[rows])
+    _warn_of_training_documents(reading, rows)
     if y is None:
         return Elpd("words", _score_words(reading, n_draws), rows, content_seeds(corpus.counts))
     if not isinstance(reading.model.outcome.response, Categorical):
@@ -107,13 +106,12 @@ def held_out_elpd(
     return Elpd("labels", scores, rows, reading.classes[labels])
 
 
-def _warn_of_training_documents(fit: Fit, counts: sparse.csr_array) -> None:
-    if fit.seen is None:
-        if fit.class_prior is not None:
+def _warn_of_training_documents(reading: Reading, rows: np.ndarray) -> None:
+    if reading.seen is None:
+        if reading.fit.class_prior is not None:
             warn(NO_RECORD, LeakageWarning)
         return
-    seen = exposure(fit, counts).seen
-    if seen.any():
+    if (seen := reading.seen[rows]).any():
         warn(
             f"{seen.sum():,} of {len(seen):,} documents are training documents, or copies of them, "
             "so this score is not a held-out one. Leave them out.",

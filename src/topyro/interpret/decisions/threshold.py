@@ -8,10 +8,11 @@ from scipy.special import betaincinv
 
 from topyro.evaluation.signal import no_signal
 from topyro.exceptions import LeakageWarning, LeftOutWarning, warn
+from topyro.inference.records import NO_RECORD
 from topyro.interpret.evaluation import predict_with
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.models.options import check_number
-from topyro.training.seen import NO_RECORD, exposure
+from topyro.training.seen import exposure
 
 # The lower end of a one-sided interval at this level must reach the wanted precision.
 _CONFIDENCE = 0.9

@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from topyro.corpus.labels import UNLABELLED
-from topyro.evaluation.signal import length_message, length_signal
+from topyro.evaluation.sample import cautions
+from topyro.evaluation.signal import length_message
 from topyro.exceptions import FewGroupsWarning, LengthWarning, warn
 from topyro.interpret.findings.evidence import (
     Evidence,
@@ -76,8 +77,8 @@ def effects(
                 "Pass those too: effects(model, documents, data, formula)."
             )
         evidence, table = stored_effects(fitted)
-        if message := length_signal(fitted.result.sample):
-            warn(message, LengthWarning)
+        for caution in cautions(fitted.result):
+            warn(str(caution), type(caution))
     else:
         if data is None:
             raise ValueError("Give the documents' labels as data, or a DataFrame and a formula.")

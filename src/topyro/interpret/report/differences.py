@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from topyro.evaluation.regression import FEWEST_UNITS, LEVEL
-from topyro.evaluation.signal import length_signal
-from topyro.exceptions import LengthWarning, warn
+from topyro.evaluation.sample import cautions
+from topyro.exceptions import warn
 from topyro.interpret.findings.design import with_reader
 from topyro.interpret.findings.evidence import Evidence, from_sample
 from topyro.interpret.findings.tables import are_mirrored, by_term
@@ -23,8 +23,8 @@ def target_evidence(given: Given) -> tuple[Evidence, np.ndarray] | None:
     if given.target is None:
         return None
     if (sample := given.fitted.result.sample) is not None:
-        if message := length_signal(sample):
-            warn(message, LengthWarning)
+        for caution in cautions(given.fitted.result):
+            warn(str(caution), type(caution))
         return from_sample(sample), given.target.stored(sample.targets)
     if given.labels is None or given.new is None:
         return None

@@ -103,4 +103,5 @@ STEPS: list[Step] = [
     rewrite(("held_out", "measured"), _one_record_of_scores),
     rewrite_fields("text_model", _with_old_tokenising, "learned"),
     rename_fields("training_record", n_copies="n_duplicates"),
+    add_fields("training_record", clique_share=0.0, common_words=None, common_fingerprints=None),
 ]
