@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from topyro.io.atomic import replacing
-from topyro.models.parts.head_outcome import HeadOutcome
 from topyro.storage.archive import Archive, write_archive
 from topyro.storage.decoding import Decoder
 from topyro.storage.encoding import Encoder, is_built_in
@@ -78,11 +77,10 @@ def _own_part_output(estimator: Any) -> np.ndarray | None:
     """What a user's own head or fixed T gives, by which `read` tells it from a different one."""
     inner = getattr(estimator, "estimator_", estimator)
     model, fit = inner.model_, inner.result_
-    if not isinstance(model.outcome, HeadOutcome):
-        transform = getattr(model, "topic_transform", None)
-        is_own = transform is not None and fit.transform is None and not is_built_in(transform)
-        return model.assignment.initial_map.dense() if is_own else None
-    if is_built_in(model.head):
+    own = {role for role, part in vars(model).items() if part is not None and not is_built_in(part)}
+    if "topic_transform" in own and fit.transform is None:
+        return model.assignment.initial_map.dense()
+    if "head" not in own:
         return None
     powers = np.arange(_PROBED_DOCUMENTS, dtype=np.float32)[:, None] ** 2
     shares = np.linspace(0.1, 1, model.n_topics, dtype=np.float32) ** powers
