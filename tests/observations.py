@@ -39,9 +39,10 @@ def observe(model):
         seen["findings"] = (effects["p_adjusted"] < 0.05).tolist()
     if (scores := getattr(model, "held_out_", None)) is not None:
         seen["held-out documents"] = [scores.n_documents]
-        if hasattr(scores, "confusion"):
+        if getattr(scores, "confusion", None) is not None:
             seen["held-out confusion"] = digest(scores.confusion)
             seen["held-out accuracy"] = [scores.accuracy, scores.baseline_accuracy]
         for each in scores.measures:
-            seen[f"held-out {each.name}"] = [each.value, each.low, each.high, each.baseline]
+            figures = [each.value, each.low, each.high, each.baseline]
+            seen.setdefault(f"held-out {each.name}", figures)
     return seen

@@ -62,8 +62,8 @@ class DataFileWarning(TopyroWarning):
     """A file was read, but part of it was skipped or looks like a slip."""
 
 
-def warn(message: str, category: type[TopyroWarning] = TopyroWarning) -> None:
-    """Warn at the user's own line, however deep the call."""
+def warn(message: str | Warning, category: type[Warning] = TopyroWarning) -> None:
+    """Warn at the user's own line, however deep the call. A `Warning` keeps its own class."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_LIBRARIES):
         frame, level = frame.f_back, level + 1

@@ -12,6 +12,7 @@ import pytest
 import topyro
 from topyro.storage import ModelFileError
 from topyro.storage.built_ins import BUILT_INS
+from topyro.storage.migrations import upgrade
 
 SAVED = Path(__file__).parents[1] / "fixtures" / "saved_models"
 N_ROUNDS = 150
@@ -60,10 +61,11 @@ def test_changed_bytes_are_refused_or_change_nothing(logistic, path):
     assert refused > 200
 
 
-@pytest.mark.parametrize("name", ["text", "disc_dirichlet"])
-def test_changed_json_is_refused_or_gives_a_working_model(name, counts, unpack, path):
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "version"), [("text", upgrade), ("disc_dirichlet", dict)])
+def test_changed_json_is_refused_or_gives_a_working_model(name, version, counts, unpack, path):
     unpacked, rng, refused = unpack(SAVED / f"{name}.topyro"), random.Random(0), 0
-    original = unpacked.manifest
+    original = version(unpacked.manifest)
     for _ in range(N_ROUNDS):
         unpacked.manifest = copy.deepcopy(original)
         (node, key), (other, other_key) = rng.sample(list(places(unpacked.manifest)), 2)

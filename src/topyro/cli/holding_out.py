@@ -13,7 +13,8 @@ from topyro.corpus.duplicates import find_duplicates
 from topyro.corpus.splitting import hold_out
 from topyro.diagnostics.completion import perplexity, split_documents
 from topyro.evaluation.scores import HeldOut
-from topyro.evaluation.signal import NO_SIGNAL, no_signal
+from topyro.evaluation.signal import no_signal
+from topyro.exceptions import FewGroupsWarning, LeakageWarning, NoSignalWarning, warn
 from topyro.interpret.evaluation import evaluate
 from topyro.interpret.fitted import unwrap
 from topyro.io import Documents
@@ -113,10 +114,10 @@ def _seen_by(earlier: Any, rows: Rows) -> np.ndarray:
     )
     if fitted.result.seen is None or not takes_rows:
         if fitted.target or rows.targets is None:
-            warnings.warn(
+            warn(
                 "It is not known whether the model of --init was fitted on some of these rows. "
                 "If it was, the held-out score is too good.",
-                stacklevel=2,
+                LeakageWarning,
             )
         return np.zeros(len(rows), bool)
     counts, _ = fitted.read(rows.content)
@@ -137,10 +138,10 @@ def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut 
         return None
     progress(f"Holding out {len(test):,} documents")
     if groups is not None and (n_held := len(np.unique(linked[test]))) < _FEW_GROUPS:
-        warnings.warn(
+        warn(
             f"The held-out score rests on {n_held} of the groups, so it is far less certain than "
             "its number of documents suggests.",
-            stacklevel=2,
+            FewGroupsWarning,
         )
     known, new = rows.take(train), rows.take(test)
     if labels is None:
@@ -153,7 +154,8 @@ def print_score(estimator: Any, rows: Rows, share: float, seed: int) -> HeldOut 
         return None
     with warnings.catch_warnings():
         # The fit to all rows has the last word on what the texts predict.
-        warnings.filterwarnings("ignore", f"{NO_SIGNAL}|.* groups were set aside")
+        warnings.simplefilter("ignore", NoSignalWarning)
+        warnings.simplefilter("ignore", FewGroupsWarning)
         model = fit_rows(estimator, known)
     held_out = evaluate(
         model, known.content, known.targets, new.content, new.targets, covariates=new.covariates

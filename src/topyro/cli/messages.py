@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import click
@@ -17,15 +18,6 @@ from topyro.io.atomic import naming
 _INTERRUPTED = 130  # as a shell reports SIGINT
 _QUIET = "topyro.quiet"
 _STDOUT = "standard output"
-
-# The library's advice names Python arguments, for which the command line has flags.
-_AS_FLAGS = {
-    "pass unseen=True": "give --unseen",
-    "unseen=True": "--unseen",
-    "the same groups=": "the same --group",
-    ": effects(model, documents, labels)": " as DATA",
-    "Use effects(model, documents, data, formula)": "Give DATA and --formula",
-}
 
 
 def printable(value: object) -> str:
@@ -58,6 +50,7 @@ class PlainGroup(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        ctx.call_on_close(partial(on_command_line.reset, on_command_line.set(True)))
         with _plain_warnings(), _plain_errors(), _named_stdout():
             super().invoke(ctx)
             sys.stdout.flush()  # so that a closed pipe or a full disk shows here, not at exit
@@ -82,17 +75,13 @@ def _plain_warnings() -> Iterator[None]:
     shown: set[str] = set()
 
     def show(message: Warning | str, *details: Any, **more: Any) -> None:
-        if (line := _in_flags(message)) not in shown:
+        if (line := printable(message)) not in shown:
             shown.add(line)
             click.echo(f"Warning: {line}", err=True)
 
-    token = on_command_line.set(True)
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = show
-            yield
-    finally:
-        on_command_line.reset(token)
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
 
 
 @contextmanager
@@ -114,7 +103,7 @@ def _plain_errors() -> Iterator[None]:
     except (ValueError, OSError, FloatingPointError, MemoryError) as error:
         if os.environ.get("TOPYRO_TRACEBACK"):
             raise
-        raise click.ClickException(_in_flags(_cause(error))) from None
+        raise click.ClickException(printable(_cause(error))) from None
 
 
 def _cause(error: Exception) -> str:
@@ -123,10 +112,3 @@ def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return str(error)
-
-
-def _in_flags(message: object) -> str:
-    line = printable(message)
-    for argument, flag in _AS_FLAGS.items():
-        line = line.replace(argument, flag)
-    return line

@@ -1,6 +1,5 @@
 """What the three estimators share: checking input, running a method, and storing its result."""
 
-import warnings
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
@@ -206,7 +205,7 @@ class TopicEstimator(
             for doubt in self._doubts(model, result, corpus, inference):
                 warn(doubt, ConvergenceWarning)
         for message in evidence_warnings(result, None if groups is None else corpus.groups):
-            warnings.warn(message, stacklevel=3)
+            warn(message)
         if checkpoints is not None:
             checkpoints.clear()
         if result.posterior is not None:

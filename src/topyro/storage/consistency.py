@@ -221,7 +221,7 @@ def _check_stream(memory: dict[str, Any], model: Model, sizes: Sizes) -> None:
         "usage": (_AMOUNTS, "classes or 1", "topics"),
     }
     if model.n_classes or "class_sizes" in memory:
-        wanted["class_sizes"] = (_AMOUNTS, "classes or 1")
+        wanted["class_sizes"] = (_AMOUNTS, "classes")
     if model.outcome.shapes:
         wanted["labels"] = (_WHOLE._replace(high="classes"), "documents")
         wanted["weights"] = (_AMOUNTS, "documents")

@@ -23,8 +23,7 @@ from topyro.cli.holding_out import (
 )
 from topyro.cli.messages import progress
 from topyro.cli.training import count_words, fit_rows
-from topyro.evaluation.signal import NO_SIGNAL
-from topyro.exceptions import LabelWarning, warn
+from topyro.exceptions import LabelWarning, NoSignalWarning, warn
 from topyro.io import Documents, typed_columns
 from topyro.io.word_counts import read_list
 from topyro.targets import KINDS
@@ -211,7 +210,7 @@ def fit(
     held_out = print_score(estimator, rows, share, seed) if share else None
     with warnings.catch_warnings():
         # That is a result, and goes to stdout below.
-        warnings.filterwarnings("ignore", NO_SIGNAL)
+        warnings.simplefilter("ignore", NoSignalWarning)
         model = fit_rows(estimator, rows)
     print_duplicates(model)
     print_no_signal(model)

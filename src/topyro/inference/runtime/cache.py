@@ -33,7 +33,7 @@ def use_cache() -> None:
     # JAX decides at its first compilation whether there is a cache, and that may have passed.
     compilation_cache.reset_cache()
     # A full disk or a damaged entry costs only the time to compile. The user's filters come first.
-    warnings.filterwarnings("ignore", "", UserWarning, r"jax\._src\.compiler$", append=True)
+    warnings.filterwarnings("ignore", module=r"jax\._src\.compiler$", append=True)
 
 
 def private_folder() -> Path | None:

@@ -107,8 +107,9 @@ def build_design(evidence: Evidence, data: Any, n_documents: int, formula: str) 
     try:
         columns = formulaic.model_matrix(parsed, data, context={}, na_action="raise")
     except (FormulaicError, ValueError) as error:
-        hint = " Write a factor as C(x), and a spline as bs(x, df=5)." * ("NameError" in str(error))
-        hint += " Inside I(), write a power as x**2." * ("^" in str(error))
+        unknown = isinstance(error.__cause__, NameError)
+        hint = " Write a factor as C(x), and a spline as bs(x, df=5)." * unknown
+        hint += " Inside I(), write a power as x**2." * bool(re.search(r"I\([^)]*\^", formula))
         raise ValueError(f"Cannot evaluate the formula: {error}{hint}") from None
     matrix = np.asarray(columns, float)
     _check_columns(matrix, list(columns.columns))

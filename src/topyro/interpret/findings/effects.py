@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from topyro.corpus.labels import UNLABELLED
 from topyro.evaluation.sample import cautions
 from topyro.evaluation.signal import length_message
-from topyro.exceptions import FewGroupsWarning, LengthWarning, warn
+from topyro.exceptions import FewGroupsWarning, LengthWarning, spelled, warn
 from topyro.interpret.findings.evidence import (
     Evidence,
     from_documents,
@@ -131,12 +131,13 @@ def gather(
 def stored_effects(fitted: Fitted) -> tuple[Evidence, pd.DataFrame]:
     """The documents that the fit set aside, and the effects of the target in them."""
     if not fitted.estimator.model_.n_classes:
-        raise ValueError("Plain LDA has no classes. Use effects(model, documents, data, formula).")
+        advice = spelled("Use effects(model, documents, data, formula)", "Give DATA and --formula")
+        raise ValueError(f"Plain LDA has no classes. {advice}.")
     if (sample := fitted.result.sample) is None:
         raise ValueError(
             "This model set no documents aside, and on its training documents any label would "
             "seem to have an effect. Fit it with the default method, on enough documents and "
-            "groups, or pass new ones: effects(model, documents, labels)."
+            f"groups, or pass new ones{spelled(': effects(model, documents, labels)', ' as DATA')}."
         )
     evidence = from_sample(sample)
     if len(fitted.classes):

@@ -13,7 +13,14 @@ from topyro.corpus.limits import check_size
 from topyro.diagnostics.posterior.at_draws import Reading
 from topyro.evaluation.regression import Estimates, Noise, over_draws, regress
 from topyro.evaluation.shares import ShareReader, token_counts
-from topyro.exceptions import FewGroupsWarning, LeakageWarning, LeftOutWarning, LengthWarning, warn
+from topyro.exceptions import (
+    FewGroupsWarning,
+    LeakageWarning,
+    LeftOutWarning,
+    LengthWarning,
+    spelled,
+    warn,
+)
 from topyro.inference.records import EstimationSample
 from topyro.interpret.fitted import TINY, Fitted
 from topyro.interpret.words import ranked_rows
@@ -145,7 +152,8 @@ def from_documents(
     if fitted.estimator.model_.n_classes and result.seen is None and not unseen:
         raise ValueError(
             "This model has no record of its training documents, on which any label would seem "
-            "to have an effect. If it was fitted on none of these documents, pass unseen=True. "
+            "to have an effect. If it was fitted on none of these documents, "
+            f"{spelled('pass unseen=True', 'give --unseen')}. "
             "Or fit it again with the default method."
         )
     if n_draws is not None and result.without_covariates is not None:
@@ -167,7 +175,8 @@ def from_documents(
     if groups is not None and np.isin(clusters[~seen & ~empty], clusters[seen]).any():
         warn(
             "The model learnt from the labels of some of these groups, so a group's own words "
-            "can pass for an effect. Fit it with the same groups=, or use plain LDA.",
+            f"can pass for an effect. Fit it with the same {spelled('groups=', '--group')}, or "
+            "use plain LDA.",
             LeakageWarning,
         )
     lengths = token_counts(counts)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from topyro.exceptions import LeftOutWarning
+from topyro.exceptions import CovariateWarning, LeftOutWarning, warn
 from topyro.inference.prediction import Prediction
 from topyro.interpret.findings.evidence import Evidence, NoEvidence, from_documents
 from topyro.interpret.fitted import AnyModel, Fitted
@@ -117,10 +117,10 @@ def checked_covariates(fitted: Fitted, table: Any, n_documents: int) -> pd.DataF
     known = vars(fitted.estimator).get("covariates_")
     if table is None:
         if known is not None:
-            warnings.warn(
+            warn(
                 f"The model was fitted with the covariates {list(known.names)}. The report was "
                 "given none, so each document has those of the average training document.",
-                stacklevel=2,
+                CovariateWarning,
             )
         return None
     if known is None:
@@ -134,5 +134,5 @@ def _without_routine_warnings() -> Iterator[None]:
     """A report is mostly given the training file, and the page says which documents count."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", LeftOutWarning)
-        warnings.filterwarnings("ignore", "The covariate ")
+        warnings.simplefilter("ignore", CovariateWarning)
         yield

@@ -13,6 +13,7 @@ import numpy as np
 
 from topyro.diagnostics import diversity
 from topyro.evaluation.scores import HeldOut
+from topyro.exceptions import warn
 from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.fitted import AnyModel, Vocabulary, unwrap
 from topyro.interpret.report import summary
@@ -135,7 +136,7 @@ def write_report(
         page = _page(given, data, scores, list(cautions), title)
         stream.write(page.encode(errors="replace"))
     for caution, category in cautions.items():
-        warnings.warn(caution, category, stacklevel=2)
+        warn(caution, category)
     return Path(path)
 
 

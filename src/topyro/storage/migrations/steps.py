@@ -25,7 +25,7 @@ def rewrite(names: str | Iterable[str], change: Callable[[Json], Any]) -> Step:
 
     def step(value: Any) -> Any:
         if isinstance(value, list):
-            return [step(item) for item in value]
+            return [item if isinstance(item, str) else step(item) for item in value]
         if not isinstance(value, dict):
             return value
         copy = {key: step(item) for key, item in value.items()}
