@@ -2,7 +2,7 @@
 
     python inference/targets_study.py [--validation] [--seeds N] [PART ...]
 
-The parts are number, ordinal, tags, shuffled, covariates, dmr_speed and steering.
+The parts are number, intervals, ordinal, tags, shuffled, covariates, dmr_speed and steering.
 Settings are chosen with --validation, which never reads a test part.
 """
 
@@ -10,7 +10,9 @@ import argparse
 import warnings
 
 import corpora
+import jax.numpy as jnp
 import numpy as np
+import numpyro.distributions as dist
 import pandas as pd
 from measuring import print_table, timed, token_lists
 from sklearn.feature_extraction.text import CountVectorizer
@@ -88,6 +90,41 @@ def number(options):
     print_table(
         "scale", [mean(rows) | measured(*found) | {"tomotopy's R²": slda_r_squared(train, test)}]
     )
+
+
+def poisson(scores):
+    return dist.Poisson(jnp.exp(scores[:, 0]))
+
+
+def coverage(model, documents, truth):
+    """Of 90% intervals, in each fifth of the predictions from low to high, and in all."""
+    low, high = model.predict_interval(documents, 0.9).T
+    covered = ((low <= truth) & (truth <= high))[np.argsort(model.predict(documents))]
+    fifths = {f"fifth {n + 1}": part.mean() for n, part in enumerate(np.array_split(covered, 5))}
+    return fifths | {"all": covered.mean(), "lowest end": low.min(), "highest end": high.max()}
+
+
+def intervals(options):
+    """Skewed targets that follow a simulated topic, and real ratings on a bounded scale."""
+    source, rows = topyro.LogisticModel(n_words=300, n_topics=6, doc_topic_prior=0.3), []
+    X, _, truth = topyro.models.simulate(source, [60] * 6000)
+    for seed in options.seeds:
+        rng, strength = np.random.default_rng(seed), 4 * np.asarray(truth["theta"])[:, seed % 6]
+        targets = {
+            "lognormal": (None, np.exp(strength + rng.normal(0, 0.6, 6000))),
+            "counts, with a Poisson response": (poisson, rng.poisson(np.exp(strength))),
+        }
+        for name, (response, y) in targets.items():
+            model = SupervisedLDA(8, response=response, random_state=seed).fit(X[:2000], y[:2000])
+            rows.append({"target": name} | coverage(model, X[2000:], y[2000:]))
+        for corpus, column in (("sst5", "label"), ("scale", "stars")):
+            train, test = corpora.split_table(corpus, options.validation)
+            model = TextModel(SupervisedLDA(random_state=seed)).fit(train["text"], train[column])
+            found = coverage(model, test["text"], test[column].to_numpy())
+            rows.append({"target": f"{corpus}, {column}"} | found)
+        print(rows[-4:], flush=True)
+    means = pd.DataFrame(rows).groupby("target", sort=False).mean().reset_index()
+    print_table("The share that 90% intervals cover", means.to_dict("records"))
 
 
 def ordinal(options):
@@ -247,7 +284,7 @@ def steering(options, n_topics=7):
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (number, ordinal, tags, shuffled, covariates, dmr_speed, steering)
+        for part in (number, intervals, ordinal, tags, shuffled, covariates, dmr_speed, steering)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -66,14 +66,14 @@ def test_words_do_not_depend_on_how_many_documents_go_at_once(model, monkeypatch
     assert interpret.prediction_table(loaded, texts, n_words=3)["words"].equals(whole)
 
 
-def test_the_threshold_is_the_lowest_that_an_exact_test_vouches_for(model):
-    sureness = np.linspace(0.999, 0.6, 300)
-    right = np.random.default_rng(0).random(300) < sureness
+def test_the_threshold_is_the_last_before_an_exact_test_fails(model):
+    sureness = np.linspace(0.999, 0.5, 100)
+    right = np.arange(100) % 2 + (np.arange(100) < 50) > 0
     found = interpret.precision_threshold(with_sample(model, sureness, right), 0.85)
-    tests = [binomtest(right[:n].sum(), n, 0.85, "greater").pvalue for n in range(1, 301)]
-    n = np.flatnonzero(np.array(tests) <= 0.1)[-1] + 1
-    assert 50 < n < 300
-    expected = sureness[n - 1], n / 300, right[:n].mean()
+    tests = np.array([binomtest(right[:n].sum(), n, 0.85, "greater").pvalue for n in range(1, 101)])
+    n = 50 + np.argmax(tests[50:] > 0.1)
+    assert 50 < n < 100
+    expected = sureness[n - 1], n / 100, right[:n].mean()
     np.testing.assert_allclose((found.probability, found.share, found.precision), expected)
 
 

@@ -88,6 +88,7 @@ def test_an_interval_covers_what_it_says():
     assert np.mean((low < truth["number"]) & (truth["number"] < high)) == pytest.approx(
         0.8, abs=0.07
     )
+    assert corpus(0)[1]["number"].min() <= low.min() < high.max() <= corpus(0)[1]["number"].max()
     with pytest.raises(ValueError, match="level of at most"):
         fitted("number").predict_interval(new, 0.999)
 

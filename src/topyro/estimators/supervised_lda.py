@@ -33,10 +33,12 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
 
     Attributes:
         target_scale_: The offset and the unit in which the model sees the target.
+        target_range_: The least and the greatest training target.
     """
 
     model_: LogisticModel
     target_scale_: tuple[float, float]
+    target_range_: tuple[float, float]
 
     def __init__(
         self,
@@ -96,7 +98,8 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
     def predict_interval(self, X: Any, level: float = 0.9, *, covariates: Any = None) -> np.ndarray:
         """Documents x (low, high): the range that holds the target of this share of documents.
 
-        It is split conformal prediction, from the errors on the documents that the fit set aside.
+        It comes from the errors on those documents that the fit set aside whose predictions are
+        similar, and stays within `target_range_`.
         """
         logits = self._predict(X, covariates).logits
         return target_of(self).interval(logits, level)

@@ -16,6 +16,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import UNLABELLED, check_weights, order_by_value
 from topyro.corpus.targets import is_known
 from topyro.evaluation.baselines import Baseline, ridge_predictions
+from topyro.evaluation.intervals import conformal_interval
 from topyro.evaluation.scores import Metric
 from topyro.exceptions import target_name
 from topyro.io import Documents
@@ -70,11 +71,17 @@ class Numbers(Target):
         scale = (float(y.mean()), float(y.std())) if is_default else (0.0, 1.0)
         target = ((y - scale[0]) / scale[1]).astype(np.float32)
         kind, weights = cls.cut(target), check_weights(sample_weight, len(y))
-        return Corpus(counts, target, weights, len(kind.edges) + 1, kind), {"target_scale_": scale}
+        counted = y[weights > 0].reshape(np.count_nonzero(weights), -1)[:, 0]
+        limits = float(counted.min()), float(counted.max())
+        learned = {"target_scale_": scale, "target_range_": limits}
+        return Corpus(counts, target, weights, len(kind.edges) + 1, kind), learned
 
     def is_consistent(self) -> bool:
-        scale = np.array(vars(self.estimator).get("target_scale_", ()), float)
-        return scale.shape == (2,) and bool(np.isfinite(scale).all() and scale[1] > 0)
+        learned = vars(self.estimator)
+        pairs = np.array(
+            [learned.get("target_scale_"), learned.get("target_range_", (0, 1))], float
+        )
+        return pairs.shape == (2, 2) and bool(np.isfinite(pairs).all() and pairs[0, 1] > 0)
 
     @classmethod
     def cut(cls, target: np.ndarray, n_ranges: int = 3) -> Self:
@@ -114,14 +121,11 @@ class Numbers(Target):
                 "An interval comes from the errors in one number on documents that were set aside, "
                 "and this fit has none. Use the default method, with an estimation_share above 0."
             )
-        errors = np.sort(self._in_units(sample.targets) - self.decide(sample.logits))
-        rank = int((len(errors) + 1) * (1 - level) / 2 + 1e-9)
-        if rank == 0:
-            raise ValueError(
-                f"The {len(errors)} documents that were set aside bear a level of at most "
-                f"{1 - 2 / (len(errors) + 1):.3f}. Ask for less, or fit on more documents."
-            )
-        return self.decide(logits)[:, None] + errors[[rank - 1, -rank]]
+        truth = self._in_units(sample.targets)
+        # A model from a file of format 2 knows only the targets that it set aside.
+        limits = vars(self.estimator).get("target_range_", (truth.min(), truth.max()))
+        predicted, new = self.decide(sample.logits), self.decide(logits)
+        return conformal_interval(predicted, truth, np.array(limits), new, level)
 
     def support(self, logits: np.ndarray) -> Support:
         """Away from the prediction for a document without words."""

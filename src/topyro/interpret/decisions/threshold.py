@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv
 
+from topyro.evaluation.precision import LEVEL, Candidates
 from topyro.evaluation.signal import no_signal
 from topyro.exceptions import LeakageWarning, LeftOutWarning, warn
 from topyro.inference.records import NO_RECORD
@@ -13,9 +13,6 @@ from topyro.interpret.evaluation import predict_with
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.models.options import check_number
 from topyro.training.seen import exposure
-
-# The lower end of a one-sided interval at this level must reach the wanted precision.
-_CONFIDENCE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +46,9 @@ class Threshold:
         start = f"A precision of {self.wanted:g} is out of reach, so no row is decided."
         if not self.within_reach:
             return f"{start} On the {held_out} the texts do not predict the label."
-        needed = int(np.ceil(np.log(1 - _CONFIDENCE) / np.log(self.wanted)))
+        needed = int(np.ceil(np.log(LEVEL) / np.log(self.wanted)))
         few = f" Even with no mistake it takes {needed:,}." if needed > self.n_documents else ""
-        most = np.floor(100 * self.within_reach) / 100
-        return f"{start} The {held_out} vouch for {most:g} at most.{few}"
+        return f"{start} The {held_out} vouch for {self.within_reach:g} at most.{few}"
 
 
 def precision_threshold(
@@ -65,7 +61,8 @@ def precision_threshold(
 ) -> Threshold:
     """The lowest probability above which held-out predictions reach `precision`, beyond chance.
 
-    A warning says so if there is none.
+    The chance that its true precision is lower is at most 10%, over all the thresholds that are
+    tried. A warning says so if there is none.
 
     Args:
         model: A fitted model with one class for each document.
@@ -82,55 +79,27 @@ def precision_threshold(
         raise ValueError("No number of documents can vouch for a precision of 1. Ask for less.")
     if (documents is None) != (labels is None) or (documents is None and covariates is not None):
         raise ValueError("Give both documents and their labels, or neither.")
-    logits, targets, weights, prints = (
+    logits, targets, weights, clusters = (
         _set_aside(fitted) if documents is None else _given(fitted, documents, labels, covariates)
     )
     logits = logits.astype(float)
     right = fitted.target.decide(logits) == targets
-    found = _search(np.asarray(fitted.target.confidence(logits)), right, weights, prints, precision)
+    confidence = np.asarray(fitted.target.confidence(logits))
+    candidates = Candidates.of(confidence, right, weights, clusters)
+    place, within_reach = candidates.lowest_vouched(precision), candidates.within_reach()
     if documents is None and no_signal(fitted.result.sample):
-        found = _out_of_reach(precision, 0.0, found.n_documents)
-    if not found.share:
+        place, within_reach = None, 0.0
+    found = Threshold(
+        wanted=precision,
+        probability=np.inf if place is None else float(candidates.probabilities[place]),
+        share=0.0 if place is None else float(candidates.shares[place]),
+        precision=np.nan if place is None else float(candidates.precisions[place]),
+        within_reach=within_reach if place is None else max(within_reach, precision),
+        n_documents=len(np.unique(clusters)),
+    )
+    if place is None:
         warn(str(found))
     return found
-
-
-def _search(
-    sureness: np.ndarray, right: np.ndarray, weights: np.ndarray, prints: np.ndarray, wanted: float
-) -> Threshold:
-    _, copy_of, n_copies = np.unique(prints, return_inverse=True, return_counts=True)
-    order = np.argsort(-sureness, kind="stable")
-    sureness, weights = sureness[order], weights[order].astype(float)
-    # A threshold cannot part documents that are equally sure.
-    ends = np.flatnonzero(np.diff(sureness, append=-1))
-    taken = np.cumsum(weights)[ends]
-    precisions = np.cumsum(weights * right[order])[ends] / taken
-    # Kish's effective number of documents, in which copies count as one.
-    n = taken**2 / np.cumsum(weights * np.bincount(copy_of[order], weights)[copy_of[order]])[ends]
-    # Clopper and Pearson's bound.
-    lowest = np.nan_to_num(betaincinv(n * precisions, n * (1 - precisions) + 1, 1 - _CONFIDENCE))
-    if lowest.max() < wanted:
-        return _out_of_reach(wanted, float(lowest.max()), len(n_copies))
-    last = np.flatnonzero(lowest >= wanted)[-1]
-    return Threshold(
-        wanted=wanted,
-        probability=float(sureness[ends[last]]),
-        share=float(taken[last] / taken[-1]),
-        precision=float(precisions[last]),
-        within_reach=float(lowest.max()),
-        n_documents=len(n_copies),
-    )
-
-
-def _out_of_reach(wanted: float, within_reach: float, n_documents: int) -> Threshold:
-    return Threshold(
-        wanted=wanted,
-        probability=np.inf,
-        share=0.0,
-        precision=np.nan,
-        within_reach=within_reach,
-        n_documents=n_documents,
-    )
 
 
 def _set_aside(fitted: Fitted) -> tuple[np.ndarray, ...]:
