@@ -219,7 +219,6 @@ def test_a_search_routes_groups_covariates_and_weights(monkeypatch):
         GridSearchCV(model, {"tokeniser__min_df": [2]}, cv=GroupKFold(2)).fit(
             TEXTS, LABELS, **given
         )
-        assert not TextModel(LDA()).get_metadata_routing().consumes("fit", ["groups"])
     assert [call[:2] for call in calls] == [("fit", 60), ("score", 60)] * 2 + [("fit", 120)]
     for method, _, weights, groups, covariates in calls:
         np.testing.assert_array_equal(covariates["row"], weights)

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.counts import check_counts
 from topyro.diagnostics.posterior.at_draws import Reading
@@ -59,10 +59,10 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
     """
 
     # With scikit-learn's metadata routing on, a search hands these on without being asked to.
-    __metadata_request__fit = __metadata_request__score = _COVARIATES
+    __metadata_request__fit = _COVARIATES | {"groups": True}
     __metadata_request__transform = __metadata_request__predict = _COVARIATES
     __metadata_request__predict_proba = __metadata_request__predict_log_proba = _COVARIATES
-    __metadata_request__decision_function = _COVARIATES
+    __metadata_request__decision_function = __metadata_request__score = _COVARIATES
 
     estimator_: Any
     tokeniser_: BaseTokeniser
@@ -108,10 +108,8 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
         estimator, tokeniser = self._parts()
         counts, vocabulary = tokeniser.learn_and_count(X)
         fitted = with_seeds_cut(estimator, tokeniser, vocabulary)
-        options |= {} if groups is None else {"groups": groups}
-        fitted.fit(
-            counts, y, sample_weight, vocabulary=vocabulary, covariates=covariates, **options
-        )
+        options |= {"vocabulary": vocabulary, "groups": groups, "covariates": covariates}
+        fitted.fit(counts, y, sample_weight, **options)
         return self._keep(fitted, tokeniser, counts)
 
     @available_if(_inner_has("partial_fit"))
@@ -254,15 +252,6 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
             if nested and params.get(name, getattr(self, name)) is None:
                 params[name] = default()
         return super().set_params(**params)
-
-    def get_metadata_routing(self) -> Any:
-        """scikit-learn's requests. Unless told otherwise, a model that splits asks for `groups`."""
-        routing = super().get_metadata_routing()
-        if routing.fit.requests["groups"] is None:
-            routing.fit.add_request(
-                param="groups", alias=has_fit_parameter(self._inner(), "groups")
-            )
-        return routing
 
     def _parts(self) -> tuple[Any, BaseTokeniser]:
         """The estimator and the tokeniser that the arguments stand for."""
