@@ -46,9 +46,10 @@ def test_effects_are_read_through_topics_that_no_covariate_shaped(regressed):
     found = table[table["p_adjusted"] < 0.05]
     assert set(found["term"]) == {"age"}
     other = clone(model).fit(counts, covariates=frame[::-1])
-    assert_allclose(
-        interpret.effects(other, counts, frame, "age + coin")["estimate"], table["estimate"]
-    )
+    # The topics' overall sizes weigh the words, and so differ in the last digits.
+    other_table = interpret.effects(other, counts, frame, "age + coin")
+    assert_allclose(other_table["estimate"], table["estimate"], atol=1e-5)
+    assert other_table["words"].equals(table["words"])
 
 
 def test_covariates_move_a_short_document_and_survive_a_file(regressed, tmp_path):

@@ -10,6 +10,7 @@ from toy_texts import labelled_texts
 from topyro import PhraseTokeniser, TextModel, Tokeniser, interpret
 from topyro.corpus.duplicates import fingerprints
 from topyro.evaluation.baselines import svm_predictions
+from topyro.evaluation.regression import Noise, compare
 from topyro.interpret.report import content
 from topyro.interpret.report.documents import quoted, sample
 from topyro.interpret.report.records import size_of
@@ -137,9 +138,12 @@ def test_merged_topics_are_one_and_hidden_ones_are_nowhere(report, model, corpus
     numbers |= {topic for uses in data["index"]["uses"] for topic in uses[::2]}
     assert numbers == {row["topic"] for row in data["effects"]["rows"]} == {0, 1, 3, 5}
     summed = shares.proportions[:, [1, 4]].sum(axis=1, keepdims=True)
-    expected = interpret.effects(summed, data=shares.targets, groups=shares.clusters)
+    noise = Noise(shares.reading.lengths, shares.reading.token_covariance[[1, 4]][:, [1, 4]].sum())
+    given = shares.weights, shares.clusters, noise
+    tests = [compare(summed.astype(float), inside, *given)[1] for inside in shares.members.T]
+    expected = [each.estimate.item() + each.margin.item() * np.array([-1, 1]) for each in tests]
     found = [[row["low"], row["high"]] for row in data["effects"]["rows"] if row["topic"] == 1]
-    np.testing.assert_allclose(found, expected[["low", "high"]], atol=1e-5)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_phrases_emoji_case_and_chinese_are_marked_and_function_words_are_not(
