@@ -258,9 +258,11 @@ def test_a_round_of_topics_is_kept_only_if_it_helps(name):
     assert rounds and kept == rounds[: len(kept)] and len(rounds) - len(kept) <= 1
     assert model.settings_["label_weight"] == (kept[-1]["label_weight"] if kept else 0)
     assert all(
-        record["held_out_loss"] >= final - 1e-9 for record in rounds if record["word_loss"] <= 0.03
+        record["validation_loss"] >= final - 1e-9
+        for record in rounds
+        if record["word_loss"] <= 0.03
     )
-    assert not kept or kept[-1]["held_out_loss"] == pytest.approx(final)
+    assert not kept or kept[-1]["validation_loss"] == pytest.approx(final)
 
 
 @both_models

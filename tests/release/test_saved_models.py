@@ -56,6 +56,8 @@ def test_a_released_model_keeps_its_columns_and_history():
     model = topyro.load(FIXTURES / "release_1" / "text.topyro")
     assert model.columns_ == {"text": "text", "label": 1}
     assert model.estimator_.history_[0]["stage"] == "start"
+    assert any("validation_loss" in record for record in model.estimator_.history_)
+    assert 0.5 < model.estimator_.settings_["validation_accuracy"] <= 1
 
 
 def test_a_released_stream_goes_on():

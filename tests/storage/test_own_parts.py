@@ -1,13 +1,17 @@
 import copy
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import numpyro
+import numpyro.distributions as dist
 import optax
 import pytest
 
 import topyro
 from topyro.storage import ModelFileError
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,6 +80,34 @@ def test_an_own_transform_is_handed_to_load(disc, counts, reloaded):
         reloaded(model)
     with pytest.raises(ModelFileError, match="this topic_transform gives other values"):
         reloaded(model, topic_transform=lambda blocks: matrix[:, ::-1])
+
+
+def test_a_different_response_is_refused(counts, reloaded):
+    def response(scores, slope=1.0):
+        return dist.Normal(slope * scores[:, 0], numpyro.sample("noise_scale", dist.LogNormal()))
+
+    model = topyro.load(FIXTURES / "release_2" / "number.topyro").set_params(response=response)
+    model.model_ = dataclasses.replace(model.model_, response=response)
+    loaded = reloaded(model, response=response)
+    np.testing.assert_array_equal(loaded.predict(counts), model.predict(counts))
+    with pytest.raises(ModelFileError, match="this response gives other values"):
+        reloaded(model, response=lambda scores: response(scores, slope=2.0))
+
+
+def test_a_different_prevalence_is_refused(reloaded):
+    own = type("Own", (topyro.DirichletRegression,), {})()
+    model = topyro.load(FIXTURES / "release_2" / "steered.topyro").set_params(prevalence=own)
+    model.model_ = dataclasses.replace(model.model_, prevalence=own)
+    assert reloaded(model, prevalence=own).prevalence is own
+    with pytest.raises(ModelFileError, match="this prevalence gives other values"):
+        reloaded(model, prevalence=lambda covariates, n_topics: own(-covariates, n_topics))
+
+
+def test_a_released_file_still_tells_its_own_head_from_another():
+    path = FIXTURES / "release_2" / "own_parts" / "head.topyro"
+    assert topyro.load(path, head=ScaledHead()).head == ScaledHead()
+    with pytest.raises(ModelFileError, match="this head gives other values"):
+        topyro.load(path, head=ScaledHead(scale=1.0))
 
 
 def test_a_method_that_only_fits_is_needed_only_to_fit_again(counts, labels, reloaded):

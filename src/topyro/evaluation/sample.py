@@ -90,16 +90,14 @@ def evidence_settings(fit: Fit) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if fit.seen is not None:
         found |= {"n_copies": fit.seen.n_duplicates, "n_disagreeing_copies": fit.seen.n_disagreeing}
-    for name in ("accuracy", "loss"):
-        if f"held_out_{name}" in fit.chosen:
-            found[f"validation_{name}"] = fit.chosen[f"held_out_{name}"]
-            found["held_out_source"] = "training documents that chose the settings"
+    source = "training documents that chose the settings"
+    loss, accuracy = fit.chosen.get("validation_loss"), fit.chosen.get("validation_accuracy")
     if (sample := fit.sample) is not None:
-        found["held_out_source"] = f"{len(sample.targets):,} unseen documents"
-        found["held_out_loss"] = sample.loss
-        if sample.accuracy is not None:
-            found["held_out_accuracy"] = sample.accuracy
-    return found
+        source = f"{len(sample.targets):,} unseen documents"
+        loss, accuracy = sample.loss, sample.accuracy
+    if loss is not None:
+        found |= {"held_out_source": source, "held_out_loss": loss}
+    return found if accuracy is None else found | {"held_out_accuracy": accuracy}
 
 
 def evidence_warnings(fit: Fit, groups: np.ndarray | None) -> list[TopyroWarning]:

@@ -60,8 +60,8 @@ def validate(model: Model, fit: PointEstimate, held: Corpus) -> Validation:
     logits, weights = _logits(model, fit, calibration, documents), _normalised(scored).weights
     losses = -weights * _log_likelihood(model, fit, logits, documents)
     metrics = model.outcome.metrics(logits, documents.targets)
-    record = {f"held_out_{name}": np.mean(weights * values) for name, values in metrics.items()}
-    return Validation(calibration, losses, {"held_out_loss": losses.mean()} | record)
+    record = {f"validation_{name}": np.mean(weights * values) for name, values in metrics.items()}
+    return Validation(calibration, losses, {"validation_loss": losses.mean()} | record)
 
 
 def calibrate(model: Model, fit: PointEstimate, scored: list[Scored]) -> Calibration:

@@ -4,7 +4,7 @@ from collections import Counter
 from numbers import Real
 from typing import Any, NamedTuple
 
-_PREFERRED = ("objective", "log_joint", "held_out_loss")
+_PREFERRED = ("objective", "log_joint", "validation_loss")
 
 
 class Curve(NamedTuple):

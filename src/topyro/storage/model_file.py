@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 
+from topyro.inference.results import Fit
 from topyro.io.atomic import replacing
 from topyro.storage.archive import Archive, write_archive
 from topyro.storage.decoding import Decoder
@@ -62,27 +64,61 @@ def _rebuild(archive: Archive, estimators: Mapping[str, type], parts: Mapping[st
         raise ModelFileError(
             f"it was fitted with no {min(unused)} of your own, so leave out {min(unused)}=."
         )
-    expected = decoder.decode(archive.manifest["own_part_output"])
-    found = None if expected is None else _own_part_output(estimator)
-    if found is not None and not np.allclose(found, expected, _TOLERANCE, _TOLERANCE):
-        role = "head" if "head" in parts else "topic_transform"
-        raise ModelFileError(
-            f"this {role} gives other values than the one that the model was fitted with. "
-            "Check its code and its options."
-        )
+    recorded = decoder.decode(archive.manifest["own_part_output"])
+    for role, expected in recorded.items():
+        found = _PROBES[role](*_model_and_fit(estimator))
+        alike = np.shape(found) == expected.shape
+        if not alike or not np.allclose(found, expected, _TOLERANCE, _TOLERANCE, equal_nan=True):
+            raise ModelFileError(
+                f"this {role} gives other values than the one that the model was fitted with. "
+                "Check its code and its options."
+            )
     return estimator
 
 
-def _own_part_output(estimator: Any) -> np.ndarray | None:
-    """What a user's own head or fixed T gives, by which `read` tells it from a different one."""
+def _own_part_output(estimator: Any) -> dict[str, np.ndarray]:
+    """What each part of the user's own gives, by which `read` tells it from a different one."""
+    model, fit = _model_and_fit(estimator)
+    parts = {role: getattr(model, role, None) for role in _PROBES}
+    own = [role for role, part in parts.items() if part is not None and not is_built_in(part)]
+    return {role: _PROBES[role](model, fit) for role in own}
+
+
+def _model_and_fit(estimator: Any) -> tuple[Any, Fit]:
     inner = getattr(estimator, "estimator_", estimator)
-    model, fit = inner.model_, inner.result_
-    own = {role for role, part in vars(model).items() if part is not None and not is_built_in(part)}
-    if "topic_transform" in own and fit.transform is None:
-        return model.assignment.initial_map.dense()
-    if "head" not in own:
-        return None
+    return inner.model_, inner.result_
+
+
+def _probe_head(model: Any, fit: Fit) -> np.ndarray:
     powers = np.arange(_PROBED_DOCUMENTS, dtype=np.float32)[:, None] ** 2
     shares = np.linspace(0.1, 1, model.n_topics, dtype=np.float32) ** powers
     assignment = shares / shares.sum(axis=1, keepdims=True)
     return np.asarray(model.outcome(fit.head_params, jnp.asarray(assignment)))
+
+
+def _probe_response(model: Any, fit: Fit) -> np.ndarray:
+    scores = _probe_head(model, fit)
+    found = [model.outcome.response.log_probabilities(scores)]
+    with suppress(NotImplementedError):  # a distribution need not have a mean
+        found.append(model.outcome.means(fit.head_params, scores))
+    return np.concatenate(found, axis=None)
+
+
+def _probe_prevalence(model: Any, fit: Fit) -> np.ndarray:
+    covariates = np.cos(np.arange(_PROBED_DOCUMENTS * model.n_covariates, dtype=np.float32))
+    inputs = {"covariates": covariates.reshape(_PROBED_DOCUMENTS, model.n_covariates)}
+    no_words = np.zeros((_PROBED_DOCUMENTS, model.n_topics))
+    return model.n_topics * model.proportions.prior(fit.params.proportions).mean(no_words, inputs)
+
+
+def _probe_transform(model: Any, fit: Fit) -> np.ndarray:
+    return np.asarray(model.assignment.topic_map(fit.params.assignment).dense())
+
+
+# The head comes before the response, whose probe runs it, so that the right one is blamed.
+_PROBES = {
+    "head": _probe_head,
+    "response": _probe_response,
+    "prevalence": _probe_prevalence,
+    "topic_transform": _probe_transform,
+}

@@ -114,7 +114,7 @@ def test_held_out_results_lead_where_there_are_any(report, logistic, train, unse
 
 
 def test_the_fits_own_validation_is_not_called_held_out(report, logistic, train):
-    model, scores = copy.copy(logistic), {"held_out_accuracy": 0.875, "held_out_loss": 0.25}
+    model, scores = copy.copy(logistic), {"validation_accuracy": 0.875, "validation_loss": 0.25}
     model.result_ = replace(model.result_, chosen=scores, history=[scores])
     page, data = report(model, train[0][:3])
     assert "own validation gave 87.5% accuracy and a log loss of 0.25" in page

@@ -93,8 +93,27 @@ def _with_old_tokenising(learned: Json) -> Json:
     return learned
 
 
+def _with_validation_scores(fit: Json) -> Json:
+    """The scores that chose the settings went by the name of those on documents set aside."""
+    names = {"held_out_loss": "validation_loss", "held_out_accuracy": "validation_accuracy"}
+    for table in (fit["chosen"], *fit["history"]):
+        table["items"] = [[names.get(key, key), value] for key, value in table["items"]]
+    return fit
+
+
+def _own_output_by_role(manifest: Json) -> Json:
+    """There was one output: that of a fixed T if the model has a T, and else that of a head."""
+    output, learned = manifest["own_part_output"], manifest["model"]["learned"]
+    model = learned.get("estimator_", manifest["model"])["learned"]["model_"]
+    role = "topic_transform" if model["class"] == "disc_model" else "head"
+    items = [] if output is None else [[role, output]]
+    return manifest | {"own_part_output": {"type": "dict", "items": items}}
+
+
 STEPS: list[Step] = [
     rename_classes(**_NAMES),
+    _own_output_by_role,
+    rewrite_fields("fit", _with_validation_scores),
     add_fields("estimation_sample", rows=None, reading=None),
     rename_fields("logistic_model", steering="topic_prior"),
     rename_fields("disc_model", steering="topic_prior"),
