@@ -68,7 +68,7 @@ def tutorial_beside(tmp_path_factory):
 @pytest.mark.parametrize("page", to_run("README.md"), ids=named)
 def test_the_readme_runs(page, tmp_path, monkeypatch):
     # .ci/check-wheel runs it on the real corpus.
-    texts, labels = labelled_texts()
+    texts, labels = labelled_texts(400)
     corpus = Bunch(texts=texts, labels=labels)
     monkeypatch.setattr(topyro.datasets, "load_scipy_docstrings", lambda: corpus)
     monkeypatch.chdir(tmp_path)

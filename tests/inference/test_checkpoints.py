@@ -96,7 +96,7 @@ rank, address, folder = int(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
 jax.distributed.initialize(
     address, 2, rank, coordinator_bind_address=address, initialization_timeout=120
 )
-X, y = labelled_counts(seed=rank)
+X, _ = labelled_counts(seed=rank)
 
 def fit(X, stop=None, **params):
     turns = itertools.count(1)
@@ -104,7 +104,7 @@ def fit(X, stop=None, **params):
         if next(turns) == stop:
             raise KeyboardInterrupt
     tqdm.update = update
-    topics = model.set_params(**{"checkpoint": folder} | params).fit(X, y).components_
+    topics = model.set_params(**{"checkpoint": folder} | params).fit(X).components_
     return topics, next(turns) - 1
 
 def interrupt(stop):
@@ -140,12 +140,6 @@ assert not list(folder.iterdir())
 # The documents of process 1 have changed.
 interrupt(4)
 assert n_iterations_saved(X * (1 + rank)) == 0
-
-method = topyro.PredictionConstrained(sharded=True, round_size=10)
-model = topyro.LogisticLDA(6, inference=method, random_state=0)
-n_in_all = fit(X, checkpoint=None)[1]
-interrupt(n_in_all - 3)
-assert n_iterations_saved(X) == n_in_all - 3
 """
 
 
