@@ -29,7 +29,6 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
 from topyro import LDA, DiscLDA, LogisticLDA, PredictionConstrained, interpret
-from topyro.cli.holding_out import linked_rows, stratified_split
 from topyro.diagnostics import match_topics
 from topyro.evaluation.signal import no_signal
 
@@ -243,10 +242,8 @@ def copies_run(estimator, X, y, X_test, y_test, rng):
     plain = clone(estimator).fit(X, y)
     X, y = tripled(X, rng), np.tile(y, 3)
     model = clone(estimator).fit(X, y)
-    train, test = stratified_split(y, 0.2, int(rng.integers(2**31)), linked_rows(X))
     return {
-        "command line": clone(estimator).fit(X[train], y[train]).score(X[test], y[test]),
-        "settings_": model.settings_["held_out_accuracy"],
+        "reported": model.settings_["held_out_accuracy"],
         "test": model.score(X_test, y_test),
         "test without copies": plain.score(X_test, y_test),
         "copies found": model.settings_["n_copies"] / (2 * len(y) / 3),

@@ -13,7 +13,6 @@ from toy_texts import WORDS, labelled_texts
 import topyro
 from topyro import datasets, interpret
 from topyro.cli import command_line
-from topyro.cli.holding_out import stratified_split
 
 TEXTS, LABELS = labelled_texts()
 
@@ -26,9 +25,23 @@ def test_fit_prints_the_held_out_score_that_it_keeps(fitting, model):
     loaded = topyro.load(model)
     assert fitting.stdout.startswith(f"Held-out accuracy: {loaded.held_out_.accuracy:.3f}")
     assert loaded.held_out_.accuracy > 0.75
-    train, test = stratified_split(LABELS, 0.2, seed=0)
-    assert loaded.held_out_.n_documents == len(test)
-    assert re.findall(r"Fitting LogisticLDA on (\d+)", fitting.stderr) == [str(len(train)), "120"]
+    sample, texts = loaded.estimator_.result_.sample, np.array(TEXTS, object)
+    assert loaded.held_out_.n_documents == len(sample.rows) == 24
+    assert loaded.held_out_.accuracy == pytest.approx(sample.accuracy)
+    aside = np.isin(np.arange(120), sample.rows)
+    others = interpret.evaluate(loaded, texts[~aside], LABELS[~aside], texts[aside], LABELS[aside])
+    assert loaded.held_out_.baseline_accuracy == others.baseline_accuracy
+    assert re.findall(r"Fitting LogisticLDA on (\d+)", fitting.stderr) == ["120"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [["--topics", 6], ["--model", "disc"]])
+def test_held_out_is_the_share_that_is_set_aside(run, data, tmp_path, flags):
+    for share, n_aside in ((0.4, 48), (0, 24)):
+        given = ["--text", "body", "--label", "desk", "--held-out", share, *flags]
+        printed = run("fit", data, *given, "-o", tmp_path / "m").stdout
+        assert set(interpret.effects(topyro.load(tmp_path / "m"))["n_documents"]) == {n_aside}
+        assert (f"on {n_aside} documents" in printed) == ("Held-out" in printed) == bool(share)
 
 
 def test_the_saved_model_is_the_one_python_fits_on_all_rows(model):
@@ -51,7 +64,7 @@ def test_a_deciding_function_word_is_kept_and_the_baseline_reads_raw_text(run, t
     assert not {"not", "not good"} <= set(words)
     printed = run("fit", *flags, "--topics", 6, "--stop-words", "english", "-o", tmp_path / "m")
     assert "not" not in topyro.load(tmp_path / "m").vocabulary_
-    assert "linear SVM: 1.000" in printed.stdout
+    assert float(re.search(r"linear SVM: ([\d.]+)", printed.stdout)[1]) > 0.9
     assert topyro.load(tmp_path / "m").held_out_.accuracy < 0.85
 
 
@@ -186,21 +199,9 @@ def test_demo_prints_its_baselines_and_writes_its_report(run, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     printed = run("demo").stdout
     assert float(re.match(r"Held-out accuracy: ([\d.]+)", printed)[1]) > 0.75
-    assert re.search(r"naive Bayes: [\d.]+\n.*\n  majority class: 0.333", printed)
+    assert re.search(r"majority class: 0.333\n  naive Bayes: [\d.]+", printed)
     assert re.search(r"^sea\n.*wave", printed, re.MULTILINE)
     assert "wave1" in (tmp_path / "topyro-demo.html").read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize("share", [0.1, 0.2, 0.5])
-def test_the_split_takes_its_share_of_each_class_and_empties_none(share):
-    sizes = {"a": 100, "b": 31, "c": 2, "d": 1, None: 20}
-    labels = np.repeat(np.array(list(sizes), object), list(sizes.values()))
-    train, test = stratified_split(labels, share, seed=0)
-    assert sorted([*train, *test]) == list(range(len(labels)))
-    assert set(labels[train]) == set(sizes)
-    assert None not in labels[test]
-    assert all(abs(np.sum(labels[test] == c) - share * sizes[c]) <= 1 for c in "abcd")
-    assert test.tolist() != stratified_split(labels, share, seed=1).test.tolist()
 
 
 @pytest.mark.parametrize("command", command_line.commands)

@@ -1,7 +1,8 @@
 """Numbers, ordered classes and tags, and steering, from one sheet."""
 
 import io
-from collections import Counter
+import warnings
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from toy_texts import labelled_texts
 
 import topyro
-from topyro.targets import KINDS
+from topyro.cli.choosing import Choice
 
 ORDER = ["poor", "fair", "good"]
 TAGS = {"art": "arts; fun", "law": "", "sea": "fun;travel"}
@@ -95,7 +96,7 @@ def test_ordered_classes_from_fit_to_review(fit, run):
 
 @pytest.mark.slow
 def test_tags_from_fit_to_effects(fit, run, fail):
-    fitting = fit("--label", "tags", "--target", "tags", "--topics", 6)
+    fitting = fit("--label", "tags", "--topics", 6)
     assert "80 of 240 documents have no tag" in fitting.stderr
     assert "Held-out micro F1" in fitting.stdout
     result = run("predict", "m", "new.csv", "--label", "tags", "--all-classes", "--words", 1)
@@ -139,29 +140,69 @@ def test_covariates_seeds_and_an_earlier_model(fit, run, fail, tmp_path, monkeyp
 
     (tmp_path / "m").rename("first")
     pd.concat([OLD[:140], NEW[:100]]).to_csv("both.csv", index=False)
-    later = fit("--label", "desk", "--init", "first", *steering[:2], data="both.csv")
-    assert "so they are not held out" in later.stderr
-    assert topyro.load("m").held_out_.n_documents < 30
+    fit("--label", "desk", "--init", "first", *steering[:2], data="both.csv")
+    assert topyro.load("m").estimator_.result_.sample.rows.min() >= 140
     first = frame(run("topics", "m", "--csv")).iloc[0]
     assert (first["name"], first["words"][:4]) == ("Eating", "food")
+
+
+PLAIN = dict.fromkeys(field.name for field in fields(Choice)) | {"model": "logistic"}
+PRICES = [f"{n}.{n % 7}9" for n in range(20)]
 
 
 @pytest.mark.parametrize(
     ("classes", "advice"),
     [
         (["1", "2", "3"], "--target ordinal"),
-        ([f"{n},5" for n in range(20)], "For a measurement, give --target number"),
+        (list(map(str, range(20))), "For a measurement, give --target number"),
         (["Low", "Medium", "very high"], "--order LOWEST"),
         (["1 star", "2 stars", "3 stars"], "--order LOWEST"),
-        (["a|b", "a", "b|c"], "--tag-separator '|'"),
-        (["['a', 'b']", "['a']", "['b']"], "--target tags"),
+        (["billing|late", "billing|wrong", "post|late"], "--tag-separator '|'"),
         (["0", "1"], None),
         (["Paris, France", "Lyon, France", "good"], None),
+        (["Food, drink", "Food", "Cars, vans"], None),
     ],
 )
-def test_labels_that_look_like_another_kind_name_its_flag(classes, advice):
-    found = list(filter(None, (kind.advice(Counter(classes * 3)) for kind in KINDS.values())))
-    assert [advice in each for each in found] == ([] if advice is None else [True])
+def test_classes_that_look_like_another_kind_name_its_flag(classes, advice):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for flags in (PLAIN, PLAIN | {"target": "class"}):
+            assert Choice(**flags).for_labels(classes * 3).kind.name == "class"
+    assert [advice in str(each.message) for each in caught] == ([] if advice is None else [True])
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind"),
+    [
+        (PRICES, "number"),
+        ([*PRICES, "NA", None], "number"),
+        ([f"${n * 150:,}" for n in range(20)] * 9, "number"),
+        ([f"{n},50 €" for n in range(20)] * 9, "number"),
+        ([f"{n}%" for n in range(20)] * 9, "number"),
+        (["a|b", "a", "b|c"] * 9, "tags"),
+        (["a, b", "a", "b"] * 9, "tags"),
+        (["['a', 'b']", "['a']", "['b']"] * 9, "tags"),
+        (list(TAGS.values()) * 9, "tags"),
+        (PRICES * 9, None),
+        (list(map(str, range(100, 900, 7))), None),
+        ([f"t{n};u{n // 2}" for n in range(20)], None),
+    ],
+)
+def test_labels_that_cannot_be_classes_are_taken_as_they_are_or_refused(labels, kind):
+    if kind is not None:
+        with pytest.warns(topyro.LabelWarning, match=f"read as by --target {kind}"):
+            assert Choice(**PLAIN).for_labels(labels).kind.name == kind
+    with pytest.raises(ValueError, match="For classes, give --target class"):
+        Choice(**PLAIN | {"balanced": kind is not None}).for_labels(labels)
+    assert Choice(**PLAIN | {"target": "class"}).for_labels(labels).kind.name == "class"
+
+
+@pytest.mark.slow
+def test_prices_are_fitted_as_a_number_with_no_flag(fit, run):
+    prices = (OLD["dose"] * 1e10 + 2000).round(2)
+    OLD.assign(price=prices.map("${:,.2f}".format)).to_csv("old.csv", index=False)
+    assert "Held-out R²" in fit("--label", "price", "--topics", 6).stdout
+    assert topyro.load("m").estimator_.target_range_ == (prices.min(), prices.max())
+    assert "R²: 0." in run("predict", "m", "old.csv", "--label", "price").stderr
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 """From the flags of `fit` to an estimator."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import click
 
@@ -11,11 +12,14 @@ from topyro.estimators.lda import LDA
 from topyro.estimators.loading import load
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.supervised_lda import SupervisedLDA
+from topyro.exceptions import LabelWarning, warn
 from topyro.io.topic_files import read_seeds
 from topyro.models.parts.proportions import DirichletRegression
 from topyro.targets import KINDS, Target
+from topyro.targets.base import Reading
 
 _OF_THE_TARGET = ("balanced", "order", "tag_separator")
+_FOR_CLASSES = "For classes, give --target class."
 _TAKES = {
     "logistic": ("topics", "covariates", "seed_words", "target", *_OF_THE_TARGET),
     "disc": ("class_topics", "shared_topics", "balanced", "target"),
@@ -67,10 +71,26 @@ class Choice:
         """That of --target, or the one that --order or --tag-separator implies."""
         return KINDS[self._target]
 
-    @property
-    def names_kind(self) -> bool:
-        """Whether the user has said what the labels are."""
-        return bool(self.target or self.order or self.tag_separator)
+    def for_labels(self, labels: list[Any]) -> Self:
+        """With the kind that the labels are, where no flag names one and they cannot be classes."""
+        if self.target or self.order or self.tag_separator or self.model == "lda":
+            return self
+        sizes = Counter(filter(None, labels))
+        for name, kind in KINDS.items():
+            if (likeness := kind.likeness(sizes)) is None:
+                continue
+            seems, advice, reading = likeness
+            if reading is Reading.THIS_KIND and (self.model == "disc" or self.balanced):
+                advice = f"Give --target {name}, without --model disc and --balanced."
+            elif reading is Reading.THIS_KIND:
+                outcome = f"so they are read as by --target {name}"
+                warn(f"The labels {seems}, {outcome}. {_FOR_CLASSES}", LabelWarning)
+                return replace(self, target=name)
+            if reading is not Reading.CLASSES:
+                raise ValueError(f"The labels {seems}. {advice} {_FOR_CLASSES}")
+            start = f"The labels are read as unordered classes, but {seems}."
+            warn(f"{start} {advice} --target class hides this.", LabelWarning)
+        return self
 
     def estimator(self) -> Any:
         """The unfitted model. It reads the files of --seed-words and --init."""

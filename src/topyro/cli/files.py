@@ -124,6 +124,19 @@ def covariates_for(model: Any, documents: Documents) -> "pd.DataFrame | None":
     return cells
 
 
+def groups_of(documents: Documents, position: int = 0) -> np.ndarray:
+    """The cells of --group's column, or of a kept one, of which none may be empty."""
+    columns = documents.extra.get("--group", documents.kept)
+    assert columns is not None
+    cells = columns.iloc[:, position].astype(object).fillna("").map(str).str.strip()
+    if (empty := np.flatnonzero(cells == "")).size:
+        raise ValueError(
+            f"The column of --group is empty in {len(empty):,} rows, first in row "
+            f"{documents.sources[empty[0]]}. Give each row a group, which may be its own."
+        )
+    return cells.to_numpy(object)
+
+
 def beside_rows(table: "pd.DataFrame", documents: Documents, row_numbers: bool) -> "pd.DataFrame":
     """`table`, with a row for each document, after each document's place and kept cells."""
     import pandas as pd

@@ -21,7 +21,7 @@ _BY_ROW = ("counts", "texts", "targets", "groups")
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The rows of a file, counted over the vocabulary that every fit of a command shares."""
+    """The rows of a file, counted over the vocabulary of them all."""
 
     counts: sparse.csr_array
     vocabulary: np.ndarray | None
@@ -36,8 +36,8 @@ class Rows:
 
     @property
     def content(self) -> Any:
-        """What the fitted model takes. The baseline cuts texts in its own way."""
-        return self.counts if self.texts is None else self.texts.tolist()
+        """The texts, or else the counts. The baseline cuts texts in its own way."""
+        return self.counts if self.texts is None else self.texts
 
     def take(self, rows: np.ndarray) -> Self:
         """These rows alone."""
@@ -72,7 +72,6 @@ def fit_rows(estimator: Any, rows: Rows) -> Any:
     copy = clone(estimator).set_params(verbose=shows_bars())
     if rows.texts is not None:
         copy = with_seeds_cut(copy, rows.tokeniser, rows.vocabulary)
-    options = {} if rows.groups is None or rows.targets is None else {"groups": rows.groups}
     with warnings.catch_warnings():
         # The command has said so already, and named the flag.
         warnings.simplefilter("ignore", LabelWarning)
@@ -81,7 +80,7 @@ def fit_rows(estimator: Any, rows: Rows) -> Any:
             rows.targets,
             vocabulary=rows.vocabulary,
             covariates=rows.covariates,
-            **options,
+            groups=rows.groups,
         )
     copy.set_params(verbose=False)
     if rows.texts is None:

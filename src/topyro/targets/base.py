@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,6 +17,8 @@ from topyro.evaluation.baselines import Training
 from topyro.evaluation.scores import HeldOut, Metric, measure
 from topyro.exceptions import LabelWarning, LeftOutWarning, warn
 from topyro.io import Documents
+
+FEWEST_TO_LEARN_FROM = 3
 
 # From the logits of documents, and their rows, to the numbers that a deciding word raises.
 Support = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -53,6 +56,22 @@ class Labels(NamedTuple):
         if self.mismatch:
             warn(self.mismatch, LabelWarning)
         return self
+
+
+class Reading(Enum):
+    """What `topyro fit` takes a column for, when no flag names its kind."""
+
+    CLASSES = "classes, with a warning"
+    NEITHER = "it could be either, so the command stops"
+    THIS_KIND = "it cannot be classes"
+
+
+class Likeness(NamedTuple):
+    """How labels that were read as classes resemble another kind: what they seem, and the cure."""
+
+    seems: str
+    advice: str
+    reading: Reading = Reading.CLASSES
 
 
 class Grid(NamedTuple):
@@ -231,8 +250,8 @@ class Target(Strata):
         raise NotImplementedError
 
     @classmethod
-    def advice(cls, sizes: Counter[str]) -> str | None:
-        """What to say if classes of these names and sizes look like this kind."""
+    def likeness(cls, sizes: Counter[str]) -> Likeness | None:
+        """Whether classes of these names and sizes look like this kind."""
         return None
 
     # The report
@@ -328,6 +347,11 @@ class NoTarget(Target):
     @classmethod
     def check_column(cls, labels: list[Any]) -> np.ndarray:
         return np.arange(len(labels))
+
+
+def are_mostly_rare(sizes: Counter[str]) -> bool:
+    """Whether most classes of these sizes have too few documents to be learnt."""
+    return sum(size < FEWEST_TO_LEARN_FROM for size in sizes.values()) > len(sizes) / 2
 
 
 def warn_of_rows(labels: list[Any], label: Any, fate: str) -> None:

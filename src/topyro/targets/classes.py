@@ -25,13 +25,12 @@ from topyro.evaluation.scores import HeldOut, Metric, wilson_interval
 from topyro.exceptions import LabelWarning, warn
 from topyro.io.problems import listed, quoted
 from topyro.models.options import check_choice
-from topyro.targets.base import Encoded, Labels, Support, Target, warn_of_rows
+from topyro.targets.base import FEWEST_TO_LEARN_FROM, Encoded, Labels, Support, Target, warn_of_rows
 
 _OTHER_LABEL = -2
 _EXAMPLES = 5
 # With more classes than this, most of them of one row, the labels are identifiers or texts.
 _MOST_RARE_CLASSES = 500
-_FEWEST_TO_LEARN_FROM = 3
 
 
 def _majority(labels: np.ndarray) -> np.integer:
@@ -141,7 +140,7 @@ class Classes(Target):
             if n_rare > _MOST_RARE_CLASSES:
                 raise ValueError(message)
             warn(message, LabelWarning)
-        if tiny := [f"{quoted(c)} ({n})" for c, n in sizes.items() if n < _FEWEST_TO_LEARN_FROM]:
+        if tiny := [f"{quoted(c)} ({n})" for c, n in sizes.items() if n < FEWEST_TO_LEARN_FROM]:
             warn(
                 f"Too few documents to learn a class from: {listed(tiny)}. "
                 "Check the spelling, label more documents, or merge classes.",

@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.utils import check_array, column_or_1d
 
+from topyro.corpus.columns import kind_of
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import UNLABELLED, check_weights, order_by_value
 from topyro.corpus.targets import is_known
@@ -21,9 +22,20 @@ from topyro.evaluation.scores import Metric
 from topyro.exceptions import target_name
 from topyro.io import Documents
 from topyro.io.kept import as_numbers
+from topyro.io.problems import quoted
 from topyro.models.options import check_number
 from topyro.models.responses import Normal
-from topyro.targets.base import Encoded, Grid, Labels, Support, Target, warn_of_rows
+from topyro.targets.base import (
+    Encoded,
+    Grid,
+    Labels,
+    Likeness,
+    Reading,
+    Support,
+    Target,
+    are_mostly_rare,
+    warn_of_rows,
+)
 from topyro.targets.ordinal import MOST_STEPS_OF_A_SCALE
 
 RIDGE = Baseline("ridge regression", ridge_predictions, "the mean", np.mean, "the average")
@@ -171,10 +183,20 @@ class Numbers(Target):
         return np.flatnonzero([number is not None for number in labels])
 
     @classmethod
-    def advice(cls, sizes: Counter[str]) -> str | None:
-        if len(sizes) > MOST_STEPS_OF_A_SCALE and order_by_value(sizes):
-            return "look numeric. For a measurement, give --target number."
-        return None
+    def likeness(cls, sizes: Counter[str]) -> Likeness | None:
+        numbers = [label for label in sizes if kind_of(label) == "number"]
+        if len(sizes) <= MOST_STEPS_OF_A_SCALE or len(numbers) <= len(sizes) / 2:
+            return None
+        advice, are_rare = "For a measurement, give --target number.", are_mostly_rare(sizes)
+        # Plain whole numbers may be codes or identifiers, and 1.2 may be a codebook's section.
+        if all(re.fullmatch(r"[-+]?\d+(\.0+)?", label) for label in numbers):
+            if are_rare:
+                seems = "are numbers that seldom repeat, as a measurement's or an identifier's do"
+                return Likeness(seems, advice, Reading.NEITHER)
+            return Likeness("look numeric", advice)
+        if are_rare or not order_by_value(numbers):
+            return Likeness(f"are amounts, such as {quoted(numbers[0])}", advice, Reading.THIS_KIND)
+        return Likeness(f"are {len(numbers):,} different numbers", advice, Reading.NEITHER)
 
     @property
     def noun(self) -> str:

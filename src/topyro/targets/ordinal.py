@@ -13,6 +13,7 @@ from topyro.evaluation.baselines import Baseline, ridge_predictions
 from topyro.evaluation.scores import Metric
 from topyro.exceptions import spelled, target_name
 from topyro.models.responses import Ordinal
+from topyro.targets.base import Likeness
 from topyro.targets.classes import ACCURACY, Classes
 
 MAX_STEPS = 200
@@ -78,16 +79,15 @@ class OrderedClasses(Classes):
         return {"response": Ordinal(order)}
 
     @classmethod
-    def advice(cls, sizes: Counter[str]) -> str | None:
+    def likeness(cls, sizes: Counter[str]) -> Likeness | None:
         if not 3 <= len(sizes) <= MOST_STEPS_OF_A_SCALE:
             return None
         if order_by_value(sizes):
-            return (
-                "look numeric. For a rating, give --target ordinal, and for a measurement --target "
-                "number."
-            )
+            advice = "For a rating, give --target ordinal, and for a measurement --target number."
+            return Likeness("look numeric", advice)
         if all(map(_ON_A_SCALE.search, sizes)):
-            return "look ordered. If so, give --target ordinal --order LOWEST,...,HIGHEST."
+            advice = "If so, give --target ordinal --order LOWEST,...,HIGHEST."
+            return Likeness("look ordered", advice)
         return None
 
     @cached_property

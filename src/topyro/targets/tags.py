@@ -9,8 +9,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import f1_score
 
+from topyro.corpus.columns import kind_of
 from topyro.corpus.documents import Corpus
-from topyro.corpus.labels import UNLABELLED, check_weights, order_by_value
+from topyro.corpus.labels import UNLABELLED, check_weights
 from topyro.corpus.limits import check_size
 from topyro.corpus.targets import is_known
 from topyro.evaluation.baselines import Baseline, svm_predictions
@@ -20,7 +21,17 @@ from topyro.io import Documents
 from topyro.io.labels import TAG_SEPARATORS, UNTAGGED, as_tags
 from topyro.io.problems import listed, quoted
 from topyro.models.responses import Bernoulli
-from topyro.targets.base import Encoded, Grid, Labels, Support, Target, warn_of_rows
+from topyro.targets.base import (
+    Encoded,
+    Grid,
+    Labels,
+    Likeness,
+    Reading,
+    Support,
+    Target,
+    are_mostly_rare,
+    warn_of_rows,
+)
 from topyro.targets.classes import positions
 
 MAX_TAGS = 2000
@@ -155,13 +166,23 @@ class Tags(Target):
         return np.arange(len(labels))
 
     @classmethod
-    def advice(cls, sizes: Counter[str]) -> str | None:
-        for separator in TAG_SEPARATORS if len(sizes) > 2 and not order_by_value(sizes) else "":
-            parts = [{part.strip("[]'\" ") for part in each.split(separator)} for each in sizes]
-            n_uses = Counter(tag for tags in parts for tag in tags)
-            if any(len(tags) > 1 and min(n_uses[tag] for tag in tags) > 1 for tags in parts):
-                flags = f"--target tags --tag-separator {separator!r}"
-                return f"look like lists of tags. To predict each tag, give {flags}."
+    def likeness(cls, sizes: Counter[str]) -> Likeness | None:
+        if all(kind_of(label) == "number" for label in sizes):
+            return None
+        for separator in TAG_SEPARATORS:
+            lists = [[tag.strip("[]'\" ") for tag in each.split(separator)] for each in sizes]
+            n_uses = Counter(tag for tags in lists for tag in set(tags))
+            # A comma is common in a class's name, so with it every part must come again.
+            recur = all if separator == "," else any
+            if not any(len(tags) > 1 and recur(n_uses[t] > 1 for t in tags) for tags in lists):
+                continue
+            advice = f"To predict each tag, give --target tags --tag-separator {separator!r}."
+            # Where each part keeps its place, as in "billing|late", they may be levels of classes.
+            places = {(tag, place, len(tags)) for tags in lists for place, tag in enumerate(tags)}
+            if len(places) > len(n_uses) or all(each.startswith("[") for each in sizes):
+                return Likeness("are lists of tags", advice, Reading.THIS_KIND)
+            reading = Reading.NEITHER if are_mostly_rare(sizes) else Reading.CLASSES
+            return Likeness("look like lists of tags", advice, reading)
         return None
 
     @property

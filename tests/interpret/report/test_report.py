@@ -1,6 +1,7 @@
 """What the report holds. test_browser.py drives the page."""
 
 import copy
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -111,6 +112,22 @@ def test_held_out_results_lead_where_there_are_any(report, logistic, train, unse
         assert verdict in report(model, train[0][:2])[0]
     model.held_out_ = changed(naive=held_out.accuracy_low)
     assert "It is not clear that the texts predict" in report(model, train[0][:2])[0]
+
+
+def test_the_first_screen_quotes_one_set_of_unseen_documents(report, model, corpus):
+    def sizes(*given, **options):
+        page, data = report(model, *given, **options)
+        return int(re.search(r"right labels, on (\d+) ", page)[1]), data["effects"]["n"]
+
+    old = corpus["text"].tolist(), corpus["label"].tolist()
+    few, many = labelled_texts(30, seed=5), labelled_texts(150, seed=6)
+    assert sizes(*old) == sizes(*few) == (80, 80)
+    assert sizes(*many) == (150, 150)
+    model = copy.copy(model)
+    model.held_out_ = interpret.evaluate(model, *old, *few)
+    assert sizes(*few) == sizes(*few, held_out=model.held_out_) == (30, 30)
+    assert sizes(*old) == (80, 80)
+    assert "is of 30 held-out documents" in report(model, *old)[0]
 
 
 def test_the_fits_own_validation_is_not_called_held_out(report, logistic, train):

@@ -9,9 +9,9 @@ import click
 
 from topyro.cli import options
 from topyro.cli.commands.topics import described
-from topyro.cli.files import check_table_output, read_for
-from topyro.cli.holding_out import groups_of, print_no_signal
+from topyro.cli.files import check_table_output, groups_of, read_for
 from topyro.cli.messages import printable
+from topyro.cli.scores import print_no_signal
 from topyro.estimators.loading import load
 from topyro.evaluation.regression import LEVEL
 from topyro.io import DataFileError, typed_columns, write_table

@@ -3,7 +3,6 @@
 import csv
 import math
 import warnings
-from collections import Counter
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -13,17 +12,12 @@ import numpy as np
 
 from topyro.cli import options
 from topyro.cli.choosing import Choice
-from topyro.cli.files import check_output, read_as
-from topyro.cli.holding_out import (
-    DEFAULT_SHARE,
-    groups_of,
-    print_duplicates,
-    print_no_signal,
-    print_score,
-)
+from topyro.cli.files import check_output, groups_of, read_as
 from topyro.cli.messages import progress
+from topyro.cli.scores import print_duplicates, print_held_out, print_no_signal
 from topyro.cli.training import count_words, fit_rows
-from topyro.exceptions import LabelWarning, NoSignalWarning, warn
+from topyro.exceptions import NoSignalWarning
+from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.io import Documents, typed_columns
 from topyro.io.word_counts import read_list
 from topyro.targets import KINDS
@@ -75,7 +69,7 @@ def _order(text: str) -> list[str]:
 @click.option(
     "--target",
     type=click.Choice(list(KINDS)),
-    help="What --label holds: one class (the default), ordered classes, a number, or several tags.",
+    help="What --label holds: one class, ordered classes, a number, or several tags.",
 )
 @click.option(
     "--order", metavar="CLASSES", type=_order, help="Lowest to highest, such as poor,fair,good."
@@ -111,9 +105,9 @@ def _order(text: str) -> list[str]:
     "share",
     metavar="SHARE",
     type=click.FloatRange(0, 0.5),
-    default=DEFAULT_SHARE,
+    default=PredictionConstrained.estimation_share,
     show_default=True,
-    help="The share of rows to score on. 0 gives no score, in about half the time.",
+    help="The share of rows to set aside for the score and the findings. 0 gives no score.",
 )
 @click.option(
     "--stop-words",
@@ -172,8 +166,8 @@ def fit(
     """Fit a model to DATA, print its held-out score, and save it.
 
     DATA is CSV, TSV, JSON Lines, Parquet, xlsx, a folder with one subfolder for each class,
-    svmlight or LDA-C. The score comes from a first fit without the held-out rows. The saved model
-    is then fitted on all rows. A row without a label helps to learn the topics.
+    svmlight or LDA-C. The fit reads the held-out rows before it learns from them, and they give
+    the score and the findings. A row without a label helps to learn the topics.
 
     \b
     Examples:
@@ -192,31 +186,30 @@ def fit(
     tokeniser = PhraseTokeniser(stop_words=_stop_words(stop_words), **settings)
     inputs = (flags["label"], flags["vocabulary"], stop_words, choice.seed_words, choice.init)
     check_output(output, data, *inputs)
-    estimator = choice.estimator().set_params(n_jobs=jobs, random_state=seed)
     extra = {"--group": None if group is None else [group], "--covariates": choice.covariates}
     (documents,) = read_as(data, None, choice.kind, choice.tag_separator, extra=extra, **flags)
+    if (found := choice.for_labels(documents.labels or [])) != choice:
+        choice, documents = found, found.kind.from_cells(documents, None, **options.notation())
+    # With no score, a supervised fit still sets rows aside for its findings.
+    estimator = choice.estimator().set_params(
+        n_jobs=jobs, random_state=seed, estimation_share=share or "auto"
+    )
     columns = {"groups": None if group is None else groups_of(documents)}
     columns["covariates"], usable = _covariates(documents), np.arange(len(documents))
     if choice.model != "lda":
-        labels = documents.labels or []
-        for kind in [] if choice.names_kind else KINDS.values():
-            if advice := kind.advice(Counter(filter(None, labels))):
-                start = "The labels are read as unordered classes, but"
-                warn(f"{start} {advice} --target class hides this.", LabelWarning)
-        usable = choice.kind.check_column(labels)
+        usable = choice.kind.check_column(documents.labels or [])
         columns["targets"] = np.array(documents.labels, dtype=object)
 
     rows = count_words(documents, tokeniser, **columns).take(usable)
-    held_out = print_score(estimator, rows, share, seed) if share else None
     with warnings.catch_warnings():
         # That is a result, and goes to stdout below.
         warnings.simplefilter("ignore", NoSignalWarning)
         model = fit_rows(estimator, rows)
+    if share and (held_out := print_held_out(model, rows)):
+        model.held_out_ = held_out
     print_duplicates(model)
     print_no_signal(model)
     model.columns_ = documents.columns
-    if held_out is not None:
-        model.held_out_ = held_out
     model.save(output)
     progress(f"Saved the model as {output}")
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from topyro.cli import options
-from topyro.cli.accuracy import Tally
 from topyro.cli.files import (
     DECIMALS,
     EmptyDocuments,
@@ -19,6 +18,7 @@ from topyro.cli.files import (
     pieces_for,
 )
 from topyro.cli.messages import progress
+from topyro.cli.scores import Tally
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import Fitted, unwrap
 from topyro.io import write_pieces

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from topyro.cli import options
-from topyro.cli.files import check_output, covariate_columns, covariates_for, read_for
-from topyro.cli.holding_out import groups_of, print_no_signal
+from topyro.cli.files import check_output, covariate_columns, covariates_for, groups_of, read_for
 from topyro.cli.messages import progress
+from topyro.cli.scores import print_no_signal
 from topyro.estimators.loading import load
 from topyro.io import typed_columns
 

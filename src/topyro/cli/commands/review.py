@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from topyro.cli import options
-from topyro.cli.files import DECIMALS, beside_rows, check_table_output, read_for
-from topyro.cli.holding_out import groups_of
+from topyro.cli.files import DECIMALS, beside_rows, check_table_output, groups_of, read_for
 from topyro.cli.messages import printable, progress
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import unwrap

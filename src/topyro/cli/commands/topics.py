@@ -8,8 +8,8 @@ import click
 
 from topyro.cli import options
 from topyro.cli.files import check_table_output
-from topyro.cli.holding_out import print_no_signal
 from topyro.cli.messages import printable
+from topyro.cli.scores import print_no_signal
 from topyro.corpus.labels import order_by_value
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import unwrap

@@ -174,7 +174,9 @@ def _refits(
             "classes are left to learn from."
         )
     for fold, rows in taught.items():
-        judge = template(fitted).set_params(random_state=int(rng.integers(2**31)))
+        judge = template(fitted).set_params(
+            random_state=int(rng.integers(2**31)), estimation_share=0.0
+        )
         judge.set_params(**dict.fromkeys(_NOT_FOR_JUDGES & judge.get_params(deep=False).keys()))
         if isinstance(judge.inference, PredictionConstrained):
             judge.set_params(inference=replace(judge.inference, estimation_share=0.0))

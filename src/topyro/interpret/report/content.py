@@ -30,7 +30,12 @@ _LONGEST_SETTING = 300
 
 
 def page_data(
-    given: Given, tested: Tested | None, held_out: Any, dates: Column | None, by: Column | None
+    given: Given,
+    tested: Tested | None,
+    leading: Tested | None,
+    held_out: Any,
+    dates: Column | None,
+    by: Column | None,
 ) -> Record:
     """Everything, with documents named by their position in the list of those quoted."""
     fitted, target, shown = given.fitted, given.target, Shown(given.fitted)
@@ -38,8 +43,10 @@ def page_data(
         "trend": dates and trend_record(given, shown, dates),
         "by": by and group_record(given, shown, by),
     }
-    effects, by_topic = _effects(given, shown)
+    effects, by_topic = _effects(given, shown, leading is not None and leading.is_set_aside)
     grid = target and grid_record(target, tested, held_out)
+    if grid and leading and tested:
+        grid["leads"] = leading.is_set_aside == tested.is_set_aside
     cells = grid["cells"] if grid else []
     sample = draw_sample(given, np.array([row for cell in cells for row in cell["documents"]]))
     topics = topic_records(shown, sample, ownership(fitted, by_topic).merged(shown.lines))
@@ -76,9 +83,9 @@ def page_data(
     }
 
 
-def _effects(given: Given, shown: Shown) -> tuple[Record | None, Any]:
-    """The target's effects, and the table for `ownership` if the fit has none of its own."""
-    if given.target is None or (found := target_evidence(given)) is None:
+def _effects(given: Given, shown: Shown, is_set_aside: bool) -> tuple[Record | None, Any]:
+    """The target's effects, and the table for `ownership` if they are not the fit's own."""
+    if given.target is None or (found := target_evidence(given, is_set_aside)) is None:
         return None, None
     (evidence, values), target = found, given.target
     words = {"words": shown.measured_words(evidence)}
@@ -91,7 +98,7 @@ def _effects(given: Given, shown: Shown) -> tuple[Record | None, Any]:
     members = target.members(values)
     table = by_class(shown.to_test(evidence), members, range(len(target.names)))
     record = effects_record(table, shown, "unseen document", members) | words | {"step": None}
-    if given.fitted.result.sample is not None:
+    if is_set_aside:
         return record, None
     return record, by_class(evidence, members, given.fitted.classes.tolist())
 

@@ -18,11 +18,11 @@ _SUREST_OF_EACH = 8
 _NAMES = {"p_adjusted": "p", "share_elsewhere": "elsewhere"}
 
 
-def target_evidence(given: Given) -> tuple[Evidence, np.ndarray] | None:
-    """The documents that the fit set aside, as in `effects(model)`, or else any new ones."""
+def target_evidence(given: Given, is_set_aside: bool) -> tuple[Evidence, np.ndarray] | None:
+    """The documents that the fit set aside, as in `effects(model)`, or else the new ones."""
     if given.target is None:
         return None
-    if (sample := given.fitted.result.sample) is not None:
+    if is_set_aside and (sample := given.fitted.result.sample) is not None:
         for caution in cautions(given.fitted.result):
             warn(str(caution), type(caution))
         return from_sample(sample), given.target.stored(sample.targets)

@@ -45,7 +45,7 @@ def grid_record(target: Target, tested: Tested | None, held_out: Any) -> Record 
     ]
     record = {name: value for name, value in grid._asdict().items() if name != "right"}
     source = held_out.source if stored or tested is None else tested.source
-    scores = (
+    scores: Record = (
         target.confusion(tested.values, tested.logits) if tested and not stored else vars(held_out)
     )
     by_bin = [scores.get(name, []) for name in ("bin_confidence", "bin_accuracy", "bin_sizes")]

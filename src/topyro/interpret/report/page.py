@@ -22,7 +22,7 @@ from topyro.interpret.report.content import page_data
 from topyro.interpret.report.given import Given, Sources, checked_covariates
 from topyro.interpret.report.records import Record
 from topyro.interpret.report.scores import Score, scores_of
-from topyro.interpret.report.tested import choose_tested
+from topyro.interpret.report.tested import choose_leading, choose_tested
 from topyro.interpret.templates import render
 from topyro.io.atomic import replacing
 from topyro.models.options import check_choice
@@ -83,13 +83,13 @@ def write_report(
     """
     fitted = unwrap(model, vocabulary)
     target = replace(fitted.target, column=_column_name(model, labels)) or None
-    held_out = held_out or stored_held_out(model)
+    stored = stored_held_out(model)
     for name, flag in {"unseen": unseen, "quotations": quotations, "mask": mask}.items():
         check_choice(name, flag, (True, False))
     if mask:
         # A model of counts, or one that was fitted without masks, has them among its words.
         fitted = replace(fitted, words=np.array(list(map(masked, fitted.words)), object))
-    if held_out is not None and not (target and target.suits(held_out)):
+    if (known := held_out or stored) and not (target and target.suits(known)):
         raise ValueError(
             "held_out is for other classes or another target. Compute it with evaluate(model, ...)."
         )
@@ -125,8 +125,9 @@ def write_report(
             mask=mask,
         )
         tested = choose_tested(given, target) if target else None
-        data = page_data(given, tested, held_out, dates, by)
-        scores = scores_of(given, target, tested, held_out) if target else []
+        leading, held_out = choose_leading(given, tested, held_out, stored)
+        data = page_data(given, tested, leading, held_out, dates, by)
+        scores = scores_of(given, target, leading, held_out) if target else []
         # The reader of the page is seldom the one who saw the terminal.
         cautions = {
             str(each.message): each.category
@@ -174,6 +175,7 @@ def _page(
         headline=summary.headline(fitted, target, score),
         score=score,
         other_scores=scores[1:],
+        stored=stored_held_out(given.model),
         covariates=vars(fitted.estimator).get("covariates_"),
         found=found,
         not_found=summary.not_found(data, target, found),

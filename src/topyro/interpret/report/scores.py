@@ -70,7 +70,8 @@ def scores_of(
     if held_out is not None:
         source, unseen = f"{held_out.source} that the model had not seen", True
     elif tested is not None:
-        held_out = target.score(tested.values, tested.logits, _training(given, tested))
+        training = _training(given, tested)
+        held_out = target.score(tested.values, tested.logits, training, tested.clusters)
         source, unseen = tested.source, tested.unseen
     else:
         return []

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topyro.evaluation.signal import FEWEST_FOR_SIGNAL
+from topyro.evaluation.scores import HeldOut
+from topyro.evaluation.signal import FEWEST_FOR_SIGNAL, no_signal
 from topyro.interpret.report.given import Given
 from topyro.targets import Target
 
 _MOST_UNPROVEN = 4000
+# `evaluate` also scores the few documents that are empty, or duplicates of training ones.
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,8 @@ class Tested:
         logits: The prediction.
         source: What the documents are, for a caption.
         unseen: Whether their labels played no part in those predictions.
+        clusters: Equal where documents are not independent, if that is known.
+        is_set_aside: Whether they are the documents that the fit set aside.
     """
 
     rows: np.ndarray
@@ -29,6 +34,8 @@ class Tested:
     logits: np.ndarray
     source: str
     unseen: bool
+    clusters: np.ndarray | None = None
+    is_set_aside: bool = False
 
 
 def choose_tested(given: Given, target: Target) -> Tested | None:
@@ -44,8 +51,31 @@ def choose_tested(given: Given, target: Target) -> Tested | None:
         rows = np.random.default_rng(0).permutation(np.flatnonzero(labels.known))[:_MOST_UNPROVEN]
     if not target.members(labels.values[rows]).any():
         return aside
-    logits = given.predict(rows).logits
-    return Tested(rows, labels.values[rows], logits, f"{len(rows):,} {source}", new is not None)
+    logits, source = given.predict(rows).logits, f"{len(rows):,} {source}"
+    clusters = None if new is None else new.clusters
+    return Tested(rows, labels.values[rows], logits, source, new is not None, clusters)
+
+
+def choose_leading(
+    given: Given, tested: Tested | None, asked: HeldOut | None, stored: HeldOut | None
+) -> tuple[Tested | None, HeldOut | None]:
+    """The one set of documents that the first screen quotes, and their score if it is known.
+
+    A score of documents that the page lacks gives way, unless it was `asked` for.
+    """
+    held_out, target = asked or stored, given.target
+    if target is None or tested is None or (aside := _set_aside(given, target)) is None:
+        return tested, held_out
+    if held_out is not None:
+        pair = map(target.as_scored, (aside.values, target.decide(aside.logits)))
+        is_same = np.isclose(target.metrics[0].function(*pair), held_out.measures[0].value, 1e-4)
+        if is_same and len(aside.rows) == held_out.n_documents:
+            return aside, held_out
+        if not tested.is_set_aside and _NEARLY_ALL <= len(tested.rows) / held_out.n_documents <= 1:
+            return tested, held_out
+    if asked is not None or no_signal(given.fitted.result.sample):
+        return aside, asked
+    return max(aside, tested, key=lambda each: len(each.rows)), None
 
 
 def _set_aside(given: Given, target: Target) -> Tested | None:
@@ -63,4 +93,4 @@ def _set_aside(given: Given, target: Target) -> Tested | None:
                 rows[entry] = places[fingerprint].pop(place)
                 break
     source = f"{len(rows):,} documents that were set aside, unseen by the model"
-    return Tested(rows, values, sample.logits.astype(float), source, True)
+    return Tested(rows, values, sample.logits.astype(float), source, True, sample.clusters, True)
