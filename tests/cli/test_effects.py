@@ -26,7 +26,8 @@ def test_a_formula_reads_typed_columns_and_groups(run, model, table):
     result = run("effects", model, data, "--formula", "desk + day", "--group", "by", "--csv")
     assert "only 6 independent groups" in result.stderr
     found, fitted = pd.read_csv(io.StringIO(result.stdout)), unwrap(topyro.load(model))
-    shares = ShareReader.of(fitted.result.topics, fitted.result.class_topics)(fitted.read(texts)[0])
+    reader = ShareReader.of(fitted.result.topics, fitted.result.class_topics, fitted.words)
+    shares = reader(fitted.read(texts)[0])
     design = np.column_stack([np.ones(120), labels == "law", labels == "sea", frame["day"]])
     expected = np.linalg.lstsq(design, shares)[0][1:].ravel()
     np.testing.assert_allclose(found["estimate"], expected, atol=1e-6)

@@ -189,7 +189,7 @@ def test_findings_are_saved_and_checked(model, tmp_path):
         "words": replace(sample.words, columns=sample.words.columns + 60),
     }.items():
         with_result(model, sample=replace(sample, **{name: value})).save(path)
-        with pytest.raises(topyro.ModelFileError, match=f"sample's {name}"):
+        with pytest.raises(topyro.ModelFileError, match=rf"sample\.{name}"):
             topyro.load(path)
 
 

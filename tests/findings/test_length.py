@@ -16,7 +16,7 @@ from scipy import sparse
 import topyro
 from topyro import interpret
 from topyro.evaluation.regression import LEVEL, Noise, compare
-from topyro.evaluation.shares import ShareReader, token_counts
+from topyro.evaluation.shares import ShareReader
 
 
 def documents(rng, topics, lengths, alpha=0.3):
@@ -114,5 +114,9 @@ def test_an_earlier_file_says_that_its_findings_depend_on_length(model):
             function(earlier)
 
 
-def test_weights_count_as_at_least_one_token_each():
-    assert token_counts(sparse.csr_array([[0.1, 0.2, 0], [3, 0, 1]])).tolist() == [2, 4]
+def test_phrases_are_not_read_and_a_weight_counts_as_a_token():
+    topics = np.array([[0.5, 0, 0.3, 0.2], [0, 0.9, 0.1, 0]])
+    reader = ShareReader.of(topics, np.ones((1, 2)), ["not", "好", "not good", "不好"])
+    counts = sparse.csr_array([[1, 3, 0, 0], [1, 3, 2, 1], [0.1, 0.3, 0, 0], [0, 0, 1, 0]])
+    assert_allclose(reader(counts), [[0.25, 0.75]] * 3 + [[0.5, 0.5]], atol=1e-9)
+    assert reader.lengths(counts).tolist() == [4, 4, 2, 1]

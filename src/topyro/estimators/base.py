@@ -193,6 +193,7 @@ class TopicEstimator(
             "calibrate": self._calibrates(),
             "earlier": earlier_fit(self.init),
             "seen_earlier": partial(seen_by_init, self.init, learned["vocabulary_"]),
+            "vocabulary": learned["vocabulary_"],
         }
 
         seed = self._seed()

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import fingerprints
-from topyro.evaluation.shares import ShareReader, token_counts
+from topyro.evaluation.shares import ShareReader
 from topyro.evaluation.signal import (
     FEWEST_FOR_SIGNAL,
     chance_of_agreement,
@@ -32,11 +32,17 @@ _MANY_IN_CLIQUES = 0.25
 
 
 def read_sample(
-    model: Model, fit: Fit, sample: Corpus, rows: np.ndarray, method: Any = None
+    model: Model,
+    fit: Fit,
+    sample: Corpus,
+    rows: np.ndarray,
+    method: Any = None,
+    vocabulary: Any = None,
 ) -> EstimationSample | None:
     """Read `sample` through `fit`, which is complete and calibrated, and has not seen it.
 
-    `rows` are the documents' numbers among those given to the estimator.
+    `rows` are the documents' numbers among those given to the estimator, and `vocabulary` tells
+    phrases from words.
     """
     usable = sample.labelled & (sample.lengths > 0)
     sample, rows = sample.take(usable), rows[usable]
@@ -45,7 +51,7 @@ def read_sample(
     no_words = sparse.csr_array((1, sample.n_words), dtype=np.float32)
     logits = predict(model, fit, sample.counts, method, sample.inputs).logits
     guess = predict(model, fit, no_words, method).logits.repeat(len(sample), axis=0)
-    reader, lengths = ShareReader.of(fit.topics, fit.class_topics), token_counts(sample.counts)
+    reader = ShareReader.of(fit.topics, fit.class_topics, vocabulary)
     targets, words = sample.labels, most_relevant(fit)
     members = sample.kind.membership(targets, sample.n_classes).T.toarray() > 0
     weights = sample.weights
@@ -70,14 +76,14 @@ def read_sample(
         clusters=clusters,
         fingerprints=fingerprints(sample.counts),
         logits=logits.astype(np.float32),
-        words=weigh_words(fit, sample.counts, members, weights, clusters),
+        words=weigh_words(fit, reader, sample.counts, members, weights, clusters),
         loss=-mean(log_likelihood(logits, targets)),
         baseline_loss=-mean(log_likelihood(guess, targets)),
         accuracy=mean(decided == targets) if scores_classes else None,
         p_value=chance_of_agreement(log_likelihood, logits, targets, weights, clusters),
         rows=rows,
         reading=ShareReading(
-            lengths=lengths,
+            lengths=reader.lengths(sample.counts),
             token_covariance=reader.token_covariance,
             top_words=words,
             top_probabilities=np.take_along_axis(fit.topics, words, axis=1),

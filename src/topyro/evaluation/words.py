@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from topyro.evaluation.regression import Noise, compare
-from topyro.evaluation.shares import token_counts
+from topyro.evaluation.shares import ShareReader
 from topyro.inference.records import WordEvidence
 from topyro.inference.results import Fit
 
@@ -37,17 +37,20 @@ def distinctive_words(fit: Fit, number: int, n: int) -> tuple[np.ndarray, np.nda
 
 def weigh_words(
     fit: Fit,
+    reader: ShareReader,
     counts: sparse.csr_array,
     members: np.ndarray,
     weights: np.ndarray,
     clusters: np.ndarray,
 ) -> WordEvidence:
     """Test the candidates of `fit` on unseen `counts`. `members` is documents x classes."""
-    by_word, lengths = counts.tocsc(), counts.sum(axis=1)[:, None].astype(float)
-    rows, tokens = [], token_counts(counts)
+    by_word, tokens, rows = counts.tocsc(), reader.lengths(counts), []
+    totals = by_word[:, reader.columns].sum(axis=1, dtype=float)[:, None]
     for number, inside in enumerate(members.T):
         columns = distinctive_words(fit, number, N_CANDIDATES)[0]
-        shares = by_word[:, columns].toarray() / lengths
+        # A phrase has one place fewer than a word has, which matters in a short document.
+        places = np.where(np.isin(columns, reader.columns), totals, np.maximum(totals - 1, 1))
+        shares = np.minimum(by_word[:, columns].toarray() / np.maximum(places, _TINY), 1)
         noise = Noise(tokens, shares.mean(axis=0) * (1 - shares.mean(axis=0)))
         means, found = compare(shares, inside, weights, clusters, noise)
         rows.append((columns, *means, found.p_value[0]))

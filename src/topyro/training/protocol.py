@@ -44,6 +44,7 @@ def train(
     calibrate: bool,
     earlier: Fit | None = None,
     seen_earlier: Callable[[Corpus], np.ndarray] | None = None,
+    vocabulary: np.ndarray | None = None,
 ) -> tuple[Fit, Corpus]:
     """Fit `model` by `method`. Also returns the documents that have a weight, with their groups.
 
@@ -56,6 +57,7 @@ def train(
         calibrate: Whether to fit the probabilities.
         earlier: The fit that the topics start from, if there is one.
         seen_earlier: Marks the documents whose targets that fit saw. They are no evidence.
+        vocabulary: The word of each column, if known.
     """
     seen = None
     if given.n_classes or estimation_share:
@@ -84,7 +86,8 @@ def train(
         run, unseen = method.begin(key, model, split), gathered(workers, corpus.take(aside))
         scored = run.cross_fitted() if calibrate else []
         first = _calibrated(model, run.fit, scored, run.fit) if calibrate else run.fit
-        sample = read_sample(model, first, unseen, workers.joined(rows[aside]), method.inference)
+        numbers = workers.joined(rows[aside])
+        sample = read_sample(model, first, unseen, numbers, method.inference, vocabulary)
         fit = run.refit(corpus, aside)
 
     if calibrate:

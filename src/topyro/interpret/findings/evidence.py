@@ -12,7 +12,7 @@ from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.posterior.at_draws import Reading
 from topyro.evaluation.regression import Estimates, Noise, over_draws, regress
-from topyro.evaluation.shares import ShareReader, token_counts
+from topyro.evaluation.shares import ShareReader
 from topyro.exceptions import (
     FewGroupsWarning,
     LeakageWarning,
@@ -163,7 +163,11 @@ def from_documents(
     clusters, weights = known.duplicates.joined(groups), check_weights(sample_weight, n)
     stored, seen, empty = known.set_aside, known.seen & ~known.set_aside, known.empty
     # A covariate that shaped the topics would seem to have an effect on them.
-    reader = ShareReader.of((result.without_covariates or result).topics, result.class_topics)
+    reader = ShareReader.of(
+        (result.without_covariates or result).topics,
+        result.class_topics,
+        fitted.estimator.vocabulary_,
+    )
     shares, covariance = np.zeros((n, fitted.n_topics)), reader.token_covariance
     shares[known.new] = reader(counts[known.new])
     if result.sample is not None and stored.any():
@@ -179,7 +183,7 @@ def from_documents(
             "use plain LDA.",
             LeakageWarning,
         )
-    lengths = token_counts(counts)
+    lengths = reader.lengths(counts)
     found = Evidence(np.arange(n), shares, weights, clusters, stored, lengths, covariance)
     found = found.take(weights > 0)
     found = found.without(empty[found.rows], "hold none of the model's words")
@@ -197,7 +201,8 @@ def _at_draws(fitted: Fitted, counts: sparse.csr_array, n_draws: int) -> np.ndar
     check_size("The table of draws", shape, "Take fewer draws.", 2)
     corpus = Corpus.without_labels(counts)
     draws = Reading(own.model_, fit, own.inference_, corpus, None, own.n_jobs).draws(n_draws)
-    readers = (ShareReader.of(draws.fit_at(i).topics, fit.class_topics) for i in range(n_draws))
+    drawn = (draws.fit_at(number).topics for number in range(n_draws))
+    readers = (ShareReader.of(topics, fit.class_topics, own.vocabulary_) for topics in drawn)
     return np.stack([reader(counts) for reader in readers], axis=1)
 
 
