@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -57,6 +57,9 @@ class Proportions(Part):
     """theta ~ Dirichlet(alpha). Its branch of the parameters is alpha, beside any sites."""
 
     n_topics: int
+
+    # Whether `first_values` has fitted the sites to the words, so that gradients leave them.
+    has_closed_form: ClassVar[bool] = False
 
     def prior(self, params: Params) -> DocumentPrior:
         """What the E-step takes."""
