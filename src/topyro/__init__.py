@@ -33,6 +33,7 @@ from topyro.inference.variational_em.method import VariationalEM
 from topyro.io import DataFileError, Documents, read_documents
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
+from topyro.models.parts.logistic_normal import LogisticNormal
 from topyro.models.parts.proportions import DirichletRegression
 from topyro.models.responses import Ordinal, Response
 from topyro.models.specs import DiscModel, LogisticModel
@@ -76,6 +77,7 @@ __all__ = [
     "LengthWarning",
     "LogisticLDA",
     "LogisticModel",
+    "LogisticNormal",
     "ModelFileError",
     "MonteCarloEM",
     "NoSignalWarning",

@@ -17,6 +17,7 @@ from topyro.inference.variational_em.method import VariationalEM
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
 from topyro.models.parts.emissions import TopicPrior
+from topyro.models.parts.logistic_normal import LogisticNormal
 from topyro.models.parts.proportions import DirichletRegression
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (
@@ -45,6 +46,7 @@ BUILT_INS: dict[str, type] = {
     "held_out": HeldOut,
     "learned_transform": LearnedTransform,
     "logistic_model": LogisticModel,
+    "logistic_normal": LogisticNormal,
     "measure": Measure,
     "monte_carlo_em": MonteCarloEM,
     "nuts": NUTS,
