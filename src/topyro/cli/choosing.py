@@ -15,7 +15,7 @@ from topyro.estimators.supervised_lda import SupervisedLDA
 from topyro.exceptions import LabelWarning, warn
 from topyro.io.topic_files import read_seeds
 from topyro.models.parts.proportions import DirichletRegression
-from topyro.targets import KINDS, Target
+from topyro.targets import KINDS, Classes, Target
 from topyro.targets.base import Reading
 
 _OF_THE_TARGET = ("balanced", "order", "tag_separator")
@@ -55,7 +55,7 @@ class Choice:
                 raise click.UsageError(f"--model {self.model} cannot use {_flag(name)}{cause}.")
             if name in _OF_THE_TARGET and name not in self.kind.flags:
                 raise click.UsageError(f"--target {self._target} cannot use {_flag(name)}.")
-        if self.model == "disc" and self._target != "class":
+        if self.model == "disc" and self.kind is not Classes:
             raise click.UsageError(f"--target {self.target} needs --model logistic, the default.")
         if self.class_topics == self.shared_topics == 0:
             raise click.UsageError("--class-topics and --shared-topics cannot both be 0.")

@@ -28,7 +28,7 @@ seed_option = click.option(
     type=click.IntRange(0, 2**32 - 1),
     default=0,
     show_default=True,
-    help="Seeds the fit and the choice of held-out rows.",
+    help="Seeds the fit.",
 )
 table_option = click.option(
     "-o",

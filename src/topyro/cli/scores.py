@@ -87,7 +87,7 @@ class Tally:
     def __init__(self, target: Target) -> None:
         self.target, self.n_decided = target, 0
         self.labels: list[Any] = []
-        self.guesses: list[Any] = []
+        self.guesses: list[np.ndarray] = []
         self.decided: list[bool] = []
 
     def add(self, table: pd.DataFrame, labels: list[Any] | None) -> None:
@@ -95,13 +95,17 @@ class Tally:
         self.n_decided += sum(decided)
         if labels is not None and self.target:
             self.labels += labels
-            self.guesses += list(table.get("best_guess", table["prediction"]))
+            guesses = list(table.get("best_guess", table["prediction"]))
+            self.guesses.append(self.target.read(guesses, len(guesses)).values)
             self.decided += decided
 
     def show_decided(self, n_rows: int) -> None:
         line = f"Decided {self.n_decided:,} of {n_rows:,} rows ({self.n_decided / n_rows:.0%})"
-        truth, guesses = self._read()
-        if len(right := (truth.values == guesses)[truth.known & np.array(self.decided, bool)]):
+        right = np.array([])
+        if self.labels:
+            truth, guesses = self._read()
+            right = (truth.values == guesses)[truth.known & np.array(self.decided)]
+        if len(right):
             line += f". Precision: {right.mean():.3f} (on {len(right):,} documents)"
         click.echo(line, err=True)
 
@@ -119,5 +123,4 @@ class Tally:
             click.echo(f"{name[0].upper()}{name[1:]}: {result}", err=True)
 
     def _read(self) -> tuple[Labels, np.ndarray]:
-        truth, guesses = (self.target.read(y, len(y)) for y in (self.labels, self.guesses))
-        return truth, guesses.values
+        return self.target.read(self.labels, len(self.labels)), np.concatenate(self.guesses)

@@ -131,9 +131,9 @@ class Numbers(Target):
         if sample is None or sample.targets.ndim > 1:
             raise ValueError(
                 "An interval comes from the errors in one number on documents that were set aside, "
-                "and this fit has none. Use the default method, with an estimation_share above 0."
+                "and this fit has none. Fit with an estimation_share above 0."
             )
-        truth = self._in_units(sample.targets)
+        truth = self.stored(sample.targets)
         # A model from a file of format 2 knows only the targets that it set aside.
         limits = vars(self.estimator).get("target_range_", (truth.min(), truth.max()))
         predicted, new = self.decide(sample.logits), self.decide(logits)

@@ -58,7 +58,7 @@ def review(
     """List DATA's labelled rows with the most doubtful label first, and suggest another.
 
     MODEL is fitted again five times, so that each row is judged by a model that saw neither it nor
-    its copies. That takes about three times as long as `fit`. The pairs of classes that are most
+    its copies. That takes several times as long as `fit`. The pairs of classes that are most
     often confused are named on stderr.
 
     \b
