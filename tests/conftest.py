@@ -14,7 +14,7 @@ from topyro.models.parts.outcome import BayesRule, Outcome
 # The tests of the kernels, as users get them, and those that compute for longer than they compile.
 OPTIMISED = {"kernels", "samplers", "test_arviz_export.py"}
 # These fit the defaults to corpora so small that a usual minibatch would be nearly all padding.
-SMALL_MINIBATCHES = {"cli", "test_docs.py", "test_examples.py"}
+SMALL_MINIBATCHES = {"cli", "test_pairings.py", "test_docs.py", "test_examples.py"}
 SLOWEST = {"test_arviz_export.py", "test_devices.py", "test_pairings.py", "test_scikit_learn.py"}
 # Under JAX 0.10, XLA's older code generator compiles in a third of the time.
 QUICK_EMITTERS = "--xla_cpu_use_fusion_emitters=false"

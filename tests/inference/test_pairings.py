@@ -1,46 +1,50 @@
-"""Each cell of the table in docs/methods.md."""
+"""Each cell of the table in docs/methods.md. A "yes" must recover something that needs its part.
+
+Documents mix two planted topics, so a fit has almost nowhere else to land. Checks read topics by
+their words and not by their numbers, except where the part decides the numbers.
+"""
 
 import re
+from functools import partial
 from pathlib import Path
 
+import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
-import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
-from quick_models import CONSTRAINED
-from toy_data import CLASSES, TOPICS, labelled_counts
+from scipy.special import logit
 
 import topyro
-from topyro.kernels.topic_maps import BlockMap
 
-X, Y = labelled_counts()
-
-
-def own_head(assignment, n_classes):
-    prior = dist.Laplace(0, 3).expand([assignment.shape[-1], n_classes]).to_event()
-    return assignment @ numpyro.sample("weights", prior)
-
-
-def own_transform(blocks):
-    leak = numpyro.sample("leak", dist.Beta(1.0, 9.0))
-    return (1 - leak) * blocks + leak / blocks.shape[1]
+N = 200
+WORDS = [f"w{i}" for i in range(60)]
+THEMES = np.kron(np.eye(3), np.ones(20))
+TOPICS = (THEMES + 0.002) / (THEMES + 0.002).sum(axis=1, keepdims=True)
+# Four kinds of document, which give the first topic none, a third, two thirds and all of the words.
+STEP = np.arange(N) % 4
+SHARE = STEP / 3
+HIGH = STEP >= 2
 
 
-PARTS = {
-    "your head": own_head,
-    "your transform": own_transform,
-    "FixedTransform": topyro.FixedTransform(0.94 * BlockMap(3, 1, 3).dense() + 0.01),
+def documents(seed, *shares, length=80):
+    rng = np.random.default_rng(seed)
+    return np.array([rng.multinomial(length, row @ TOPICS) for row in np.column_stack(shares)])
+
+
+X, NEW = (documents(seed, SHARE, 1 - SHARE, 0 * SHARE) for seed in (0, 1))
+# For DiscLDA, each of two classes mixes a theme of its own with the third.
+OWN = np.random.default_rng(0).uniform(0.1, 1, N)
+X_OWN, NEW_OWN = (documents(seed, OWN * ~HIGH, OWN * HIGH, 1 - OWN) for seed in (0, 1))
+
+METHODS = {
+    "VariationalEM": topyro.VariationalEM(),
+    "PredictionConstrained": topyro.PredictionConstrained(n_start_passes=8, max_topic_rounds=1),
+    "Gibbs": topyro.Gibbs(n_burn_in=50, n_draws=5),
+    "MonteCarloEM": topyro.MonteCarloEM(n_start_sweeps=50, n_refit_sweeps=10, max_iter=3),
+    "SVI": topyro.SVI(),
+    "NUTS": topyro.NUTS(n_chains=1, n_warmup=60, n_draws=10, max_tree_depth=4),
 }
-METHODS = [
-    topyro.VariationalEM(max_iter=2, tol=0),
-    CONSTRAINED,
-    topyro.Gibbs(n_burn_in=10, n_draws=2),
-    topyro.MonteCarloEM(n_start_sweeps=10, n_refit_sweeps=2, n_epochs=1, max_iter=1),
-    topyro.SVI(n_epochs=10, tol=0),
-    topyro.NUTS(n_chains=1, n_warmup=30, n_draws=5, max_tree_depth=4),
-]
 
 
 def cells():
@@ -57,44 +61,196 @@ def cells():
 CELLS = cells()
 
 
-OPTIONS = {
-    "no head": {},
-    "tags": {},
-    "a number": {},
-    "Ordinal": {"response": topyro.Ordinal(list(CLASSES))},
-    "prevalence": {"prevalence": topyro.DirichletRegression()},
-    "seed_words": {"seed_words": {"first": ["w0", "w1"]}},
-    "init": {"init": TOPICS},
-}
-TARGETS = {"tags": (Y[:, None] == CLASSES).astype(int), "a number": X[:, :10].sum(axis=1)}
+def fit(model, method, counts, y=None, covariates=None, **options):
+    sizes = (1, 1) if model == "DiscLDA" else (2,)
+    estimator = getattr(topyro, model)(*sizes, inference=METHODS[method], random_state=0, **options)
+    if "calibrate" in estimator.get_params():
+        estimator.set_params(calibrate=False)
+    return estimator.fit(counts, y, vocabulary=WORDS, covariates=covariates)
 
 
-def fit(model, variant, method):
-    seam, sizes = ("topic_transform", (1, 3)) if model == "DiscLDA" else ("head", (6,))
-    options = OPTIONS.get(variant)
-    if options is None:
-        options = {seam: PARTS.get(variant) or getattr(topyro, variant)()}
-    inference = next(m for m in METHODS if type(m).__name__ == method)
-    estimator = getattr(topyro, model)(*sizes, inference=inference, random_state=0, **options)
-    return estimator.fit(
-        X,
-        TARGETS.get(variant, Y),
-        vocabulary=[f"w{i}" for i in range(60)],
-        covariates=pd.DataFrame({"odd": np.arange(120) % 2}) if variant == "prevalence" else None,
+def themes(model):
+    """The planted topic that each fitted one is closest to."""
+    return (model.components_ @ THEMES.T).argmax(axis=1).tolist()
+
+
+def first_share(model, counts, **covariates):
+    return model.transform(counts, **covariates) @ model.components_ @ THEMES[0]
+
+
+def no_head(fit):
+    model = fit(X)
+    assert np.abs(first_share(model, NEW) - SHARE).mean() < 0.12
+
+
+def unit_sphere_head(fit):
+    model = fit(X, HIGH, head=topyro.UnitSphereHead())
+    assert model.score(NEW, HIGH) > 0.7
+    low, high = model.head_params_["class_centres"][:, np.argsort(themes(model))]
+    gap = high / np.linalg.norm(high) - low / np.linalg.norm(low)
+    assert gap[0] > 0.3 and gap[1] < -0.3
+
+
+def softmax_head(fit):
+    """The boundary is steep and far from the middle, which takes free weights."""
+    model, y = fit(X, STEP == 3, head=topyro.SoftmaxHead()), STEP == 3
+    chances = model.predict_proba(NEW)[:, 1]
+    assert chances[y].mean() - chances[STEP == 2].mean() > 0.5
+
+
+def mixture_head(fit):
+    """The classes alternate along a line, so a flat boundary gets three quarters at most."""
+    model = fit(X, STEP % 2, head=topyro.GaussianMixtureHead(n_centres=2))
+    assert model.score(NEW, STEP % 2) > 0.85
+
+
+def bent_head(assignment, n_classes):
+    bend, level = numpyro.sample("bend", dist.Normal(0, 30).expand([2]).to_event())
+    return jnp.outer(10 * bend * assignment.prod(axis=-1) + level, jnp.arange(n_classes))
+
+
+def own_head(fit):
+    """One class lies between two halves of the other."""
+    mixed = np.isin(STEP, (1, 2))
+    model = fit(X, mixed, head=bent_head)
+    assert model.score(NEW, mixed) > 0.85
+    assert model.head_params_["bend"][0] > 0
+
+
+def ordinal(fit):
+    """One score moves all the cumulative log odds alike, in an order that is not the alphabet's."""
+    order = ["poor", "fair", "good", "best"]
+    noisy = np.clip(STEP + np.random.default_rng(0).choice([-1, 0, 0, 1], N), 0, 3)
+    model = fit(X, np.array(order)[noisy], response=topyro.Ordinal(order))
+    chances = model.predict_proba(NEW)[:, [list(model.classes_).index(name) for name in order]]
+    assert np.corrcoef(chances @ np.arange(4), STEP)[0, 1] > 0.85
+    gaps = np.diff(logit(chances.astype(float).cumsum(axis=1)[:, :3]), axis=1)
+    assert np.ptp(gaps, axis=0).max() < 0.02
+
+
+def tags(fit):
+    """Half of the documents have both tags."""
+    y = np.column_stack([STEP > 0, STEP < 3]).astype(int)
+    assert (fit(X, y).predict(NEW) == y).all(axis=1).mean() > 0.8
+
+
+def number(fit):
+    y = 1000 + 60 * SHARE
+    model = fit(X, y + np.random.default_rng(0).normal(0, 5, N))
+    assert np.abs(model.predict(NEW) - y).mean() < 8  # the mean would be off by 20
+
+
+def prevalence(fit):
+    """Most documents are too short to tell their topics, and the covariate tells them."""
+    short = documents(2, SHARE, 1 - SHARE, 0 * SHARE, length=3)
+    counts = np.where(np.arange(N)[:, None] < N // 5, X, short)
+    model = fit(counts, HIGH, {"step": STEP}, prevalence=topyro.DirichletRegression())
+    one_of_each = np.eye(60)[[0, 0]] + np.eye(60)[20]
+    low, high = model.transform(one_of_each, covariates={"step": [0, 3]})[:, themes(model).index(0)]
+    assert high - low > 0.2
+
+
+def seed_words(fit):
+    """Two fits differ only in the seeds, so one of them is out of order if those are ignored."""
+    for order in ([0, 1], [1, 0]):
+        seeds = {f"theme {k}": WORDS[20 * k : 20 * k + 3] for k in order}
+        assert themes(fit(X, HIGH, seed_words=seeds)) == order
+
+
+def init(fit):
+    for order in ([0, 1], [1, 0]):
+        assert themes(fit(X, HIGH, init=TOPICS[order])) == order
+
+
+# The classes own topics 2 and 0, and share topic 1. The blocks would give them 0 and 1.
+TURNED = np.eye(3)[[[2, 1], [0, 1]]].swapaxes(1, 2)
+
+
+def owned_themes(model, topics):
+    """For each class's topic, how much more it has of that class's theme than of the other's."""
+    weights = model.components_[topics] @ THEMES[:2].T
+    return weights.diagonal() - weights[:, ::-1].diagonal()
+
+
+def block_transform(fit):
+    for y, topics in ((HIGH, [0, 1]), (~HIGH, [1, 0])):
+        model = fit(X_OWN, y, topic_transform=topyro.BlockTransform())
+        assert owned_themes(model, topics).min() > 0.3
+        assert model.score(NEW_OWN, y) > 0.85
+
+
+def fixed_transform(fit):
+    model = fit(X_OWN, HIGH, topic_transform=topyro.FixedTransform(TURNED))
+    assert owned_themes(model, [2, 0]).min() > 0.3
+    assert model.score(NEW_OWN, HIGH) > 0.85
+
+
+def apart(model):
+    """How far the two classes' T differ, from 0 to 1."""
+    return np.abs(np.subtract(*model.transform_matrix_)).sum(axis=0).max() / 2
+
+
+def learned_transform(fit):
+    """T starts with the classes 0.1 apart, and the documents pull them further."""
+    model = fit(X_OWN, HIGH, topic_transform=topyro.LearnedTransform(smoothing=0.9))
+    assert apart(model) > 0.2
+    assert model.score(NEW_OWN, HIGH) > 0.85
+
+
+def dirichlet_transform(fit):
+    """The prior has the classes 0.4 apart. The documents outweigh a light one, but no heavy one."""
+    light, heavy = (
+        fit(X_OWN, HIGH, topic_transform=topyro.DirichletTransform(weight, 0.6, TURNED))
+        for weight in (30, 1e6)
     )
+    assert apart(light) > 0.6
+    assert np.abs(heavy.transform_matrix_ - (0.4 * TURNED + 0.2)).max() < 0.1
+    assert light.score(NEW_OWN, HIGH) > 0.85
+
+
+def leaky(blocks):
+    leak = numpyro.sample("leak", dist.Beta(6.0, 4.0))
+    return (1 - leak) * TURNED + leak / 3
+
+
+def own_transform(fit):
+    """The prior expects a leak of 0.6, and the documents have none."""
+    model = fit(X_OWN, HIGH, topic_transform=leaky)
+    assert apart(model) > 0.6
+    assert owned_themes(model, [2, 0]).min() > 0.3
+
+
+RECOVERIES = {
+    "no head": no_head,
+    "UnitSphereHead": unit_sphere_head,
+    "SoftmaxHead": softmax_head,
+    "GaussianMixtureHead": mixture_head,
+    "your head": own_head,
+    "Ordinal": ordinal,
+    "tags": tags,
+    "a number": number,
+    "prevalence": prevalence,
+    "seed_words": seed_words,
+    "init": init,
+    "BlockTransform": block_transform,
+    "FixedTransform": fixed_transform,
+    "LearnedTransform": learned_transform,
+    "DirichletTransform": dirichlet_transform,
+    "your transform": own_transform,
+}
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("model", "variant", "method"), [c for c in CELLS if CELLS[c]])
-def test_a_pairing_fits(model, variant, method):
-    assert_allclose(fit(model, variant, method).transform(X).sum(axis=1), 1, rtol=1e-5)
+def test_a_pairing_recovers_what_needs_its_part(model, variant, method):
+    RECOVERIES[variant](partial(fit, model, method))
 
 
 @pytest.mark.parametrize(("model", "variant", "method"), [c for c in CELLS if not CELLS[c]])
 def test_a_refusal_comes_at_once_and_names_a_method_that_fits(model, variant, method, compilations):
     with pytest.raises(ValueError, match=r"topyro\.\w+") as refusal:
-        fit(model, variant, method)
+        RECOVERIES[variant](partial(fit, model, method))
     assert compilations == []
     named = re.findall(r"topyro\.(\w+)\(", str(refusal.value))
     assert any(CELLS.get((model, variant, name)) for name in named)
