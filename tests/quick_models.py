@@ -7,18 +7,19 @@ from topyro import LDA, SVI, DiscLDA, Gibbs, LogisticLDA, PredictionConstrained,
 CONSTRAINED = PredictionConstrained(n_start_passes=8, round_size=5, max_topic_rounds=1)
 GIBBS = Gibbs(n_burn_in=30, n_draws=10)
 
+# Under a named method, calibration would cost a second fit.
 QUICK = {
     "lda-em": LDA(6),
     "lda-gibbs": LDA(6, inference=GIBBS),
     "lda-svi": LDA(6, inference=SVI()),
     "logistic-published": LogisticLDA.as_published(6),
-    "logistic-em": LogisticLDA(6, inference=VariationalEM()),
-    "logistic-gibbs": LogisticLDA(6, inference=GIBBS),
-    "logistic-svi": LogisticLDA(6, inference=SVI()),
+    "logistic-em": LogisticLDA(6, inference=VariationalEM(), calibrate=False),
+    "logistic-gibbs": LogisticLDA(6, inference=GIBBS, calibrate=False),
+    "logistic-svi": LogisticLDA(6, inference=SVI(), calibrate=False),
     "logistic-constrained": LogisticLDA(6, inference=CONSTRAINED),
     "disc-published": DiscLDA.as_published(1, 3, inference=GIBBS),
-    "disc-em": DiscLDA(1, 3, inference=VariationalEM()),
-    "disc-svi": DiscLDA(1, 3, inference=SVI()),
+    "disc-em": DiscLDA(1, 3, inference=VariationalEM(), calibrate=False),
+    "disc-svi": DiscLDA(1, 3, inference=SVI(), calibrate=False),
     "disc-constrained": DiscLDA(1, 3, inference=CONSTRAINED),
 }
 

@@ -22,6 +22,7 @@ def run_example(tmp_path, monkeypatch):
     return lambda name: runpy.run_path(str(EXAMPLES / name), run_name="__main__")
 
 
+@pytest.mark.slow
 def test_grid_search(run_example, capsys):
     assert run_example("grid_search.py")["accuracy"] > 0.75
     assert "court" in capsys.readouterr().out

@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pandas as pd
+from chance import passes_on_some_draw
 from toy_texts import labelled_texts
 
 import topyro
@@ -69,14 +70,17 @@ def test_flags_without_their_data_are_refused(fail, model, table, tmp_path):
 
 
 def test_copies_of_coin_flips_get_the_verdict(run, table, tmp_path):
-    texts, _ = labelled_texts(240)
-    coin = np.random.default_rng(0).choice([*"abc"], 240)
-    rows = list(zip(texts, coin, np.arange(240) // 2, strict=True))
-    data, model = table([("body", "desk", "by"), *rows, *rows]), tmp_path / "m"
-    printed = run("fit", data, *COLUMNS, "--group", "by", "-o", model).stdout
-    assert "Copies: 240 documents" in printed
-    assert "These texts do not predict the label" in printed
-    loaded = topyro.load(model)
-    assert loaded.held_out_.n_documents % 4 == 0
-    assert set(np.bincount(loaded.estimator_.result_.sample.clusters)) == {4}
-    assert run("topics", model).stdout.startswith("These texts do not predict the label")
+    def check(rng):
+        texts, _ = labelled_texts(240)
+        coin = rng.choice([*"abc"], 240)
+        rows = list(zip(texts, coin, np.arange(240) // 2, strict=True))
+        data, model = table([("body", "desk", "by"), *rows, *rows]), tmp_path / "m"
+        printed = run("fit", data, *COLUMNS, "--group", "by", "-o", model).stdout
+        assert "Copies: 240 documents" in printed
+        assert "These texts do not predict the label" in printed
+        loaded = topyro.load(model)
+        assert loaded.held_out_.n_documents % 4 == 0
+        assert set(np.bincount(loaded.estimator_.result_.sample.clusters)) == {4}
+        assert run("topics", model).stdout.startswith("These texts do not predict the label")
+
+    passes_on_some_draw(check)

@@ -7,6 +7,7 @@ import jax
 import matplotlib
 import numpy as np
 import pytest
+from chance import most_errors
 from matplotlib import pyplot
 from scipy import sparse
 
@@ -15,6 +16,8 @@ from topyro.diagnostics import to_arviz
 from topyro.diagnostics.label_likelihood import DITHER, fit_at
 from topyro.inference.prediction import predict
 from topyro.inference.results import Calibration, Posterior
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 STUDY = runpy.run_path(str(ROOT / "examples/transform_coverage.py"))
@@ -53,14 +56,13 @@ def data(sampled):
     return sampled.to_arviz(X, y, thin=5)
 
 
-@pytest.mark.slow
 def test_gibbs_chains_agree_only_once_aligned_and_match_nuts(sampled):
     nuts = estimator(topyro.NUTS(n_chains=2, n_warmup=400, n_draws=1500, target_acceptance=0.85))
     found = STUDY["compare_with_nuts"](sampled.result_, nuts.result_, TRUTH)
     assert found["largest R-hat, Gibbs aligned"] < 1.05
     assert found["largest R-hat, Gibbs unaligned"] > 1.3
     assert found["largest R-hat, NUTS aligned"] < 1.05
-    assert found["largest gap, in standard errors"] < 4
+    assert found["largest gap, in standard errors"] < most_errors(TRUTH["topics"].size + 24)
     assert found["largest gap between means"] < 0.02
     assert nuts.result_.converged
     statistics = nuts.to_arviz(log_likelihood=False).sample_stats
@@ -161,7 +163,6 @@ def test_a_large_model_exports_few_variables_unless_asked():
     assert asked.posterior["topics"].shape[-1] == 30_000 and "transform" in asked.posterior
 
 
-@pytest.mark.slow
 def test_draws_from_a_guide_are_marked():
     model = topyro.LogisticModel(n_words=20, n_topics=4, n_classes=2, head=topyro.SoftmaxHead())
     fit = topyro.SVI(posterior=True, n_epochs=4, n_draws=8).fit(jax.random.key(0), model, CORPUS)
@@ -190,7 +191,6 @@ def test_bad_options_are_named(sampled, option):
         sampled.to_arviz(**option)
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 def test_the_example_compares_two_models(capsys):
     runpy.run_path(str(ROOT / "examples/check_posterior.py"), run_name="__main__")

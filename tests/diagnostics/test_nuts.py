@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import numpyro
 import pytest
+from chance import most_errors
 from numpyro.diagnostics import effective_sample_size
 from numpyro.infer.util import log_density
 from scipy import sparse, stats
@@ -93,14 +94,14 @@ def test_the_program_sums_out_the_discrete_variables(model):
 def test_one_topic_has_the_conjugate_posterior_also_where_the_prior_is_sparse():
     corpus = topyro.Corpus.from_counts([[6, 1, 0], [0, 2, 0]], sample_weight=[1, 3])
     model = topyro.LogisticModel(n_words=3, n_topics=1, topic_word_prior=0.05)
-    method = topyro.NUTS(n_chains=1, n_warmup=200, n_draws=1500, target_acceptance=0.98)
+    method = topyro.NUTS(n_chains=1, n_warmup=200, n_draws=2000, target_acceptance=0.98)
     posterior = method.fit(jax.random.key(0), model, corpus).posterior
     draws, exact = posterior.draws["topics"][:, :, 0], np.array([6.05, 7.05, 0.05])
     # Stick-breaking in float32 could not reach the third word's lower half.
     for level in (0.25, 0.5, 0.9):
         below = (draws < stats.beta.ppf(level, exact, exact.sum() - exact)).astype(float)
         error = np.sqrt(level * (1 - level) / effective_sample_size(below))
-        assert (np.abs(below.mean(axis=(0, 1)) - level) < 4 * error).all()
+        assert (np.abs(below.mean(axis=(0, 1)) - level) < most_errors(9) * error).all()
         assert error.max() < 0.06
     depth, n_steps = posterior.stats["tree_depth"], posterior.stats["n_steps"]
     assert ((2 ** (depth - 1) <= n_steps) & (n_steps < 2**depth)).all()

@@ -40,6 +40,7 @@ def test_an_odd_corpus_gives_distributions(model, case):
         assert_allclose(rows.sum(axis=1), 1, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model", [LogisticLDA.as_published(500, inference=EM), DiscLDA(1, 1, inference=EM)]
 )

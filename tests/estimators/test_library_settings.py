@@ -57,6 +57,7 @@ def test_a_guides_centre_is_the_same_however_its_factor_is_wrapped():
     assert_allclose(_centre({"type": "sample", "value": None, "fn": factor}), np.ones(3))
 
 
+@pytest.mark.slow
 def test_nuts_runs_under_x64():
     method = topyro.NUTS(n_chains=1, n_warmup=5, n_draws=4, max_tree_depth=2)
     model = topyro.LogisticModel(n_words=X.shape[1], n_topics=3, n_classes=3)

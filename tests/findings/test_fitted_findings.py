@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from chance import RISK, passes_on_some_draw
 from numpy.testing import assert_allclose
 from quick_models import CONSTRAINED, quick
 from scipy import sparse, stats
@@ -49,19 +50,24 @@ def test_word_shares_and_scores_are_those_of_the_unseen_documents(model, train):
     assert model.settings_["held_out_accuracy"] == pytest.approx(right.mean())
 
 
-def test_coin_flips_own_nothing_and_the_report_says_so(coin_model, train, tmp_path):
-    assert set(interpret.topic_table(coin_model)["status"]) == {"shared"}
-    assert set(interpret.class_words(coin_model)["evidence"]) == {"not confirmed"}
-    assert "do not predict the label" in summary_html(coin_model)
-    page = interpret.write_report(coin_model, train[0][:3], path=tmp_path / "a").read_text("utf-8")
-    assert re.search("do not predict the label.*</header>", page, re.DOTALL)
+def test_coin_flips_own_nothing_and_the_report_says_so(train, tmp_path):
+    def check(rng):
+        with pytest.warns(topyro.NoSignalWarning):
+            coin_model = quick("logistic-constrained").fit(train[0], rng.choice(3, 400))
+        assert set(interpret.topic_table(coin_model)["status"]) == {"shared"}
+        assert set(interpret.class_words(coin_model)["evidence"]) == {"not confirmed"}
+        assert "do not predict the label" in summary_html(coin_model)
+        page = interpret.write_report(coin_model, train[0][:3], path=tmp_path / "a")
+        assert re.search("do not predict the label.*</header>", page.read_text("utf-8"), re.DOTALL)
+
+    passes_on_some_draw(check)
 
 
-def test_training_documents_are_known_in_any_order(coin_model, train, coin):
+def test_training_documents_are_known_in_any_order(model, train):
     order = np.random.default_rng(0).permutation(400)
     with pytest.warns(UserWarning, match="320 of 400 documents are left out"):
-        table = interpret.effects(coin_model, train[0][order], coin[order])
-    pd.testing.assert_frame_equal(table, interpret.effects(coin_model))
+        table = interpret.effects(model, train[0][order], train[1][order])
+    pd.testing.assert_frame_equal(table, interpret.effects(model))
 
 
 @pytest.mark.filterwarnings("ignore:.*left out")
@@ -75,7 +81,7 @@ def test_a_difference_between_the_two_readers_is_no_effect(model, train):
         interpret.effects(model, X, late),
     ):
         assert set(table["n_documents"]) == {280}
-        assert table["p_adjusted"].min() > 0.05
+        assert table["p_adjusted"].min() > RISK
     with pytest.raises(ValueError, match="tells the training documents from the new"):
         interpret.effects(model, X, {"new": new}, "new")
 

@@ -64,15 +64,18 @@ def test_the_far_tail_follows_real_shuffles(rng):
     assert 0.5 < _shuffled_tail(shares, inside, np.ones(400), np.arange(400))[0] / exact < 3
 
 
+@pytest.mark.parametrize("n_runs", [30, pytest.param(400, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("n_copies", [1, 3])
 @pytest.mark.parametrize("chances", [[0.5, 0.5], [0.9, 0.1], [0.2] * 5])
-def test_coin_flips_give_no_finding(rng, chances, n_copies):
+def test_coin_flips_give_no_finding(rng, chances, n_copies, n_runs):
     rows, tables = np.arange(200).repeat(n_copies), []
-    for _ in range(60):
+    for _ in range(n_runs):
         labels = rng.choice(len(chances), 200, p=chances)
         tables.append(interpret.effects(skewed(rng, 200)[rows], data=labels[rows], groups=rows))
-    assert np.mean([(table["p_adjusted"] < 0.05).any() for table in tables]) <= 0.1
-    assert np.mean([table["low"] * table["high"] > 0 for table in tables]) <= 0.08
+    found = [(table["p_adjusted"] < 0.05).any() for table in tables]
+    assert np.mean(found) <= most_by_chance(n_runs)
+    misses = [table["low"] * table["high"] > 0 for table in tables]
+    assert np.mean(misses) <= most_by_chance(20 * n_runs)
 
 
 def test_a_small_class_that_is_more_dispersed_gives_no_finding(rng):
@@ -87,7 +90,7 @@ def test_a_small_class_that_is_more_dispersed_gives_no_finding(rng):
 
 def test_six_groups_warn_and_keep_their_error_rate(rng):
     groups, misses = rng.choice(6, 600, p=[0.3, 0.05, 0.15, 0.2, 0.2, 0.1]), []
-    for _ in range(30):
+    for _ in range(50):
         shares = (skewed(rng, 600) + rng.dirichlet(np.ones(20), 6)[groups]) / 2
         with pytest.warns(UserWarning, match="only 6 independent groups"):
             table = interpret.effects(shares, data={"x": groups % 2}, formula="x", groups=groups)
@@ -118,8 +121,8 @@ def test_the_test_of_signal_holds_its_level_and_sees_a_weak_signal(rng):
         given = -2 + 0.5 * x, y, np.ones(300), np.arange(300)
         return chance_of_agreement(lambda a, y: y * a - np.logaddexp(0, a), *given)
 
-    assert np.mean([p_value(0) < 0.05 for _ in range(200)]) <= 0.08
-    assert np.mean([p_value(0.6) < 0.05 for _ in range(50)]) >= 0.85
+    assert np.mean([p_value(0) < 0.05 for _ in range(1000)]) <= most_by_chance(1000)
+    assert np.mean([p_value(0.6) < 0.05 for _ in range(300)]) >= 0.85
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,7 @@ def test_nothing_from_nothing(study, train, rng, name, n_runs):
     assert runs.filter(like="misses").mean().max() <= most_misses(n_runs)
 
 
+@pytest.mark.slow
 def test_something_from_something(study, rng):
     X, y = labelled_counts(1500)
     found = study.weak_run(quick("logistic-constrained"), X, y == "art", rng)
@@ -79,6 +80,7 @@ def test_length_and_templates_give_no_finding(study, monkeypatch):
     assert found[1]["families"] / 8 < 1.5
 
 
+@pytest.mark.slow
 def test_topics_come_back(study, train, rng):
     pair = (quick("logistic-constrained", random_state=seed) for seed in (1, 2))
     assert study.shared_words(*pair, *train, rng) >= 7

@@ -40,7 +40,7 @@ X_OWN, NEW_OWN = (documents(seed, OWN * ~HIGH, OWN * HIGH, 1 - OWN) for seed in 
 METHODS = {
     "VariationalEM": topyro.VariationalEM(),
     "PredictionConstrained": topyro.PredictionConstrained(n_start_passes=8, max_topic_rounds=1),
-    "Gibbs": topyro.Gibbs(n_burn_in=50, n_draws=5),
+    "Gibbs": topyro.Gibbs(n_burn_in=120, n_draws=10),
     "MonteCarloEM": topyro.MonteCarloEM(n_start_sweeps=50, n_refit_sweeps=10, max_iter=3),
     "SVI": topyro.SVI(),
     "NUTS": topyro.NUTS(n_chains=1, n_warmup=60, n_draws=10, max_tree_depth=4),

@@ -202,6 +202,7 @@ def test_the_start_does_not_depend_on_the_seed():
     assert np.array_equal(*(model.fit(X).components_ for model in em))
 
 
+@pytest.mark.slow
 def test_a_large_corpus_starts_from_a_part_and_uses_every_document(monkeypatch):
     monkeypatch.setattr(cross_fitting, "_ENTRIES_TO_START_FROM", 3000)
     documents, labels = labelled_counts(6000, seed=4)

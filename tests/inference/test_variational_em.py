@@ -22,11 +22,13 @@ def test_the_objective_rises_until_the_test_of_convergence_stops_it(name):
 
 
 def test_restarts_keep_the_best():
-    finals = [
-        objectives(quick("lda-em", inference=VariationalEM(n_init=n, max_iter=8, tol=0)).fit(X))[-1]
-        for n in (1, 3, 6)
-    ]
-    assert finals[0] <= finals[1] <= finals[2] and finals[0] < finals[2]
+    def final(n_init, seed):
+        method = VariationalEM(n_init=n_init, max_iter=8, tol=0)
+        return objectives(quick("lda-em", inference=method, random_state=seed).fit(X))[-1]
+
+    # The first of four starts is the best for one seed in four.
+    finals = np.array([[final(n, seed) for n in (1, 4)] for seed in range(7)])
+    assert np.diff(finals).min() >= 0 and np.diff(finals).max() > 0
 
 
 def test_progress_goes_to_stderr_only_on_request(capsys):

@@ -1,13 +1,14 @@
-"""Models fitted once, on a corpus whose words and labels are full of markup."""
+"""Fixed models, of a corpus whose words and labels are full of markup."""
 
 import copy
 
 import numpy as np
 import pytest
+from planted import planted
 from quick_models import quick
-from toy_data import N_TOPICS, N_WORDS, labelled_counts
+from toy_data import N_WORDS, labelled_counts
 
-from topyro import LDA, DiscLDA, LogisticLDA, TextModel, Tokeniser, VariationalEM
+from topyro import TextModel, Tokeniser, VariationalEM
 
 METHOD = VariationalEM(max_iter=10, tol=0)
 STEMS = ("paint", "court", "wave", "north", "green", "stone")
@@ -45,24 +46,25 @@ def texts(train, words):
 
 @pytest.fixture(scope="session")
 def logistic(train, words):
-    return LogisticLDA(N_TOPICS, inference=METHOD, random_state=0).fit(*train, vocabulary=words)
+    return planted(quick("logistic-em", inference=METHOD), *train, vocabulary=words)
 
 
 @pytest.fixture(scope="session")
 def tested(words):
     """It set documents aside, so its classes own topics."""
-    return quick("logistic-constrained").fit(*labelled_counts(400), vocabulary=words)
+    estimator = quick("logistic-constrained", estimation_share=0.2, calibrate=False)
+    return planted(estimator, *labelled_counts(400), vocabulary=words)
 
 
 @pytest.fixture(scope="session")
 def disc(train, words):
-    return DiscLDA(1, 3, inference=METHOD, random_state=0).fit(*train, vocabulary=words)
+    return planted(quick("disc-em", inference=METHOD), *train, vocabulary=words)
 
 
 @pytest.fixture(scope="session")
 def lda(train):
     """It knows no words."""
-    return LDA(N_TOPICS, inference=METHOD, random_state=0).fit(train[0])
+    return planted(quick("lda-em", inference=METHOD), train[0])
 
 
 @pytest.fixture(params=["logistic", "disc"])

@@ -43,6 +43,7 @@ def test_documents_have_the_lengths_asked_for_and_words_that_follow_theta(simula
     assert_frequencies(groups @ simulated.counts, groups @ (LENGTHS[:, None] * theta) @ TOPICS)
 
 
+@pytest.mark.slow
 def test_variational_em_recovers_the_topics(simulated):
     """No class owns a topic here, so the start gives none any."""
     model = topyro.LogisticLDA(
@@ -89,6 +90,7 @@ def test_disclda_draws_labels_from_the_class_prior_and_words_through_t(transform
     assert_frequencies(classes @ X, 32 * classes @ mixtures @ TOPICS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "program", "guide"),
     [

@@ -56,6 +56,7 @@ def test_any_table_is_read_or_refused(path, content, text, label, header):
         assert len(documents.texts) == len(documents.labels or documents) == len(documents) > 0
 
 
+@pytest.mark.slow
 @seeded
 @given(
     st.lists(sentences, min_size=4, max_size=12),

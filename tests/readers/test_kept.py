@@ -53,6 +53,7 @@ def test_pieces_add_up_to_the_whole(tmp_path, kind):
     assert [*first.kept["id"], *second.kept["id"]] == whole.kept["id"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])
 def test_pieces_take_no_more_memory_for_a_longer_file(tmp_path, kind):
     peaks = []

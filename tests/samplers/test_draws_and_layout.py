@@ -1,6 +1,7 @@
 import jax
 import numpy as np
 import pytest
+from chance import RISK
 from scipy import sparse, stats
 
 import topyro
@@ -16,9 +17,9 @@ KEY = np.array([1, 2], np.uint32)
 
 def test_gamma_draws_have_the_right_distribution_at_any_shape():
     shapes = np.float32([1e-4, 0.05, 1, 7.5, 1e5])
-    found = np.asarray(jax.jit(draws.log_gamma_draws)(KEY, np.repeat(shapes[:, None], 20_000, 1)))
+    found = np.asarray(jax.jit(draws.log_gamma_draws)(KEY, np.repeat(shapes[:, None], 30_000, 1)))
     for shape, logs in zip(shapes, found, strict=True):
-        assert stats.kstest(np.float64(logs), stats.loggamma(float(shape)).cdf).pvalue > 1e-3
+        assert stats.kstest(np.float64(logs), stats.loggamma(float(shape)).cdf).pvalue > RISK
 
 
 def test_a_long_list_of_weights_is_searched_in_proportion():

@@ -7,6 +7,7 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
+from chance import most_errors
 from scipy.special import gammaln, log_softmax, softmax
 
 import topyro
@@ -71,6 +72,7 @@ MODELS = {
         **PRIORS,
     ),
 }
+QUICK = ("logistic", "dirichlet")  # which between them take the most branches
 
 
 def log_urn(groups, values, prior):
@@ -119,7 +121,10 @@ def label_term(name, z, documents):
 
 
 @pytest.mark.parametrize("kind", SHAPES)
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)) for name in MODELS],
+)
 def test_frequencies_match_the_exact_posterior(name, kind):
     model, rng = MODELS[name], np.random.default_rng(0)
     sweeps, priors = Sweeps(model, CORPUS, kind, SHAPES[kind]), model_priors(model)
@@ -135,7 +140,7 @@ def test_frequencies_match_the_exact_posterior(name, kind):
     stored = chain.assignments[0].topics is not None
     codes = z * model.n_topics + stored * u
     row_of = {tuple(codes[row]): row for row in np.flatnonzero(exact)}
-    for _ in range(2050):
+    for _ in range(2850):
         chain = sweeps(rng, chain, priors, head)
         sources, topics, _ = chain.assignments[0]
         code = np.asarray(sources) * model.n_topics + (np.asarray(topics) if stored else 0)
@@ -145,9 +150,10 @@ def test_frequencies_match_the_exact_posterior(name, kind):
     # Each token's z and u, and whether each two tokens agree on them.
     first, second = np.triu_indices(z.shape[1], 1)
     events = np.hstack([z == 0, u == 0, u == 1, *(a[:, first] == a[:, second] for a in (z, u))])
-    batches = events[visited[50:]].reshape(40, 50, -1).mean(axis=1)
+    batches = events[visited[50:]].reshape(56, 50, -1).mean(axis=1)
     errors = batches.std(axis=0, ddof=1) / np.sqrt(len(batches))
-    assert (np.abs(batches.mean(axis=0) - exact @ events) <= 4.5 * errors + 1e-9).all()
+    most = most_errors(events.shape[1], len(batches))
+    assert (np.abs(batches.mean(axis=0) - exact @ events) <= most * errors + 1e-9).all()
 
 
 @pytest.mark.parametrize(
@@ -191,7 +197,7 @@ def test_learned_priors_follow_their_exact_posterior():
         np.array([[9, 0], [1, 4], [1, 0]]),
     )
     priors, draws = means, []
-    for _ in range(3000):
+    for _ in range(4500):
         priors = draw_priors(rng, priors, means, by_document, by_word)
         draws.append([*priors.document, priors.word])
 
@@ -204,11 +210,12 @@ def test_learned_priors_follow_their_exact_posterior():
     pairs = np.array(list(product(grid, grid)))
     alpha = softmax(log_polya(by_document, pairs) - pairs.sum(axis=1) / ALPHA) @ pairs
     beta = softmax(log_polya(by_word.T, grid[:, None] * np.ones(3)) - grid / BETA) @ grid
-    batches = np.reshape(draws, (30, 100, 3)).mean(axis=1)
-    errors = batches.std(axis=0, ddof=1) / np.sqrt(30)
-    assert (np.abs(batches.mean(axis=0) - [*alpha, beta]) < 4 * errors).all()
+    batches = np.reshape(draws, (45, 100, 3)).mean(axis=1)
+    errors = batches.std(axis=0, ddof=1) / np.sqrt(45)
+    assert (np.abs(batches.mean(axis=0) - [*alpha, beta]) < most_errors(3, 45) * errors).all()
 
 
+@pytest.mark.slow
 def test_head_draws_follow_their_exact_posterior():
     def head(assignment, n_classes):
         return numpyro.sample("slope", dist.Exponential(1.0)) * assignment
@@ -217,10 +224,10 @@ def test_head_draws_follow_their_exact_posterior():
     rng, counts = np.random.default_rng(0), np.float32([[3, 0], [1, 1]])
     sampler = HeadSampler(model, CORPUS)
     state, draws = sampler.start(rng, counts), []
-    for step in range(460):
+    for step in range(660):
         state = sampler(rng, state, counts, adapt=step < 60)
         draws.append(state.params["slope"])
     grid = np.arange(0.005, 20, 0.01)
     exact = softmax(-grid - 2 * np.logaddexp(0, -grid)) @ grid
-    batches = np.reshape(draws[60:], (20, 20)).mean(axis=1)
-    assert abs(batches.mean() - exact) < 4 * batches.std(ddof=1) / np.sqrt(20)
+    batches = np.reshape(draws[60:], (30, 20)).mean(axis=1)
+    assert abs(batches.mean() - exact) < most_errors(1, 30) * batches.std(ddof=1) / np.sqrt(30)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from chance import most_errors
 from scipy import sparse
 from scipy.special import gammaln, softmax
 
@@ -109,9 +110,9 @@ def test_monte_carlo_gradient_matches_autodiff(monkeypatch):
     likelihood = ConditionalLikelihood(MODEL, CLASS_PRIOR, n_burn_in=10, n_draws=200)
     fold = Fold(topyro.Corpus.from_counts(as_counts(documents), labels), TOPICS)
     rng = np.random.default_rng(0)
-    draws = np.array([likelihood.gradient(draw_key(rng), fold, LOGITS) for _ in range(40)])
+    draws = np.array([likelihood.gradient(draw_key(rng), fold, LOGITS) for _ in range(64)])
     errors = draws.std(axis=0, ddof=1) / np.sqrt(len(draws))
-    assert (np.abs(draws.mean(axis=0) - exact) < 4 * errors).all()
+    assert (np.abs(draws.mean(axis=0) - exact) < most_errors(exact.size, 64) * errors).all()
     assert errors.max() < 0.02 * np.abs(exact).max()
 
 

@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+from chance import most_errors
 
 import topyro
 from topyro.corpus.tokens import TokenShape, lay_out_tokens
@@ -11,7 +12,9 @@ from topyro.kernels.sampling.assignments import Assignments, Counts, Priors
 from topyro.kernels.sampling.draws import refresh_dirichlet, stream
 from topyro.kernels.topic_maps import BlockMap
 
-N_REPLICAS, N_WORDS = 30_000, 3
+pytestmark = pytest.mark.slow
+
+N_REPLICAS, N_WORDS = 40_000, 3
 BLOCKS = BlockMap(2, 1, 1)
 PRIORS = Priors(np.float32([0.6, 0.3]), np.float32(0.4), None)
 CORPUS = topyro.Corpus.from_counts([[4, 0, 0], [3, 0, 0]], [0, 1])
@@ -90,7 +93,7 @@ SCAN, PARALLEL = (scan, TokenShape(8, 1, 1, 3)), (in_parallel, TokenShape(2, 2, 
 
 @pytest.mark.parametrize("case", [SCAN, PARALLEL], ids=["tokens", "documents"])
 def test_sweeps_keep_the_joint_distribution(case):
-    assert largest_z_score(*case) < 4
+    assert largest_z_score(*case) < most_errors(26)
 
 
 def test_it_fails_when_the_scan_forgets_to_take_a_token_away(monkeypatch):

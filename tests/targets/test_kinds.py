@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from chance import most_by_chance, most_errors
 from numpy.testing import assert_allclose
 from quick_models import CONSTRAINED
 from scipy import sparse
@@ -58,13 +59,13 @@ def test_a_fit_is_as_good_as_its_baseline_and_finds_the_topic(kind):
 
 @each_kind
 def test_a_shuffled_target_gives_no_finding(kind):
-    (X, targets), rng, n_found, n_verdicts = corpus(0), np.random.default_rng(0), 0, 0
-    for _ in range(10):
+    (X, targets), rng, n_found, n_signals = corpus(0), np.random.default_rng(0), 0, 0
+    for _ in range(16):
         with warnings.catch_warnings(record=True, action="always") as caught:
             model = clone(MODELS[kind]).fit(X, [targets[kind][i] for i in rng.permutation(800)])
-        n_verdicts += any("do not predict" in str(warning.message) for warning in caught)
+        n_signals += topyro.NoSignalWarning not in {each.category for each in caught}
         n_found += (interpret.effects(model)["p_adjusted"] < 0.05).any()
-    assert n_found <= 1 and n_verdicts >= 9
+    assert max(n_found, n_signals) / 16 <= most_by_chance(16)
 
 
 @each_kind
@@ -85,9 +86,9 @@ def test_the_unit_and_offset_of_a_number_do_not_matter():
 def test_an_interval_covers_what_it_says():
     new, truth = corpus(1)
     low, high = fitted("number").predict_interval(new, 0.8).T
-    assert np.mean((low < truth["number"]) & (truth["number"] < high)) == pytest.approx(
-        0.8, abs=0.07
-    )
+    # The limits rest on 160 documents, and are checked on 800.
+    margin = most_errors(1) * np.sqrt(0.8 * 0.2 * (1 / 160 + 1 / 800))
+    assert abs(np.mean((low < truth["number"]) & (truth["number"] < high)) - 0.8) < margin
     assert corpus(0)[1]["number"].min() <= low.min() < high.max() <= corpus(0)[1]["number"].max()
     with pytest.raises(ValueError, match="level of at most"):
         fitted("number").predict_interval(new, 0.999)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from chance import RISK
 from numpy.testing import assert_allclose
 from quick_models import quick
 from scipy import sparse
@@ -43,7 +44,7 @@ def test_the_regression_recovers_simulated_coefficients(regressed):
 def test_effects_are_read_through_topics_that_no_covariate_shaped(regressed):
     model, counts, frame = regressed
     table = interpret.effects(model, counts, frame, "age + coin")
-    found = table[table["p_adjusted"] < 0.05]
+    found = table[table["p_adjusted"] < RISK]
     assert set(found["term"]) == {"age"}
     other = clone(model).fit(counts, covariates=frame[::-1])
     # The topics' overall sizes weigh the words, and so differ in the last digits.

@@ -52,6 +52,7 @@ def test_spans_cover_exactly_what_was_written(parts):
     assert PhraseTokeniser().spans(text) == expected
 
 
+@pytest.mark.slow
 @SEEDED
 @given(TEXTS, OPTIONS)
 def test_any_span_holds_its_term(text, options):

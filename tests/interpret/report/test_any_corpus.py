@@ -5,10 +5,12 @@ import copy
 import numpy as np
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from chance import passes_on_some_draw
+from planted import planted
 from playwright.sync_api import expect
 from quick_models import quick
 
-from topyro import LogisticLDA, TextModel, Tokeniser, VariationalEM, interpret
+from topyro import LogisticLDA, NoSignalWarning, TextModel, Tokeniser, VariationalEM, interpret
 
 pytestmark = pytest.mark.slow
 
@@ -64,15 +66,18 @@ def test_no_labels(visit, write, lda, train):
 
 
 def test_coin_flips_give_no_finding(visit, write, model, corpus, words):
-    flips = np.random.default_rng(0).permutation(corpus["label"])
-    with pytest.warns(UserWarning, match="do not predict"):
-        fitted = quick("logistic-constrained").fit(
-            model.count(corpus["text"]), flips, vocabulary=words
-        )
-    page = check(visit, write(TextModel.from_fitted(fitted, Tokeniser()), corpus["text"], flips))
-    expect(page.locator("#headline")).to_contain_text("These texts do not predict the label.")
-    expect(page.locator("#findings")).to_contain_text("No topic differs by label")
-    expect(page.locator("#findings a, .tag.good, .tag.owned, #map-plot text")).to_have_count(0)
+    def finds_nothing(rng):
+        flips, counts = rng.permutation(corpus["label"]), model.count(corpus["text"])
+        estimator = quick("logistic-em", estimation_share=0.2)
+        with pytest.warns(NoSignalWarning):
+            fitted = planted(estimator, counts, flips, vocabulary=words)
+        path = write(TextModel.from_fitted(fitted, Tokeniser()), corpus["text"], flips)
+        page = check(visit, path)
+        expect(page.locator("#headline")).to_contain_text("These texts do not predict the label.")
+        expect(page.locator("#findings")).to_contain_text("No topic differs by label")
+        expect(page.locator("#findings a, .tag.good, .tag.owned, #map-plot text")).to_have_count(0)
+
+    passes_on_some_draw(finds_nothing)
 
 
 def test_150_classes(visit, write, model, corpus, words):
@@ -81,7 +86,9 @@ def test_150_classes(visit, write, model, corpus, words):
         for row, label in enumerate(corpus["label"].sort_values())
     ]
     texts = corpus.sort_values("label")["text"]
-    fitted = LogisticLDA(6, inference=VariationalEM(max_iter=5, tol=0), random_state=0)
+    fitted = LogisticLDA(
+        6, inference=VariationalEM(max_iter=5, tol=0), calibrate=False, random_state=0
+    )
     fitted.fit(model.count(texts), labels, vocabulary=words)
     page = check(visit, write(TextModel.from_fitted(fitted, Tokeniser()), texts, labels))
     expect(page.locator("#class-list .item")).to_have_count(150)

@@ -75,7 +75,7 @@ def test_a_link_a_reload_and_back_keep_the_topic_class_and_search(visit, full_re
     steps = [seen()]
     page.locator("#class-list .item", has_text="sea").click()
     steps.append(seen())
-    page.locator("#search").press_sequentially("n1")
+    page.locator("#search").press_sequentially("e1")  # wave1 and stone1
     steps.append(seen())
     page.locator("#topic-list .item").last.click()
     steps.append(seen())
