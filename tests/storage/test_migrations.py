@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from topyro.storage import migrations
 from topyro.storage.built_ins import BUILT_INS, ESTIMATOR_NAMES
-from topyro.storage.migrations import FORMAT_VERSION, steps, upgrade
-from topyro.storage.migrations.steps import record
+from topyro.storage.migrations import FORMAT_VERSION, record, upgrade
 
 FILES = sorted((Path(__file__).parents[1] / "fixtures").glob("*/*.topyro"))
 
@@ -40,19 +40,19 @@ def test_an_upgraded_fit_leaves_no_field_to_a_default():
         return value
 
     for path in FILES:
-        learned = steps.rewrite(ESTIMATOR_NAMES.values(), lambda value: value["learned"])
-        steps.rewrite(BUILT_INS, check)(learned(upgrade(manifest_of(path))))
+        learned = migrations.rewrite(ESTIMATOR_NAMES.values(), lambda value: value["learned"])
+        migrations.rewrite(BUILT_INS, check)(learned(upgrade(manifest_of(path))))
     assert not lacking, "add a step that gives these fields the values of the release"
 
 
 @pytest.mark.parametrize(
     ("step", "expected"),
     [
-        (steps.rename_classes(a="b"), record("b", x=1)),
-        (steps.rename_fields("a", x="y"), record("a", y=1)),
-        (steps.add_fields("a", x=2, y=3), record("a", x=1, y=3)),
-        (steps.drop_fields("a", "x", "y"), record("a")),
-        (steps.rewrite("a", lambda value: value["fields"].pop("x")), 1),
+        (migrations.rename_classes(a="b"), record("b", x=1)),
+        (migrations.rename_fields("a", x="y"), record("a", y=1)),
+        (migrations.add_fields("a", x=2, y=3), record("a", x=1, y=3)),
+        (migrations.drop_fields("a", "x", "y"), record("a")),
+        (migrations.rewrite("a", lambda value: value["fields"].pop("x")), 1),
     ],
 )
 def test_a_step_reaches_its_class_at_any_depth_and_no_other(step, expected):

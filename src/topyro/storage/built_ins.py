@@ -1,7 +1,7 @@
 """The only classes that a model file can name, under the format's own names for them.
 
 A class can be renamed or moved freely. A change to a name here, or to a class's fields, needs a
-step in `migrations/`.
+step in `migrations.py`.
 """
 
 from topyro.corpus.covariates import Covariates

@@ -1,20 +1,102 @@
-"""Version 3 has names of its own, where earlier versions had those of Python classes.
+"""Upgrades of a model file's JSON, one version at a time. None may import a stored class.
 
-Steps run in order, so those after the first go by the new names.
+A step is a pure function from a file's JSON to newer JSON.
+
+An object is `{"type": "object", "class": ..., "fields": {...}}`, and an estimator has `learned`
+too. Values stay encoded: an array is a reference, which can be moved or dropped but not copied.
 """
 
-from topyro.storage.migrations.steps import (
-    Json,
-    Step,
-    add_fields,
-    drop_fields,
-    record,
-    rename_classes,
-    rename_fields,
-    rewrite,
-    rewrite_fields,
+from collections.abc import Callable, Iterable
+from typing import Any
+
+Json = dict[str, Any]
+Step = Callable[[Json], Json]
+
+
+def record(name: str, /, **fields: Any) -> Json:
+    """An object of the class `name`."""
+    return {"type": "object", "class": name, "fields": fields}
+
+
+def rewrite(names: str | Iterable[str], change: Callable[[Json], Any]) -> Step:
+    """Replace each object of these classes with `change(object)`, innermost first.
+
+    `change` is given a copy, which it may edit and return.
+    """
+    wanted = [names] if isinstance(names, str) else list(names)
+
+    def step(value: Any) -> Any:
+        if isinstance(value, list):
+            return [item if isinstance(item, str) else step(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        copy = {key: step(item) for key, item in value.items()}
+        return change(copy) if copy.get("class") in wanted else copy
+
+    return step
+
+
+def rewrite_fields(name: str, change: Callable[[Json], Json], section: str = "fields") -> Step:
+    """Replace the fields of each such object, or with `section="learned"` those attributes."""
+    return rewrite(name, lambda value: value | {section: change(value[section])})
+
+
+def rename_classes(**new_names: str) -> Step:
+    return rewrite(new_names, lambda value: value | {"class": new_names[value["class"]]})
+
+
+def rename_fields(name: str, /, **new_names: str) -> Step:
+    """For example, `rename_fields("fit", old="new")`."""
+    return rewrite_fields(
+        name, lambda fields: {new_names.get(key, key): item for key, item in fields.items()}
+    )
+
+
+def add_fields(name: str, /, **values: Any) -> Step:
+    """Give each such object the fields that it lacks, with values that keep its behaviour."""
+    return rewrite_fields(name, lambda fields: values | fields)
+
+
+def drop_fields(name: str, *dropped: str) -> Step:
+    return rewrite_fields(
+        name, lambda fields: {key: item for key, item in fields.items() if key not in dropped}
+    )
+
+
+_NO_STEERING = record(
+    "Steering",
+    pseudo_counts=None,
+    n_seeded=0,
+    start=None,
+    usage=None,
+    seeds=None,
+    shaped_start=None,
 )
 
+# Version 2 added findings, responses, covariates and seed words, and took nothing away.
+_TO_VERSION_2: list[Step] = [
+    add_fields("LDA", init=None, prevalence=None, seed_words=None),
+    add_fields("LogisticLDA", init=None, prevalence=None, response=None, seed_words=None),
+    add_fields("DiscLDA", init=None),
+    add_fields(
+        "LogisticModel", n_covariates=0, prevalence=None, response=None, steering=_NO_STEERING
+    ),
+    add_fields("DiscModel", steering=_NO_STEERING),
+    add_fields(
+        "Fit",
+        empty_logits=None,
+        prevalence_params=None,
+        sample=None,
+        seen=None,
+        without_covariates=None,
+    ),
+    add_fields("Calibration", thresholds=None),
+    add_fields("HeldOut", measures={"type": "tuple", "items": []}),
+    add_fields("PredictionConstrained", estimation_share=0.2, seeding="nmf", sharded=False),
+    add_fields("VariationalEM", seeding="noise"),
+]
+
+# Version 3 has names of its own, where earlier versions had those of Python classes.
 _NAMES = {
     "Bernoulli": "tags_response",
     "BlockTransform": "block_transform",
@@ -110,7 +192,8 @@ def _own_output_by_role(manifest: Json) -> Json:
     return manifest | {"own_part_output": {"type": "dict", "items": items}}
 
 
-STEPS: list[Step] = [
+# Steps run in order, so those after the first go by the new names.
+_TO_VERSION_3: list[Step] = [
     rename_classes(**_NAMES),
     _own_output_by_role,
     rewrite_fields("fit", _with_validation_scores),
@@ -124,3 +207,15 @@ STEPS: list[Step] = [
     rename_fields("training_record", n_copies="n_duplicates"),
     add_fields("training_record", clique_share=0.0, common_words=None, common_fingerprints=None),
 ]
+
+_STEPS_FROM = {1: _TO_VERSION_2, 2: _TO_VERSION_3}
+
+FORMAT_VERSION = max(_STEPS_FROM) + 1
+
+
+def upgrade(manifest: Json) -> Json:
+    """`manifest` as the present version would have written it. The argument is not changed."""
+    for version in range(manifest["format_version"], FORMAT_VERSION):
+        for step in _STEPS_FROM[version]:
+            manifest = step(manifest)
+    return manifest | {"format_version": FORMAT_VERSION}
