@@ -1,13 +1,11 @@
 """What every reader returns."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Column = str | int
 
@@ -40,8 +38,8 @@ class Documents:
     columns: dict[str, Column | list[Column] | None] = field(
         default_factory=lambda: {"text": None, "label": None}
     )
-    kept: "pd.DataFrame | None" = None
-    extra: dict[str, "pd.DataFrame"] = field(default_factory=dict)
+    kept: pd.DataFrame | None = None
+    extra: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.sources)

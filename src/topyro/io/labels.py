@@ -55,11 +55,8 @@ def as_tags(cells: list[Any], separator: str | None) -> tuple[list[set[str] | No
                 "that stands between tags."
             )
         separator = found[0] if found else None
-    unknown = {
-        UNTAGGED,
-        *SHEET_ERRORS,
-        *([""] if any(isinstance(row, list) for row in rows) else []),
-    }
+    has_lists = any(isinstance(row, list) for row in rows)
+    unknown = {UNTAGGED, *SHEET_ERRORS, *([""] if has_lists else [])}
     parts = {t: t.split(separator) if separator else [t] for t in texts - unknown}
     lists = [parts.get(row) if isinstance(row, str) else row for row in rows]
     names = list(dict.fromkeys(tag for tags in lists for tag in tags or ()))

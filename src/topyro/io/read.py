@@ -4,7 +4,6 @@ import inspect
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -129,8 +128,7 @@ def _read(path: Path, size: int | None, format: str | None, options: dict) -> It
             _refuse_keep(options, format)
             yield read_counts(text, format, options)
             return
-        request = Request.parse(*map(option, ("text", "label", "label_optional", "keep")))
-        request = replace(request, extra=options["extra"], raw_labels=options["raw_labels"])
+        request = Request(options)
         if format == "parquet":
             table = read_parquet(stream, whole=size is None)
         elif format == "jsonl":

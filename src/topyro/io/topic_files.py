@@ -2,7 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from topyro.corpus.labels import value_key
 from topyro.io.cells import cell_text
@@ -12,9 +14,6 @@ from topyro.io.source import opened
 from topyro.io.tables.columns import find_column
 from topyro.io.write import unguarded
 from topyro.text.topic_names import checked_name
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_BYTES = 2**22
 MOST_SEEDED_TOPICS, MOST_SEEDS_OF_A_TOPIC = 1000, 1000
@@ -27,10 +26,8 @@ _TICKS |= dict.fromkeys(("no", "n", "false", "f", "0", ""), False)
 Row = dict[str, str]
 
 
-def read_names(path: Path) -> "pd.DataFrame":
+def read_names(path: Path) -> pd.DataFrame:
     """The columns `topic`, `name`, `hidden` and `words` of a table, as far as it has them."""
-    import pandas as pd
-
     rows = []
     for number, row in _rows(path, "topic", ("name", "hidden", "words")):
         if not (topic := _TOPIC.fullmatch(row["topic"])):

@@ -5,21 +5,20 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
+
+import pandas as pd
 
 from topyro.io.atomic import naming, replacing
 from topyro.io.cells import Percentage
 from topyro.io.xlsx_output import workbook_bytes
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".xlsx": "xlsx"}
 _FORMULA_START = re.compile(r"[\t\n]|\s*[-+=@\uff0d\uff0b\uff1d\uff20]")
 _SIGNED_NUMBER = re.compile(r"[-+]([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
-def write_table(frame: "pd.DataFrame", destination: str | os.PathLike[str] | TextIO) -> None:
+def write_table(frame: pd.DataFrame, destination: str | os.PathLike[str] | TextIO) -> None:
     """Write `frame` without its index. A file is replaced whole or not at all.
 
     A file gets the format of its suffix, and a stream gets CSV. CSV and TSV files are UTF-8.
@@ -28,7 +27,7 @@ def write_table(frame: "pd.DataFrame", destination: str | os.PathLike[str] | Tex
 
 
 def write_pieces(
-    frames: Iterable["pd.DataFrame"], destination: str | os.PathLike[str] | TextIO
+    frames: Iterable[pd.DataFrame], destination: str | os.PathLike[str] | TextIO
 ) -> None:
     """As `write_table`, for a table that comes in pieces with the same columns."""
     if not isinstance(destination, str | os.PathLike):
@@ -57,7 +56,7 @@ def table_format(path: Path) -> str:
     return _FORMATS[suffix]
 
 
-def csv_text(frame: "pd.DataFrame", separator: str = ",", header: bool = True) -> str:
+def csv_text(frame: pd.DataFrame, separator: str = ",", header: bool = True) -> str:
     """`frame` as CSV, without its index.
 
     A cell or column name that a spreadsheet would run as a formula gets a leading apostrophe.
@@ -66,20 +65,15 @@ def csv_text(frame: "pd.DataFrame", separator: str = ",", header: bool = True) -
     safe = frame.rename(columns=_inert)
     for index, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufmM":
-            safe.isetitem(index, _mapped(frame.iloc[:, index]))
+            # Series.map would turn whole numbers beside an empty cell into floats.
+            cells = list(map(_inert, frame.iloc[:, index]))
+            safe.isetitem(index, pd.Series(cells, frame.index, dtype=object))
     return safe.to_csv(index=False, sep=separator, header=header, lineterminator="\n")
 
 
 def unguarded(cell: str) -> str:
     """A cell of a table that `csv_text` wrote, without the apostrophe that it may have added."""
     return cell[1:] if _inert(cell[1:]) == cell else cell
-
-
-def _mapped(column: "pd.Series") -> "pd.Series":
-    import pandas as pd
-
-    # Series.map would turn whole numbers beside an empty cell into floats.
-    return pd.Series(list(map(_inert, column)), column.index, dtype=object)
 
 
 def _inert(cell: object) -> object:

@@ -9,15 +9,13 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from topyro.io.cells import Percentage
 from topyro.io.problems import warn
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 2**20, 2**14, 32_767
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -25,7 +23,7 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]
 _ESCAPE_START = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def workbook_bytes(frames: Iterable["pd.DataFrame"]) -> bytes:
+def workbook_bytes(frames: Iterable[pd.DataFrame]) -> bytes:
     """One sheet that holds `frames` without their index, below a header that stays in view."""
     import openpyxl
 
@@ -44,7 +42,7 @@ def workbook_bytes(frames: Iterable["pd.DataFrame"]) -> bytes:
     return content.getvalue()
 
 
-def _rows(frames: Iterable["pd.DataFrame"]) -> Iterator[Iterable[object]]:
+def _rows(frames: Iterable[pd.DataFrame]) -> Iterator[Iterable[object]]:
     n_rows = 0
     for index, frame in enumerate(frames):
         n_rows += len(frame)

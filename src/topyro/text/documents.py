@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 Document = str | list[str]
 # The start and the end of a place in a text, and the term that stands for it.
@@ -41,8 +42,6 @@ def checked_document(document: Any) -> Document:
                 "Counts go to the estimator itself, without a TextModel."
             )
         return tokens
-    import pandas as pd
-
     if pd.isna(document) is True:
         return ""
     raise ValueError(f"A text must be a string, not {type(document).__name__}; convert it first.")

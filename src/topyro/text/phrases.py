@@ -15,7 +15,7 @@ from topyro.text.cutting import Case, Word
 from topyro.text.documents import Document, Span, checked_document, checked_documents
 from topyro.text.masking import FILLERS, overwritten
 from topyro.text.own_tokens import Cutter, located, own_tokens
-from topyro.text.stop_words import StopWords, never_matching, stop_words
+from topyro.text.stop_words import StopWords, run_of
 from topyro.text.terms import TermCounter, Terms, Token
 from topyro.text.vocabulary import Limits, choose_terms
 
@@ -103,7 +103,7 @@ class PhraseTokeniser(BaseTokeniser):
                 "check that the right column was given as the text."
             )
         _warn_if_mostly_masked(terms)
-        limits = Limits.of(terms, self.min_df, self.max_df, spare_short=True)
+        limits = Limits(terms, self.min_df, self.max_df, spare_short=True)
         words, pairs = choose_terms(limits, self.max_words, self.max_phrases)
         vocabulary = sorted({*terms.words[words], *terms.phrases(pairs)})
         # A token of the user's own, such as "new york", may be spelt as any of the pairs is.
@@ -150,7 +150,7 @@ class PhraseTokeniser(BaseTokeniser):
 
     @cached_property
     def _stops(self) -> StopWords:
-        return stop_words(self.stop_words, self._cut, self._case if self.lowercase else Case.FOLDED)
+        return StopWords(self.stop_words, self._cut, self._case if self.lowercase else Case.FOLDED)
 
     def _check_settings(self, documents: list[Document]) -> None:
         """Any string can be a token of the user's own, so only the built-in cutting can tell."""
@@ -161,7 +161,7 @@ class PhraseTokeniser(BaseTokeniser):
             warn(f"{unused} has no effect on lists of tokens.", VocabularyWarning)
         if has_lists or self.tokeniser is not None or not isinstance(self.stop_words, tuple):
             return
-        if lost := never_matching(self.stop_words, self._cut):
+        if lost := [entry for entry in self.stop_words if not run_of(entry, self._cut)]:
             warn(
                 f"{len(lost)} of the stop words can never match, as they hold characters that are "
                 f"no part of any word: {', '.join(map(repr, lost[:_MOST_NAMED]))}."

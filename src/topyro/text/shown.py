@@ -1,7 +1,6 @@
 """Which words may describe a topic. All of them take part in prediction."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import entr, rel_entr
@@ -43,30 +42,25 @@ def describing(
     empty = {
         word for word in unproven if {word, word.partition("'")[0]} & listed or _is_letter(word)
     }
-    by_word = (dict(zip(words, values, strict=True)) for values in (decides, topic_words.sum(0)))
-    return np.array(list(map(_Evidence(empty, *by_word).describes, words)))
+    decides_of = dict(zip(words, decides, strict=True))
+    uses_of = dict(zip(words, topic_words.sum(0), strict=True))
 
-
-@dataclass(frozen=True)
-class _Evidence:
-    empty: set[str]
-    decides: dict[str, float]
-    uses: dict[str, float]
-
-    def describes(self, term: str) -> bool:
-        if term in self.empty or not has_meaning(term):
+    def describes(term: str) -> bool:
+        if term in empty or not has_meaning(term):
             return False
-        words = parts(term)
+        pieces = parts(term)
         if " " in term:
             # A word that the vocabulary lacks was in too many documents.
-            kept = [word for word in words if word in self.uses and word not in self.empty]
-            if len(kept) in (0, len(words)):
+            kept = [word for word in pieces if word in uses_of and word not in empty]
+            if len(kept) in (0, len(pieces)):
                 return bool(kept)
             # "not good" says more than "good" does, and "the film" no more than "film".
-            return self.decides[term] >= _DECISIVE + max(map(self.decides.__getitem__, kept))
-        if has_unspaced(term) and (uses := [self.uses[w] for w in words if w in self.uses]):
-            return self.uses[term] >= _COHESION * min(uses)
+            return decides_of[term] >= _DECISIVE + max(decides_of[word] for word in kept)
+        if has_unspaced(term) and (uses := [uses_of[w] for w in pieces if w in uses_of]):
+            return uses_of[term] >= _COHESION * min(uses)
         return True
+
+    return np.array(list(map(describes, words)))
 
 
 def _is_letter(word: str) -> bool:

@@ -1,9 +1,10 @@
 """A user's stop words, which are cut and folded as the text is."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 
 from topyro.text.cutting import Case, Word, fold
+
+Cut = Callable[[str], list[Word]]
 
 _CONTRACTION_PIECES = "aren couldn didn doesn don hadn hasn haven isn ll shouldn ve wasn wouldn"
 _MISSING_AUXILIARIES = "did does"
@@ -13,19 +14,29 @@ _ENDINGS = ("'s", "'m", "'d", "'ll", "'re", "'ve", "n't")
 _IRREGULAR = ("ain't", "can't", "shan't", "won't", "n't", "s", "t")
 
 
-@dataclass(frozen=True)
 class StopWords:
     """Words and runs of words to leave out, whatever their case.
+
+    `given` is a tokeniser's `stop_words`, and `cut` is how it finds words.
 
     Attributes:
         words: Those that are one word.
         runs: Those that are several, such as "e-mail", "as well as" or two Chinese characters.
-        case: How they were folded.
     """
 
-    words: frozenset[str]
-    runs: frozenset[tuple[str, ...]]
-    case: Case
+    def __init__(self, given: str | Sequence[str] | None, cut: Cut, case: Case) -> None:
+        self.case = case
+        self.runs: set[tuple[str, ...]] = set()
+        if isinstance(given, str):
+            listed = english_stop_words()
+            contractions = [word + ending for word in listed for ending in _ENDINGS]
+            self.words = {*listed, *contractions, *_IRREGULAR}
+            return
+        # A token of the user's own may hold what `cut` would split.
+        self.words = {fold(entry.strip(), case) for entry in given or ()}
+        runs = {tuple(fold(word, case) for word in run_of(entry, cut)) for entry in given or ()}
+        self.words |= {run[0] for run in runs if len(run) == 1}
+        self.runs = {run for run in runs if len(run) > 1}
 
     def has(self, word: str) -> bool:
         """Whether `word` is left out wherever it stands."""
@@ -57,28 +68,8 @@ def english_stop_words() -> frozenset[str]:
     return added.difference(_CONTENT_WORDS.split())
 
 
-def stop_words(
-    given: str | Sequence[str] | None, cut: Callable[[str], list[Word]], case: Case
-) -> StopWords:
-    """The stop words that a tokeniser's `stop_words` names. `cut` is how it finds words."""
-    if isinstance(given, str):
-        listed = english_stop_words()
-        contractions = [word + ending for word in listed for ending in _ENDINGS]
-        return StopWords(listed.union(contractions, _IRREGULAR), frozenset(), case)
-    # A token of the user's own may hold what `cut` would split.
-    words = {fold(entry.strip(), case) for entry in given or ()}
-    runs = {tuple(fold(word, case) for word in _run(entry, cut)) for entry in given or ()}
-    words |= {run[0] for run in runs if len(run) == 1}
-    return StopWords(frozenset(words), frozenset(run for run in runs if len(run) > 1), case)
-
-
-def never_matching(given: Iterable[str], cut: Callable[[str], list[Word]]) -> list[str]:
-    """The entries that `cut` does not give back whole, such as "hello!" or a URL."""
-    return [entry for entry in given if not _run(entry, cut)]
-
-
-def _run(entry: str, cut: Callable[[str], list[Word]]) -> tuple[str, ...]:
-    """The words of `entry`, or none if cutting it loses anything but joiners."""
+def run_of(entry: str, cut: Cut) -> tuple[str, ...]:
+    """The words of `entry`, or none if cutting loses anything but joiners, as of "hello!"."""
     entry = entry.strip()
     words, reached = cut(entry), 0
     for word in words:

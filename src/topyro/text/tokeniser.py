@@ -88,7 +88,7 @@ class Tokeniser(BaseTokeniser):
                 "The texts hold no words other than stop words, numbers and single letters; "
                 "check that the right column was given as the text."
             )
-        kept = Limits.of(terms, self.min_df, self.max_df).words()
+        kept = Limits(terms, self.min_df, self.max_df).words()
         by_frequency = np.lexsort((terms.words[kept], -terms.word_counts.sum(axis=0)[kept]))
         vocabulary = np.sort(terms.words[kept[by_frequency[: self.max_words]]]).astype(str)
         return terms.counts(vocabulary), vocabulary

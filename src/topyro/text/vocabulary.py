@@ -1,8 +1,5 @@
 """Choosing the words and phrases of a vocabulary, without labels."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -24,7 +21,6 @@ _ENTRIES_OF_A_DOCUMENT = 80
 _SHARE_FOR_PHRASES = 0.03
 
 
-@dataclass(frozen=True, eq=False)
 class Limits:
     """The fewest and the most documents that a term of `terms` may be in.
 
@@ -32,16 +28,9 @@ class Limits:
         originals: Distinct documents x documents, where a term must be in two distinct ones.
     """
 
-    terms: Terms
-    min_word_df: float
-    min_phrase_df: float
-    max_df: float
-    originals: csr_array | None
-
-    @classmethod
-    def of(
-        cls, terms: Terms, min_df: float | None, max_df: float | None, spare_short: bool = False
-    ) -> Self:
+    def __init__(
+        self, terms: Terms, min_df: float | None, max_df: float | None, spare_short: bool = False
+    ) -> None:
         """From a tokeniser's settings. `spare_short` keeps more words of short documents."""
         n_documents = terms.word_counts.shape[0]
         is_small = n_documents < SMALL_CORPUS
@@ -52,8 +41,9 @@ class Limits:
         else:
             fewest = (_in_documents(min_df, n_documents),) * 2
         max_df = (1.0 if is_small else 0.9) if max_df is None else max_df
-        originals = None if is_small or min_df in (0, 1) else _originals(terms)
-        return cls(terms, *fewest, _in_documents(max_df, n_documents), originals)
+        self.terms, self.max_df = terms, _in_documents(max_df, n_documents)
+        self.min_word_df, self.min_phrase_df = fewest
+        self.originals = None if is_small or min_df in (0, 1) else _originals(terms)
 
     def words(self) -> np.ndarray:
         """The numbers of the words that pass."""

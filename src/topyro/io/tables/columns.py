@@ -4,7 +4,6 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -17,39 +16,25 @@ _WORD_BREAK = re.compile(r"[\s_\-\u200b]+")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
 
 
-@dataclass(frozen=True)
 class Request:
     """Names, or positions counted from 1. An empty `text` leaves the choice to the file."""
 
-    text: tuple[Column, ...]
-    label: Column | None
-    label_optional: bool
-    keep: Any
-    extra: dict[str, Any] = field(default_factory=dict)
-    raw_labels: bool = False
-
-    @classmethod
-    def parse(cls, text: Any, label: Any, label_optional: Any, keep: Any) -> "Request":
+    def __init__(self, options: dict[str, Any]) -> None:
+        text, label = options.get("text"), options.get("label")
+        label = os.fspath(label) if isinstance(label, os.PathLike) else label
+        self.label = None if label is None else parse_column(label, "--label")
         if isinstance(text, str) and _POSITIONS.fullmatch(text):
             text = text.split(",")
         texts = [] if text is None else text if isinstance(text, list | tuple) else [text]
-        label = os.fspath(label) if isinstance(label, os.PathLike) else label
-        label = None if label is None else parse_column(label, "--label")
-        return cls(tuple(parse_column(c, "--text") for c in texts), label, label_optional, keep)
+        self.text = [parse_column(column, "--text") for column in texts]
+        self.label_optional, self.raw_labels = options.get("label_optional"), options["raw_labels"]
+        self.keep, self.extra = options.get("keep"), options["extra"]
 
-    @property
-    def required(self) -> tuple[Column, ...]:
-        return self.text if self.label is None or self.label_optional else (*self.text, self.label)
-
-    @property
-    def names(self) -> set[str]:
-        """The required names, in the form in which they are compared."""
-        return {bare_key(column) for column in self.required if isinstance(column, str)}
-
-    @property
-    def fewest_columns(self) -> int:
-        positions = [column for column in self.required if isinstance(column, int)]
-        return max(1, len(self.required), *positions)
+        required = self.text + ([] if self.label is None or self.label_optional else [self.label])
+        # In the form in which they are compared.
+        self.names = {bare_key(column) for column in required if isinstance(column, str)}
+        positions = [column for column in required if isinstance(column, int)]
+        self.fewest_columns = max(1, len(required), *positions)
 
     def is_named_by(self, row: Iterable[str]) -> bool:
         """Whether `row` holds every required name, or "text" where no column was asked for."""

@@ -27,7 +27,7 @@ _CODES_AND_WORDING = {
 }
 
 
-class _Verdict(Enum):
+class _Kind(Enum):
     HEADER = auto()
     DATA = auto()
     PROBABLY_DATA = auto()
@@ -73,22 +73,22 @@ def find_header(
         return shared.index(max(shared)) if any(shared) else below_titles
 
     text_index = request.text[0] - 1 if request.text and isinstance(request.text[0], int) else 0
-    verdicts = []
+    kinds = []
     for index, row in enumerate(leading):
-        verdict = _judge(row, rows[index + 1 :], text_index)
+        kind = _judge(row, rows[index + 1 :], text_index)
         follows_titles = all(
             _n_filled(above) < _n_filled(row) and not (above[0] and above[0] == row[0])
             for above in rows[:index]
         )
         is_title = index < below_titles
-        if verdict is _Verdict.HEADER and not is_title and (follows_titles or _all_usual(row)):
+        if kind is _Kind.HEADER and not is_title and (follows_titles or _all_usual(row)):
             return index
-        verdicts.append(verdict)
-        if verdict is _Verdict.DATA and not is_title:
+        kinds.append(kind)
+        if kind is _Kind.DATA and not is_title:
             break
     if header:
         return below_titles
-    if verdicts[below_titles] is _Verdict.UNCLEAR and (request.text or len(rows[0]) == 1):
+    if kinds[below_titles] is _Kind.UNCLEAR and (request.text or len(rows[0]) == 1):
         cells = listed([quoted(cell) for cell in rows[below_titles]], most=4)
         raise DataFileError(
             f"{places[below_titles]} ({cells}) could be column names or a document",
@@ -97,31 +97,31 @@ def find_header(
     return None
 
 
-def _judge(row: Row, below: Sequence[Row], text_index: int) -> _Verdict:
+def _judge(row: Row, below: Sequence[Row], text_index: int) -> _Kind:
     """Weigh whether `row` is unlike the rows below it in the ways that names are."""
     text = row[text_index] if text_index < len(row) else ""
     is_numbered = len(row) > 1 and row == [str(i) for i in range(len(row))]  # as pandas writes
     if is_numbered or (text and _all_usual(row)):
-        return _Verdict.HEADER
+        return _Kind.HEADER
     if any(len(cell) > _LONGEST_NAME for cell in row):
-        return _Verdict.DATA
+        return _Kind.DATA
     columns = [
         (cell, Counter(other[index] for other in below if index < len(other) and other[index]))
         for index, cell in enumerate(row[:50])
         if cell
     ]
     if any(cell in values for cell, values in columns):
-        return _Verdict.DATA
+        return _Kind.DATA
     if not text:
-        return _Verdict.PROBABLY_DATA
+        return _Kind.PROBABLY_DATA
     is_short = len(text.split()) <= 3 and len(text) <= 30 and text[-1] not in ".!"
     if is_short and any(_USUAL_NAME.fullmatch(name_key(cell)) for cell in row):
-        return _Verdict.HEADER
+        return _Kind.HEADER
     if any(
         len(values) > 1 and not _NUMBER.fullmatch(cell) and all(map(_NUMBER.fullmatch, values))
         for cell, values in columns
     ):
-        return _Verdict.HEADER if is_short else _Verdict.UNCLEAR
+        return _Kind.HEADER if is_short else _Kind.UNCLEAR
 
     lengths = [len(other[text_index]) for other in below if text_index < len(other)]
     stands_out = is_short and bool(lengths) and len(text) < 0.6 * median(lengths)
@@ -136,7 +136,7 @@ def _judge(row: Row, below: Sequence[Row], text_index: int) -> _Verdict:
     )
     is_shortest = sum(length <= len(text) for length in lengths) <= len(lengths) / 20
     if stands_out and is_shortest and chance_of_new_value <= 0.25:
-        return _Verdict.HEADER
+        return _Kind.HEADER
     # A form's header is its questions, above answers that ask none and times that are dates.
     asks = any(
         c != text and " " in c and c[-1] == "?" and v and not any("?" in x for x in v)
@@ -144,10 +144,10 @@ def _judge(row: Row, below: Sequence[Row], text_index: int) -> _Verdict:
     )
     tops_dates = any(v and not _DATE.match(c) and all(map(_DATE.match, v)) for c, v in columns)
     if asks and tops_dates:
-        return _Verdict.HEADER
+        return _Kind.HEADER
     if stands_out or chance_of_new_value <= 0.1 or asks or (tops_dates and len(below) > 1):
-        return _Verdict.UNCLEAR
-    return _Verdict.PROBABLY_DATA
+        return _Kind.UNCLEAR
+    return _Kind.PROBABLY_DATA
 
 
 def _n_filled(row: Row) -> int:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+import pandas as pd
+
 from topyro.io.problems import DataFileError, check_bytes, listed, quoted
 from topyro.io.tables.columns import Request, bare_key, name_key
 from topyro.io.tables.table import Rows, Table
@@ -30,9 +32,8 @@ def read_json(text: Iterable[str], request: Request) -> Table:
     distinct = {key for keys in shapes for key, n in Counter(map(name_key, keys)).items() if n > 1}
     spellings: dict[str, list[str]] = {}
     for name in dict.fromkeys(chain(*shapes)):
-        spellings.setdefault(name if name_key(name) in distinct else name_key(name), []).append(
-            name
-        )
+        key = name_key(name)
+        spellings.setdefault(name if key in distinct else key, []).append(name)
     columns = list(spellings.values())
     if not columns:
         raise DataFileError("it has no rows of data.")
@@ -77,9 +78,8 @@ def _values(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
             value, end = _DECODER.raw_decode(buffer, start)
         except (json.JSONDecodeError, RecursionError) as error:
             cause, buffer, end = getattr(error, "msg", "nested too deeply"), buffer[start:], 0
-            may_go_on = cause.startswith("Unterminated") or getattr(error, "pos", 0) - start >= len(
-                buffer
-            )
+            is_at_end = getattr(error, "pos", 0) - start >= len(buffer)
+            may_go_on = is_at_end or cause.startswith("Unterminated")
             if more := "".join(islice(lines, buffer.count("\n") + 100)) if may_go_on else "":
                 check_bytes(len(buffer := buffer + more))
                 continue
@@ -95,9 +95,8 @@ def _values(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
 def _flat(record: Record, prefix: str = "") -> Record:
     flat: Record = {}
     for key, value in record.items():
-        flat |= (
-            _flat(value, f"{prefix}{key}.") if type(value) is dict else {f"{prefix}{key}": value}
-        )
+        name = f"{prefix}{key}"
+        flat |= _flat(value, f"{name}.") if type(value) is dict else {name: value}
     return flat
 
 
@@ -129,7 +128,6 @@ def _table_in(value: Any, request: Request, is_alone: bool) -> list[Record] | No
 
 def _tables(value: Any, at: str, request: Request) -> Iterator[tuple[str, list[Record]]]:
     """Every way in which `value`, or a part of it, can be read as records."""
-    import pandas as pd
 
     def records(data: Any, columns: Any = None) -> list[Record]:
         names = columns and [str(c.get("name") if type(c) is dict else c) for c in columns]
@@ -140,11 +138,8 @@ def _tables(value: Any, at: str, request: Request) -> Iterator[tuple[str, list[R
             return []
         try:
             frame = pd.DataFrame(data, columns=names, dtype=object)
-        except (
-            TypeError,
-            ValueError,
-            AttributeError,
-        ):  # its rows or columns differ in length or kind
+        # Its rows or columns differ in length or kind.
+        except (TypeError, ValueError, AttributeError):
             return []
         return frame.rename(columns=str).to_dict("records")
 

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from itertools import count
 from typing import IO
 
+import pyarrow as pa
+
 from topyro.io.problems import DataFileError, check_bytes, check_rows
 from topyro.io.tables.table import Rows, Table
 
@@ -34,8 +36,6 @@ def read_parquet(stream: IO[bytes], whole: bool) -> Table:
 
 @contextmanager
 def _damage_reported() -> Iterator[None]:
-    import pyarrow as pa
-
     try:
         yield
     except (pa.ArrowException, OSError) as error:

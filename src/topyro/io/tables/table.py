@@ -5,6 +5,8 @@ from datetime import date
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from topyro.io.cells import Percentage, cell_text
 from topyro.io.documents import Column, Documents
 from topyro.io.labels import as_labels
@@ -23,14 +25,28 @@ class Table(NamedTuple):
     unit: str = "row"
     is_sheet: bool = False
 
+    def find(self, column: Column, flag: str) -> int | None:
+        return find_column(column, self.names, self.width, flag)
+
+    def require(self, column: Column, flag: str) -> int:
+        if (index := self.find(column, flag)) is not None:
+            return index
+        found = f"It has no header, and {self.width} column(s)"
+        if self.names is not None:
+            found = f"Its columns are {listed([quoted(name) for name in self.names], most=20)}"
+        hint = "; if that is wrong, set --separator" if self.width == 1 else ""
+        raise DataFileError(
+            f"there is no column {column!r}", f"give {flag} a name or a position. {found}{hint}."
+        )
+
 
 def select_documents(table: Table, request: Request, size: int | None) -> Iterator[Documents]:
-    texts = [_require(table, column, "--text") for column in request.text]
+    texts = [table.require(column, "--text") for column in request.text]
     label = None
     if request.label is not None:
-        find = _find if request.label_optional else _require
-        label = find(table, request.label, "--label")
-    texts = texts or [0 if table.width == 1 else _require(table, "text", "--text")]
+        find = table.find if request.label_optional else table.require
+        label = find(request.label, "--label")
+    texts = texts or [0 if table.width == 1 else table.require("text", "--text")]
     if label in texts and not request.label_optional:
         raise DataFileError("--text and --label give the same column; change one of them.")
     labels = [] if label is None or label in texts else [label]
@@ -38,23 +54,21 @@ def select_documents(table: Table, request: Request, size: int | None) -> Iterat
     others = {flag: _kept(table, columns, flag) for flag, columns in wanted.items()}
     indices = list(dict.fromkeys(chain(texts, labels, *others.values())))
     names = [remembered_column(index, table.names) for index in texts + labels]
-    columns: dict[str, Any] = {"label": names.pop() if labels else None}
-    columns = {"text": names if len(names) > 1 else names[0]} | columns
+    label_name = names.pop() if labels else None
+    columns: dict[str, Any] = {"text": names if len(names) > 1 else names[0], "label": label_name}
 
     rows, n_rows = iter(table.rows(indices)), 0
     while piece := _piece(rows, size):
         n_rows += len(piece)
-        sources = [number for number, _ in piece]
-        cells: dict[int, Sequence[Any]] = dict(
-            zip(indices, zip(*(row for _, row in piece), strict=True), strict=True)
-        )
+        sources, cell_rows = zip(*piece, strict=True)
+        cells: dict[int, Any] = dict(zip(indices, zip(*cell_rows, strict=True), strict=True))
         parts = zip(*(map(cell_text, cells[index]) for index in texts), strict=True)
         given: Any = list(cells[labels[0]]) if labels else None
         if labels and not request.raw_labels:
             given = _labels(list(zip(sources, given, strict=True)), table)
         frames = {flag: _frame(cells, found, table) for flag, found in others.items() if found}
         yield Documents(
-            sources=sources,
+            sources=list(sources),
             texts=["\n".join(filter(None, each)) for each in parts],
             labels=given,
             columns=columns,
@@ -95,32 +109,14 @@ def _labels(cells: list[tuple[int, Any]], table: Table) -> list[str | None]:
 def _kept(table: Table, keep: Any, flag: str) -> list[int]:
     if isinstance(keep, str) and keep == "all" and flag == "--keep":
         return list(range(table.width))
-    if isinstance(keep, str) and _find(table, keep, flag) is None:
+    if isinstance(keep, str) and table.find(keep, flag) is None:
         keep = keep.split(",")
     columns = [] if keep is None else [keep] if isinstance(keep, str | int) else keep
-    return list(dict.fromkeys(_require(table, parse_column(c, flag), flag) for c in columns))
+    return list(dict.fromkeys(table.require(parse_column(c, flag), flag) for c in columns))
 
 
-def _frame(columns: dict[int, Sequence[Any]], indices: list[int], table: Table) -> Any:
-    import pandas as pd
-
+def _frame(columns: dict[int, Sequence[Any]], indices: list[int], table: Table) -> pd.DataFrame:
     names = [(table.names and table.names[i].strip()) or f"column_{i + 1}" for i in indices]
     rows = zip(*(columns[index] for index in indices), strict=True)
     cells = [[None if cell == "" else cell for cell in row] for row in rows]
     return pd.DataFrame(cells, columns=names, dtype=object)
-
-
-def _find(table: Table, column: Column, flag: str) -> int | None:
-    return find_column(column, table.names, table.width, flag)
-
-
-def _require(table: Table, column: Column, flag: str) -> int:
-    if (index := _find(table, column, flag)) is not None:
-        return index
-    found = f"It has no header, and {table.width} column(s)"
-    if table.names is not None:
-        found = f"Its columns are {listed([quoted(name) for name in table.names], most=20)}"
-    hint = "; if that is wrong, set --separator" if table.width == 1 else ""
-    raise DataFileError(
-        f"there is no column {column!r}", f"give {flag} a name or a position. {found}{hint}."
-    )

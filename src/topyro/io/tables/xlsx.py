@@ -48,9 +48,7 @@ def _choose_sheet(sheets: list[Any], request: Request, sheet: str | int | None) 
         if index is not None:
             return sheets[index]
         cause = f"there is no sheet {sheet!r}"
-    raise DataFileError(
-        f"{cause}", f"choose one of {listed(list(map(quoted, titles)))} with --sheet."
-    )
+    raise DataFileError(cause, f"choose one of {listed(list(map(quoted, titles)))} with --sheet.")
 
 
 def _likely_sheets(sheets: list[Any], request: Request) -> list[Any]:
@@ -100,10 +98,7 @@ def _value(cell: Any) -> Any:
         return str(value).zfill(len(cell.number_format))
     if type(value) in (int, float) and cell.number_format.endswith(("0%", "#%", "0 %")):
         return Percentage(value)
-    if (
-        isinstance(value, datetime)
-        and value.time() == time()
-        and "h" not in cell.number_format.lower()
-    ):
+    is_midnight = isinstance(value, datetime) and value.time() == time()
+    if is_midnight and "h" not in cell.number_format.lower():
         return value.date()
     return "" if value is None else value
