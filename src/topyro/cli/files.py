@@ -5,10 +5,11 @@ import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from topyro.cli.options import notation
@@ -18,9 +19,6 @@ from topyro.interpret.fitted import unwrap
 from topyro.io import Documents, read_pieces, table_format, typed_columns
 from topyro.io.cells import cell_text
 from topyro.targets import Target
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 DECIMALS = 6  # about what float32 inference supports
 _EXAMPLES = 5
@@ -32,10 +30,11 @@ def check_output(path: Path, *inputs: Path | str | None, allow_stream: bool = Fa
         raise click.ClickException(f"Cannot write {str(path)!r}: {problem}.")
 
 
-def check_table_output(path: Path, *inputs: Path | str | None) -> None:
+def check_table_output(path: Path | None, *inputs: Path | str | None) -> None:
     """As `check_output`, for a table: it may go to a pipe, and its suffix sets its format."""
-    check_output(path, *inputs, allow_stream=True)
-    table_format(path)
+    if path is not None:
+        check_output(path, *inputs, allow_stream=True)
+        table_format(path)
 
 
 def _output_problem(path: Path, inputs: list[Path], allow_stream: bool) -> str | None:
@@ -110,7 +109,7 @@ def covariate_columns(model: Any, given: str | None) -> Any:
     return given or [re.sub(r"^column_(?=[0-9]+$)", "", name) for name in known.names]
 
 
-def covariates_for(model: Any, documents: Documents) -> "pd.DataFrame | None":
+def covariates_for(model: Any, documents: Documents) -> pd.DataFrame | None:
     """The `covariate_columns`, typed as in the fit, whatever this piece of the file looks like."""
     if (cells := documents.extra.get("--covariates")) is None:
         return None
@@ -137,10 +136,8 @@ def groups_of(documents: Documents, position: int = 0) -> np.ndarray:
     return cells.to_numpy(object)
 
 
-def beside_rows(table: "pd.DataFrame", documents: Documents, row_numbers: bool) -> "pd.DataFrame":
+def beside_rows(table: pd.DataFrame, documents: Documents, row_numbers: bool) -> pd.DataFrame:
     """`table`, with a row for each document, after each document's place and kept cells."""
-    import pandas as pd
-
     in_files = isinstance(documents.sources[0], str)
     place = {"file" if in_files else "row": documents.sources} if in_files or row_numbers else {}
     kept = pd.DataFrame() if documents.kept is None else documents.kept

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
 from topyro.cli.messages import set_quiet
 from topyro.corpus.notation import DATE_ORDERS, DECIMAL_MARKS
 from topyro.io import FORMATS
-
-Command = TypeVar("Command", bound=Callable[..., None])
 
 MOST_WORDS = 50
 _NOTATION = "topyro.notation"
@@ -37,6 +34,23 @@ table_option = click.option(
     type=PATH,
     callback=lambda context, option, path: None if path == Path("-") else path,
     help="A .csv, .tsv or .xlsx file to write; by default CSV goes to stdout.",
+)
+csv_file_option = click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=PATH,
+    help="Write that table to a .csv, .tsv or .xlsx file.",
+)
+covariates_option = click.option(
+    "--covariates",
+    metavar="COLS",
+    help="The columns of MODEL's covariates, if named otherwise; or none, to take their average.",
+)
+unseen_option = click.option(
+    "--unseen",
+    is_flag=True,
+    help="Vouch that a model with no record of its training rows saw none of DATA.",
 )
 keep_option = click.option(
     "--keep",
@@ -103,7 +117,7 @@ _READER_OPTIONS = [
 ]
 
 
-def reader_options(command: Command) -> Command:
+def reader_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the flags that say how DATA is read."""
     for option in reversed(_READER_OPTIONS):
         command = option(command)

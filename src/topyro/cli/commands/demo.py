@@ -6,7 +6,7 @@ import click
 import numpy as np
 from sklearn.naive_bayes import MultinomialNB
 
-from topyro import datasets
+from topyro import datasets, interpret
 from topyro.cli import options
 from topyro.cli.commands.topics import print_topics
 from topyro.cli.files import check_output
@@ -41,8 +41,6 @@ def demo(output: Path, seed: int) -> None:
     Example:
       topyro demo -o demo.html
     """
-    from topyro.interpret import topic_table, write_report
-
     check_output(output)
     progress("Collecting SciPy's docstrings, labelled by subpackage")
     corpus = datasets.load_scipy_docstrings()
@@ -55,8 +53,10 @@ def demo(output: Path, seed: int) -> None:
     click.echo(f"  naive Bayes: {bayes.score(rows.counts[aside], rows.targets[aside]):.3f}")
     print_duplicates(model)
     click.echo("\nEach class's topics: number, share of the tokens, and words")
-    print_topics(model, topic_table(model, _WORDS_ON_A_LINE))
+    print_topics(model, interpret.topic_table(model, _WORDS_ON_A_LINE))
 
     title = "What sets SciPy's subpackages apart"
-    write_report(model, corpus.texts, corpus.labels, output, title=title, sources=corpus.names)
+    interpret.write_report(
+        model, corpus.texts, corpus.labels, output, title=title, sources=corpus.names
+    )
     click.echo(f"\nThe report is in {printable(output)}")

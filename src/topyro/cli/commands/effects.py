@@ -3,10 +3,12 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import pandas as pd
 
+from topyro import interpret
 from topyro.cli import options
 from topyro.cli.commands.topics import described
 from topyro.cli.files import check_table_output, groups_of, read_for
@@ -15,9 +17,6 @@ from topyro.cli.scores import print_no_signal
 from topyro.estimators.loading import load
 from topyro.evaluation.regression import LEVEL
 from topyro.io import DataFileError, typed_columns, write_table
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _ROWS_OF_A_TERM = 10
 
@@ -28,19 +27,9 @@ _ROWS_OF_A_TERM = 10
 @options.reader_options
 @click.option("--formula", help="Columns of DATA, such as 'party + bs(day, df=5)'.")
 @click.option("--group", metavar="COL", help="A column whose equal rows are not independent.")
-@click.option(
-    "--unseen",
-    is_flag=True,
-    help="Vouch that a model with no record of its training rows saw none of DATA.",
-)
+@options.unseen_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print the whole table as CSV.")
-@click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    type=options.PATH,
-    help="Write that table to a .csv, .tsv or .xlsx file.",
-)
+@options.csv_file_option
 def effects(
     model_file: Path,
     data: Path | None,
@@ -62,8 +51,6 @@ def effects(
       topyro effects reviews.topyro
       topyro effects posts.topyro posts.csv --formula "party + day" --group blog -o effects.xlsx
     """
-    from topyro import interpret
-
     given = {"formula": formula, "group": group, "unseen": unseen or None} | reading
     if data is None and (flags := [name for name, value in given.items() if value is not None]):
         raise click.UsageError(f"--{flags[0].replace('_', '-')} needs DATA.")
@@ -71,8 +58,7 @@ def effects(
         raise click.UsageError("Give --label or --formula. A formula can name the label's column.")
     if output == Path("-"):
         output, as_csv = None, True
-    if output is not None:
-        check_table_output(output, model_file, data, reading["label"])
+    check_table_output(output, model_file, data, reading["label"])
     model = load(model_file)
     if data is None:
         table = interpret.effects(model)
@@ -110,7 +96,7 @@ def _read(
     return documents.counts if documents.texts is None else documents.texts, columns, groups
 
 
-def _typed(cells: "pd.DataFrame", is_factor: bool) -> "pd.Series":
+def _typed(cells: pd.DataFrame, is_factor: bool) -> pd.Series:
     """A factor's levels are its numbers, if it has only those, and else its cells as they are."""
     with suppress(*[DataFileError] * is_factor):
         column = typed_columns(cells, **options.notation()).iloc[:, 0]
@@ -119,7 +105,7 @@ def _typed(cells: "pd.DataFrame", is_factor: bool) -> "pd.Series":
     return cells.iloc[:, 0]
 
 
-def _print_effects(table: "pd.DataFrame") -> None:
+def _print_effects(table: pd.DataFrame) -> None:
     click.echo("Topic, difference in its share, 95% interval, adjusted p-value, and words")
     for term, rows in table.groupby("term", sort=False):
         click.secho(printable(term), bold=True)

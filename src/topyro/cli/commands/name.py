@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from topyro import interpret
 from topyro.cli import options
 from topyro.cli.commands.topics import print_topics
 from topyro.cli.files import check_output
@@ -73,8 +74,6 @@ def name(
       topyro name tickets.topyro --name 0=Billing --name 3,7=Delivery --hide 5
       topyro name tickets.topyro topics.xlsx
     """
-    from topyro.interpret import name_topics, topic_table
-
     if not (table or namings or merge or hide or show or clear):
         raise click.UsageError("Give a TABLE, or --name, --merge, --hide, --show or --clear.")
     if len(dict(namings)) < len(set(namings)):
@@ -85,11 +84,13 @@ def name(
     with locked(output):
         version = _version(model_file)
         model = load(model_file)
-        name_topics(model, names, clear=clear)
-        name_topics(model, dict(namings), merge=merge, hide=sum(hide, ()), show=sum(show, ()))
+        interpret.name_topics(model, names, clear=clear)
+        interpret.name_topics(
+            model, dict(namings), merge=merge, hide=sum(hide, ()), show=sum(show, ())
+        )
         # A new fit takes no lock, and must not be undone.
         if _version(model_file) != version:
             raise click.ClickException(f"{model_file} has just changed, so no name was saved.")
         model.save(output)
-    print_topics(model, topic_table(model, _WORDS_ON_A_LINE))
+    print_topics(model, interpret.topic_table(model, _WORDS_ON_A_LINE))
     progress(f"Saved the names in {output}")

@@ -3,10 +3,12 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import pandas as pd
 
+from topyro import interpret
 from topyro.cli import options
 from topyro.cli.files import (
     DECIMALS,
@@ -23,10 +25,8 @@ from topyro.estimators.loading import load
 from topyro.interpret.fitted import Fitted, unwrap
 from topyro.io import write_pieces
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 ROWS_AT_ONCE = 8192
+_OF_THE_TABLE = ("interval", "n_words", "runner_up", "all_classes", "proportions")
 
 
 @click.command(short_help="Label documents, as CSV or an Excel workbook.")
@@ -47,11 +47,7 @@ ROWS_AT_ONCE = 8192
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="For a number: add the range that holds it in this share of rows, such as 0.9.",
 )
-@click.option(
-    "--covariates",
-    metavar="COLS",
-    help="The columns of MODEL's covariates, if named otherwise; or none, to take their average.",
-)
+@options.covariates_option
 @click.option(
     "--words",
     "n_words",
@@ -70,13 +66,8 @@ def predict(
     data: Path,
     output: Path | None,
     precision: float | None,
-    interval: float | None,
     covariates: str | None,
-    n_words: int,
-    runner_up: bool,
     row_numbers: bool,
-    all_classes: bool,
-    proportions: bool,
     **reading: Any,
 ) -> None:
     """Label each row of DATA, and write a table of `prediction` and `probability`.
@@ -92,28 +83,25 @@ def predict(
       topyro predict reviews.topyro new.csv --precision 0.95 --words 3
       topyro predict reviews.topyro test.csv --label verdict --all-classes
     """
-    from topyro.interpret import precision_threshold, prediction_table
-
-    if output is not None:
-        check_table_output(output, model_file, data, reading["label"])
+    check_table_output(output, model_file, data, reading["label"])
     model = load(model_file)
     fitted = unwrap(model)
-    threshold = None if precision is None else precision_threshold(model, precision)
+    threshold = None if precision is None else interpret.precision_threshold(model, precision)
     if threshold is not None and threshold.share:
         click.echo(str(threshold), err=True)
-    wanted: dict[str, Any] = {"precision": threshold, "interval": interval, "n_words": n_words}
-    wanted |= {"runner_up": runner_up, "all_classes": all_classes, "proportions": proportions}
+    wanted = {name: reading.pop(name) for name in _OF_THE_TABLE}
+    wanted["precision"] = threshold
     reading["extra"] = {"--covariates": covariate_columns(model, covariates)}
     separator = reading["tag_separator"] or getattr(model, "columns_", {}).get("tag_separator")
     empty, tally = EmptyDocuments(), Tally(fitted.target)
 
-    def tables() -> Iterator["pd.DataFrame"]:
+    def tables() -> Iterator[pd.DataFrame]:
         for documents in pieces_for(model, data, reading, with_labels=False, size=ROWS_AT_ONCE):
             content = documents.counts if documents.texts is None else documents.texts
             counts, _ = fitted.read(content)
             empty.add(documents, counts)
             known = covariates_for(model, documents)
-            table = prediction_table(model, counts, covariates=known, **wanted)
+            table = interpret.prediction_table(model, counts, covariates=known, **wanted)
             tally.add(table, documents.labels)
             yield beside_rows(_as_cells(table, separator or ";"), documents, row_numbers)
 
@@ -127,7 +115,7 @@ def predict(
         progress(f"Wrote {empty.n_documents:,} rows to {output}")
 
 
-def _as_cells(table: "pd.DataFrame", separator: str) -> "pd.DataFrame":
+def _as_cells(table: pd.DataFrame, separator: str) -> pd.DataFrame:
     """Shares rounded, and lists of tags joined. A predicted number may be in a very small unit."""
     cells = table.round(DECIMALS)
     for name in table.columns.intersection(["prediction", "low", "high"]):

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from topyro import interpret
 from topyro.cli import options
 from topyro.cli.files import check_output, covariate_columns, covariates_for, groups_of, read_for
 from topyro.cli.messages import progress
@@ -26,16 +27,8 @@ from topyro.io import typed_columns
 @click.option(
     "--group", metavar="COL", help="For --date and --by: rows equal in it are not independent."
 )
-@click.option(
-    "--covariates",
-    metavar="COLS",
-    help="The columns of MODEL's covariates, if named otherwise; or none, to take their average.",
-)
-@click.option(
-    "--unseen",
-    is_flag=True,
-    help="Vouch that a model with no record of its training rows saw none of DATA.",
-)
+@options.covariates_option
+@options.unseen_option
 @click.option(
     "--quotations/--no-quotations", default=True, help="Quote the documents, as by default."
 )
@@ -57,8 +50,6 @@ def report(
       topyro report reviews.topyro reviews.csv -o report.html
       topyro report tickets.topyro tickets.xlsx --date opened --by region -o report.html
     """
-    from topyro.interpret import write_report
-
     date, by, group = (reading.pop(name) for name in ("date", "by", "group"))
     privacy = {name: reading.pop(name) for name in ("quotations", "mask")}
     if group is not None and date is None and by is None:
@@ -69,8 +60,9 @@ def report(
     reading["extra"] = {flag: [name] for flag, name in named.items() if name is not None}
     reading["extra"]["--covariates"] = covariate_columns(model, reading.pop("covariates"))
     documents = read_for(model, data, reading, with_labels=True)
+    dates = None if date is None else typed_columns(documents.extra["--date"], **options.notation())
     columns: dict[str, Any] = {
-        "dates": None if date is None else _dates(documents.extra["--date"]),
+        "dates": None if dates is None else dates.iloc[:, 0],
         "by": None if by is None else documents.extra["--by"].iloc[:, 0],
         "groups": None if group is None else groups_of(documents),
         "covariates": covariates_for(model, documents),
@@ -80,10 +72,8 @@ def report(
     labels = None if all(label is None for label in documents.labels or []) else documents.labels
     progress(f"Making the report from {len(documents):,} documents")
     content = documents.counts if documents.texts is None else documents.texts
-    write_report(model, content, labels, output, title=title, unseen=unseen, **columns, **privacy)
+    interpret.write_report(
+        model, content, labels, output, title=title, unseen=unseen, **columns, **privacy
+    )
     print_no_signal(model)
     progress(f"Wrote the report to {output}")
-
-
-def _dates(cells: Any) -> Any:
-    return typed_columns(cells, **options.notation()).iloc[:, 0]

@@ -3,19 +3,18 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import pandas as pd
 
+from topyro import interpret
 from topyro.cli import options
 from topyro.cli.files import DECIMALS, beside_rows, check_table_output, groups_of, read_for
 from topyro.cli.messages import printable, progress
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import unwrap
 from topyro.io import write_table
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _PAIRS_NAMED = 5
 
@@ -65,10 +64,7 @@ def review(
     Example:
       topyro review tickets.topyro tickets.xlsx --keep id,text --top 200 -o doubtful.xlsx
     """
-    from topyro import interpret
-
-    if output is not None:
-        check_table_output(output, model_file, data, reading["label"])
+    check_table_output(output, model_file, data, reading["label"])
     model = load(model_file)
     unwrap(model).require_one_class("review")
     reading["extra"] = {"--group": None if group is None else [group]}
@@ -98,12 +94,10 @@ def review(
         progress(f"Wrote {len(table):,} rows to {output}")
 
 
-def _print_pairs(table: "pd.DataFrame") -> None:
-    from topyro.interpret import confused_pairs
-
+def _print_pairs(table: pd.DataFrame) -> None:
     if table["suggested"].isna().all():
         return
-    pairs = confused_pairs(table)
+    pairs = interpret.confused_pairs(table)
     n, ending = pairs["n_documents"].sum(), " Most often confused:" if len(pairs) else ""
     click.echo(f"Another label is suggested for {n:,} of {len(table):,} rows.{ending}", err=True)
     for first, second, n, there, back in pairs[:_PAIRS_NAMED].itertuples(index=False):

@@ -2,10 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import pandas as pd
 
+from topyro import interpret
 from topyro.cli import options
 from topyro.cli.files import check_table_output
 from topyro.cli.messages import printable
@@ -14,9 +16,6 @@ from topyro.corpus.labels import order_by_value
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import unwrap
 from topyro.io import write_table
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _HEADINGS = {
     "shared": "(not shown to be one class's own)",
@@ -44,13 +43,7 @@ _HEADINGS = {
     help="How words are ranked. Relevance and FREX favour words that are rare elsewhere.",
 )
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with one row for each topic.")
-@click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    type=options.PATH,
-    help="Write that table to a .csv, .tsv or .xlsx file.",
-)
+@options.csv_file_option
 def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | None) -> None:
     """Print each topic's number, share of the tokens and words, under the class that owns it.
 
@@ -62,15 +55,12 @@ def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | N
       topyro topics reviews.topyro
       topyro topics reviews.topyro --words 20 --by frex -o topics.xlsx
     """
-    from topyro.interpret import topic_table
-
     if output == Path("-"):
         output, as_csv = None, True
-    if output is not None:
-        check_table_output(output, model_file)
+    check_table_output(output, model_file)
     model = load(model_file)
     as_table = as_csv or output is not None
-    table = topic_table(model, words, by=by, all_topics=as_table)
+    table = interpret.topic_table(model, words, by=by, all_topics=as_table)
     print_no_signal(model, err=as_table)
     if as_table:
         table["hidden"] = table["hidden"].map({True: "yes", False: "no"})
@@ -81,7 +71,7 @@ def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | N
         click.echo(f"Hidden: {', '.join(map(str, hidden))}")
 
 
-def print_topics(model: Any, table: "pd.DataFrame") -> None:
+def print_topics(model: Any, table: pd.DataFrame) -> None:
     """Print the topics of each class, largest first, and then those that no class owns."""
     if "class" not in table:
         _print_rows(table)
@@ -98,7 +88,7 @@ def print_topics(model: Any, table: "pd.DataFrame") -> None:
             _print_rows(rows)
 
 
-def _print_rows(table: "pd.DataFrame") -> None:
+def _print_rows(table: pd.DataFrame) -> None:
     for row in table.to_dict("records"):
         note = "" if row.get("built_for") is None else f"  [built for {row['built_for']}]"
         note += "  [empty]" if row["status"] == "empty" and "class" not in table else ""
