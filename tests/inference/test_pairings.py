@@ -13,7 +13,7 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
-from scipy.special import logit
+from scipy.special import logit, softmax
 
 import topyro
 
@@ -62,8 +62,10 @@ CELLS = cells()
 
 
 def fit(model, method, counts, y=None, covariates=None, **options):
-    sizes = (1, 1) if model == "DiscLDA" else (2,)
-    estimator = getattr(topyro, model)(*sizes, inference=METHODS[method], random_state=0, **options)
+    sizes = (
+        {"n_class_topics": 1, "n_shared_topics": 1} if model == "DiscLDA" else {"n_components": 2}
+    )
+    estimator = getattr(topyro, model)(inference=METHODS[method], random_state=0, **sizes | options)
     if "calibrate" in estimator.get_params():
         estimator.set_params(calibrate=False)
     return estimator.fit(counts, y, vocabulary=WORDS, covariates=covariates)
@@ -150,6 +152,17 @@ def prevalence(fit):
     assert high - low > 0.2
 
 
+def logistic_normal(fit):
+    """The first two topics go together. Centred, independent logits would correlate at -0.5."""
+    covariance = [[1.5, 1.3, 0], [1.3, 1.5, 0], [0, 0, 1.5]]
+    shares = softmax(np.random.default_rng(0).multivariate_normal([0] * 3, covariance, N), axis=1)
+    options = {"n_components": 3, "init": TOPICS, "prevalence": topyro.LogisticNormal()}
+    model = fit(documents(0, *shares.T), shares[:, 2] > 0.3, **options)
+    root = (np.eye(3) - 1 / 3) @ model.prevalence_params_["covariance_root"]
+    first, second, _ = root / np.linalg.norm(root, axis=1, keepdims=True)
+    assert float(first @ second) > -0.1
+
+
 def seed_words(fit):
     """Two fits differ only in the seeds, so one of them is out of order if those are ignored."""
     for order in ([0, 1], [1, 0]):
@@ -230,6 +243,7 @@ RECOVERIES = {
     "tags": tags,
     "a number": number,
     "prevalence": prevalence,
+    "LogisticNormal": logistic_normal,
     "seed_words": seed_words,
     "init": init,
     "BlockTransform": block_transform,

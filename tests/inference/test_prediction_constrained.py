@@ -197,7 +197,8 @@ def test_a_class_weight_moves_the_doubtful_documents(name):
 
 def test_the_start_does_not_depend_on_the_seed():
     one, two = (quick("disc-constrained", random_state=s).fit(X, Y).components_ for s in (0, 1))
-    assert np.abs(one - two).sum(axis=1).max() < 0.15
+    # The folds do differ, which moves a topic by about 0.1. Another topic would be nearly 2 away.
+    assert np.abs(one - two).sum(axis=1).max() < 0.5
     em = [quick("lda-em", inference=VariationalEM(seeding="nmf"), random_state=s) for s in (0, 1)]
     assert np.array_equal(*(model.fit(X).components_ for model in em))
 

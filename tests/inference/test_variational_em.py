@@ -16,7 +16,10 @@ def objectives(model):
 
 @pytest.mark.parametrize("name", ["lda-em", "disc-em"])
 def test_the_objective_rises_until_the_test_of_convergence_stops_it(name):
-    model = quick(name, inference=VariationalEM(n_steps=100, learn_prior=True)).fit(X, Y)
+    # Each pass reads a document afresh. Among the blurred topics of a random start that reading has
+    # several optima, and the objective may dip.
+    method = VariationalEM(n_steps=100, learn_prior=True, seeding="nmf")
+    model = quick(name, inference=method).fit(X, Y)
     assert np.diff(objectives(model)).min() > -1e-4
     assert 3 < model.n_iter_ < 100
 
