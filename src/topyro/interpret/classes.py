@@ -19,6 +19,7 @@ from topyro.interpret.fitted import (
 from topyro.interpret.words import best_words, shown_words, topic_labels
 from topyro.kernels.topic_maps import DenseMap
 from topyro.models.options import check_whole
+from topyro.models.parts.outcome import Inferred
 
 _MOST_DRAWS = 400
 _DECIDING_RATIO = 2
@@ -193,11 +194,11 @@ def weights_elsewhere(fitted: Fitted) -> np.ndarray:
 
 def _head_logits(fitted: Fitted) -> tuple[np.ndarray, np.ndarray | None]:
     """Classes x topics at the estimate, and at each chain's draws."""
-    function, estimate = fitted.estimator.model_.outcome, fitted.result.head_params
+    outcome, estimate = fitted.estimator.model_.outcome, fitted.result.head_params
     pure_topics = np.eye(fitted.n_topics, dtype=np.float32)
 
     def centred(params: dict[str, np.ndarray]) -> np.ndarray:
-        logits = function.on_host(estimate | params, pure_topics).T.astype(float)
+        logits = outcome.scores(estimate | params, Inferred(pure_topics)).T.astype(float)
         return logits - logits.mean(axis=0)
 
     return centred({}), _at_draws(fitted, estimate, centred)
