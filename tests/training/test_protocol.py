@@ -17,6 +17,7 @@ from topyro.inference.calibration import Scored, calibrate
 from topyro.inference.prediction import Predictor
 from topyro.inference.svi.step import Problem
 from topyro.models.parts.proportions import Counted
+from topyro.training.unsupervised import Unsupervised
 
 X, Y = labelled_counts()
 WORDS = [f"w{i}" for i in range(60)]
@@ -77,6 +78,29 @@ def test_the_share_is_the_estimators_or_the_methods_but_not_both():
         quick("logistic-constrained", inference=method, estimation_share=0.1).fit(X, Y)
     with pytest.raises(ValueError, match="estimation_share"):
         known(estimation_share=0.9).fit(X, Y)
+
+
+def test_the_fit_of_a_subclass_is_the_one_that_runs():
+    class Own(topyro.PredictionConstrained):
+        def fit(self, key, model, corpus):
+            return Known().fit(key, model, corpus)
+
+    model = topyro.LogisticLDA(6, inference=Own()).fit(X, Y)
+    assert_allclose(model.components_, TOPICS)
+    assert len(model.result_.sample.rows) == 24
+
+
+def test_labels_that_shaped_a_start_stay_known_through_plain_lda():
+    between = topyro.LDA(init=known().fit(X, Y)).fit(X)
+    assert known(init=between, estimation_share=0.2).fit(X, Y).result_.sample is None
+
+
+def test_a_refit_starts_from_the_topics_that_no_covariate_shaped():
+    blind = topyro.Fit(topics=TOPICS, doc_topic_prior=np.ones(6), class_topics=np.ones((1, 6)))
+    shaped = replace(blind, topics=TOPICS[::-1], without_covariates=blind)
+    model = topyro.LogisticModel(n_words=60, n_topics=6)
+    started = Unsupervised(topyro.VariationalEM()).warm_started(model, shaped)
+    assert_allclose(started.topic_prior.start.T, TOPICS, rtol=1e-6)
 
 
 def test_plain_lda_scores_the_words_that_it_set_aside():

@@ -124,8 +124,6 @@ class Corpus:
         """The total weight of each class's documents."""
         return self.sum_by_class(np.ones(len(self)))
 
-    def hold_out(
-        self, rng: np.random.Generator, fraction: float, at_most: int | None = None
-    ) -> np.ndarray:
+    def hold_out(self, rng: np.random.Generator, fraction: float) -> np.ndarray:
         """Mark a stratified share of the labelled documents, never the last one of a class."""
-        return hold_out(rng, self.strata, fraction, at_most, self.groups)
+        return hold_out(rng, self.strata, fraction, self.groups)

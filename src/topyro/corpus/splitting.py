@@ -13,14 +13,11 @@ def hold_out(
     rng: np.random.Generator,
     strata: np.ndarray,
     share: float,
-    at_most: int | None = None,
     groups: np.ndarray | None = None,
 ) -> np.ndarray:
     """Mark about `share` of each stratum, but never its last group."""
     unit_of, unit_strata = _units(strata, groups)
     units = _shuffled_by_stratum(rng, unit_strata)
-    if at_most is not None:
-        share = min(share, at_most / max(int((strata >= 0).sum()), 1))
     # Systematic sampling along the sorted strata also balances those that are tiny.
     picked = np.diff(np.floor(np.arange(len(units) + 1) * share + rng.random())) > 0
     picked[np.unique(unit_strata[units], return_index=True)[1]] = False

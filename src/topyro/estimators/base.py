@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import jax
@@ -33,7 +32,6 @@ from topyro.estimators.steering import (
     least_word_prior,
     names_that_hold,
     seeds_of,
-    seen_by_init,
     sizes_of,
     topic_prior_of,
 )
@@ -141,17 +139,10 @@ class TopicEstimator(
     def _calibrates(self) -> bool:
         return False
 
-    def _estimation_share(self, method: Method) -> float:
-        """The estimator's own, or else the method's."""
-        share, usual = self.estimation_share, type(method).estimation_share
-        if is_auto(share):
-            return method.estimation_share
+    def _estimation_share(self) -> float | None:
+        if is_auto(share := self.estimation_share):
+            return None
         check_number('estimation_share, unless it is "auto",', share, high=0.5, allow_low=True)
-        if method.estimation_share not in (share, usual):
-            raise ValueError(
-                f"estimation_share is {share} here and {method.estimation_share} in the method. "
-                "Give it once."
-            )
         return share
 
     def _read_first(
@@ -189,11 +180,9 @@ class TopicEstimator(
         method = self._method(inference)
         method.check(model)
         options: dict[str, Any] = {
-            "estimation_share": self._estimation_share(method),
+            "estimation_share": method.share_to_set_aside(self._estimation_share()),
             "calibrate": self._calibrates(),
-            "earlier": earlier_fit(self.init),
-            "seen_earlier": partial(seen_by_init, self.init, learned["vocabulary_"]),
-            "vocabulary": learned["vocabulary_"],
+            "earlier": earlier_fit(self.init, learned["vocabulary_"]),
         }
 
         seed = self._seed()

@@ -15,7 +15,7 @@ from topyro.models.model import Model
 from topyro.models.parts.emissions import TopicPrior
 from topyro.models.specs import DiscModel
 from topyro.text.topic_names import TopicNames
-from topyro.training.seen import seen_by
+from topyro.training.protocol import Earlier
 
 MAX_SEEDS = 1000
 # A topic stays a class's own if that class had this share of its tokens in the earlier model.
@@ -222,17 +222,10 @@ def _start(topics: np.ndarray, theirs: Any, ours: Any, model: Model, corpus: Cor
     return counts
 
 
-def earlier_fit(init: Any) -> Fit | None:
+def earlier_fit(init: Any, words: Any) -> Earlier | None:
     """The fit of `init`, if it is a model."""
-    earlier = None if init is None else _earlier(init)[2]
-    return None if earlier is None else earlier.result_
-
-
-def seen_by_init(init: Any, words: Any, corpus: Corpus) -> np.ndarray:
-    """The documents whose targets shaped `init`."""
-    if (fit := earlier_fit(init)) is None:
-        return np.zeros(len(corpus), bool)
-    return seen_by(fit, _earlier(init)[1], words, corpus)
+    _, its_words, earlier = (None, None, None) if init is None else _earlier(init)
+    return None if earlier is None else Earlier(earlier.result_, its_words, words)
 
 
 def _allowed(earlier: Any, classes: Any, model: Model) -> np.ndarray | None:

@@ -56,8 +56,9 @@ def validate(model: Model, fit: PointEstimate, held: Corpus) -> Validation:
     """The losses of `held`, under the calibration that minimises them."""
     if not (scored := score(model, fit, held)):
         return Validation(fit.calibration, np.zeros(0), {})
-    documents, calibration = scored[0], _best(model, fit, _normalised(scored))
-    logits, weights = _logits(model, fit, calibration, documents), _normalised(scored).weights
+    documents = _normalised(scored)
+    calibration = _best(model, fit, documents)
+    logits, weights = _logits(model, fit, calibration, documents), documents.weights
     losses = -weights * _log_likelihood(model, fit, logits, documents)
     metrics = model.outcome.metrics(logits, documents.targets)
     record = {f"validation_{name}": np.mean(weights * values) for name, values in metrics.items()}

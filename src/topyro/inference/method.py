@@ -95,6 +95,15 @@ class Method:
         """Fit `model` to `corpus`."""
         raise NotImplementedError
 
+    def share_to_set_aside(self, given: float | None) -> float:
+        """The share that the estimator was `given`, or else this method's."""
+        if given is not None and self.estimation_share not in (given, type(self).estimation_share):
+            raise ValueError(
+                f"estimation_share is {given} in the estimator and {self.estimation_share} in the "
+                "method. Give it once."
+            )
+        return self.estimation_share if given is None else given
+
     def workers(self, corpus: Corpus) -> Workers:
         """Who runs the passes."""
         return Threads()
@@ -145,6 +154,32 @@ class _TwoFits(Run):
 
 
 @dataclass(frozen=True)
+class Wrapped(Method):
+    """`method` through its `fit` alone, which a subclass may build on."""
+
+    method: Method
+
+    def check(self, model: Model) -> None:
+        self.method.check(model)
+
+    def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
+        return self.method.fit(key, model, corpus)
+
+    def share_to_set_aside(self, given: float | None) -> float:
+        return self.method.share_to_set_aside(given)
+
+    def workers(self, corpus: Corpus) -> Workers:
+        return self.method.workers(corpus)
+
+    def warm_started(self, model: Model, fit: Fit) -> Model:
+        return self.method.warm_started(model, fit)
+
+    @property
+    def inference(self) -> Any:
+        return self.method.inference
+
+
+@dataclass(frozen=True)
 class _OwnMethod(Method):
     own: Inference
 
@@ -169,4 +204,9 @@ def as_method(inference: Any) -> Method:
         raise TypeError(
             f"inference must be an instance such as topyro.VariationalEM(), not {inference!r}."
         )
-    return inference if isinstance(inference, Method) else _OwnMethod(inference)
+    if not isinstance(inference, Method):
+        return _OwnMethod(inference)
+    # A `begin` that a subclass inherits would never call the subclass's own `fit`.
+    nearest = next(vars(kind) for kind in type(inference).__mro__ if "fit" in vars(kind))
+    overlooked = "begin" not in nearest and type(inference).begin is not Method.begin
+    return Wrapped(inference) if overlooked else inference

@@ -59,7 +59,7 @@ class PointEstimate:
         doc_topic_prior: alpha, for each entry of theta.
         head_params: The value of each site of the head and of the response.
         transform: DiscLDA's T, or None when it is the model's own fixed one.
-        class_prior: p(y). The estimator counts it where a method leaves it out.
+        class_prior: p(y). Training counts it where a method leaves it out.
         damping: The damping of repeated words that prediction applies.
         word_weights: How much each word counts in prediction, or None where all count alike.
         n_steps: The mean-field iterations that prediction runs for each document.
@@ -140,14 +140,14 @@ class Fit(PointEstimate):
     """The result of inference: a `PointEstimate`, and beside it a record of how it was reached.
 
     Attributes:
-        class_topics: Expected tokens of the training set, classes (or 1) x topics. The estimator
+        class_topics: Expected tokens of the training set, classes (or 1) x topics. Training
             counts them where a method leaves them out.
         history: One record of plain numbers or strings for each iteration.
         converged: False makes the estimator warn.
         chosen: The settings that the method chose, as plain numbers or strings.
         posterior: Draws, where the method gives a posterior.
         sample: The documents that were set aside to estimate findings on, if there were any.
-        seen: The documents whose targets the fit saw, if known. The estimator records them.
+        seen: The documents whose targets the fit saw, if known. Training records them.
         without_covariates: The fit that this one started from, which no covariate shaped.
         extras: The method's own arrays, such as the parameters of a user's program.
     """

@@ -2,15 +2,15 @@
 
 | documents | what they do |
 |---|---|
-| set aside | Shape nothing until they have been read. Scores and findings rest on them. |
+| set aside | The first fit does not see them. Scores and findings rest on them. |
 | validation | Choose the method's settings, and calibrate the probabilities. |
 | the others | Give the first fit. |
 
 The refit then learns from them all.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from jax import Array
@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import find_duplicates, fingerprints
 from topyro.corpus.splitting import hold_out_by_content
-from topyro.diagnostics.alignment import closest_rows
+from topyro.diagnostics.alignment import closest_rows, equal_rows
 from topyro.diagnostics.completion import completion_perplexity, split_documents
 from topyro.evaluation.sample import read_sample
 from topyro.inference import calibration
@@ -27,11 +27,20 @@ from topyro.inference.method import VALIDATION_SHARE, Method, Split
 from topyro.inference.prediction import predict
 from topyro.inference.records import TrainingRecord
 from topyro.inference.results import Calibration, Fit
-from topyro.inference.runtime.workers import Workers, check_agreement, gathered
+from topyro.inference.runtime.workers import Workers, gathered
 from topyro.models.model import Model
+from topyro.training.seen import seen_by
 
 # More documents than this would sharpen findings or settings little, and swell the saved model.
 _MOST_HELD_OUT = 10_000
+
+
+class Earlier(NamedTuple):
+    """The fit that the topics start from, with its words and the new fit's, where known."""
+
+    fit: Fit
+    words: Any
+    new_words: Any
 
 
 def train(
@@ -42,8 +51,7 @@ def train(
     *,
     estimation_share: float,
     calibrate: bool,
-    earlier: Fit | None = None,
-    seen_earlier: Callable[[Corpus], np.ndarray] | None = None,
+    earlier: Earlier | None = None,
     vocabulary: np.ndarray | None = None,
 ) -> tuple[Fit, Corpus]:
     """Fit `model` by `method`. Also returns the documents that have a weight, with their groups.
@@ -55,8 +63,7 @@ def train(
         given: Every row of the user's, with the user's own groups.
         estimation_share: The share of the documents to set aside.
         calibrate: Whether to fit the probabilities.
-        earlier: The fit that the topics start from, if there is one.
-        seen_earlier: Marks the documents whose targets that fit saw. They are no evidence.
+        earlier: The fit that the topics start from, if there is one. What it saw is no evidence.
         vocabulary: The word of each column, if known.
     """
     seen = None
@@ -67,12 +74,11 @@ def train(
     rows = np.flatnonzero(given.weights > 0)
     corpus = given if len(rows) == len(given) else given.take(rows)
     workers = method.workers(corpus)
-    check_agreement(workers, model)
 
     strata = corpus.strata if corpus.n_classes else np.zeros(len(corpus), int)
     strata = np.where(corpus.lengths > 0, strata, -1)
-    if seen_earlier is not None:
-        strata[seen_earlier(corpus)] = -1
+    if earlier is not None:
+        strata[seen_by(*earlier, corpus)] = -1
     most = _MOST_HELD_OUT / max(workers.total((strata >= 0).sum()), 1)
     aside = np.zeros(len(corpus), bool)
     if estimation_share:
@@ -84,28 +90,31 @@ def train(
     # The products are small, and BLAS's idle threads spin on the cores that XLA needs.
     with threadpool_limits(1, "blas"):
         run, unseen = method.begin(key, model, split), gathered(workers, corpus.take(aside))
-        scored = run.cross_fitted() if calibrate else []
-        first = _calibrated(model, run.fit, scored, run.fit) if calibrate else run.fit
+        scored = run.cross_fitted() if calibrate else None
+        first = _calibrated(method, model, run.fit, scored, run.fit)
         numbers = workers.joined(rows[aside])
         sample = read_sample(model, first, unseen, numbers, method.inference, vocabulary)
         fit = run.refit(corpus, aside)
 
-    if calibrate:
+    if scored is not None:
         # Those set aside have been read by now, so they may help.
         scored += calibration.score(model, first, unseen.take(unseen.labelled), method.inference)
-        fit = _calibrated(model, first, scored, fit)
-    elif method.validates:
-        fit = replace(fit, calibration=Calibration())
+    fit = _calibrated(method, model, first, scored, fit)
     if sample is not None:
-        sample = sample.renumbered(closest_rows(fit.topics, first.topics))
+        uses = model.assignment.initial_map.class_shares().T
+        sample = sample.renumbered(closest_rows(fit.topics, first.topics, equal_rows(uses, uses)))
     chosen = fit.chosen | _held_out_words(method, model, first, unseen.take(~unseen.labelled))
     return replace(
         fit, sample=sample, seen=_all_seen(seen, earlier, workers), chosen=chosen
     ), corpus
 
 
-def _calibrated(model: Model, first: Fit, scored: list[calibration.Scored], fit: Fit) -> Fit:
-    """`fit`, calibrated on what `first` predicted."""
+def _calibrated(
+    method: Method, model: Model, first: Fit, scored: list[calibration.Scored] | None, fit: Fit
+) -> Fit:
+    """`fit`, calibrated on what `first` predicted, or with None not at all."""
+    if scored is None:
+        return replace(fit, calibration=Calibration()) if method.validates else fit
     found = calibration.calibrate(model, first, scored)
     return replace(fit, calibration=replace(found, offsets=fit.calibration.offsets))
 
@@ -121,11 +130,11 @@ def _held_out_words(method: Method, model: Model, fit: Fit, unseen: Corpus) -> d
 
 
 def _all_seen(
-    seen: TrainingRecord | None, earlier: Fit | None, workers: Workers
+    seen: TrainingRecord | None, earlier: Earlier | None, workers: Workers
 ) -> TrainingRecord | None:
     """With the documents of the other processes, and those that shaped the start."""
+    before = None if earlier is None else earlier.fit.seen
     if seen is None:
-        return None
-    before = [earlier.seen.fingerprints] if earlier is not None and earlier.seen else []
-    known = np.concatenate([workers.joined(seen.fingerprints), *before])
-    return replace(seen, fingerprints=np.unique(known))
+        return before
+    known = workers.joined(seen.fingerprints)
+    return replace(seen, fingerprints=np.union1d(known, (before or seen).fingerprints))

@@ -1,16 +1,14 @@
 """The second fits that topics without labels need, under seed words or covariates."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from jax import Array
 
 from topyro.corpus.documents import Corpus
-from topyro.inference.method import Method, started_from
+from topyro.inference.method import Method, Wrapped, started_from
 from topyro.inference.prediction import infer
 from topyro.inference.results import Fit, PointEstimate
-from topyro.inference.runtime.workers import Workers
 from topyro.inference.svi.method import SVI
 from topyro.models.model import Model
 from topyro.models.parts.emissions import TopicPrior
@@ -23,24 +21,12 @@ _SUBJECT, _PART = 2.5, 0.2
 _BACKGROUND = 8.0
 
 
-@dataclass(frozen=True)
-class Unsupervised(Method):
-    """Any `method`, as `LDA` runs it."""
-
-    method: Method
-
-    def check(self, model: Model) -> None:
-        self.method.check(model)
-
-    def workers(self, corpus: Corpus) -> Workers:
-        return self.method.workers(corpus)
+class Unsupervised(Wrapped):
+    """Any method, as `LDA` runs it."""
 
     def warm_started(self, model: Model, fit: Fit) -> Model:
-        return self.method.warm_started(model, fit)
-
-    @property
-    def inference(self) -> Any:
-        return self.method.inference
+        blind = fit.without_covariates or fit
+        return super().warm_started(model, replace(fit, topics=blind.topics))
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """With covariates, fit without them first. Effects are read through those topics."""

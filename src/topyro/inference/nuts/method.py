@@ -17,7 +17,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
 from topyro.inference import runtime
 from topyro.inference.completing import class_prior
-from topyro.inference.method import Method
+from topyro.inference.method import Method, Run, Split
 from topyro.inference.results import Fit, Posterior
 from topyro.inference.runtime.loop import iterate
 from topyro.inference.variational_em.method import VariationalEM
@@ -80,6 +80,11 @@ class NUTS(Method):
         shape = (self.n_chains, self.n_draws, _n_shared_parameters(model))
         check_size("The table of draws", shape, "Keep fewer draws.")
         jax.eval_shape(_require_priors, model.outcome)
+
+    def begin(self, key: Array, model: Model, split: Split) -> Run:
+        """Refuse at once a corpus that only the second fit would find too large."""
+        _unweighted(model, split.corpus.damped(model.damping))
+        return super().begin(key, model, split)
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Sample the posterior of `model` given `corpus`."""

@@ -11,7 +11,6 @@ import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import fingerprints
-from topyro.corpus.padding import pad_words
 from topyro.corpus.splitting import NO_FOLD, hold_out_by_content
 from topyro.inference.completing import class_prior
 from topyro.inference.runtime.loop import History, iterate
@@ -104,8 +103,7 @@ def cross_fit(
         class_topics += tokens
         if fold != NO_FOLD:
             tables[fold] = found.word_counts
-    if model.topic_prior.pseudo_counts is not None:
-        summed += pad_words(model.topic_prior.pseudo_counts)
+    summed = model.emissions.with_pseudo_counts(summed)
     np.subtract(summed, tables, out=tables)
     return CrossFit(
         word_counts=steps.real(summed),

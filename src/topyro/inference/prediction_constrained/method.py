@@ -11,6 +11,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.tiles import rows_per_slot
 from topyro.inference import runtime
 from topyro.inference.calibration import Scored
+from topyro.inference.completing import completed
 from topyro.inference.method import VALIDATION, VALIDATION_SHARE, Method, Run, Split
 from topyro.inference.prediction import compile_prediction
 from topyro.inference.prediction_constrained.cross_fitting import (
@@ -24,7 +25,7 @@ from topyro.inference.prediction_constrained.stages import Candidate, Stages
 from topyro.inference.prediction_constrained.trainer import Trainer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History
-from topyro.inference.runtime.workers import Devices, Threads, Workers
+from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement
 from topyro.models.model import Model
 from topyro.models.options import check_choice, check_number, check_whole
 from topyro.models.parts.part import Operation
@@ -34,6 +35,7 @@ from topyro.models.transforms import moved_share
 _FEW_TOPICS = 2
 # Passes of EM that take in the documents set aside, for each share of the corpus that they are.
 _JOINING_PASSES = 12
+_FEWEST_TO_CALIBRATE = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +115,7 @@ class PredictionConstrained(Method):
     def begin(self, key: Array, model: Model, split: Split) -> Run:
         """The three stages."""
         self.check(model)
+        check_agreement(split.workers, model)
         workers, rng = split.workers, np.random.default_rng([split.seed, split.workers.rank, 1])
         options = self.n_reading_rounds, self.max_topic_rounds, self.round_size, self.dropout
         history: History = []
@@ -175,7 +178,12 @@ class _Run(Run):
         self.fit = self._as_fit(found)
 
     def cross_fitted(self) -> list[Scored]:
-        return self._stages.trainer.score(self._found.params, VALIDATION)
+        """The validation fold, and where that is tiny, others. The head has seen those."""
+        scored: list[Scored] = []
+        for fold in range(self._options.n_folds):
+            if sum(len(each.weights) for each in scored) < _FEWEST_TO_CALIBRATE:
+                scored += self._stages.trainer.score(self._found.params, fold)
+        return scored
 
     def refit(self, corpus: Corpus, new: np.ndarray) -> Fit:
         """Add the new documents as one more fold. The topics keep their places."""
@@ -197,6 +205,7 @@ class _Run(Run):
         """The fit that `found` makes of all the trainer's documents."""
         trainer = self._stages.trainer
         fit = trainer.as_fit(found.params, trainer.start.word_counts)
+        fit = completed(trainer.model, fit, trainer.corpus)
         chosen = found.chosen | found.validation.record
         chosen |= {
             "damping": fit.damping,

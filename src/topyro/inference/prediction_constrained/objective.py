@@ -135,11 +135,11 @@ def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Predict
     counts = damp_values(batch.counts, words["damping"]) * weights * data.kept
     batch = batch._replace(counts=counts, lengths=batch.sum_rows(counts.sum(axis=-1)))
 
-    prevalence = problem.proportions.constrain(params.proportions["prevalence"])
+    prevalence = problem.proportions.descending(params.proportions["prevalence"])
     learned = problem.assignment.constrain(params.assignment)
     reader = Reader(
         entry_topics(words, problem.is_word, data),
-        problem.assignment.topic_map(learned) if learned else problem.topic_map,
+        problem.assignment.topic_map(learned, problem.topic_map),
         problem.proportions.prior({ALPHA: jnp.exp(params.proportions["log_prior"])} | prevalence),
         int(problem.n_steps),
     )
@@ -208,7 +208,7 @@ def _penalty(params: Parameters, problem: Problem, sites: Any) -> Array:
         + ((params.emissions["word_offsets"] / WORD_SCALE) ** 2).sum()
         + problem.outcome.tuning.scale_precision * outcome["log_scale"] ** 2
     )
-    prevalence = problem.proportions.constrain(params.proportions["prevalence"])
+    prevalence = problem.proportions.descending(params.proportions["prevalence"])
     return (
         squares / 2 - problem.proportions.log_prior(prevalence) - problem.outcome.log_prior(sites)
     )

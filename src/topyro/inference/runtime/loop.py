@@ -13,7 +13,7 @@ State = TypeVar("State")
 History = list[dict[str, Any]]
 
 
-class Outcome(NamedTuple, Generic[State]):
+class Iterated(NamedTuple, Generic[State]):
     """The last state, a record for each iteration, and whether the loop stopped by its own test."""
 
     state: State
@@ -28,13 +28,15 @@ def iterate(
     max_iter: int,
     stage: str,
     done: Callable[[History], bool] = lambda history: False,
-) -> Outcome[State]:
+) -> Iterated[State]:
     """Run `step(state, iteration) -> (state, numbers to record)` until `done(history)`.
 
     For a checkpoint to resume to the same result, `state` is a pytree of arrays and numbers with a
     fixed structure, and `step` draws its randomness from `state` or from `iteration` alone. In a
     sharded fit, every process must run the same loops, for the same number of iterations.
     """
+    if not max_iter:
+        return Iterated(state, [], False)
     settings = current()
     checkpoint = settings.checkpoints.next_loop() if settings.checkpoints else None
     state, history = checkpoint.resume(state) if checkpoint else Saved(state, [])
@@ -52,7 +54,7 @@ def iterate(
             bar.set_postfix(numbers, refresh=False)
             bar.update()
         bar.total = len(history)
-    return Outcome(state, history, finished)
+    return Iterated(state, history, finished)
 
 
 def _check_finite(numbers: dict[str, float], stage: str, iteration: int) -> None:

@@ -158,9 +158,8 @@ class _Run:
         ).T
         state = self._state_at({"topics_concentration": counts})
         self._forgetting = _FORGETTING_WITH_CLASSES if len(allowed) > 1 else _FORGETTING_WITHOUT
-        if not model.outcome.shapes:
+        if not (n_epochs := model.outcome.warm_up(int(np.ceil(_START_SHARE * self.n_epochs)))):
             return state, []
-        n_epochs = int(np.ceil(_START_SHARE * self.n_epochs))
         state, history, _ = iterate(
             partial(self.epoch, starting=True), state, max_iter=n_epochs, stage="start"
         )

@@ -11,12 +11,13 @@ from topyro.inference.method import Method
 from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.runtime.workers import Devices, Threads, Workers
+from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement
 from topyro.inference.starts import starting_counts
 from topyro.inference.variational_em.steps import EMState, Steps
 from topyro.models.model import Model
 from topyro.models.options import check_choice, check_number, check_whole
 from topyro.models.parts.part import Operation
+from topyro.models.parts.proportions import Counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +75,7 @@ class VariationalEM(Method):
         """Fit `model` to `corpus`."""
         self.check(model)
         workers = self.workers(corpus)
+        check_agreement(workers, model)
         seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
         steps = Steps(model, corpus, workers, self.n_steps, self.learn_prior)
         fits = (self._run(steps, np.random.default_rng([seed, i])) for i in range(self.n_init))
@@ -101,18 +103,17 @@ class VariationalEM(Method):
         state = steps.start(starting_counts(rng, self.seeding, model, corpus, allowed, workers))
         sites = model.proportions.near_zero(np.random.default_rng(0))
         state = state._replace(params=state.params.setting(proportions=sites))
-        # The outcome's sites can only be fitted to topics that have taken shape.
-        if not model.outcome.shapes:
-            return state, []
         state, history, _ = iterate(
             lambda state, _: steps.confined(state, allowed),
             state,
-            max_iter=self.n_start_passes,
+            max_iter=model.outcome.warm_up(self.n_start_passes),
             stage="start",
         )
-        documents = steps.counted(infer(model, steps.as_fit(state), corpus.counts).topic_counts)
-        sites = workers.first(model.outcome.initial(rng, documents))
-        sites = model.outcome.em_step(sites, documents)
+
+        def read() -> Counted:
+            return steps.counted(infer(model, steps.as_fit(state), corpus.counts).topic_counts)
+
+        sites = model.outcome.first_em_step(rng, read, workers.first)
         return state._replace(params=state.params._replace(outcome=sites)), history
 
 

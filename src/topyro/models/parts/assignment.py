@@ -97,9 +97,9 @@ class Assignment(Part):
         """The parameters of the Dirichlet prior on T, if it has one."""
         return None
 
-    def topic_map(self, params: Params) -> TopicMap:
-        """T as kernels take it."""
-        return DenseMap(params["transform"]) if params else self.initial_map
+    def topic_map(self, params: Params, fixed: TopicMap | None = None) -> TopicMap:
+        """T as kernels take it. A compiled step passes a `fixed` T as data."""
+        return DenseMap(params["transform"]) if params else fixed or self.initial_map
 
     def first_values(self) -> Params:
         """The unconstrained values from which gradient steps start."""

@@ -84,6 +84,11 @@ class Words(Part):
         even, more = np.full((self.n_words, 1), self.beta, np.float32), self.known.pseudo_counts
         return even if more is None else even + more
 
+    def with_pseudo_counts(self, word_counts: np.ndarray) -> np.ndarray:
+        """Padded counts, plus what the prior has beyond beta."""
+        more = self.known.pseudo_counts
+        return word_counts if more is None else word_counts + pad_words(more)
+
     def sample(self) -> Any:
         """The site "topics": topics x words."""
         prior = Dirichlet(jnp.asarray(self.concentration.T))

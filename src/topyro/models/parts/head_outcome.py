@@ -134,6 +134,15 @@ class HeadOutcome(Outcome):
         jax.eval_shape(lambda: scores(head, example(self.n_topics), self.n_classes))
         return asked[0]
 
+    def warm_up(self, n_passes: int) -> int:
+        return n_passes
+
+    def first_em_step(
+        self, rng: np.random.Generator, read: Callable[[], Counted], agreed: Callable
+    ) -> Params:
+        documents = read()
+        return self.em_step(agreed(self.initial(rng, documents)), documents)
+
     def initial(self, rng: np.random.Generator, documents: Counted) -> Params:
         """The head's own `initial_values`, and small random ones for the sites that those lack."""
         given: Params = {}
@@ -146,9 +155,7 @@ class HeadOutcome(Outcome):
                 f"initial_values gives {min(unknown)!r}, but the head has no such site."
             )
         rest = {} if given.keys() == self.shapes.keys() else self.near_zero(rng)
-        return jax.tree.map(lambda value: np.asarray(value, np.float32), rest) | {
-            name: np.asarray(value, np.float32) for name, value in given.items()
-        }
+        return rest | {name: np.asarray(value, np.float32) for name, value in given.items()}
 
     def maximise(self, params: Params, documents: Counted, max_iter: int) -> Params:
         known = is_known(documents.labels)

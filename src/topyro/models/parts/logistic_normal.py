@@ -62,8 +62,6 @@ class _Correlated(Proportions):
     n_covariates: int
     options: LogisticNormal
 
-    has_closed_form = True
-
     def limits(self) -> list[Limit]:
         lacks = (*CONJUGATE_ONLY, *[Operation.DISTRIBUTE] * bool(self.n_covariates))
         return [Limit("LogisticNormal", "whose proportions are not a Dirichlet's", lacks)]
@@ -138,6 +136,10 @@ class _Correlated(Proportions):
         for _ in range(_FIRST_UPDATES):
             params = self.maximise(params, documents())
         return self.unconstrained({name: params[name] for name in self.shapes})
+
+    def descending(self, free: Params) -> Params:
+        """They stay at that start: their prior would outweigh what the labels say."""
+        return lax.stop_gradient(self.constrain(free))
 
 
 @jax.tree_util.register_dataclass

@@ -139,6 +139,16 @@ class Outcome(Part):
     def sample(self, batch: Batch, shares: Array, weight: float | str, simulate: bool) -> Any:
         """The program's sites after the words, given each document's shares of the topics."""
 
+    def warm_up(self, n_passes: int) -> int:
+        """Of these passes, those in which the topics take shape before the sites are fitted."""
+        return 0
+
+    def first_em_step(
+        self, rng: np.random.Generator, read: Callable[[], Counted], agreed: Callable
+    ) -> Params:
+        """The sites after the warm-up. `agreed` gives every process the same values."""
+        return {}
+
     def initial(self, rng: np.random.Generator, documents: Counted) -> Params:
         """A start for each site."""
         return {}

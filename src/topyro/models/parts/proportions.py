@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -58,9 +58,6 @@ class Proportions(Part):
 
     n_topics: int
 
-    # Whether `first_values` has fitted the sites to the words, so that gradients leave them.
-    has_closed_form: ClassVar[bool] = False
-
     def prior(self, params: Params) -> DocumentPrior:
         """What the E-step takes."""
         return DirichletPrior(params[ALPHA])
@@ -102,6 +99,10 @@ class Proportions(Part):
     def first_values(self, alpha: np.ndarray, documents: Callable[[], Counted]) -> Params:
         """The unconstrained sites from which gradient steps start."""
         return self.zeros()
+
+    def descending(self, free: Params) -> Params:
+        """The sites, as gradient steps see them."""
+        return self.constrain(free)
 
 
 class ProportionsFamily(ABC):
