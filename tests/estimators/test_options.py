@@ -127,7 +127,7 @@ def test_a_fit_does_not_resume_from_the_trial_fit_of_a_calibration(tmp_path):
 
     model = quick("disc-em", calibrate=True, checkpoint=tmp_path)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("topyro.inference.calibration.validate", interrupt)
+        patch.setattr("topyro.inference.calibration.calibrate", interrupt)
         model.fit(X, Y)
     model.set_params(calibrate=False).fit(X, Y)
     assert_allclose(model.components_, quick("disc-em").fit(X, Y).components_)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
@@ -53,11 +55,8 @@ def test_another_corpus_size_compiles_nothing(name, compilations):
     quick(name, n_jobs=2).fit(X, Y).transform(X)
     compilations.clear()
     documents, labels = labelled_counts(2500, seed=1, mean_length=100)
-    model = quick(
-        name,
-        n_jobs=2,
-        inference=VariationalEM(max_iter=2, tol=0, learn_prior=name == "logistic-published"),
-    )
+    method = replace(quick(name).inference or VariationalEM(), max_iter=2, tol=0)
+    model = quick(name, n_jobs=2, inference=method)
     model.fit(documents, labels).transform(documents[:7])
     assert compilations == []
 

@@ -36,20 +36,22 @@ def simulate(covariance, slopes=(0, 0, 0, 0), n=800):
 @pytest.mark.parametrize("counts", [[0, 0, 0, 0], [1, 0, 0, 0], [3, 0.5, 6, 0], [200, 3, 0, 40]])
 def test_a_documents_factor_is_at_the_maximum_of_its_bound(counts):
     prior, counts = topyro.LogisticNormal().part(4, 0).prior(PARAMS), np.float32(counts)
-    logs, precision = np.log(PARAMS["doc_topic_prior"]), np.linalg.inv(COVARIANCE)
-    centre = logs - logs.mean() + PARAMS["prevalence_intercepts"]
+    covariance = (np.eye(4) - 0.25) @ COVARIANCE @ (np.eye(4) - 0.25) + 0.25
+    precision = np.linalg.inv(covariance)
+    centre = np.log(PARAMS["doc_topic_prior"]) + PARAMS["prevalence_intercepts"]
 
     def loss(free):
         m, v = free[:4], np.exp(free[4:])
         words = counts @ m - counts.sum() * special.logsumexp(m + v / 2)
         divergence = (m - centre) @ precision @ (m - centre) + precision.diagonal() @ v - 4
-        return (divergence + np.linalg.slogdet(COVARIANCE)[1] - np.log(v).sum()) / 2 - words
+        return (divergence + np.linalg.slogdet(covariance)[1] - np.log(v).sum()) / 2 - words
 
     best = optimize.minimize(loss, np.zeros(8))
     assert_allclose(prior.log_marginal(counts), -best.fun, atol=0.02)
     assert_allclose(prior.factor(counts)[0], best.x[:4], atol=0.15)
 
 
+@pytest.mark.slow
 def test_the_closed_form_update_ends_where_the_gradient_of_the_posterior_vanishes():
     rng, part = np.random.default_rng(0), topyro.LogisticNormal(prior_scale=0.3).part(4, 1)
     counts = rng.multinomial(60, rng.dirichlet(np.ones(4), 30)).astype("f4")
@@ -78,6 +80,9 @@ def test_every_method_finds_the_correlations_and_the_slopes(method, covariance, 
     assert_allclose(correlations(root @ root.T), correlations(covariance), atol=0.25)
     assert_allclose(found - found.mean(), slopes, atol=0.3)
 
+    empty = model.transform(0 * X[:1], covariates=0 * frame[:1])
+    assert_allclose(empty, 0.25, atol=0.08)
+
     model.save(tmp_path / "model")
     loaded = topyro.load(tmp_path / "model")
     assert_allclose(*(each.transform(X, covariates=frame) for each in (model, loaded)))
@@ -85,7 +90,25 @@ def test_every_method_finds_the_correlations_and_the_slopes(method, covariance, 
 
 @pytest.mark.slow
 def test_a_word_of_one_topic_raises_the_topic_that_goes_with_it():
-    model = topyro.LDA(4, prevalence=topyro.LogisticNormal(), random_state=0)
+    model = topyro.LDA(prevalence=topyro.LogisticNormal(), init=TOPICS)
     model.fit(simulate(COVARIANCE)[0])
     shares = model.transform(5 * np.eye(1, 60))[0, match_topics(TOPICS, model)]
-    assert shares[1] > 1.3 * shares[2:].max()
+
+    rng = np.random.default_rng(0)
+    theta = special.softmax(rng.multivariate_normal(np.zeros(4), COVARIANCE, 50_000), axis=1)
+    exact = np.average(theta, axis=0, weights=(theta @ TOPICS[:, 0]) ** 5)
+    assert_allclose(shares, exact, atol=0.06)
+    assert shares[1] > shares[2:].max()
+
+
+@pytest.mark.slow
+def test_the_default_method_gives_a_dirichlet_regression_its_true_slopes():
+    rng, slopes = np.random.default_rng(0), np.array([1.0, 0, -1, 0])
+    x = rng.normal(size=800)
+    theta = np.array([rng.dirichlet(np.exp(each * slopes)) for each in x])
+    X = np.array([rng.multinomial(100, row) for row in theta @ TOPICS])
+    options = {"prevalence": topyro.DirichletRegression(), "init": TOPICS, "random_state": 0}
+    model = topyro.LogisticLDA(damping=0.0, **options)
+    model.fit(X, theta[:, 1] > 0.2, covariates=pd.DataFrame({"x": x}))
+    found = model.prevalence_params_["prevalence_coefficients"][:, 0]
+    assert_allclose(found - found.mean(), slopes, atol=0.3)

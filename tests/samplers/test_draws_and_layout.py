@@ -54,12 +54,12 @@ def test_memory_follows_the_tokens_and_not_the_longest_document():
 
 
 def test_fractions_are_rounded_with_a_warning_and_never_to_zero():
-    corpus = topyro.Corpus.from_counts([[0.1, 0, 2.6], [1, 1.4, 0]], sample_weight=[0.2, 2])
+    corpus = topyro.Corpus.from_counts([[0.1, 0, 2.6], [90, 1.4, 0]], sample_weight=[0.2, 20])
     with pytest.warns(UserWarning, match="fractional") as caught:
         whole = whole_tokens(corpus)
     assert len(caught) == 2
-    assert whole.counts.toarray().tolist() == [[1, 0, 3], [1, 1, 0]]
-    assert whole.weights.tolist() == [1, 2]
+    assert whole.counts.toarray().tolist() == [[1, 0, 3], [90, 1, 0]]
+    assert whole.weights.tolist() == [1, 20]
 
 
 def test_too_many_tokens_are_refused_before_they_are_laid_out():

@@ -129,7 +129,7 @@ def test_learning_closes_half_the_gap_to_the_true_transform(optimiser, step_size
 
     training, held_out = simulate(300), simulate(500)
     likelihood = ConditionalLikelihood(MODEL, np.full(2, 0.5))
-    start = np.log(MODEL.initial_map.dense())
+    start = np.log(MODEL.assignment.initial_map.dense())
     learned = likelihood.ascend(rng, [training], start, optimiser, step_size, 40)
     before, after, best = (likelihood.mean(held_out, x) for x in (start, learned, np.log(truth)))
     assert best - before > 0.5

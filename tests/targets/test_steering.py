@@ -141,5 +141,5 @@ def test_a_spare_topic_does_not_split_a_seeded_subject():
 
 def test_several_processes_refuse_what_each_would_scale_by_its_own_share(regressed, monkeypatch):
     monkeypatch.setattr(Threads, "rank", 1)
-    with pytest.raises(ValueError, match="need one process"):
+    with pytest.raises(ValueError, match="needs one process"):
         check_agreement(Threads(), regressed[0].model_)

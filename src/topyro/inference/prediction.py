@@ -133,7 +133,7 @@ def _or_average(model: Model, inputs: Inputs | None, counts: Any) -> Inputs:
 
 def compile_prediction(model: Model) -> None:
     """Compile the kernel that prediction needs. The compiler uses one core, so this can overlap."""
-    proportions = model.proportions.constrained(model.proportions.zeros())
+    proportions = model.proportions.near_zero(np.random.default_rng(0))
     topics = np.ones((model.n_words, model.n_topics), np.float32)
     params = Parameters({ALPHA: model.document_prior} | proportions, {}, {"topics": topics}, {})
     no_words = sparse.csr_array((1, model.n_words), dtype=np.float32)

@@ -20,7 +20,7 @@ KL(phi[k] without shift || phi[k]), which is what the shift costs EM's bound on 
 Gradients move these values, each unconstrained, in the branches of one `Parameters`:
 
     proportions  log_prior       log alpha
-                 prevalence      the part's own sites
+                 prevalence      the part's own sites, which the start fits and no step moves
     assignment   transform       the logits of each column of a learned T
     emissions    log_smoothing   log beta
                  damping, rarity_weight (a), word_offsets (b), topic_shift
@@ -135,12 +135,12 @@ def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Predict
     counts = damp_values(batch.counts, words["damping"]) * weights * data.kept
     batch = batch._replace(counts=counts, lengths=batch.sum_rows(counts.sum(axis=-1)))
 
-    prevalence = problem.proportions.descending(params.proportions["prevalence"])
+    alpha = {ALPHA: jnp.exp(params.proportions["log_prior"])}
     learned = problem.assignment.constrain(params.assignment)
     reader = Reader(
         entry_topics(words, problem.is_word, data),
         problem.assignment.topic_map(learned, problem.topic_map),
-        problem.proportions.prior({ALPHA: jnp.exp(params.proportions["log_prior"])} | prevalence),
+        problem.proportions.tuned_prior(alpha | params.proportions["prevalence"]),
         int(problem.n_steps),
     )
     outcome, sites = problem.outcome, problem.outcome.constrain(params.outcome["head"])
@@ -208,7 +208,4 @@ def _penalty(params: Parameters, problem: Problem, sites: Any) -> Array:
         + ((params.emissions["word_offsets"] / WORD_SCALE) ** 2).sum()
         + problem.outcome.tuning.scale_precision * outcome["log_scale"] ** 2
     )
-    prevalence = problem.proportions.descending(params.proportions["prevalence"])
-    return (
-        squares / 2 - problem.proportions.log_prior(prevalence) - problem.outcome.log_prior(sites)
-    )
+    return squares / 2 - problem.outcome.log_prior(sites)

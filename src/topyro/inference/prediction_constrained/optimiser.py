@@ -27,7 +27,6 @@ RATES = {
     "length_power": 0.01,
     "class_offsets": 0.04,
     "head": 0.04,
-    "prevalence": 0.02,
     "transform": 0.1,
     "topic_shift": 0.05,
 }

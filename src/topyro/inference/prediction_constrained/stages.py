@@ -60,7 +60,7 @@ class Stages(NamedTuple):
             name for setting, name in _TUNED_BY.items() if setting in self.trainer.model.tunable
         ]
         names += ["rarity_weight", "word_offsets"] if self.weigh_words else []
-        names += ["log_scale", "length_power", "class_offsets", "head", "prevalence"]
+        names += ["log_scale", "length_power", "class_offsets", "head"]
         schedule = Schedule(1.0, self.n_reading_rounds * self.round_size, 0.5)
         controls = Controls(
             schedule, self.dropout, self.trainer.model.outcome.tuning.completion_weight

@@ -65,7 +65,7 @@ class Trainer:
         shape = batch_shape(corpus, (N_FOLDS - 1) * workers.n_local, model.outcome.tuning.n_rows)
         self._shape = workers.first(np.array(shape)).tolist()
         self._compiling: dict[Loss, Future] = {}
-        self._prevalence = model.proportions.zeros()
+        self._prevalence = model.proportions.near_zero(np.random.default_rng(0))
         self.use(corpus, split.folds)
 
         frequency = total(np.bincount(corpus.counts.indices, minlength=corpus.n_words))
@@ -205,8 +205,7 @@ class Trainer:
         if "topic_shift" in words:
             topics *= np.exp(words["topic_shift"][real])
         values = Parameters(
-            {ALPHA: np.exp(params.proportions["log_prior"])}
-            | model.proportions.constrained(params.proportions["prevalence"]),
+            {ALPHA: np.exp(params.proportions["log_prior"])} | params.proportions["prevalence"],
             model.assignment.constrain(params.assignment),
             {"topics": topics / topics.sum(axis=0, dtype=np.float64).astype(np.float32)},
             model.outcome.constrained(params.outcome["head"]),

@@ -4,9 +4,11 @@ A document's logits have a normal factor with means m and variances v of its own
 tokens n, of which there are N, and the prior's mean mu and precision P, the factor maximises
 
     n . m - N log sum exp(m + v / 2) - (m - mu)' P (m - mu) / 2 - diag(P) . v / 2 + sum log(v) / 2
+
+Nothing in the words settles a common shift of the logits, and its variance would shrink until the
+steps stalled. So the logits are centred, and the shift has a fixed variance.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,7 +29,7 @@ from topyro.models.parts.part import CONJUGATE_ONLY, Limit, Operation, Params
 from topyro.models.parts.proportions import ALPHA, Counted, Proportions, ProportionsFamily
 from topyro.models.programs.plates import each_document
 
-_NEWTON_STEPS, _FIRST_UPDATES = 6, 20
+_NEWTON_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -86,14 +88,18 @@ class _Correlated(Proportions):
             sites["prevalence_coefficients"] = numpyro.sample("prevalence_coefficients", by_topic)
         return sites
 
+    def _covariance(self, root: Any) -> Any:
+        centred = root - root.mean(axis=0)
+        return contract("kj,lj->kl", centred, centred) + 1 / self.n_topics
+
     def prior(self, params: Params) -> "_NormalPrior":
-        root = params["covariance_root"]
-        xp = root.__array_namespace__()
-        inverse, logs = xp.linalg.inv(root), xp.log(params[ALPHA])
+        covariance = self._covariance(params["covariance_root"])
+        xp = covariance.__array_namespace__()
+        centre = xp.log(params[ALPHA]) + params["prevalence_intercepts"]
         return _NormalPrior(
-            logs - logs.mean() + params["prevalence_intercepts"],
-            contract("jk,jl->kl", inverse, inverse),
-            -xp.log(root.diagonal()).sum(),
+            centre,
+            xp.linalg.inv(covariance),
+            -xp.log(xp.linalg.cholesky(covariance).diagonal()).sum(),
             params.get("prevalence_coefficients"),
         )
 
@@ -101,7 +107,7 @@ class _Correlated(Proportions):
         sites = self.declare()
         centre = self.prior(sites | {ALPHA: alpha}).given(batch.inputs).centre
         with each_document(batch):
-            prior = dist.MultivariateNormal(centre, scale_tril=sites["covariance_root"])
+            prior = dist.MultivariateNormal(centre, self._covariance(sites["covariance_root"]))
             return jax.nn.softmax(numpyro.sample("logits", prior))
 
     def guide(self, batch: Batch, prior: Any, topic_counts: Array) -> None:
@@ -116,30 +122,26 @@ class _Correlated(Proportions):
         logs, weights = np.log(params[ALPHA]), documents.weights.astype(float)
         columns = [documents.inputs["covariates"]] if self.n_covariates else []
         design = np.column_stack([np.ones(len(weights)), *columns])
-        table = np.column_stack([design, means - (logs - logs.mean())])
+        centring = np.eye(self.n_topics) - 1 / self.n_topics
+        table = np.column_stack([design, (means - logs) @ centring])
         moments, spread = documents.total((table.T * weights @ table, weights @ variances))
 
         n, extra = design.shape[1], self.options.prior_documents
         ridge = np.eye(n) / self.options.prior_scale**2
         slopes = np.linalg.solve(moments[:n, :n] + ridge, moments[:n, n:])
         scatter = moments[n:, n:] - moments[n:, :n] @ slopes + np.diag(spread + extra)
+        covariance = centring @ scatter @ centring / (moments[0, 0] + extra + n)
+        covariance += extra / (extra + n) / self.n_topics
         found = {
-            "covariance_root": np.linalg.cholesky(scatter / (moments[0, 0] + extra + n)),
+            "covariance_root": np.linalg.cholesky(covariance),
             "prevalence_intercepts": slopes[0],
             "prevalence_coefficients": slopes[1:].T,
         }
         return params | {name: found[name].astype(np.float32) for name in self.shapes}
 
-    def first_values(self, alpha: np.ndarray, documents: Callable[[], Counted]) -> Params:
-        """Labels say little of how topics go together, so the words give the start."""
-        params = {ALPHA: alpha} | self.constrained(self.zeros())
-        for _ in range(_FIRST_UPDATES):
-            params = self.maximise(params, documents())
-        return self.unconstrained({name: params[name] for name in self.shapes})
-
-    def descending(self, free: Params) -> Params:
-        """They stay at that start: their prior would outweigh what the labels say."""
-        return lax.stop_gradient(self.constrain(free))
+    def tuned_prior(self, params: Params) -> DocumentPrior:
+        """Here alpha would only move the mean away from where the words put it."""
+        return lax.stop_gradient(self.prior(params))
 
 
 @jax.tree_util.register_dataclass

@@ -39,7 +39,7 @@ from topyro.models.programs.plates import each_document
 ALPHA = "doc_topic_prior"
 # A log factor is held within this, where float32's log-gamma still tells documents apart.
 _MAX_LOG_FACTOR = 10.0
-_ITERATIONS = 4
+_ITERATIONS, _FIRST_UPDATES = 4, 15
 
 
 class Counted(NamedTuple):
@@ -94,15 +94,22 @@ class Proportions(Part):
         gamma, weights = params[ALPHA] + documents.topic_counts, documents.weights.astype(float)
         logs = digamma(gamma) - digamma(gamma.sum(axis=1, keepdims=True))
         summed, size = documents.total((weights @ logs, weights.sum()))
-        return {ALPHA: update_prior(params[ALPHA], np.float32(summed / max(size, 1e-30)))}
+        mean = np.float32(summed / max(size, 1e-30))
+        return {ALPHA: np.asarray(update_prior(params[ALPHA], mean))}
 
     def first_values(self, alpha: np.ndarray, documents: Callable[[], Counted]) -> Params:
-        """The unconstrained sites from which gradient steps start."""
-        return self.zeros()
+        """The sites for gradient steps, which hold them fixed.
 
-    def descending(self, free: Params) -> Params:
-        """The sites, as gradient steps see them."""
-        return self.constrain(free)
+        They are fitted to the words, since their prior would outweigh what the labels say of them.
+        """
+        params = {ALPHA: alpha} | self.near_zero(np.random.default_rng(0))
+        for _ in range(_FIRST_UPDATES if self.shapes else 0):
+            params = self.maximise(params, documents())
+        return {name: params[name] for name in self.shapes}
+
+    def tuned_prior(self, params: Params) -> DocumentPrior:
+        """`prior`, as gradient steps that may move alpha see it."""
+        return self.prior(params)
 
 
 class ProportionsFamily(ABC):
