@@ -68,8 +68,7 @@ def test_copies_do_not_flatter(study, train, rng):
 
 @pytest.mark.slow
 def test_length_and_templates_give_no_finding(study, monkeypatch):
-    for name, size in {"SMALL": 400, "N_WORDS": 600}.items():
-        monkeypatch.setattr(study, name, size)
+    monkeypatch.setattr(study, "SMALL", 400)
     logistic, source = quick("logistic-constrained"), study.simulated
     found = [
         study.count_runs(logistic, 8, study.length_run, source, 6, 0.5),

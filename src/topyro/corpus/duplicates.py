@@ -126,9 +126,9 @@ class _Texts:
         pairs = self._candidates()
         alike, half_alike = self._compare(pairs)
         family = _components(self._unchained(pairs[:, alike]), self.size)
-        pairs = pairs[:, half_alike]
+        pairs, edited = pairs[:, half_alike], np.unique(pairs[:, alike])
         for _ in range(_MOST_HUBS):
-            if not (members := self._templates(pairs, family)).size:
+            if not (members := self._templates(pairs, family, edited)).size:
                 break
             family = merged(family, _components(members, self.size))
             # Texts that were linked to a template, but are not of it, may be of another.
@@ -142,7 +142,7 @@ class _Texts:
         order = np.argsort(-np.bincount(pairs.ravel(), minlength=self.size), kind="stable")
         return order[np.unique(numbers[order], return_index=True)[1]]
 
-    def _templates(self, pairs: np.ndarray, family: np.ndarray) -> np.ndarray:
+    def _templates(self, pairs: np.ndarray, family: np.ndarray, edited: np.ndarray) -> np.ndarray:
         """Links within templates. Each set of linked texts is tried from its hub's neighbours."""
         numbers = _components(pairs, self.size)
         sizes, unsettled = np.bincount(numbers), pairs[0, family[pairs[0]] != family[pairs[1]]]
@@ -150,8 +150,11 @@ class _Texts:
         if not len(tried):
             return pairs[:, :0]
         links = sparse.csr_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(self.size,) * 2)
-        seeds = (links + links.T + sparse.eye_array(self.size))[self._hubs(pairs, numbers)[tried]]
-        return template_members(self.counts, seeds, sizes[tried], self.chance)
+        hubs = self._hubs(pairs, numbers)[tried]
+        seeds = (links + links.T + sparse.eye_array(self.size))[hubs]
+        return template_members(
+            self.counts, seeds, sizes[tried], np.isin(hubs, edited), self.chance
+        )
 
     def _unchained(self, pairs: np.ndarray) -> np.ndarray:
         """`pairs`, with each long chain cut into stars that are close to their hubs."""

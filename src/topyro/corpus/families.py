@@ -8,7 +8,7 @@ FEWEST_FIXED_WORDS = 6
 # The variance of the counts over their mean is 1 for independent draws of words, and for a
 # template it is about the share of its words that are free.
 _MOST_FREE = 0.5
-# A member has this much of the template. Few documents may come close without being members.
+# A member has this much of the template. Along a chain of small edits, others come close too.
 _MEMBER, _FRINGE, _MOST_IN_FRINGE = 0.5, 0.35, 0.15
 _SEEDS_AT_ONCE = 256
 
@@ -20,7 +20,11 @@ _WIDENING, _PURITY, _CLIQUES_OF_A_CLASS = 2, 0.75, 4
 
 
 def template_members(
-    counts: sparse.csr_array, seeds: sparse.csr_array, sizes: np.ndarray, chance: float
+    counts: sparse.csr_array,
+    seeds: sparse.csr_array,
+    sizes: np.ndarray,
+    edited: np.ndarray,
+    chance: float,
 ) -> np.ndarray:
     """2 x pairs that link the documents of each template.
 
@@ -28,6 +32,7 @@ def template_members(
         counts: Documents x words, all different.
         seeds: Candidates x documents, with 1 for a few alike documents that may be of a template.
         sizes: About how many documents each candidate would have.
+        edited: Whether each has near-duplicates, and so may be a stretch of a chain.
         chance: The nats that two documents may share by chance.
     """
     has = counts.sign()
@@ -57,7 +62,7 @@ def template_members(
             (size >= _FEWEST_MEMBERS)
             & (np.diff(core.indptr) >= FEWEST_FIXED_WORDS)
             & (core.sum(axis=1) >= 2 * chance)
-            & ((held >= _FRINGE).sum(axis=1) <= (1 + _MOST_IN_FRINGE) * size)
+            & ~(edited[part] & ((held >= _FRINGE).sum(axis=1) > (1 + _MOST_IN_FRINGE) * size))
             & (squares * size <= _MOST_FREE * (size - 1) * totals.sum(axis=1))
         )
         found = members[is_template]
