@@ -265,12 +265,12 @@ def steering(options, n_topics=7):
     labels, truth, rows = *(y[np.isin(y, list(SEEDS))] for y in (labels, truth)), []
     for seed in options.seeds:
         model = TextModel(LDA(n_topics, seed_words=SEEDS, random_state=seed)).fit(train)
-        later = TextModel(LDA(init=model, seed_words=SEEDS, random_state=seed)).fit(test)
-        plain = TextModel(LDA(init=model, random_state=seed)).fit(test)
+        later = TextModel(LDA(init=model, random_state=seed)).fit(test)
+        plain = TextModel(LDA(init=model, seed_words={}, random_state=seed)).fit(test)
         for name, fit, texts, groups in (
             ("seeded", model, test, truth),
-            ("init and seeds", later, train, labels),
-            ("init alone", plain, train, labels),
+            ("init", later, train, labels),
+            ("init without its seeds", plain, train, labels),
         ):
             largest = fit.transform(texts).argmax(axis=1)
             scores = {

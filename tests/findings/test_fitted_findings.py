@@ -170,6 +170,16 @@ def test_six_groups_fit_and_say_that_little_can_be_tested(train):
     assert model.score(*labelled_counts(seed=1)) > 0.8
 
 
+def test_a_group_whose_labels_were_learnt_is_no_evidence(model, train):
+    new, labels = labelled_counts(100, seed=9)
+    first = np.setdiff1d(range(400), model.result_.sample.rows)[:1]
+    documents, groups = sparse.vstack([train[0][first], new]), np.maximum(np.arange(101), 30)
+    with pytest.warns(topyro.LeftOutWarning) as caught:
+        table = interpret.effects(model, documents, [*train[1][first], *labels], groups=groups)
+    assert "30 of 100" in str(caught[-1].message)
+    assert set(table["n_documents"]) == {70}
+
+
 def test_an_empty_topic_is_marked(model):
     emptied = with_result(model, class_topics=model.result_.class_topics * (np.arange(6) > 0))
     assert interpret.topic_table(emptied).loc[0, ["class", "status"]].tolist() == [None, "empty"]

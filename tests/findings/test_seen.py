@@ -65,7 +65,7 @@ def test_documents_are_known_under_a_vocabulary_without_their_rare_words():
     seen = seen_by(earlier, WORDS, WORDS[kept], Corpus.from_counts(X[:, kept]))
     assert seen.tolist() == [True] * 300 + [False] * 300
     with pytest.warns(topyro.LeakageWarning, match="cannot all be recognised"):
-        seen_by(earlier, WORDS, WORDS[10:], Corpus.from_counts(X[:, 10:]))
+        assert seen_by(earlier, WORDS, WORDS[10:], Corpus.from_counts(X[:, 10:])).all()
 
 
 def test_authors_ask_for_groups_unless_they_are_given(model):

@@ -199,7 +199,10 @@ def test_training_documents_are_no_evidence(sampled):
     with pytest.raises(ValueError, match="training documents"):
         interpret.effects(sampled, X, Y, n_draws=5)
     with pytest.warns(UserWarning, match="120 of 120 documents are training documents"):
-        diagnostics.held_out_elpd(sampled, X, Y, n_draws=1)
+        diagnostics.held_out_elpd(sampled, X, n_draws=1)
+    mixed = np.vstack([X.toarray(), NEW[:9].toarray()]), np.append(Y, NEW_Y[:9])
+    with pytest.warns(topyro.LeftOutWarning, match="120 of 129"):
+        assert diagnostics.held_out_elpd(sampled, *mixed, n_draws=1).documents.min() == 120
 
 
 def test_elpd_averages_the_probabilities_of_the_draws(sampled, logistic):

@@ -13,6 +13,7 @@ from toy_data import CLASSES, TOPICS, labelled_counts
 
 import topyro
 from topyro import diagnostics, interpret, models
+from topyro.evaluation.shares import ShareReader
 from topyro.inference.calibration import Scored, calibrate
 from topyro.inference.prediction import Predictor
 from topyro.inference.svi.step import Problem
@@ -93,6 +94,21 @@ def test_the_fit_of_a_subclass_is_the_one_that_runs():
 def test_labels_that_shaped_a_start_stay_known_through_plain_lda():
     between = topyro.LDA(init=known().fit(X, Y)).fit(X)
     assert known(init=between, estimation_share=0.2).fit(X, Y).result_.sample is None
+
+
+def test_a_supervised_start_without_a_record_leaves_nothing_to_set_aside():
+    earlier = known().fit(X, Y)
+    earlier.result_ = replace(earlier.result_, seen=None)
+    with pytest.warns(topyro.LeakageWarning, match="none is set aside"):
+        assert known(init=earlier, estimation_share=0.2).fit(X, Y).result_.sample is None
+
+
+def test_the_sample_is_read_as_new_documents_are():
+    words = [f"w {i}" if i % 2 else f"w{i}" for i in range(60)]  # phrases are not read
+    model = known(estimation_share=0.2).fit(X, Y, vocabulary=words)
+    sample, fit = model.result_.sample, model.result_
+    expected = ShareReader.of(fit.topics, fit.class_topics, words)(X[sample.rows].astype("f4"))
+    assert_allclose(sample.proportions, expected, atol=0.03)
 
 
 def test_a_refit_starts_from_the_topics_that_no_covariate_shaped():

@@ -48,11 +48,11 @@ def print_held_out(model: Any, rows: Rows) -> HeldOut | None:
 
 
 def _warn_of_init(fitted: Fitted) -> None:
-    """Topics that saw no target cannot flatter a target's score, but they flatter a perplexity."""
+    """Plain LDA keeps no record of its documents, and its topics flatter their perplexity."""
     if fitted.estimator.init is None:
         return
     earlier = unwrap(fitted.estimator.init)
-    if earlier.result.seen is None and (earlier.target or not fitted.target):
+    if earlier.result.seen is None and not (earlier.target or fitted.target):
         warn(
             "It is not known whether the model of --init was fitted on some of these rows. "
             "If it was, the held-out score is too good.",

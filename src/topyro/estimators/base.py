@@ -27,7 +27,7 @@ from topyro.estimators.columns import (
 )
 from topyro.estimators.estimator import Estimator
 from topyro.estimators.posterior import SamplesPosterior
-from topyro.estimators.steering import (
+from topyro.estimators.topic_priors import (
     earlier_fit,
     least_word_prior,
     names_that_hold,
@@ -182,7 +182,8 @@ class TopicEstimator(
         options: dict[str, Any] = {
             "estimation_share": method.share_to_set_aside(self._estimation_share()),
             "calibrate": self._calibrates(),
-            "earlier": earlier_fit(self.init, learned["vocabulary_"]),
+            "earlier": earlier_fit(self.init),
+            "vocabulary": learned["vocabulary_"],
         }
 
         seed = self._seed()

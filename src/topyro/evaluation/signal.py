@@ -15,7 +15,7 @@ _BEYOND_DOUBT = 0.001
 _N_SHUFFLES = 20
 _N_SWEEPS = 4
 # Length is worth a word once it explains this part of what the best topic or score does.
-_RIVALLING = 0.5
+_COMPETING = 0.5
 
 
 def chance_of_agreement(
@@ -83,7 +83,7 @@ def length_message(
     """What to say if length tells the classes of `members` apart, nearly as `predictors` do."""
     logs = np.log(lengths, dtype=float)[:, None]
     explained = (_standardised(members).T @ _standardised(np.hstack([logs, predictors]))) ** 2
-    if explained[:, 0].sum() <= _RIVALLING * explained[:, 1:].max(axis=1).sum():
+    if explained[:, 0].sum() <= _COMPETING * explained[:, 1:].max(axis=1).sum():
         return None
     inside = members[:, explained[:, 0].argmax()]
     means, test = compare(logs - logs.mean(), inside, weights, clusters)

@@ -13,7 +13,7 @@ from topyro.inference import runtime
 from topyro.inference.results import Calibration, CountsTopics, PointEstimate
 from topyro.kernels.arithmetic import log_softmax
 from topyro.models.model import Model
-from topyro.models.parts.outcome import Inferred, Outcome, Reader
+from topyro.models.parts.outcome import EStepInputs, Inferred, Outcome
 from topyro.models.parts.part import Parameters, Params
 from topyro.models.parts.proportions import ALPHA
 
@@ -59,13 +59,11 @@ class Predictor(NamedTuple):
         return cls(model.outcome, fit.head_params, fit.calibration, fit.class_prior, empty)
 
     def __call__(
-        self, inferred: Inferred, reader: Reader, lengths: Any, inputs: Inputs
+        self, inferred: Inferred, given: EStepInputs, lengths: Any, inputs: Inputs
     ) -> Prediction:
         scores = self.outcome.scores(self.head_params, inferred)
         logits = self.logits(scores, lengths)
-        return Prediction(
-            self.outcome.proportions(inferred, reader, inputs, logits), logits, scores
-        )
+        return Prediction(self.outcome.proportions(inferred, given, inputs, logits), logits, scores)
 
     def logits(self, scores: Any, lengths: Any) -> Any:
         """The calibrated scores of documents of these weighted lengths."""
@@ -89,7 +87,7 @@ def predict(
 
     Without `inputs`, each document has those of the average training document.
     """
-    predictor, reader, parts = Predictor.of(model, fit), _reader(model, fit), []
+    predictor, given, parts = Predictor.of(model, fit), _e_step_inputs(model, fit), []
     documents = Corpus.without_labels(counts, _or_average(model, inputs, counts))
     size = max(_CELLS_AT_ONCE // (max(model.n_classes, 1) * model.n_source_topics), 1)
     for rows in np.split(np.arange(len(documents)), range(size, len(documents), size)):
@@ -97,7 +95,7 @@ def predict(
         inferred = infer(model, fit, part.counts, method, part.inputs)
         inferred = jax.tree.map(partial(np.asarray, dtype=float), inferred)
         lengths = fit.weigh(part.counts).sum(axis=1).astype(np.float64)
-        parts.append(predictor(inferred, reader, lengths, part.inputs))
+        parts.append(predictor(inferred, given, lengths, part.inputs))
     return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -114,16 +112,18 @@ def infer(
     def usual() -> Inferred:
         n_shards = runtime.current().n_jobs if counts.nnz > _ENTRIES_FOR_ONE_THREAD else 1
         weighted = replace(corpus, counts=fit.weigh(counts))
-        return model.outcome.infer(weighted, _reader(model, fit), n_shards, runtime.thread_map)
+        return model.outcome.infer(
+            weighted, _e_step_inputs(model, fit), n_shards, runtime.thread_map
+        )
 
     if isinstance(method, CountsTopics):
         return model.outcome.infer_by(partial(method.topic_counts, model, fit, corpus), usual)
     return usual()
 
 
-def _reader(model: Model, fit: PointEstimate) -> Reader:
+def _e_step_inputs(model: Model, fit: PointEstimate) -> EStepInputs:
     prior = model.proportions.prior(fit.params.proportions)
-    return Reader(fit.word_topics, fit.topic_map(model), prior, np.int32(fit.n_steps))
+    return EStepInputs(fit.word_topics, fit.topic_map(model), prior, np.int32(fit.n_steps))
 
 
 def _or_average(model: Model, inputs: Inputs | None, counts: Any) -> Inputs:

@@ -47,7 +47,7 @@ def seeded_counts(
     allowed: np.ndarray,
     total: Callable[[Any], Any] = lambda values: values,
 ) -> np.ndarray:
-    """Noisy word counts, words x topics: each class's words dealt among the topics that it uses.
+    """Noisy word counts, words x topics: each class's words spread over the topics that it uses.
 
     `allowed` is classes x topics. With one row, labels play no part.
     """

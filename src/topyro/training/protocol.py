@@ -36,11 +36,10 @@ _MOST_HELD_OUT = 10_000
 
 
 class Earlier(NamedTuple):
-    """The fit that the topics start from, with its words and the new fit's, where known."""
+    """The fit that the topics start from, with its words where they are known."""
 
     fit: Fit
     words: Any
-    new_words: Any
 
 
 def train(
@@ -77,8 +76,8 @@ def train(
 
     strata = corpus.strata if corpus.n_classes else np.zeros(len(corpus), int)
     strata = np.where(corpus.lengths > 0, strata, -1)
-    if earlier is not None:
-        strata[seen_by(*earlier, corpus)] = -1
+    if earlier is not None and estimation_share:
+        strata[seen_by(*earlier, vocabulary, corpus)] = -1
     most = _MOST_HELD_OUT / max(workers.total((strata >= 0).sum()), 1)
     aside = np.zeros(len(corpus), bool)
     if estimation_share:

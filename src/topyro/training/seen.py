@@ -69,10 +69,13 @@ def seen_by(earlier: Fit, earlier_words: Any, words: Any, corpus: Corpus) -> np.
     """The documents of `corpus` that an earlier fit saw, and the others of their groups.
 
     The columns are matched by their words where both are known, and otherwise by position. A
-    document that has lost some of its earlier words is known by the common ones.
+    document that has lost some of its earlier words is known by the common ones. Where it
+    cannot be told which were seen, all count as seen.
     """
     if (record := earlier.seen) is None:
-        return np.zeros(len(corpus), bool)
+        if earlier.class_prior is None:
+            return np.zeros(len(corpus), bool)
+        return _all_seen(corpus, "The model of init has no record of its training documents")
     counts, lost = corpus.counts, np.zeros(earlier.topics.shape[1], bool)
     if words is not None and earlier_words is not None:
         _, ours, theirs = np.intersect1d(words, earlier_words, return_indices=True)
@@ -86,13 +89,18 @@ def seen_by(earlier: Fit, earlier_words: Any, words: Any, corpus: Corpus) -> np.
     n_lost = (np.asarray(earlier.class_topics).sum(axis=0) @ earlier.topics[:, lost]).sum()
     n_earlier = len(record.fingerprints)
     if n_lost > _MOST_TOKENS_LOST * n_earlier and seen.sum() < min(n_earlier, len(corpus)):
-        warn(
-            "The vocabulary lacks common words of the model that this one starts from, so its "
-            "training documents cannot all be recognised. Any that are among these will flatter "
-            "the scores and findings. Cut the texts into words in the same way in both fits.",
-            LeakageWarning,
-        )
+        cause = "The vocabulary lacks common words of the model of init"
+        return _all_seen(corpus, f"{cause}, so its training documents cannot all be recognised")
     return seen if corpus.groups is None else _with_relatives(seen, corpus.groups)
+
+
+def _all_seen(corpus: Corpus, cause: str) -> np.ndarray:
+    warn(
+        f"{cause}. Any of these may have shaped the start, so none is set aside for scores and "
+        "findings. Measure those on new documents.",
+        LeakageWarning,
+    )
+    return np.ones(len(corpus), bool)
 
 
 def _with_relatives(marked: np.ndarray, groups: np.ndarray) -> np.ndarray:

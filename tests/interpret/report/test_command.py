@@ -24,13 +24,13 @@ def command(tmp_path, parts_of, report):
     return run
 
 
-@pytest.mark.filterwarnings("ignore:The model learnt from the labels of some")
 def test_dates_groups_and_authors_come_from_the_file(command, report, model, corpus):
     sheet = corpus.assign(author=corpus.index // 3)
     flags = ["--date", "opened", "--by", "region", "--group", "author"]
     _, found = command(model, "label", sheet, *flags)
     columns = {"dates": sheet["opened"], "by": sheet["region"], "groups": sheet["author"]}
     _, expected = report(model, sheet["text"], sheet["label"], **columns)
+    assert found["by"] and found["trend"]
     assert (found["by"], found["trend"]) == (expected["by"], expected["trend"])
     assert "'area'" in command(model, "label", sheet, "--by", "area")
     assert "without covariates" in command(model, "label", sheet, "--covariates", "region")

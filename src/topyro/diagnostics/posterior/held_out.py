@@ -10,7 +10,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import content_seeds
 from topyro.diagnostics.completion import split_documents, word_chances
 from topyro.diagnostics.posterior.at_draws import Reading, ReadsDocuments, read
-from topyro.exceptions import LeakageWarning, warn
+from topyro.exceptions import LeakageWarning, LeftOutWarning, warn
 from topyro.inference import runtime
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.records import NO_RECORD
@@ -26,7 +26,8 @@ class Elpd:
     Attributes:
         target: "labels" or "words".
         pointwise: The score of each document.
-        documents: Their rows in `X`. A document without a label has no score for labels.
+        documents: Their rows in `X`. A document without a label, or whose label the fit saw, has
+            no score for labels.
         observed: Each one's label, or a checksum of its words, by which `compare` pairs them.
     """
 
@@ -86,7 +87,7 @@ def held_out_elpd(
     reading = read(model, X, y)
     corpus = replace(reading.corpus, inputs=reading.encode_covariates(covariates))
     reading = replace(reading, corpus=corpus)
-    rows = np.arange(len(corpus)) if y is None else np.flatnonzero(corpus.labelled)
+    rows = np.arange(len(corpus)) if y is None else _unseen_rows(reading)
     if len(rows) < 2:
         raise ValueError(f"A standard error needs 2 documents to score, but there are {len(rows)}.")
     _warn_of_training_documents(reading, rows)
@@ -104,6 +105,19 @@ def held_out_elpd(
 
     scores = _log_mean(reading, corpus.take(rows), n_draws, of_labels)
     return Elpd("labels", scores, rows, reading.classes[labels])
+
+
+def _unseen_rows(reading: Reading) -> np.ndarray:
+    """The labelled documents, without any whose label the fit saw."""
+    labelled = reading.corpus.labelled
+    seen = labelled & (False if reading.seen is None else reading.seen)
+    if seen.any():
+        warn(
+            f"{seen.sum():,} of {labelled.sum():,} documents are left out: they are training "
+            "documents, or copies of them.",
+            LeftOutWarning,
+        )
+    return np.flatnonzero(labelled & ~seen)
 
 
 def _warn_of_training_documents(reading: Reading, rows: np.ndarray) -> None:

@@ -41,7 +41,7 @@ from topyro.inference.prediction import Prediction, Predictor
 from topyro.inference.results import Calibration
 from topyro.kernels.variational import mean_field
 from topyro.models.parts.assignment import Assignment
-from topyro.models.parts.outcome import Outcome, Reader
+from topyro.models.parts.outcome import EStepInputs, Outcome
 from topyro.models.parts.part import Parameters, Params
 from topyro.models.parts.proportions import ALPHA, Proportions
 
@@ -137,7 +137,7 @@ def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Predict
 
     alpha = {ALPHA: jnp.exp(params.proportions["log_prior"])}
     learned = problem.assignment.constrain(params.assignment)
-    reader = Reader(
+    given = EStepInputs(
         entry_topics(words, problem.is_word, data),
         problem.assignment.topic_map(learned, problem.topic_map),
         problem.proportions.tuned_prior(alpha | params.proportions["prevalence"]),
@@ -145,8 +145,8 @@ def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Predict
     )
     outcome, sites = problem.outcome, problem.outcome.constrain(params.outcome["head"])
     predictor = Predictor(outcome, sites, calibration(params.outcome, jnp), problem.class_prior)
-    inferred = outcome.infer_batch(batch, reader)
-    return predictor(inferred, reader, batch.lengths, batch.inputs), reader.topics, sites
+    inferred = outcome.infer_batch(batch, given)
+    return predictor(inferred, given, batch.lengths, batch.inputs), given.topics, sites
 
 
 def reading_loss(

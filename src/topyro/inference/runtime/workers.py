@@ -85,7 +85,7 @@ class Devices:
             checkpoints.share(self.rank, self.joined)
 
     def place(self, corpus: Corpus) -> tuple[TiledCorpus, Any]:
-        """Tile this process's documents, and deal the slabs in rounds of one for each device."""
+        """Tile this process's documents, and send the slabs in rounds of one for each device."""
         tiled = tile_corpus(corpus, self.n_local)
         sizes = [len(tiled.slabs), max(len(slab.spans) for slab in tiled.slabs)]
         n_slabs, n_tiles = multihost_utils.process_allgather(np.array(sizes)).reshape(-1, 2).max(0)

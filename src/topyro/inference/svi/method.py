@@ -149,7 +149,7 @@ class _Run:
         self.example = next(minibatches(first, np.random.default_rng(0), *self.shape))
 
     def start(self) -> tuple[SVIState, History]:
-        """Topics dealt from the classes' words. A head starts once they have taken shape."""
+        """Topics that start from the classes' words. A head starts once they have taken shape."""
         model, corpus, rng = self.model, self.corpus, np.random.default_rng([self.seed, 0])
         allowed = model.allowed_topics(corpus.sum_by_class(corpus.lengths))
         counts = (

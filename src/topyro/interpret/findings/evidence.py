@@ -15,7 +15,6 @@ from topyro.evaluation.regression import Estimates, Noise, over_draws, regress
 from topyro.evaluation.shares import ShareReader
 from topyro.exceptions import (
     FewGroupsWarning,
-    LeakageWarning,
     LeftOutWarning,
     LengthWarning,
     spelled,
@@ -176,19 +175,17 @@ def from_documents(
         covariance = part * aside.token_covariance + (1 - part) * covariance
         apart = -1 - np.arange(n)
         clusters = merged(clusters, np.where(stored, aside.clusters[known.entries], apart))
-    if groups is not None and np.isin(clusters[~seen & ~empty], clusters[seen]).any():
-        warn(
-            "The model learnt from the labels of some of these groups, so a group's own words "
-            f"can pass for an effect. Fit it with the same {spelled('groups=', '--group')}, or "
-            "use plain LDA.",
-            LeakageWarning,
-        )
     lengths = reader.lengths(counts)
     found = Evidence(np.arange(n), shares, weights, clusters, stored, lengths, covariance)
     found = found.take(weights > 0)
     found = found.without(empty[found.rows], "hold none of the model's words")
     reason = "are training documents, or copies of them, whose labels shaped the topics"
     found = found.without(seen[found.rows], reason)
+    if groups is not None:
+        # A group's own words could pass for an effect.
+        cure = f"fit it with the same {spelled('groups=', '--group')}, or use plain LDA"
+        reason = f"are of groups whose labels the model learnt from; {cure}"
+        found = found.without(np.isin(clusters, clusters[seen])[found.rows], reason)
     if n_draws is not None:
         found = found._replace(proportions=_at_draws(fitted, counts[found.rows], n_draws))
     return found, n

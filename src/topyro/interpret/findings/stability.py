@@ -101,7 +101,7 @@ def template(fitted: Fitted) -> Any:
     estimator = fitted.estimator
     given, chosen, model = estimator.get_params(deep=False), estimator.settings_, estimator.model_
     sizes = {name: chosen[name] for name in _SIZES if name in given}
-    if fitted.is_disc and model.transform_shape != model.blocks.shape:
+    if fitted.is_disc and model.assignment.shape != model.blocks.shape:
         sizes = {}
     # Refits that all started from one earlier model would agree, and would know its labels.
     sizes |= {"init": None} if "init" in given else {}

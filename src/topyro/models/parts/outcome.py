@@ -44,7 +44,7 @@ class Inferred(NamedTuple):
     evidence: Any = None
 
 
-class Reader(NamedTuple):
+class EStepInputs(NamedTuple):
     """What the other parts give an E-step without labels. `topics` is words x topics."""
 
     topics: Any
@@ -84,20 +84,20 @@ class Outcome(Part):
     def limits(self) -> list[Limit]:
         return [Limit("LDA", "which has no labels to predict", (Operation.DESCEND,))]
 
-    def infer(self, corpus: Corpus, reader: Reader, n_shards: int, run: Callable) -> Inferred:
+    def infer(self, corpus: Corpus, given: EStepInputs, n_shards: int, run: Callable) -> Inferred:
         """The E-step without targets. `run(function, slabs)` maps over the threads."""
-        tiled, reader = tile_corpus(corpus, n_shards), jax.device_put(reader)
-        results = run(lambda slab: self._infer_slab(slab, reader), tiled.slabs)
+        tiled, given = tile_corpus(corpus, n_shards), jax.device_put(given)
+        results = run(lambda slab: self._infer_slab(slab, given), tiled.slabs)
         return jax.tree.map(lambda *values: tiled.gather(values), *results)
 
-    def _infer_slab(self, slab: Slab, reader: Reader) -> Inferred:
-        return Inferred(e_step.infer_slab(slab, reader.topics, reader.prior, reader.n_steps))
+    def _infer_slab(self, slab: Slab, given: EStepInputs) -> Inferred:
+        return Inferred(e_step.infer_slab(slab, given.topics, given.prior, given.n_steps))
 
-    def infer_batch(self, batch: Batch, reader: Reader) -> Inferred:
+    def infer_batch(self, batch: Batch, given: EStepInputs) -> Inferred:
         """The same for one batch, differentiably. The topics have a row for each of its entries."""
-        count = partial(mean_field.count_topics, batch, reader.topics)
-        prior = reader.prior.given(batch.inputs)
-        state = mean_field.coordinate_ascent(count, prior, batch.lengths, reader.n_steps)
+        count = partial(mean_field.count_topics, batch, given.topics)
+        prior = given.prior.given(batch.inputs)
+        state = mean_field.coordinate_ascent(count, prior, batch.lengths, given.n_steps)
         return Inferred(state.topic_counts)
 
     def infer_by(self, own: Callable[[], Any], usual: Callable[[], Inferred]) -> Inferred:
@@ -112,9 +112,11 @@ class Outcome(Part):
         """The calibrated scores."""
         return self.response.tempered(scores, temperature)
 
-    def proportions(self, inferred: Inferred, reader: Reader, inputs: Inputs, logits: Any) -> Any:
+    def proportions(
+        self, inferred: Inferred, given: EStepInputs, inputs: Inputs, logits: Any
+    ) -> Any:
         """Each document's expected share of each topic."""
-        return reader.prior.mean(inferred.topic_counts, inputs)
+        return given.prior.mean(inferred.topic_counts, inputs)
 
     def log_likelihood(self, params: Params, logits: Any, target: Any) -> Any:
         """log p(target | logits) for each document."""
@@ -189,12 +191,12 @@ class BayesRule(Outcome):
     def limits(self) -> list[Limit]:
         return []
 
-    def _infer_slab(self, slab: Slab, reader: Reader) -> Inferred:
-        return Inferred(*evidence.evidence_slab(slab, *reader, self.estimator)[::-1])
+    def _infer_slab(self, slab: Slab, given: EStepInputs) -> Inferred:
+        return Inferred(*evidence.evidence_slab(slab, *given, self.estimator)[::-1])
 
-    def infer_batch(self, batch: Batch, reader: Reader) -> Inferred:
-        start = evidence.no_evidence(batch, reader.topic_map)
-        return Inferred(*evidence.left_to_right(batch, *reader[:3], start)[::-1])
+    def infer_batch(self, batch: Batch, given: EStepInputs) -> Inferred:
+        start = evidence.no_evidence(batch, given.topic_map)
+        return Inferred(*evidence.left_to_right(batch, *given[:3], start)[::-1])
 
     def infer_by(self, own: Callable[[], Any], usual: Callable[[], Inferred]) -> Inferred:
         return usual()
@@ -207,12 +209,14 @@ class BayesRule(Outcome):
         centred = scores - scores.mean(axis=-1, keepdims=True)
         return temperature * centred + scores.__array_namespace__().log(class_prior)
 
-    def proportions(self, inferred: Inferred, reader: Reader, inputs: Inputs, logits: Any) -> Any:
+    def proportions(
+        self, inferred: Inferred, given: EStepInputs, inputs: Inputs, logits: Any
+    ) -> Any:
         """The sum over y of p(y | w) E[T^y theta | y, w]."""
-        concentration = reader.prior.alpha[:, None] + inferred.topic_counts
+        concentration = given.prior.alpha[:, None] + inferred.topic_counts
         chances = logits.__array_namespace__().exp(log_softmax(logits))
         shares = concentration * (chances / concentration.sum(axis=1))[:, None]
-        return mean_assignment(reader.topic_map.to_topics(shares))
+        return mean_assignment(given.topic_map.to_topics(shares))
 
     def first_offsets(self) -> Params:
         return {"class_offsets": np.zeros(self.n_classes)}
@@ -229,11 +233,11 @@ class HarmonicMean(BayesRule):
         reason = 'as only evidence="left_to_right" has a gradient'
         return [Limit('evidence="harmonic_mean"', reason, (Operation.DESCEND,))]
 
-    def infer(self, corpus: Corpus, reader: Reader, n_shards: int, run: Callable) -> Inferred:
+    def infer(self, corpus: Corpus, given: EStepInputs, n_shards: int, run: Callable) -> Inferred:
         corpus = whole_tokens(corpus)
         shape, seeds = lockstep_shape(self.n_classes), content_seeds(corpus.counts)
         tokens = lay_out_tokens(corpus, shape, n_shards, seeds)
-        class_topics = topics_by_class(reader.topics[: corpus.n_words], reader.topic_map)
-        given = class_topics, reader.prior.alpha, np.int32(self.n_burn_in), np.int32(self.n_draws)
-        results = run(lambda slab: harmonic_mean(_HARMONIC_KEY, slab, *given), tokens.slabs)
+        class_topics = topics_by_class(given.topics[: corpus.n_words], given.topic_map)
+        rest = class_topics, given.prior.alpha, np.int32(self.n_burn_in), np.int32(self.n_draws)
+        results = run(lambda slab: harmonic_mean(_HARMONIC_KEY, slab, *rest), tokens.slabs)
         return Inferred(*jax.tree.map(lambda *values: tokens.gather(values), *results)[::-1])

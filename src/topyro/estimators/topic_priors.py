@@ -222,10 +222,10 @@ def _start(topics: np.ndarray, theirs: Any, ours: Any, model: Model, corpus: Cor
     return counts
 
 
-def earlier_fit(init: Any, words: Any) -> Earlier | None:
+def earlier_fit(init: Any) -> Earlier | None:
     """The fit of `init`, if it is a model."""
     _, its_words, earlier = (None, None, None) if init is None else _earlier(init)
-    return None if earlier is None else Earlier(earlier.result_, its_words, words)
+    return None if earlier is None else Earlier(earlier.result_, its_words)
 
 
 def _allowed(earlier: Any, classes: Any, model: Model) -> np.ndarray | None:
