@@ -51,7 +51,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--corpora", nargs="+", default=["r8", "webkb", "mr"])
+    parser.add_argument("--corpora", nargs="+", default=["r8", "webkb"])
     parser.add_argument(
         "--cases", nargs="+", default=["100 documents", "5 a class", "5 a class, 500 more"]
     )

@@ -63,7 +63,7 @@ def test_copies_do_not_flatter(study, train, rng):
     found = study.copies_run(quick("logistic-constrained"), *train, *test, rng)
     assert found["copies found"] > 0.97
     assert found["test"] == pytest.approx(found["test without copies"], abs=0.01)
-    assert found["settings_"] == pytest.approx(found["test"], abs=0.03)
+    assert found["reported"] == pytest.approx(found["test"], abs=0.03)
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@ import io
 import json
 import tracemalloc
 
+import chardet
 import pandas  # noqa: F401  (loaded here, so that no example is charged for it)
 import pytest
 from hypothesis import given, settings
@@ -30,6 +31,7 @@ def soup(pieces):
 
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
+    chardet.detect("caf\xe9".encode("cp1252"))  # loads its tables, which no file's size decides
     return tmp_path_factory.mktemp("fuzz") / "data"
 
 
