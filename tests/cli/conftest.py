@@ -3,8 +3,10 @@ from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
+from planted import planted
 from quick_models import CONSTRAINED
-from toy_texts import labelled_texts
+from toy_data import labelled_counts
+from toy_texts import WORDS, labelled_texts
 
 import topyro
 from topyro.cli import command_line
@@ -80,4 +82,14 @@ def quick_model(model):
     loaded = topyro.load(model)
     loaded.estimator_.inference_ = replace(CONSTRAINED, n_reading_rounds=1, max_topic_rounds=0)
     loaded.save(path := model.with_name("quick.topyro"))
+    return path
+
+
+@pytest.fixture(scope="session")
+def true_model(model_file):
+    """A model of the true topics, in which each class is sure to own one."""
+    estimator = topyro.LogisticLDA(6, estimation_share=0.5)
+    fitted = planted(estimator, *labelled_counts(400), vocabulary=WORDS)
+    path = model_file.with_name("true.topyro")
+    topyro.TextModel.from_fitted(fitted, topyro.PhraseTokeniser()).save(path)
     return path

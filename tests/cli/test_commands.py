@@ -110,12 +110,12 @@ def test_predict_adds_classes_topics_and_accuracy_on_request(run, model, data, t
     np.testing.assert_allclose(found.iloc[:, 5:], loaded.transform(TEXTS), atol=1e-6)
 
 
-def test_topics_lists_every_topic_once_under_its_class(run, model):
-    printed = run("topics", model, "-n", 3).stdout
+def test_topics_lists_every_topic_once_under_its_class(run, true_model):
+    printed = run("topics", true_model, "-n", 3).stdout
     assert sorted(re.findall(r"^ +(\d) ", printed, re.MULTILINE)) == list("012345")
     assert re.search(r"^law\n.*court\d, court\d, court\d$", printed, re.MULTILINE)
-    found = frame(run("topics", model, "--by", "probability", "-n", 1, "--csv"))
-    loaded = topyro.load(model)
+    found = frame(run("topics", true_model, "--by", "probability", "-n", 1, "--csv"))
+    loaded = topyro.load(true_model)
     best = loaded.vocabulary_[loaded.estimator_.components_.argmax(axis=1)]
     assert found["words"].tolist() == best.tolist()
 
@@ -128,16 +128,16 @@ def test_report_needs_no_column_flags(run, model, data, tmp_path):
     assert '"row":0,"name":"Row 2"' in page
 
 
-def test_topics_lists_ratings_by_value(run, model, tmp_path):
-    changed = topyro.load(model)
+def test_topics_lists_ratings_by_value(run, true_model, tmp_path):
+    changed = topyro.load(true_model)
     changed.estimator_.classes_ = np.array(["10", "2,5", "9"])
     changed.save(tmp_path / "changed")
     printed = run("topics", tmp_path / "changed").stdout
     assert re.findall(r"^\d.*", printed, re.MULTILINE) == ["2,5", "9", "10"]
 
 
-def test_labels_cannot_drive_the_terminal_or_a_spreadsheet(run, model, data, tmp_path):
-    changed = topyro.load(model)
+def test_labels_cannot_drive_the_terminal_or_a_spreadsheet(run, true_model, data, tmp_path):
+    changed = topyro.load(true_model)
     changed.estimator_.classes_ = np.array(["-1", "=cmd()", "\x1b[2Jsea"])
     changed.save(tmp_path / "changed")
     assert "\\x1b[2Jsea" in run("topics", tmp_path / "changed").stdout

@@ -24,7 +24,7 @@ from topyro.inference.prediction_constrained.cross_fitting import (
     cross_fit,
     starting_steps,
 )
-from topyro.inference.prediction_constrained.trainer import Trainer
+from topyro.inference.prediction_constrained.trainer import Stage, Trainer
 from topyro.inference.runtime.workers import Threads
 from topyro.inference.starts import seeded_counts
 from topyro.training import protocol
@@ -127,8 +127,9 @@ def test_the_losses_are_those_of_the_manual(name):
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_the_steps_lower_for_accelerators(name, platform):
     trainer = started(name)
-    free, (steps,) = anywhere(trainer), trainer.batches.steps(np.random.default_rng(0), 0, 1, True)
-    state = free, optimiser.initial_state(free), free.map(lambda name, value: None)
+    (steps,) = trainer.batches.steps(np.random.default_rng(0), 0, 1, True)
+    free, fixed = Stage(None, tuple(optimiser.RATES), None).split(anywhere(trainer))
+    state = free, optimiser.initial_state(free), fixed
     controls = optimiser.Controls(optimiser.Schedule(1.0, 5.0, 1.0), 0.3, 1.0)
     given = trainer.problem, trainer.start.without_fold, controls, None
     loss = optimiser.Objective(objective.reading_loss)
