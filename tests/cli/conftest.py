@@ -88,7 +88,7 @@ def quick_model(model):
 @pytest.fixture(scope="session")
 def true_model(model_file):
     """A model of the true topics, in which each class is sure to own one."""
-    estimator = topyro.LogisticLDA(6, estimation_share=0.5)
+    estimator = topyro.LogisticLDA(6, inference=CONSTRAINED, estimation_share=0.5)
     fitted = planted(estimator, *labelled_counts(400), vocabulary=WORDS)
     path = model_file.with_name("true.topyro")
     topyro.TextModel.from_fitted(fitted, topyro.PhraseTokeniser()).save(path)
