@@ -141,7 +141,7 @@ def test_labels_cannot_drive_the_terminal_or_a_spreadsheet(run, true_model, data
     changed.estimator_.classes_ = np.array(["-1", "=cmd()", "\x1b[2Jsea"])
     changed.save(tmp_path / "changed")
     assert "\\x1b[2Jsea" in run("topics", tmp_path / "changed").stdout
-    predictions = frame(run("predict", tmp_path / "changed", data))["prediction"]
+    predictions = frame(run("predict", tmp_path / "changed", data, "--text", "body"))["prediction"]
     assert {"-1", "'=cmd()"} < set(predictions)
 
 
