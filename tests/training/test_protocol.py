@@ -131,11 +131,28 @@ def test_a_run_of_right_answers_gives_no_more_certainty_than_its_length_bears(n)
     model = known(calibrate=False).fit(X, Y)
     labels, ones = np.arange(n, dtype="i4") % 3, np.ones(n)
     scores = 30 * np.eye(3)[labels]
-    found = calibrate(model.model_, model.result_, [Scored(scores, ones, labels, ones)])
+    found = calibrate(model.model_, model.result_, [Scored(scores, ones, labels, ones, ones)])
     predictor = Predictor.of(model.model_, replace(model.result_, calibration=found))
     logits = predictor.logits(scores, ones)[0]
     doubt = 1 - np.exp(logits[0] - np.logaddexp.reduce(logits))
     assert 0.2 / n < doubt < 2 / n
+
+
+@pytest.mark.parametrize("method", [topyro.VariationalEM(), topyro.PredictionConstrained()])
+@pytest.mark.filterwarnings("ignore")
+def test_calibration_reads_no_word_that_a_new_document_would_lack(method, monkeypatch):
+    scored = []
+
+    def noting(model, fit, found):
+        scored.extend(found)
+        return calibrate(model, fit, found)
+
+    monkeypatch.setattr("topyro.inference.calibration.calibrate", noting)
+    # Every other document has nothing but a word of its own.
+    own = np.arange(60) % 2
+    counts = np.hstack([X[:60].toarray() * (1 - own[:, None]), np.diag(own)])
+    topyro.LogisticLDA(6, inference=method, random_state=0).fit(counts, Y[:60])
+    assert 0 < np.mean(np.concatenate([each.lengths for each in scored]) == 0) < 1
 
 
 def test_a_heads_initial_values_serve_a_number():

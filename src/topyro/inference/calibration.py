@@ -20,12 +20,16 @@ _DOUBTFUL_DOCUMENTS, _FEWEST_SWAPS = 2.0, 200
 
 
 class Scored(NamedTuple):
-    """Documents' scores before calibration, their weighted lengths, their targets and weights."""
+    """Documents' scores before calibration, their weighted lengths, their targets and weights.
+
+    `trust` is what each document counts for, as a share of one that the fit has never seen.
+    """
 
     scores: np.ndarray
     lengths: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
+    trust: np.ndarray
 
 
 class Validation(NamedTuple):
@@ -49,7 +53,19 @@ def score(model: Model, fit: PointEstimate, held: Corpus, method: Any = None) ->
         return []
     scores = predict(model, fit, held.counts, method, held.inputs).scores.astype(np.float64)
     lengths = fit.weigh(held.counts).sum(axis=1).astype(np.float64)
-    return [Scored(scores, lengths, held.labels, held.weights)]
+    return [Scored(scores, lengths, held.labels, held.weights, np.ones(len(held)))]
+
+
+def as_new(held: Corpus, known: np.ndarray) -> Corpus:
+    """`held` without the words that are not `known`, as a vocabulary leaves a new document.
+
+    Words that a fit has never seen water down its scores, and a scale that made up for that would
+    make it too sure of documents that lack them.
+    """
+    counts = held.counts.copy()
+    counts.data *= known[counts.indices]
+    counts.eliminate_zeros()
+    return replace(held, counts=counts)
 
 
 def validate(model: Model, fit: PointEstimate, held: Corpus) -> Validation:
@@ -77,6 +93,7 @@ def calibrate(model: Model, fit: PointEstimate, scored: list[Scored]) -> Calibra
         documents.lengths[rows],
         documents.targets[rng.permutation(rows)],
         np.full(len(rows), _DOUBTFUL_DOCUMENTS / len(rows)),
+        np.ones(len(rows)),
     )
     found = _best(model, fit, Scored(*map(np.concatenate, zip(documents, swapped, strict=True))))
     logits = _logits(model, fit, found, documents)
@@ -85,7 +102,8 @@ def calibrate(model: Model, fit: PointEstimate, scored: list[Scored]) -> Calibra
 
 def _normalised(scored: list[Scored]) -> Scored:
     joined = Scored(*map(np.concatenate, zip(*scored, strict=True)))
-    return joined._replace(weights=joined.weights / joined.weights.mean(dtype=np.float64))
+    weights = joined.weights / joined.weights.mean(dtype=np.float64)
+    return joined._replace(weights=weights * joined.trust)
 
 
 def _logits(model: Model, fit: PointEstimate, calibration: Calibration, documents: Scored) -> Any:

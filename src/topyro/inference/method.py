@@ -9,7 +9,7 @@ from jax import Array
 from topyro.corpus.documents import Corpus
 from topyro.corpus.splitting import NO_FOLD, assign_folds, hold_out
 from topyro.inference import runtime
-from topyro.inference.calibration import Scored, score
+from topyro.inference.calibration import Scored, as_new, score
 from topyro.inference.completing import completed
 from topyro.inference.results import ChecksModel, Fit, Inference
 from topyro.inference.runtime.workers import Threads, Workers, gathered
@@ -55,8 +55,8 @@ class Run:
 
     fit: Fit
 
-    def cross_fitted(self) -> list[Scored]:
-        """Predictions of the first fit's documents that their own targets did not shape."""
+    def cross_fitted(self, known: np.ndarray) -> list[Scored]:
+        """Predictions from the `known` words of documents whose own targets did not shape them."""
         raise NotImplementedError
 
     def refit(self, corpus: Corpus, new: np.ndarray) -> Fit:
@@ -140,8 +140,9 @@ class _TwoFits(Run):
         self._validation = gathered(split.workers, split.corpus.take(held))
         self.fit = method.complete_fit(key, model, split.corpus.take(~held))
 
-    def cross_fitted(self) -> list[Scored]:
-        return score(self._model, self.fit, self._validation, self._method.inference)
+    def cross_fitted(self, known: np.ndarray) -> list[Scored]:
+        held = as_new(self._validation, known)
+        return score(self._model, self.fit, held, self._method.inference)
 
     def refit(self, corpus: Corpus, new: np.ndarray) -> Fit:
         method, model = self._method, self._model

@@ -85,11 +85,12 @@ def train(
         aside = hold_out_by_content(fingerprints(corpus.counts), strata, share, corpus.groups)
     share = min(VALIDATION_SHARE, most) if calibrate or method.validates else 0
     split = Split.of(key, corpus.take(~aside), workers, method.n_folds, share)
+    frequencies = workers.total(np.bincount(split.corpus.counts.indices, minlength=corpus.n_words))
 
     # The products are small, and BLAS's idle threads spin on the cores that XLA needs.
     with threadpool_limits(1, "blas"):
         run, unseen = method.begin(key, model, split), gathered(workers, corpus.take(aside))
-        scored = run.cross_fitted() if calibrate else None
+        scored = run.cross_fitted(frequencies > 1) if calibrate else None
         first = _calibrated(method, model, run.fit, scored, run.fit)
         numbers = workers.joined(rows[aside])
         sample = read_sample(model, first, unseen, numbers, method.inference, vocabulary)
@@ -97,7 +98,8 @@ def train(
 
     if scored is not None:
         # Those set aside have been read by now, so they may help.
-        scored += calibration.score(model, first, unseen.take(unseen.labelled), method.inference)
+        held = calibration.as_new(unseen.take(unseen.labelled), frequencies > 0)
+        scored += calibration.score(model, first, held, method.inference)
     fit = _calibrated(method, model, first, scored, fit)
     if sample is not None:
         uses = model.assignment.initial_map.class_shares().T

@@ -36,6 +36,8 @@ _FEW_TOPICS = 2
 # Passes of EM that take in the documents set aside, for each share of the corpus that they are.
 _JOINING_PASSES = 12
 _FEWEST_TO_CALIBRATE = 30
+# The head was trained on the other folds, so their scores flatter it.
+_TRUST_IN_SEEN = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,12 +179,14 @@ class _Run(Run):
         self._options, self._stages, self._found = options, stages, found
         self.fit = self._as_fit(found)
 
-    def cross_fitted(self) -> list[Scored]:
+    def cross_fitted(self, known: np.ndarray) -> list[Scored]:
         """The validation fold, and where that is tiny, others. The head has seen those."""
         scored: list[Scored] = []
         for fold in range(self._options.n_folds):
             if sum(len(each.weights) for each in scored) < _FEWEST_TO_CALIBRATE:
-                scored += self._stages.trainer.score(self._found.params, fold)
+                trust = 1.0 if fold == VALIDATION else _TRUST_IN_SEEN
+                found = self._stages.trainer.score(self._found.params, fold, known)
+                scored += [each._replace(trust=trust * each.trust) for each in found]
         return scored
 
     def refit(self, corpus: Corpus, new: np.ndarray) -> Fit:

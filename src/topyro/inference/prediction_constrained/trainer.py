@@ -11,7 +11,7 @@ import numpy as np
 from topyro.corpus.documents import Corpus
 from topyro.corpus.padding import pad_words
 from topyro.inference import runtime
-from topyro.inference.calibration import Scored, Validation, score, validate
+from topyro.inference.calibration import Scored, Validation, as_new, score, validate
 from topyro.inference.method import VALIDATION, Split
 from topyro.inference.prediction import infer
 from topyro.inference.prediction_constrained import objective, optimiser
@@ -188,9 +188,9 @@ class Trainer:
         fit = self.as_fit(params, self.start.without_fold[VALIDATION])
         return validate(self.model, fit, self._validation)
 
-    def score(self, params: Parameters, fold: int) -> list[Scored]:
-        """Predict the documents of a fold from topics that leave them out."""
-        documents = gathered(self.workers, self.corpus.take(self.folds == fold))
+    def score(self, params: Parameters, fold: int, known: np.ndarray) -> list[Scored]:
+        """Predict a fold's documents by their `known` words, from topics that leave them out."""
+        documents = as_new(gathered(self.workers, self.corpus.take(self.folds == fold)), known)
         return score(self.model, self.as_fit(params, self.start.without_fold[fold]), documents)
 
     def word_loss(self, params: Parameters) -> float:
