@@ -14,6 +14,7 @@ import scipy
 from scipy import sparse
 
 from topyro.corpus.families import FEWEST_FIXED_WORDS, template_members
+from topyro.text.vocabulary import document_frequency
 
 _N_HASHES = 24
 _FEWEST_EQUAL_HASHES = 8
@@ -113,7 +114,7 @@ class _Texts:
 
     def __init__(self, counts: sparse.csr_array) -> None:
         self.counts, self.size = counts, counts.shape[0]
-        frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+        frequency = document_frequency(counts)
         self.rarity = np.log((self.size + 1) / (frequency + 0.5))
         # Among n * n pairs, some share words that carry this many nats.
         self.chance = 2 * np.log(self.size + 1)

@@ -18,6 +18,7 @@ from topyro.diagnostics.posterior.at_draws import Reading
 from topyro.estimators.base import TopicEstimator
 from topyro.estimators.estimator import Estimator
 from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.estimators.topic_priors import listed_words
 from topyro.exceptions import PrivacyWarning, VocabularyWarning, spelled, warn
 from topyro.storage.encoding import is_built_in, is_learned
 from topyro.text.base import BaseTokeniser
@@ -311,7 +312,7 @@ def with_seeds_cut(estimator: Any, tokeniser: BaseTokeniser, vocabulary: Any) ->
         return estimator
     known, seeds = set(map(str, vocabulary)), {}
     for name, given in estimator.seed_words.items():
-        words = [given] if isinstance(given, str) else list(map(str, given))
+        words = listed_words(given)
         seeds[name] = [term for word in words for term in _seed_terms(word, tokeniser, known)]
     return estimator.set_params(seed_words=seeds)
 

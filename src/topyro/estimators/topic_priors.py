@@ -75,7 +75,7 @@ def topic_prior_of(
         anchors = np.zeros((model.n_words, model.n_topics), np.float32)
         anchors[:, : len(seeds)] = is_seed * (corpus.weights @ corpus.counts)[:, None]
         pseudo_counts = anchors if pseudo_counts is None else anchors + pseudo_counts
-        learned["seed_words_"] = {name: _listed(given) for name, given in seeds.items()}
+        learned["seed_words_"] = {name: listed_words(given) for name, given in seeds.items()}
         if are_own:
             names = TopicNames((*seeds, *names.names[len(seeds) :]), names.hidden)
     learned |= {"topic_names_": names} if names else {}
@@ -113,7 +113,8 @@ def _distinctive(tables: np.ndarray) -> np.ndarray:
     return apart / np.maximum(np.linalg.norm(apart, axis=1, keepdims=True), 1e-30)
 
 
-def _listed(words: Any) -> list[str]:
+def listed_words(words: Any) -> list[str]:
+    """A topic's seed words, which may be given as one string."""
     return [words] if isinstance(words, str) else [str(word) for word in words]
 
 
@@ -148,7 +149,7 @@ def _seed_table(
     columns |= {word: column for column, word in enumerate(words)}
     totals, is_seed = corpus.weights @ corpus.counts, np.zeros((model.n_words, len(seeds)), "f4")
     for topic, (name, given) in enumerate(seeds.items()):
-        given = _listed(given)
+        given = listed_words(given)
         if len(given) > MAX_SEEDS:
             raise ValueError(
                 f"{name!r} has {len(given):,} seed words, past the limit of {MAX_SEEDS:,}."

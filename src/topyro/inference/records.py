@@ -8,6 +8,7 @@ import numpy as np
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import Duplicates, fingerprints
 from topyro.corpus.families import clique_share
+from topyro.text.vocabulary import document_frequency
 
 NO_RECORD = (
     "This model has no record of its training documents, so it cannot tell whether these are new. "
@@ -43,7 +44,7 @@ class TrainingRecord:
     def of(cls, corpus: Corpus, duplicates: Duplicates) -> Self:
         """The record of a corpus and its duplicates."""
         counts = corpus.counts[corpus.weights > 0]
-        frequency = np.bincount(counts.indices, minlength=corpus.n_words)
+        frequency = document_frequency(counts)
         words = np.flatnonzero(frequency >= max(_COMMON_SHARE * len(corpus), _COMMON_COUNT))
         common = counts[:, words]
         common = common[np.diff(common.indptr) >= _FEWEST_COMMON_WORDS]

@@ -9,6 +9,7 @@ import numpy as np
 from topyro.corpus.documents import Corpus
 from topyro.inference.runtime.workers import Workers, gathered
 from topyro.models.model import Model
+from topyro.text.vocabulary import document_frequency
 
 _NMF_STEPS = 30
 # Rarer words cost as much as common ones, and say little of how documents group.
@@ -68,7 +69,7 @@ def factorised_counts(corpus: Corpus, allowed: np.ndarray) -> np.ndarray:
     """
     patterns, block_of = np.unique(allowed.T > 0, axis=0, return_inverse=True)
     members = corpus.kind.membership(corpus.labels, corpus.n_classes) if len(allowed) > 1 else None
-    frequency = np.bincount(corpus.counts.indices, minlength=corpus.n_words)
+    frequency = document_frequency(corpus.counts)
     rarity = np.log((len(corpus) + 1) / (frequency + 1), dtype=np.float32) + 1
     counts = np.zeros((corpus.n_words, allowed.shape[1]), np.float32)
 
@@ -89,7 +90,7 @@ def _document_shares(corpus: Corpus, rarity: np.ndarray, n_topics: int) -> np.nd
     from sklearn.preprocessing import normalize
 
     shares = np.zeros((len(corpus), n_topics), np.float32)
-    frequency = np.bincount(corpus.counts.indices, minlength=corpus.n_words)
+    frequency = document_frequency(corpus.counts)
     used = np.flatnonzero(frequency)
     n_words = np.clip(_NMF_WORDS_A_TOPIC * n_topics, *_NMF_WORDS)
     words = np.sort(used[np.argsort(-frequency[used], kind="stable")[:n_words]])

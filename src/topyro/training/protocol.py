@@ -29,6 +29,7 @@ from topyro.inference.records import TrainingRecord
 from topyro.inference.results import Calibration, Fit
 from topyro.inference.runtime.workers import Workers, gathered
 from topyro.models.model import Model
+from topyro.text.vocabulary import document_frequency
 from topyro.training.seen import seen_by
 
 # More documents than this would sharpen findings or settings little, and swell the saved model.
@@ -85,7 +86,7 @@ def train(
         aside = hold_out_by_content(fingerprints(corpus.counts), strata, share, corpus.groups)
     share = min(VALIDATION_SHARE, most) if calibrate or method.validates else 0
     split = Split.of(key, corpus.take(~aside), workers, method.n_folds, share)
-    frequencies = workers.total(np.bincount(split.corpus.counts.indices, minlength=corpus.n_words))
+    frequencies = workers.total(document_frequency(split.corpus.counts))
 
     # The products are small, and BLAS's idle threads spin on the cores that XLA needs.
     with threadpool_limits(1, "blas"):

@@ -30,6 +30,7 @@ from topyro.inference.runtime.workers import Threads, gathered
 from topyro.models.model import Model
 from topyro.models.parts.part import Parameters
 from topyro.models.parts.proportions import ALPHA, Counted
+from topyro.text.vocabulary import document_frequency
 
 # Where the document prior is open, reading starts from this many tokens spread over the topics.
 _PRIOR_TOKENS, _PRIOR_RANGE = 10.0, (0.02, 0.2)
@@ -68,7 +69,7 @@ class Trainer:
         self._prevalence = model.proportions.near_zero(np.random.default_rng(0))
         self.use(corpus, split.folds)
 
-        frequency = total(np.bincount(corpus.counts.indices, minlength=corpus.n_words))
+        frequency = total(document_frequency(corpus.counts))
         rarity = np.log1p(np.log((total(len(corpus)) + 1) / (frequency + 1)))
         self.problem = Problem(
             model.proportions,
