@@ -149,6 +149,9 @@ class Fit(PointEstimate):
         sample: The documents that were set aside to estimate findings on, if there were any.
         seen: The documents whose targets the fit saw, if known. Training records them.
         without_covariates: The fit that this one started from, which no covariate shaped.
+        support: For each topic, how strongly documents that did not shape it bear it out, where
+            the method measures that.
+        is_theme: For each topic, whether that is enough for it to be shown as a theme.
         extras: The method's own arrays, such as the parameters of a user's program.
     """
 
@@ -160,6 +163,8 @@ class Fit(PointEstimate):
     sample: EstimationSample | None = None
     seen: TrainingRecord | None = None
     without_covariates: PointEstimate | None = None
+    support: np.ndarray | None = None
+    is_theme: np.ndarray | None = None
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 
 

@@ -111,6 +111,15 @@ class Fitted:
         """The topics' names, and which topics are shown. It is false where the user gave none."""
         return getattr(self.estimator, "topic_names_", TopicNames(("",) * self.n_topics))
 
+    @cached_property
+    def is_theme(self) -> np.ndarray:
+        """False for each topic that is left over. One that the user named or seeded never is."""
+        if self.result.is_theme is None:
+            return np.ones(self.n_topics, bool)
+        seeds = self.estimator.model_.topic_prior.seeds
+        is_seeded = np.arange(self.n_topics) < (0 if seeds is None else seeds.shape[1])
+        return self.result.is_theme | is_seeded | np.array(list(map(bool, self.names.names)))
+
     def with_names(self, table: "pd.DataFrame") -> "pd.DataFrame":
         """`table` with a column `name` after its `topic`, if the model has names."""
         if self.names:

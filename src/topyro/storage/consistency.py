@@ -72,6 +72,8 @@ _FIELDS: dict[type, dict[str, Any]] = {
         "sample?": EstimationSample,
         "seen?": TrainingRecord,
         "without_covariates?": PointEstimate,
+        "support?": (_SCORES, "topics"),
+        "is_theme?": (Values(kinds="b"), "topics"),
     },
     Calibration: {
         "scale": (Values(low=-1e30, high=1e30),),

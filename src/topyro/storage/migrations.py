@@ -206,6 +206,7 @@ _TO_VERSION_3: list[Step] = [
     rewrite_fields("text_model", _with_old_tokenising, "learned"),
     rename_fields("training_record", n_copies="n_duplicates"),
     add_fields("training_record", clique_share=0.0, common_words=None, common_fingerprints=None),
+    add_fields("fit", support=None, is_theme=None),
 ]
 
 _STEPS_FROM = {1: _TO_VERSION_2, 2: _TO_VERSION_3}
