@@ -24,6 +24,7 @@ def cut(text):
         (" ", ["It was nothing but the best of soups.", "Cheap, but good."]),
         (" ", ["Dr. J. Smith paid $3.50, e.g. for tea etc. in the U.S. Senate.", "I gave it 5."]),
         (" ", ["See https://a.org/b.html?c=1;d=2 or node.js for more.", "It didn't.", "Fine."]),
+        (" ", ["Ring [number] today.", "Or write to [email]."]),
         (" ", ["the film is slow .", "it never ends ."]),
         (" ", ["The fish and the chips &amp; the peas were cold."]),
         (" ", ["Wir kamen am 3. Oktober an,", "aber das Hotel war zu."]),

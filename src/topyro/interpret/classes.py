@@ -1,6 +1,7 @@
 """How topics and classes go together."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,10 @@ from topyro.interpret.fitted import (
     normalised,
     unwrap,
 )
+from topyro.interpret.passages import best_passages, checked_texts
 from topyro.interpret.words import best_words, shown_words, topic_labels
 from topyro.kernels.topic_maps import DenseMap
-from topyro.models.options import check_whole
+from topyro.models.options import check_choice, check_whole
 from topyro.models.parts.outcome import Inferred
 
 _MOST_DRAWS = 400
@@ -29,30 +31,40 @@ def topic_table(
     model: AnyModel,
     n_words: int = 8,
     *,
+    documents: Any = None,
     effects: pd.DataFrame | None = None,
     vocabulary: Vocabulary = None,
     by: str = "relevance",
     all_topics: bool = False,
+    mask: bool = True,
 ) -> pd.DataFrame:
-    """One row for each topic. Merged topics share a row, and hidden ones have none.
+    """One row for each topic, leftovers last. Merged topics share a row, and hidden ones have none.
 
     Args:
         model: A fitted model.
         n_words: The number of words for each row.
+        documents: Texts or lists of tokens, for a `TextModel`. Each row then gets a `passage`
+            from them, of at most 300 characters: the one that says its topic best.
         effects: What `effects(model, documents, labels)` returned. By default, ownership is
             judged on the documents that the fit set aside.
         vocabulary: The word of each column, for a model that does not know them.
         by: How words are ranked, as in `top_words`.
         all_topics: Whether every topic gets a row of its own, with the columns `name` and
             `hidden`. `name_topics` takes that table back.
+        mask: Whether a passage has "[email]" and "[number]" for addresses and long numbers.
 
     Returns:
         Columns `topic`, `share` (of the training tokens), `class` (its owner or None, for a model
         with classes), `words` and `status`: "own", "shared", "too few documents", "not tested" or
         "empty". DiscLDA adds `built_for`, the class to which T gives the topic. After
         `name_topics` there are also `name` and `merged`, which lists a row's further topics.
+
+        `support`, where the fit measured it, says how strongly documents that did not shape the
+        topic bear it out. `role` is "leftover" where that is too little, and otherwise "theme".
+        A topic that was named or seeded is always a theme.
     """
     fitted = unwrap(model, vocabulary)
+    check_choice("mask", mask, (True, False))
     names = fitted.names
     lines = [[topic] for topic in range(fitted.n_topics)] if all_topics else names.shown
     shares = [fitted.topic_shares[topics].sum() for topics in lines]
@@ -68,10 +80,18 @@ def topic_table(
             [each.pop() if len(each) == 1 else None for each in built_for], dtype=object
         )
     if all_topics:
-        return table.assign(name=names.names, hidden=table["topic"].isin(names.hidden))
-    if names:
+        table = table.assign(name=names.names, hidden=table["topic"].isin(names.hidden))
+    elif names:
         table["merged"] = [", ".join(map(str, topics[1:])) for topics in lines]
-    return fitted.with_names(table)
+        table = fitted.with_names(table)
+    if fitted.result.support is not None:
+        table["support"] = list(map(fitted.support, lines))
+    table["role"] = fitted.roles[table["topic"]]
+    if documents is not None:
+        if not (passages := best_passages(fitted, checked_texts(fitted, documents), lines, mask)):
+            raise ValueError("The documents hold no words, and so no passage. Are they the texts?")
+        table["passage"] = passages
+    return table.iloc[fitted.themes_first(lines)]
 
 
 def class_topics(
@@ -82,7 +102,7 @@ def class_topics(
     effects: pd.DataFrame | None = None,
     vocabulary: Vocabulary = None,
 ) -> pd.DataFrame:
-    """The topics that each class uses most, one row for each class and topic.
+    """The topics that each class uses most, one row for each class and topic. Leftovers are last.
 
     Args:
         model: A fitted model with classes.
@@ -94,7 +114,7 @@ def class_topics(
     Returns:
         Columns `class`, `topic`, `kind` (its `status` in `topic_table`, or "other" for another's),
         `weight` (the topic's share of the class's training tokens), `weight_elsewhere` (its share
-        of the other classes' tokens), `coefficient` and `words`.
+        of the other classes' tokens), `coefficient`, `words` and `role` (as in `topic_table`).
 
         `coefficient` is what the model's parameters say. For LogisticLDA it is the class's logit
         for a document wholly of that topic, less the mean over classes. For DiscLDA it is the
@@ -108,6 +128,7 @@ def class_topics(
         check_whole("n", n)
     shown = fitted.topic_numbers(None)
     best = shown[np.argsort(-fitted.class_weights[:, shown], axis=1, kind="stable")[:, :n]]
+    best = np.take_along_axis(best, np.argsort(~fitted.is_theme[best], axis=1, kind="stable"), 1)
     label, topic = np.repeat(np.arange(len(best)), best.shape[1]), best.ravel()
     found = ownership(fitted, effects)
     elsewhere = (found.owners[topic] != label) & (found.owners[topic] != NO_OWNER)
@@ -125,7 +146,7 @@ def class_topics(
     if draws is not None:
         table = table.assign(**fitted.interval_columns("coefficient", draws[:, :, label, topic]))
     table["words"] = np.array(topic_labels(fitted, n_words), dtype=object)[topic]
-    table = fitted.with_names(table)
+    table = fitted.with_names(table.assign(role=fitted.roles[topic]))
     return table if n is None else table[table["weight"] > 0].reset_index(drop=True)
 
 

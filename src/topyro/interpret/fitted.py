@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 Vocabulary = Sequence[str] | np.ndarray | None
 
 TINY = np.finfo(np.float32).tiny
+THEME, LEFTOVER = "theme", "leftover"
+LEFTOVER_HEADING = "Left over: no clear theme"
 
 
 class Estimator(Protocol):
@@ -116,9 +118,24 @@ class Fitted:
         """False for each topic that is left over. One that the user named or seeded never is."""
         if self.result.is_theme is None:
             return np.ones(self.n_topics, bool)
-        seeds = self.estimator.model_.topic_prior.seeds
-        is_seeded = np.arange(self.n_topics) < (0 if seeds is None else seeds.shape[1])
+        is_seeded = np.arange(self.n_topics) < self.estimator.model_.topic_prior.n_seeded
         return self.result.is_theme | is_seeded | np.array(list(map(bool, self.names.names)))
+
+    @cached_property
+    def roles(self) -> np.ndarray:
+        """`is_theme` in the words of a table."""
+        return np.where(self.is_theme, THEME, LEFTOVER).astype(object)
+
+    def support(self, topics: list[int]) -> float:
+        """That of `topics`, weighted by their sizes. It is NaN where the fit did not measure it."""
+        if self.result.support is None:
+            return np.nan
+        sizes = np.maximum(self.topic_shares[topics], TINY)
+        return float(np.average(self.result.support[topics], weights=sizes))
+
+    def themes_first(self, lines: list[list[int]]) -> np.ndarray:
+        """The positions of `lines`, in their order but with the leftovers last."""
+        return np.argsort([not self.is_theme[topics[0]] for topics in lines], kind="stable")
 
     def with_names(self, table: "pd.DataFrame") -> "pd.DataFrame":
         """`table` with a column `name` after its `topic`, if the model has names."""

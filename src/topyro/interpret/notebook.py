@@ -6,7 +6,7 @@ from topyro.evaluation.signal import no_signal
 from topyro.interpret.colours import GREY, class_colours
 from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.findings.ownership import NO_OWNER, ownership
-from topyro.interpret.fitted import AnyModel, unwrap
+from topyro.interpret.fitted import LEFTOVER_HEADING, AnyModel, unwrap
 from topyro.interpret.templates import render
 from topyro.interpret.words import shown_words
 
@@ -30,14 +30,18 @@ def summary_html(model: AnyModel) -> str:
             "status": status[topic],
             "colour": GREY if owners[topic] == NO_OWNER else colours[owners[topic]],
             "words": words[topic],
+            "is_theme": fitted.is_theme[lines[topic][0]],
         }
         for topic in np.argsort(-shares, kind="stable")
     ]
+    themes = [row for row in rows if row["is_theme"]]
     return render(
         "notebook.html",
         fitted=fitted,
         no_signal=no_signal(fitted.result.sample),
         held_out=stored_held_out(model),
-        first=rows[:_OPEN_ROWS],
-        rest=rows[_OPEN_ROWS:],
+        first=themes[:_OPEN_ROWS],
+        rest=themes[_OPEN_ROWS:],
+        leftovers=[row for row in rows if not row["is_theme"]],
+        leftover_heading=LEFTOVER_HEADING,
     )

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from topyro.evaluation.scores import HeldOut
@@ -14,7 +15,7 @@ from topyro.interpret.colours import GREY, class_colours, palette
 from topyro.interpret.documents import MAP_SIZE, document_map
 from topyro.interpret.evaluation import stored_held_out
 from topyro.interpret.findings.ownership import NO_OWNER, NOT_TESTED, ownership
-from topyro.interpret.fitted import AnyModel, Vocabulary, normalised, unwrap
+from topyro.interpret.fitted import LEFTOVER_HEADING, AnyModel, Vocabulary, normalised, unwrap
 from topyro.interpret.fonts import text_style
 from topyro.interpret.history import curves
 from topyro.interpret.words import shown_titles, top_words
@@ -42,7 +43,8 @@ def plot_topic_words(
     _name_ticks(ax.yaxis, words["word"])
     ax.set(ylim=(len(words) - 0.4, -0.6), xlabel="Probability in the topic")
     name = f": {words['name'][0]}" if "name" in words else ""
-    ax.set_title(f"Topic {topic}{name}".removesuffix(": "), **text_style([name]))
+    name = name.removesuffix(": ") if unwrap(model).is_theme[topic] else " (left over)"
+    ax.set_title(f"Topic {topic}{name}", **text_style([name]))
     return ax
 
 
@@ -52,7 +54,9 @@ def plot_class_topics(
     """Each topic's share of each class's training tokens, and a dot where a class owns a topic."""
     fitted = unwrap(model, vocabulary)
     fitted.require_classes("plot_class_topics")
-    lines, weights = fitted.names.shown, fitted.names.summed(fitted.class_weights)
+    order = fitted.themes_first(fitted.names.shown)
+    lines = [fitted.names.shown[line] for line in order]
+    weights = fitted.names.summed(fitted.class_weights)[:, order]
     n_classes, n_topics = weights.shape
     ax = _axes(ax, 4 + 0.2 * min(n_topics, _MOST_NAMED_TOPICS), 3 + 0.22 * n_classes)
     _heat_map(ax, weights, "Share of the class's training tokens")
@@ -62,7 +66,10 @@ def plot_class_topics(
     meaning = "A dot marks a class's own topic, as unseen documents bear out"
     ax.set_title("Training data: not tested" if NOT_TESTED in status else meaning, size="small")
     _name_ticks(ax.yaxis, fitted.classes)
-    if n_topics <= _MOST_NAMED_TOPICS or fitted.names:
+    if (n_themes := sum(fitted.is_theme[topics[0]] for topics in lines)) < n_topics:
+        _mark_leftovers(ax, ax.axvspan(n_themes - 0.5, n_topics - 0.5))
+    # A tick's place is its topic's number only while nothing has moved.
+    if n_topics <= _MOST_NAMED_TOPICS or fitted.names or n_themes < n_topics:
         _name_ticks(ax.xaxis, shown_titles(fitted, lines, 2), rotation=90, fontsize="small")
     ax.set_xlabel("Topic")
     return ax
@@ -115,12 +122,15 @@ def plot_document_map(
         groups, title = places["prediction"].to_numpy(), "Predicted class"
     else:
         titles = {line[0]: fitted.names.names[line[0]] or line[0] for line in fitted.names.shown}
+        themes = {topic: name for topic, name in titles.items() if fitted.is_theme[topic]}
+        titles = dict.fromkeys(titles, LEFTOVER_HEADING) | themes
         groups, title = places["topic"].map(titles).to_numpy(), "Largest topic"
-        known = titles.values()
+        known = themes.values()
     groups = np.array(list(map(str, groups)), dtype=object)
     names = list(dict.fromkeys([*map(str, known), *sorted(set(groups))]))
     colours = dict(zip(names, palette(len(names)), strict=True))
     colours.update(zip(names, class_colours(fitted), strict=False))
+    colours[LEFTOVER_HEADING] = GREY
     names = [name for name in names if name in groups]
     n_columns = 1 + len(names) // 28
     ax = _axes(ax, 6 + 1.6 * n_columns, 6)
@@ -224,6 +234,11 @@ def _heat_map(ax: Axes, values: np.ndarray, meaning: str, top: float | None = No
     ax.figure.colorbar(image, ax=ax, label=meaning)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))
+
+
+def _mark_leftovers(ax: Axes, band: Patch) -> None:
+    band.set(facecolor=(GREY, 0.2), edgecolor=GREY, linestyle="--", label=LEFTOVER_HEADING)
+    ax.legend(handles=[band], loc="lower right", fontsize="small")
 
 
 def _name_ticks(axis: Axis, names: Iterable[Any], places: Any = None, **style: Any) -> None:

@@ -87,10 +87,16 @@ def ranked_words(
     return ranked_rows(fitted, matrix if topics is None else matrix[topics], n, by, weight)
 
 
-def shown_words(fitted: Fitted, lines: list[list[int]], n: int, by: str = "relevance") -> list[str]:
-    """The words of each of `lines`, whose topics are mixed by their shares of the tokens."""
+def mixed_topics(fitted: Fitted, lines: list[list[int]]) -> np.ndarray:
+    """p(word | line), lines x words. A line's topics are mixed by their shares of the tokens."""
     shares, matrix = np.maximum(fitted.topic_shares, TINY), fitted.result.topics
-    mixed = ((shares[topics] / shares[topics].sum()) @ matrix[topics] for topics in lines)
+    mixed = [(shares[topics] / shares[topics].sum()) @ matrix[topics] for topics in lines]
+    return np.array(mixed, np.float32)
+
+
+def shown_words(fitted: Fitted, lines: list[list[int]], n: int, by: str = "relevance") -> list[str]:
+    """The words of each of `lines`."""
+    mixed = mixed_topics(fitted, lines)
     return [", ".join(fitted.words[best]) for best in ranked_rows(fitted, mixed, n, by, None)[0]]
 
 

@@ -21,6 +21,7 @@ _TAG = re.compile(
     # "List<String>" and "a<b and c>d" are not tags.
     rf"|(?:{_TAGS})>|/[a-z][\w:-]*+\s*+>|[a-z][\w:-]*+(?:\s*+/|\s[^<>=]*+=[^<>]*+)>)"
 )
+_INLINE_TAG = re.compile(r"(?i)</?(?:a|abbr|b|code|em|font|i|s|span|strong|su[bp]|tt|u)[\s>]")
 
 
 def unescaped(text: str) -> str:
@@ -32,6 +33,11 @@ def plain(text: str) -> str:
     """`text` unescaped, and with each tag overwritten by as many "<"."""
     text = unescaped(text)
     return _TAG.sub(lambda tag: "<" * len(tag[0]), text) if "<" in text else text
+
+
+def without_tags(text: str) -> str:
+    """`text` for people to read. A tag that may end a block leaves an empty line."""
+    return _TAG.sub(lambda tag: "" if _INLINE_TAG.match(tag[0]) else "\n\n", unescaped(text))
 
 
 def places(text: str) -> Sequence[int]:

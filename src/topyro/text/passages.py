@@ -80,7 +80,8 @@ def _passages(text: str) -> Iterator[Place]:
         for part in _parted(text, sentence, _THAI_SPACE, _SHORTEST_THAI_SENTENCE):
             for clause in _parted(text, part, _TURN, _SHORTEST_CLAUSE):
                 for start, end in _shortened(text, *clause):
-                    if has_meaning(text[start:end]):
+                    # `has_meaning` would take a sentence with "[number]" in it for a mask.
+                    if has_meaning(text[start:end].replace("[", "")):
                         yield start, end
 
 

@@ -16,6 +16,7 @@ from topyro.cli.messages import printable
 from topyro.cli.scores import print_no_signal
 from topyro.estimators.loading import load
 from topyro.evaluation.regression import LEVEL
+from topyro.interpret.fitted import LEFTOVER, LEFTOVER_HEADING
 from topyro.io import DataFileError, typed_columns, write_table
 
 _ROWS_OF_A_TERM = 10
@@ -111,13 +112,18 @@ def _print_effects(table: pd.DataFrame) -> None:
         click.secho(printable(term), bold=True)
         found = rows[rows["p_adjusted"] < LEVEL]
         visible = found[~found["hidden"]] if "hidden" in found else found
-        shown = visible.sort_values("estimate", key=abs, ascending=False)[:_ROWS_OF_A_TERM]
-        for row in shown.sort_values("estimate", ascending=False).itertuples():
-            interval = f"{row.low:+.3g} to {row.high:+.3g}"
-            click.echo(
-                f"{row.topic:5d} {row.estimate:+9.3g}  {interval:<22} {row.p_adjusted:8.2g}  "
-                + printable(described(row._asdict()))
-            )
+        visible = visible.sort_values("estimate", key=abs, ascending=False)
+        visible["is_leftover"] = visible["role"] == LEFTOVER if "role" in visible else False
+        shown = visible.sort_values("is_leftover", kind="stable")[:_ROWS_OF_A_TERM]
+        for is_leftover, some in shown.groupby("is_leftover"):
+            if is_leftover:
+                click.echo(f"    {LEFTOVER_HEADING}")
+            for row in some.sort_values("estimate", ascending=False).itertuples():
+                interval = f"{row.low:+.3g} to {row.high:+.3g}"
+                click.echo(
+                    f"{row.topic:5d} {row.estimate:+9.3g}  {interval:<22} {row.p_adjusted:8.2g}  "
+                    + printable(described(row._asdict()))
+                )
         if rows["p_value"].isna().all():
             click.echo("    too few documents to tell")
         elif found.empty:

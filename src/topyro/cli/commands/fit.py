@@ -12,6 +12,7 @@ import numpy as np
 
 from topyro.cli import options
 from topyro.cli.choosing import Choice
+from topyro.cli.commands.topics import count_themes
 from topyro.cli.files import check_output, groups_of, read_as
 from topyro.cli.messages import progress
 from topyro.cli.scores import print_duplicates, print_held_out, print_no_signal
@@ -207,6 +208,7 @@ def fit(
         model = fit_rows(estimator, rows)
     if share and (held_out := print_held_out(model, rows)):
         model.held_out_ = held_out
+    count_themes(model)
     print_duplicates(model)
     print_no_signal(model)
     model.columns_ = documents.columns

@@ -9,12 +9,12 @@ import pandas as pd
 
 from topyro import interpret
 from topyro.cli import options
-from topyro.cli.files import check_table_output
-from topyro.cli.messages import printable
+from topyro.cli.files import check_table_output, read_for
+from topyro.cli.messages import printable, progress
 from topyro.cli.scores import print_no_signal
 from topyro.corpus.labels import order_by_value
 from topyro.estimators.loading import load
-from topyro.interpret.fitted import unwrap
+from topyro.interpret.fitted import LEFTOVER, LEFTOVER_HEADING, unwrap
 from topyro.io import write_table
 
 _HEADINGS = {
@@ -25,8 +25,10 @@ _HEADINGS = {
 }
 
 
-@click.command(short_help="Print each topic's words.")
+@click.command(short_help="Print each topic's words, and a passage that says it.")
 @options.model_argument
+@click.argument("data", type=options.PATH, required=False)
+@options.reader_options
 @click.option(
     "-n",
     "--words",
@@ -42,10 +44,25 @@ _HEADINGS = {
     show_default=True,
     help="How words are ranked. Relevance and FREX favour words that are rare elsewhere.",
 )
+@click.option(
+    "--mask/--no-mask", default=True, help="Hide e-mail addresses and long numbers, as by default."
+)
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with one row for each topic.")
 @options.csv_file_option
-def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | None) -> None:
+def topics(
+    model_file: Path,
+    data: Path | None,
+    words: int,
+    by: str,
+    mask: bool,
+    as_csv: bool,
+    output: Path | None,
+    **reading: Any,
+) -> None:
     """Print each topic's number, share of the tokens and words, under the class that owns it.
+
+    With DATA, each topic gets the passage of its texts that says it best. Topics that are no clear
+    theme come last.
 
     The table of --csv and -o has a row for every topic. Fill in its columns `name` and `hidden`,
     and give it to `topyro name`.
@@ -53,18 +70,28 @@ def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | N
     \b
     Examples:
       topyro topics reviews.topyro
+      topyro topics reviews.topyro reviews.csv
       topyro topics reviews.topyro --words 20 --by frex -o topics.xlsx
     """
+    if data is None and (flags := [name for name, value in reading.items() if value is not None]):
+        raise click.UsageError(f"--{flags[0].replace('_', '-')} needs DATA.")
     if output == Path("-"):
         output, as_csv = None, True
-    check_table_output(output, model_file)
+    check_table_output(output, model_file, data, reading["label"])
     model = load(model_file)
+    if data is not None and unwrap(model).tokeniser is None:
+        raise click.UsageError(
+            "MODEL was fitted on word counts, which hold no passage. Leave out DATA."
+        )
+    texts = None if data is None else read_for(model, data, reading, with_labels=False).texts
     as_table = as_csv or output is not None
-    table = interpret.topic_table(model, words, by=by, all_topics=as_table)
+    table = interpret.topic_table(
+        model, words, documents=texts, by=by, all_topics=as_table, mask=mask
+    )
     print_no_signal(model, err=as_table)
     if as_table:
         table["hidden"] = table["hidden"].map({True: "yes", False: "no"})
-        write_table(table.round({"share": 6}), output or sys.stdout)
+        write_table(table.round({"share": 6, "support": 4}), output or sys.stdout)
         return
     print_topics(model, table)
     if hidden := unwrap(model).names.hidden:
@@ -72,6 +99,24 @@ def topics(model_file: Path, words: int, by: str, as_csv: bool, output: Path | N
 
 
 def print_topics(model: Any, table: pd.DataFrame) -> None:
+    """Print the themes of a `topic_table`, and then what is left over."""
+    is_leftover = table["role"] == LEFTOVER
+    _print_themes(model, table[~is_leftover])
+    if is_leftover.any():
+        click.secho(LEFTOVER_HEADING, bold=True)
+        _print_rows(table[is_leftover].sort_values("share", ascending=False, kind="stable"))
+
+
+def count_themes(model: Any) -> None:
+    """Say how many of a new model's topics are themes, if the fit measured that."""
+    fitted = unwrap(model)
+    if fitted.result.is_theme is not None:
+        share = fitted.topic_shares[fitted.is_theme].sum()
+        found = f"Themes: {fitted.is_theme.sum()} of the {fitted.n_topics} topics"
+        progress(f"{found}, with {share:.0%} of the words. `topyro topics` lists them.")
+
+
+def _print_themes(model: Any, table: pd.DataFrame) -> None:
     """Print the topics of each class, largest first, and then those that no class owns."""
     if "class" not in table:
         _print_rows(table)
@@ -94,6 +139,8 @@ def _print_rows(table: pd.DataFrame) -> None:
         note += "  [empty]" if row["status"] == "empty" and "class" not in table else ""
         note += f"  [merged with {row['merged']}]" if row.get("merged") else ""
         click.echo(f"{row['topic']:5d} {row['share']:6.1%}  {printable(described(row) + note)}")
+        if "passage" in row:
+            click.echo(f'{"":14}"{printable(row["passage"])}"')
 
 
 def described(row: dict[str, Any]) -> str:

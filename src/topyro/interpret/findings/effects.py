@@ -63,7 +63,8 @@ def effects(
         Columns `topic`, `term`, `estimate`, `low` and `high` (a 95% interval), `p_value`,
         `p_adjusted` (Holm-Sidak, over the table), `n_documents` and `words` (of the topic as it
         was measured). A table by class adds `share`, `share_elsewhere` and `n_in_class`. What too
-        few documents bear on has NaN for its interval and p-values.
+        few documents bear on has NaN for its interval and p-values. Where the fit measured the
+        topics' support, `role` says "theme" or "leftover", as in `topic_table`.
     """
     check_whole("n_words", n_words)
     if n_draws is not None:
@@ -100,6 +101,8 @@ def effects(
         return table.assign(words="")
     words = measured_words(fitted, evidence, [[k] for k in range(fitted.n_topics)], n_words)
     table["words"] = np.array(list(map(", ".join, words)), object)[table["topic"]]
+    if fitted.result.is_theme is not None:
+        table["role"] = fitted.roles[table["topic"]]
     if fitted.names.hidden:
         # Their tests were made, and so count in the adjustment.
         table["hidden"] = table["topic"].isin(fitted.names.hidden)

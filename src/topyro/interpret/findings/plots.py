@@ -14,9 +14,9 @@ from topyro.interpret.colours import GREY, palette
 from topyro.interpret.findings.design import Design, build_design
 from topyro.interpret.findings.effects import gather
 from topyro.interpret.findings.evidence import measured_words
-from topyro.interpret.fitted import Vocabulary, unwrap
+from topyro.interpret.fitted import LEFTOVER, Vocabulary, unwrap
 from topyro.interpret.fonts import text_style
-from topyro.interpret.plots import _axes, _legend, _name_ticks, _shortened
+from topyro.interpret.plots import _axes, _legend, _mark_leftovers, _name_ticks, _shortened
 from topyro.io.cells import cell_text
 from topyro.models.options import check_whole
 
@@ -31,7 +31,7 @@ def plot_effects(
     """The `n` largest differences for one term of a table of `effects`.
 
     A dot is filled where the adjusted p-value is below 0.05. `term` may be left out if the table
-    has only one.
+    has only one. Leftovers get only the places that the themes leave.
     """
     check_whole("n", n)
     if not isinstance(table, pd.DataFrame):
@@ -41,7 +41,9 @@ def plot_effects(
     if term not in terms:
         raise ValueError(f"Choose a term among {terms}; got {term!r}.")
     rows = table[(table["term"] == term) & (~table["hidden"] if "hidden" in table else True)]
-    rows = rows.iloc[np.argsort(-rows["estimate"].abs().to_numpy())[:n]].sort_values("estimate")
+    rows = rows.assign(is_theme=rows["role"] != LEFTOVER if "role" in rows else True)
+    rows = rows.iloc[np.lexsort((-rows["estimate"].abs(), ~rows["is_theme"]))[:n]]
+    rows = rows.sort_values(["is_theme", "estimate"])
     ax, places = _axes(ax, 7, 1.4 + 0.28 * len(rows)), np.arange(len(rows))
     found = (rows["p_adjusted"] < LEVEL).to_numpy()
     colours = np.where(found, palette(1)[0], GREY)
@@ -49,6 +51,8 @@ def plot_effects(
     ax.hlines(places, rows["low"], rows["high"], list(colours))
     ax.scatter(rows["estimate"], places, c=np.where(found, colours, "white"), ec=colours, zorder=3)
     _name_ticks(ax.yaxis, map(_title, rows.to_dict("records")))
+    if n_leftovers := int((~rows["is_theme"]).sum()):
+        _mark_leftovers(ax, ax.axhspan(-0.5, n_leftovers - 0.5))
     ax.set_xlabel("Difference in share, with 95% interval")
     ax.set_title(_shortened(term), **text_style([_shortened(term)]))
     return ax

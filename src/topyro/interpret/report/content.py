@@ -7,7 +7,7 @@ import numpy as np
 from topyro.interpret.colours import HIGHLIGHTS, class_colours, palette, ramp
 from topyro.interpret.findings.ownership import ownership
 from topyro.interpret.findings.tables import by_class
-from topyro.interpret.fitted import Fitted
+from topyro.interpret.fitted import LEFTOVER_HEADING, Fitted
 from topyro.interpret.history import curves
 from topyro.interpret.report.columns import Column
 from topyro.interpret.report.comparisons import group_record, trend_record
@@ -49,11 +49,12 @@ def page_data(
         grid["leads"] = leading.is_set_aside == tested.is_set_aside
     cells = grid["cells"] if grid else []
     sample = draw_sample(given, np.array([row for cell in cells for row in cell["documents"]]))
-    topics = topic_records(shown, sample, ownership(fitted, by_topic).merged(shown.lines))
+    topics = topic_records(given, shown, sample, ownership(fitted, by_topic).merged(shown.lines))
     classes = class_records(given, shown, sample)
     data = comparisons | {
         "wording": {"noun": target.noun, "given": target.given} if target else {"noun": "label"},
         "topics": topics,
+        "leftoverHeading": LEFTOVER_HEADING,
         "classes": classes,
         "classOrder": target.listed if target and target.has_classes else [],
         "shades": _shades(fitted, target) if target else [],

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from topyro.interpret.findings.evidence import Evidence, measured_words
-from topyro.interpret.fitted import TINY, Fitted
+from topyro.interpret.fitted import Fitted
+from topyro.interpret.words import mixed_topics
 
 _N_WORDS = 8
 
@@ -35,9 +36,7 @@ class Shown:
     @cached_property
     def words(self) -> np.ndarray:
         """p(word | line), lines x words."""
-        shares, topics = np.maximum(self.fitted.topic_shares, TINY), self.fitted.result.topics
-        mixes = ((shares[line] / shares[line].sum()) @ topics[line] for line in self.lines)
-        return np.array(list(mixes), np.float32)
+        return mixed_topics(self.fitted, self.lines)
 
     @cached_property
     def number_of(self) -> np.ndarray:

@@ -29,6 +29,9 @@ def headline(fitted: Fitted, target: Target | None, score: Score | None) -> Head
     """Whether the texts predict the target. The fit's own test has the first word."""
     if target is None:
         reason = "The model was fitted without labels, so it predicts nothing."
+        if not fitted.is_theme.any():
+            advice = "The topics may be chance groupings of words. More or longer texts may help."
+            return Headline("No clear theme was found in these documents.", advice, True)
         return Headline("These are the topics that the documents talk about.", reason)
     noun = target.noun + "s" * target.several
     aside = fitted.result.sample
@@ -51,8 +54,11 @@ def headline(fitted: Fitted, target: Target | None, score: Score | None) -> Head
 
 
 def findings(data: Record) -> Record:
-    """The few surest rows of each table of effects, with names in place of numbers."""
-    given = {topic["number"]: topic["name"] for topic in data["topics"]}
+    """The few surest rows of each table of effects, with names in place of numbers.
+
+    A leftover is no finding, however much it differs.
+    """
+    given = {topic["number"]: topic for topic in data["topics"] if not topic["leftover"]}
     effects, by, trend = (data[name] or {"rows": []} for name in ("effects", "by", "trend"))
     periods = [period["name"] for period in trend.get("periods", [])]
     found = {
@@ -76,26 +82,29 @@ def not_found(data: Record, target: Target | None, found: Record) -> list[str]:
         (data["by"], found["by"], "differs between the groups"),
         (data["trend"], found["trend"] + found["peak"], "moves with the date"),
     ]
-    return [
-        f"No topic {claim} by more than chance would explain."
-        if table["tests"]
-        else f"There are too few independent documents to tell whether a topic {claim}."
-        for table, rows, claim in asked
-        if table and not rows
-    ]
+    return [_no_finding(table, claim) for table, rows, claim in asked if table and not rows]
+
+
+def _no_finding(table: Record, claim: str) -> str:
+    if table["found"] or table.get("peaks"):
+        return f"Only what is left over {claim} by more than chance would explain, and no theme."
+    if table["tests"]:
+        return f"No topic {claim} by more than chance would explain."
+    return f"There are too few independent documents to tell whether a topic {claim}."
 
 
 def largest_topics(data: Record) -> list[Record]:
     """For a report that has no tested difference to lead with."""
-    topics = sorted(data["topics"], key=lambda topic: -topic["share"])[:_LARGEST_TOPICS]
+    themes = [topic for topic in data["topics"] if not topic["leftover"]]
+    topics = sorted(themes, key=lambda topic: -topic["share"])[:_LARGEST_TOPICS]
     return [topic | {"title": _title(topic)} for topic in topics]
 
 
 def _best(
-    record: Record, rows: list[Record], n: int, terms: list[str] | None, names: dict[int, str]
+    record: Record, rows: list[Record], n: int, terms: list[str] | None, themes: dict[int, Record]
 ) -> list[Record]:
     """Clear rows, each of another topic. A term's rises come first, and each term gets a turn."""
-    table = pd.DataFrame([row for row in rows if row["clear"]])
+    table = pd.DataFrame([row for row in rows if row["clear"] and row["topic"] in themes])
     if table.empty:
         return []
     table = surest_first(table)
@@ -105,8 +114,15 @@ def _best(
         turns = table.groupby("term").cumcount() + len(table) * (table["estimate"] < 0)
         table = table.loc[turns.sort_values(kind="stable").index]
         table = table.assign(term=[terms[term] for term in table["term"]])
-    titles = [names[k] or ", ".join(record["words"][k][:_WORDS_IN_A_TITLE]) for k in table["topic"]]
-    table = table.assign(number=table["topic"], title=titles)
+    titles = [
+        themes[k]["name"] or ", ".join(record["words"][k][:_WORDS_IN_A_TITLE])
+        for k in table["topic"]
+    ]
+    table = table.assign(
+        number=table["topic"],
+        title=titles,
+        passage=[themes[k]["passage"] or "" for k in table["topic"]],
+    )
     return table[:n].to_dict("records")
 
 

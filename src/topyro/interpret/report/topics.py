@@ -8,6 +8,7 @@ from topyro.interpret.colours import class_colours
 from topyro.interpret.documents import most_typical
 from topyro.interpret.findings.ownership import EMPTY, Ownership
 from topyro.interpret.fitted import TINY, largest
+from topyro.interpret.passages import best_passages
 from topyro.interpret.report.documents.sample import Sample
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.records import Record, heaviest, short
@@ -26,7 +27,7 @@ _PART_OF_THE_WEIGHT, _PART_OF_THE_USES = 0.05, 0.01
 _MOST_SEARCH_ENTRIES = 120_000
 
 
-def topic_records(shown: Shown, sample: Sample, found: Ownership) -> list[Record]:
+def topic_records(given: Given, shown: Shown, sample: Sample, found: Ownership) -> list[Record]:
     """One for each shown topic. Its examples are entries of the sample."""
     fitted, lengths = shown.fitted, sample.counts.sum(axis=1)
     rankings = {
@@ -37,6 +38,9 @@ def topic_records(shown: Shown, sample: Sample, found: Ownership) -> list[Record
     described = shown.words * fitted.describes if fitted.describes.sum() > 10 else shown.words
     coherences = coherence(described + TINY, sample.counts) if has_pairs else None
     shares, of_classes = shown.summed(sample.proportions), shown.summed(fitted.class_weights)
+    passages = []
+    if given.texts is not None and given.quotations:
+        passages = best_passages(fitted, given.texts, shown.lines, given.mask)
 
     def word(line: int, column: int) -> tuple[str, float, float]:
         weight = shown.words[line, column]
@@ -49,6 +53,9 @@ def topic_records(shown: Shown, sample: Sample, found: Ownership) -> list[Record
             "parts": topics,
             "name": fitted.names.names[topics[0]] or None,
             "share": round(float(shown.shares[line]), 6),
+            "leftover": not fitted.is_theme[topics[0]],
+            "support": short(value) if np.isfinite(value := fitted.support(topics)) else None,
+            "passage": passages[line] if passages else None,
             "owner": int(found.owners[line]),
             "status": found.status[line],
             "builtFor": _built_for(shown, topics),

@@ -24,7 +24,7 @@ function startClasses() {
   }));
 }
 
-const ownTopics = (item) => data.topics.filter((topic) => topic.owner === item.number);
+const ownTopics = (item) => data.topics.filter((topic) => topic.owner === item.number && !topic.leftover);
 
 function leadingWords({ words }) {
   const standing = words.filter(({ evidence }) => evidence !== "not confirmed").slice(0, 5);

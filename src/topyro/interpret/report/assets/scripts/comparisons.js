@@ -32,7 +32,8 @@ function startTrend() {
   const { rows, shares } = data.trend;
   const peaks = (topic) => shares[topic].some((period) => period?.clear);
   const rank = (topic) => Math.max(peaks(topic) ? 1 : -1, ...rows.filter((row) => row.topic === topic).map(sureSize));
-  const moving = data.topics.map(({ number }) => number).sort((a, b) => rank(b) - rank(a)).slice(0, MOST_TREND_CHARTS);
+  const themes = data.topics.filter((topic) => !topic.leftover);
+  const moving = (themes.length ? themes : data.topics).map(({ number }) => number).sort((a, b) => rank(b) - rank(a)).slice(0, MOST_TREND_CHARTS);
   const panels = moving.map((number) => make("div", {}, make("h3", {}, topicLink(measuredTopic(data.trend, number))), note(movement(number))));
   fill(byId("trend-charts"), panels);
   panels.forEach((panel, i) => panel.append(trendChart(moving[i], widthIn(panel, 520))));

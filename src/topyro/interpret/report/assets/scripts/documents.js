@@ -80,7 +80,7 @@ function documentList(keys, firstTopic) {
 
 function startDocuments() {
   searchBox("find", "find", "documents");
-  const about = menu("about", "about", "documents", [["", "Any topic"], ...data.topics.map((topic) => [topic.number, `${topic.number} ${topicTitle(topic)}`])]);
+  const about = menu("about", "about", "documents", [["", "Any topic"], ...leftoversLast(data.topics, (topic) => topic).map((topic) => [topic.number, `${topic.number} ${topic.leftover ? "(left over) " : ""}${topicTitle(topic)}`])]);
   watch(["find", "about"], () => {
     const topic = about.value === "" ? undefined : Number(about.value);
     const keys = findDocuments(state.find ?? "", topic);

@@ -17,6 +17,11 @@ const classColour = (number) => data.classes[number]?.colour ?? GREY;
 const topicColour = (topic) => (data.classes.length ? classColour(topic.owner) : data.palette[0]);
 const topicWords = (topic, from, to) => topic.words.relevance.slice(from, to).map(([word]) => word).join(", ");
 const topicTitle = (topic, n = 3) => topic.name ?? topicWords(topic, 0, n);
+const hasLeftovers = data.topics.some((topic) => topic.leftover);
+const leftoversLast = (items, topicOf) => [...items].sort((a, b) => topicOf(a).leftover - topicOf(b).leftover);
+// What `show` makes of each item, with `heading` before the first leftover.
+const underHeading = (items, topicOf, show, heading) =>
+  items.map((item, i) => [topicOf(item).leftover && !(i && topicOf(items[i - 1]).leftover) && heading(), show(item)]);
 
 function shorten(text, most) {
   const letters = [...text];
@@ -71,8 +76,9 @@ function markCurrent(list, place) {
 
 function stepWithArrows(list) {
   list.addEventListener("keydown", (event) => {
-    const { previousElementSibling: ArrowUp, nextElementSibling: ArrowDown } = event.target;
-    const next = { ArrowUp, ArrowDown, Home: list.firstChild, End: list.lastChild }[event.key];
+    const items = [...list.querySelectorAll(".item")];
+    const place = items.indexOf(event.target);
+    const next = items[{ ArrowUp: place - 1, ArrowDown: place + 1, Home: 0, End: items.length - 1 }[event.key]];
     if (!next || event.altKey) return;
     event.preventDefault();
     next.focus();

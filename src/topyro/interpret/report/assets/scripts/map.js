@@ -14,9 +14,11 @@ const shadeGroup = (number) => data.shades[number] ?? { name: `no known ${noun}`
 const COLOURINGS = {
   ...(mapPoints.some(({ item }) => item.shades[0] >= 0) && { [noun]: (item) => shadeGroup(item.shades[0]) }),
   ...(mapPoints.some(({ item }) => item.shades[1] >= 0) && { prediction: (item) => shadeGroup(item.shades[1]) }),
-  "largest topic": ({ topics: [largest] }) => (largest
-    ? { name: `${largest[0]} ${topicTitle(topicsByNumber.get(largest[0]), 2)}`, colour: data.palette[largest[0]] }
-    : { name: "no topic", colour: GREY }),
+  "largest topic": ({ topics: [largest] }) => {
+    const topic = topicsByNumber.get(largest?.[0]);
+    if (!topic || topic.leftover) return { name: topic ? "left over" : "no topic", colour: GREY, place: 1 };
+    return { name: `${topic.number} ${topicTitle(topic, 2)}`, colour: data.palette[topic.number], place: 0 };
+  },
 };
 
 function startMap() {
@@ -68,7 +70,7 @@ function densest(points) {
 // A name among the dots of other groups would suggest a cluster that is not there.
 function groupNames(groups) {
   const placed = [];
-  for (const group of groups.slice(0, MAP.mostNames)) {
+  for (const group of groups.filter(({ colour }) => colour !== GREY).slice(0, MAP.mostNames)) {
     const name = shorten(group.name, 26);
     const half = (UNSPACED.test(name) ? 6 : 3.7) * name.length;
     const centre = densest(group.points);

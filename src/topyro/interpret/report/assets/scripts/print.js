@@ -6,7 +6,7 @@ function prepareToPrint() {
   if (undoPrinting) return;
   const pages = {
     "class-pages": () => classesInOrder.map((item) => classDetail(item, 1)),
-    "topic-pages": () => data.topics.map((topic) => topicDetail(topic, 1)),
+    "topic-pages": () => leftoversLast(data.topics, (topic) => topic).map((topic) => topicDetail(topic, 1)),
     "group-pages": () => data.by.names.map((_, term) => groupDetail(term)),
   };
   const holders = Object.keys(pages).map(byId).filter(Boolean);

@@ -21,16 +21,21 @@ function download(name, lines) {
 
 // A column has a `name`, a `cell` for the page, and `csv`: pairs of a heading and a plain value.
 // The first column names the row. Rows past `first` wait behind a button, and are printed unless `brief`.
-function table({ title, about, file, columns, rows, first = Infinity, kind = "", brief = false }) {
+// If that column has `topic`, the rows of leftovers go last, under their heading.
+function table({ title, about, file, columns, rows: given, first = Infinity, kind = "", brief = false }) {
   const line = (row) => make("tr", {}, columns.map((column, i) =>
     make(i ? "td" : "th", { scope: i ? undefined : "row", class: column.kind, style: column.style?.(row) }, column.cell(row))));
-  const body = make("tbody", {}, rows.slice(0, first).map(line));
+  const topicOf = columns[0].topic ?? (() => ({ leftover: false }));
+  const rows = leftoversLast(given, topicOf);
+  const heading = () => make("tr", {}, make("th", { class: "leftovers", colspan: columns.length }, data.leftoverHeading));
+  const lines = (n) => underHeading(rows.slice(0, n), topicOf, line, heading);
+  const body = make("tbody", {}, lines(first));
   const fields = columns.flatMap((column) => column.csv);
   const save = () => download(file, [fields.map(([name]) => name), ...rows.map((row) => fields.map(([, value]) => value(row)))]);
   const all = `Show all ${whole(rows.length)} rows`;
   const toggle = ({ currentTarget: button }) => {
     const open = button.getAttribute("aria-expanded") === "false";
-    fill(body, (open ? rows : rows.slice(0, first)).map(line));
+    fill(body, lines(open ? Infinity : first));
     fill(button, open ? "Show fewer rows" : all);
     button.setAttribute("aria-expanded", open);
   };
@@ -53,8 +58,10 @@ const wordColumn = (word) => ({ name: "Word", cell: (row) => wordLink(word(row))
 
 const topicColumn = (topic) => ({
   name: "Topic",
+  topic,
   cell: (row) => topicLink(topic(row)),
-  csv: [["Topic", (row) => topic(row).number], ["Name", (row) => topic(row).name], ["Words", (row) => topicWords(topic(row), 0, 8)]],
+  csv: [["Topic", (row) => topic(row).number], ["Name", (row) => topic(row).name], ["Words", (row) => topicWords(topic(row), 0, 8)],
+    ...(hasLeftovers ? [["Role", (row) => (topic(row).leftover ? "leftover" : "theme")]] : [])],
 });
 
 const classColumn = (item) =>

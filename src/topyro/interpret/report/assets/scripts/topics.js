@@ -29,11 +29,13 @@ function startTopics() {
   stepWithArrows(list);
   watch(["search", "order"], () => {
     const searching = termsOf(state.search ?? "").length > 0;
-    const found = searching ? findTopics(state.search) : [...data.topics].sort(TOPIC_ORDERS[order.selectedIndex][2]).map((topic) => ({ topic }));
+    const sorted = searching ? findTopics(state.search) : [...data.topics].sort(TOPIC_ORDERS[order.selectedIndex][2]).map((topic) => ({ topic }));
+    const found = leftoversLast(sorted, ({ topic }) => topic);
+    const items = underHeading(found, ({ topic }) => topic, topicItem, () => make("h4", { class: "leftovers" }, data.leftoverHeading));
     listed = found.map(({ topic }) => topic);
     order.hidden = searching;
     fill(byId("topic-count"), `${found.length} of ${data.topics.length}`, searching && ", best match first");
-    fill(list, found.length ? found.map(topicItem) : note("No topic matches. Try part of a word, or search the documents below."));
+    fill(list, found.length ? items : note("No topic matches. Try part of a word, or search the documents below."));
     list.scrollTop = 0;
   });
   const current = () => data.topics.find((topic) => topic.parts.some((part) => String(part) === state.topic)) ?? listed[0];
@@ -57,11 +59,12 @@ function topicItem({ topic, hit }) {
 function allTopics() {
   const rows = [...data.topics].sort(TOPIC_ORDERS[0][2]);
   const owners = rows.some((topic) => topic.status) ? [{ name: "Whose topic", cell: ownerTag, csv: [["Status", (topic) => topic.status], ["Owner", (topic) => data.classes[topic.owner]?.name]] }] : [];
+  const passages = rows[0].passage === null ? [] : [{ name: "Passage", cell: (topic) => own(topic.passage), csv: [["Passage", (topic) => topic.passage]] }];
   return table({
     title: "Every topic",
     file: "topics",
     rows,
-    columns: [{ ...topicColumn((topic) => topic), cell: (topic) => topicLink(topic, 8) }, barColumn("Share of training words", rows, (topic) => topic.share, topicColour), ...owners],
+    columns: [{ ...topicColumn((topic) => topic), cell: (topic) => topicLink(topic, 8) }, barColumn("Share of training words", rows, (topic) => topic.share, topicColour), ...owners, ...passages],
   });
 }
 
@@ -69,8 +72,11 @@ function topicDetail(topic, mostExamples) {
   const owner = data.classes[topic.owner];
   return [
     make("h3", {}, dot(topicColour(topic)), `Topic ${topic.number}: `, own(topicTitle(topic, 4))),
+    topic.leftover && make("p", { class: "warning" }, "It is left over: its words do not keep together in other documents, so it may be no theme at all."),
+    topic.passage !== null && make("q", { class: "passage", dir: "auto" }, topic.passage),
     note(
       `It makes up ${percent(topic.share)} of the training words. `,
+      topic.support !== null && `Its support is ${topic.support.toFixed(2)}. `,
       topic.parts.length > 1 && `It joins topics ${topic.parts.join(", ")}. `,
       owner ? ["It belongs to ", classLink(owner), ": in documents that the model had not seen, these have at least twice as much of it as any others."] : STATUS_NOTES[topic.status],
       topic.builtFor !== null && [" The model reserves it for ", own(topic.builtFor), " by design, which is no evidence."]),
