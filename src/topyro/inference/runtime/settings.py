@@ -53,6 +53,7 @@ def running(
 ) -> Iterator[None]:
     """Put these settings in force. None is up to eight cores, and -1 all of them."""
     _refuse_fork()
+    _share_accelerator()
     if n_jobs is None:
         n_jobs = min(_share_of_cores(), _MAX_DEFAULT_THREADS)
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
@@ -118,6 +119,12 @@ def _share_of_cores() -> int:
         # XLA sizes its own pool by this when it starts, which in a new worker is still to come.
         os.environ.setdefault("PJRT_NPROC", str(threads))
     return threads
+
+
+def _share_accelerator() -> None:
+    """In a worker process, have JAX take a GPU's memory as it needs it, and not 75% at once."""
+    if multiprocessing.parent_process() is not None:
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def _refuse_fork() -> None:

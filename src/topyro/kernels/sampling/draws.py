@@ -102,11 +102,18 @@ def log_gamma_draws(key: Key, shapes: Array) -> Array:
 
         return lax.while_loop(waiting, try_again, (jnp.int32(0), jnp.full_like(shapes, jnp.nan)))[1]
 
-    size = min(_CHUNK, shapes.size)
-    flat = jnp.pad(shapes.ravel(), (0, -shapes.size % size), constant_values=1)
-    firsts = jnp.arange(0, len(flat), size, dtype="int32")
-    draws = lax.map(draw_chunk, (flat.reshape(-1, size), firsts))
-    return draws.ravel()[: shapes.size].reshape(shapes.shape)
+    def in_chunks(flat: Array) -> Array:
+        size = min(_CHUNK, len(flat))
+        padded = jnp.pad(flat, (0, -len(flat) % size), constant_values=1)
+        firsts = jnp.arange(0, len(padded), size, dtype="int32")
+        return lax.map(draw_chunk, (padded.reshape(-1, size), firsts)).ravel()[: len(flat)]
+
+    # A chunk stops as soon as its own cells are done, which saves a CPU work. An accelerator would
+    # wait for the host at every test of every chunk's loop. The draws are the same either way.
+    draws = lax.platform_dependent(
+        shapes.ravel(), cpu=in_chunks, default=lambda flat: draw_chunk((flat, jnp.int32(0)))
+    )
+    return draws.reshape(shapes.shape)
 
 
 @jax.jit
