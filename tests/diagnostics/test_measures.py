@@ -171,3 +171,10 @@ def test_bad_input_is_named(measure, arguments, message):
 def test_importing_loads_neither_arviz_nor_matplotlib():
     code = "import sys, topyro.diagnostics; print({'arviz', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("n_topics", [2, 7])
+def test_exclusivity_has_the_same_ends_for_any_number_of_topics(n_topics):
+    apart = np.kron(np.eye(n_topics), np.ones(10))
+    np.testing.assert_allclose(diagnostics.exclusivity(apart), 1)
+    np.testing.assert_allclose(diagnostics.exclusivity(np.ones_like(apart)), 0, atol=1e-12)

@@ -5,15 +5,18 @@ from typing import Any
 import numpy as np
 import scipy
 
-from topyro.diagnostics.topic_arrays import FittedTopics, as_topics
+from topyro.diagnostics.topic_arrays import FittedTopics, OfTexts, as_topics, model_of_counts
 
 
 def match_topics(reference: FittedTopics | Any, topics: FittedTopics | Any) -> np.ndarray:
     """The permutation for which `topics[permutation]` lines up with `reference`.
 
     It minimises the total squared Hellinger distance. Each argument is a fitted model or an
-    array of topics x words. If `topics` has more rows, those that match nothing come last.
+    array of topics x words. If `topics` has more rows, those that match nothing come last. Two
+    `TextModel`s are compared on the words that both know.
     """
+    if isinstance(reference, OfTexts) and isinstance(topics, OfTexts):
+        reference, topics = _on_shared_words(model_of_counts(reference), model_of_counts(topics))
     reference, topics = as_topics(reference), as_topics(topics)
     if reference.shape[1] != topics.shape[1] or len(topics) < len(reference):
         raise ValueError(
@@ -22,6 +25,13 @@ def match_topics(reference: FittedTopics | Any, topics: FittedTopics | Any) -> n
         )
     matched = closest_rows(reference, topics)
     return np.concatenate([matched, np.setdiff1d(np.arange(len(topics)), matched)])
+
+
+def _on_shared_words(first: Any, second: Any) -> tuple[np.ndarray, np.ndarray]:
+    words, mine, theirs = np.intersect1d(first.vocabulary_, second.vocabulary_, return_indices=True)
+    if not len(words):
+        raise ValueError("The two models have no word in common, so no topics can be matched.")
+    return first.components_[:, mine], second.components_[:, theirs]
 
 
 def closest_rows(reference: np.ndarray, rows: np.ndarray, allowed: Any = True) -> np.ndarray:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from topyro.corpus.documents import Corpus
 from topyro.diagnostics.chain_alignment import aligned_posterior, variable_axes
 from topyro.diagnostics.label_likelihood import DITHER, score_labels
+from topyro.diagnostics.posterior.at_draws import ReadsDocuments
 from topyro.diagnostics.topic_arrays import top_word_indices
 from topyro.exceptions import warn
 from topyro.inference.results import Fit, Posterior
@@ -26,9 +26,9 @@ _N_TOP_WORDS = 10
 
 
 def to_arviz(
-    model: Model,
-    fit: Fit,
-    corpus: Corpus | None = None,
+    model: Any,
+    fit: Any = None,
+    corpus: Any = None,
     *,
     classes: Any = None,
     vocabulary: Any = None,
@@ -40,6 +40,8 @@ def to_arviz(
     seed: int = 0,
 ) -> Any:
     """The posterior of `fit`, as an estimator's own `to_arviz` returns it.
+
+    With a fitted estimator or `TextModel`, `to_arviz(model, X, y)` is `model.to_arviz(X, y)`.
 
     The groups are `posterior` and `sample_stats`, and for labelled documents `log_likelihood`,
     `posterior_predictive` and `observed_data`, whose variable "label" holds class indices. Their
@@ -61,6 +63,15 @@ def to_arviz(
         log_likelihood: Score and replicate the labels, which takes one prediction for each draw.
         seed: The seed of the replicated labels.
     """
+    if not isinstance(model, Model):
+        if not isinstance(model, ReadsDocuments) or classes is not None or vocabulary is not None:
+            raise TypeError(
+                "Pass a fitted topyro model, which knows its classes and vocabulary, or a model "
+                "such as LogisticModel with its Fit."
+            )
+        options = {"words": words, "var_names": var_names, "align": align, "thin": thin}
+        fitted: Any = model
+        return fitted.to_arviz(fit, corpus, log_likelihood=log_likelihood, seed=seed, **options)
     check_choice("align", align, (True, False))
     check_choice("log_likelihood", log_likelihood, (True, False))
     check_whole("seed", seed, 0)

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from topyro.diagnostics.posterior.at_draws import ReadsDocuments
+from topyro.diagnostics.topic_arrays import counts_of, model_of_counts
 from topyro.models.options import check_whole
 
 
@@ -26,17 +28,25 @@ class CalibrationTable(NamedTuple):
 
 
 def calibration_table(
-    y: Any, probabilities: Any, classes: Any, n_bins: int = 10
+    y: Any, probabilities: Any, classes: Any, n_bins: int = 10, **options: Any
 ) -> CalibrationTable:
     """Accuracy against confidence in bins of equal width: the data of a reliability diagram.
+
+    The first three arguments may also be a fitted classifier or `TextModel`, documents as it takes
+    them, and their labels: `calibration_table(model, X, y)`.
 
     Args:
         y: The true labels. One that is not among `classes` counts as predicted wrongly.
         probabilities: Documents x classes, as `predict_proba` gives them.
         classes: The class of each column, as in `classes_`.
         n_bins: The number of bins between 0 and 1.
+        options: For a model's `predict_proba`, such as `covariates`.
     """
     check_whole("n_bins", n_bins)
+    if isinstance(y, ReadsDocuments):
+        y, probabilities, classes = _predictions(y, probabilities, classes, options)
+    elif options:
+        raise TypeError(f"{', '.join(options)} can be given only with a model.")
     y, classes = np.asarray(y, dtype=object), np.asarray(classes, dtype=object)
     probabilities = np.asarray(probabilities, np.float64)
     _check_predictions(y, probabilities, classes)
@@ -49,13 +59,22 @@ def calibration_table(
     return CalibrationTable(edges[bins], edges[bins + 1], sizes, *means)
 
 
-def calibration_error(y: Any, probabilities: Any, classes: Any, n_bins: int = 10) -> float:
+def calibration_error(
+    y: Any, probabilities: Any, classes: Any, n_bins: int = 10, **options: Any
+) -> float:
     """The expected calibration error: the gap between accuracy and confidence, over documents.
 
     The arguments and bins are those of `calibration_table`.
     """
-    table = calibration_table(y, probabilities, classes, n_bins)
+    table = calibration_table(y, probabilities, classes, n_bins, **options)
     return float(np.average(np.abs(table.accuracy - table.confidence), weights=table.n_documents))
+
+
+def _predictions(model: Any, X: Any, y: Any, options: dict[str, Any]) -> tuple[Any, Any, Any]:
+    """The labels, probabilities and classes of the documents that have a label."""
+    estimator = model_of_counts(model)
+    labels, probabilities = estimator._labelled_probabilities(counts_of(model, X), y, **options)
+    return labels, probabilities, np.arange(probabilities.shape[1])
 
 
 def _check_predictions(y: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> None:

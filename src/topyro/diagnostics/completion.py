@@ -6,31 +6,38 @@ import numpy as np
 from scipy import sparse
 
 from topyro.corpus.counts import check_counts
-from topyro.diagnostics.topic_arrays import FittedTopics, as_topics
+from topyro.diagnostics.topic_arrays import (
+    FittedTopics,
+    OfTexts,
+    as_topics,
+    counts_of,
+    model_of_counts,
+)
 
 # Bounds the memory of non-zero counts x topics.
 _CELLS_AT_ONCE = 1 << 21
 
 
-def perplexity(model: FittedTopics, X: Any, *, covariates: Any = None) -> float:
+def perplexity(model: FittedTopics | OfTexts, X: Any, *, covariates: Any = None) -> float:
     """exp(-mean log p(word)) over half of each document's tokens, given the other half.
 
     This is an estimate and not a bound, so it compares across methods and libraries. Lower is
     better, and guessing uniformly gives the size of the vocabulary. No label is used.
 
     Args:
-        model: Any fitted model with `transform` and `components_`.
-        X: Documents that the model was not fitted to, documents x words.
+        model: A `TextModel`, or any fitted model with `transform` and `components_`.
+        X: Documents that the model was not fitted to, as it takes them.
         covariates: Theirs, for a model that was fitted with some.
     """
     if not hasattr(model, "transform"):
         raise TypeError("perplexity infers each document's topics, so it needs a fitted model.")
-    topics = as_topics(model)
+    topics, estimator, X = as_topics(model), model_of_counts(model), counts_of(model, X)
     observed, held_out = split_documents(check_counts(X, topics.shape[1]))
     if held_out.nnz == 0:
         raise ValueError("X has too few tokens to hold any out. Pass more or longer documents.")
     options = {} if covariates is None else {"covariates": covariates}
-    proportions = np.asarray(model.transform(_with_columns_of(X, observed), **options), np.float64)
+    given = _with_columns_of(X, observed) if estimator is model else observed
+    proportions = np.asarray(estimator.transform(given, **options), np.float64)
     proportions = proportions / proportions.sum(axis=1, keepdims=True)
     return completion_perplexity(proportions, topics, held_out)
 
@@ -53,13 +60,14 @@ def word_chances(proportions: np.ndarray, topics: np.ndarray, entries: Any) -> n
     return chances
 
 
-def split_documents(X: Any) -> tuple[sparse.csr_array, sparse.csr_array]:
+def split_documents(X: Any, model: Any = None) -> tuple[sparse.csr_array, sparse.csr_array]:
     """The observed and the held-out half of `X`, which add up to it.
 
     Each token goes to either half by a fair coin, and so does a count's fractional part. The
     coins follow from the document's content alone, and not from its row or its neighbours.
+    For texts, give the fitted `TextModel` that counts them as `model`.
     """
-    counts = check_counts(X)
+    counts = check_counts(counts_of(model, X))
     entries = _scrambled(counts.indices.astype(np.uint64) << 32 | counts.data.view(np.uint32))
     # Sums wrap round, so differences of the running sum are each document's own sum.
     running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(entries)])

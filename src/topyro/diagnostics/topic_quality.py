@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from topyro.corpus.counts import check_counts
-from topyro.diagnostics.topic_arrays import FittedTopics, as_topics, top_word_indices
+from topyro.diagnostics.topic_arrays import FittedTopics, as_topics, counts_of, describing_columns
 from topyro.models.options import check_whole
 
 # Keeps the logarithm finite for words that never meet. gensim adds the same, so figures compare.
@@ -21,20 +21,37 @@ def coherence(model_or_topics: FittedTopics | Any, X: Any, n_words: int = 10) ->
     never. A word that `X` lacks counts as being in one document, with none of the others.
 
     Args:
-        model_or_topics: A fitted model, or an array of topics x words.
-        X: The documents to count in, documents x words.
+        model_or_topics: A fitted model, or an array of topics x words. The top words of a
+            `TextModel` are those that `topic_table` shows, and otherwise the likeliest.
+        X: The documents to count in, as the model takes them.
         n_words: How many of each topic's top words are paired.
     """
     topics = as_topics(model_or_topics)
     check_whole("n_words", n_words, 2)
     check_whole("The size of the vocabulary", topics.shape[1], 2)
-    occurs = (check_counts(X, topics.shape[1]) > 0).astype(np.int64).tocsc()
-    return np.array([_mean_npmi(occurs[:, top]) for top in top_word_indices(topics, n_words)])
+    occurs = (
+        (check_counts(counts_of(model_or_topics, X), topics.shape[1]) > 0).astype(np.int64).tocsc()
+    )
+    tops = describing_columns(model_or_topics, n_words)
+    return np.array([_mean_npmi(occurs[:, top]) if len(top) > 1 else 0.0 for top in tops])
+
+
+def exclusivity(model_or_topics: FittedTopics | Any, n_words: int = 10) -> np.ndarray:
+    """How far each topic's top words, as in `coherence`, are its own.
+
+    A word's share is its probability in the topic over the sum of those in all K topics. Their mean
+    is rescaled so that numbers of topics compare: 0 for an even share of 1 / K, and 1 for all.
+    """
+    topics, tops = as_topics(model_or_topics), describing_columns(model_or_topics, n_words)
+    totals, n_topics = topics.sum(axis=0), len(topics)
+    shares = np.divide(topics, totals, out=np.full_like(topics, 1 / n_topics), where=totals > 0)
+    means = np.array([row[top].mean() for row, top in zip(shares, tops, strict=True)])
+    return (n_topics * means - 1) / max(n_topics - 1, 1)
 
 
 def diversity(model_or_topics: FittedTopics | Any, n_words: int = 25) -> float:
     """The share of distinct words among all topics' `n_words` top words. 1 means no overlap."""
-    top = top_word_indices(as_topics(model_or_topics), n_words)
+    top = np.concatenate(describing_columns(model_or_topics, n_words))
     return len(np.unique(top)) / top.size
 
 

@@ -25,6 +25,7 @@ from topyro.estimators.columns import (
     known_columns,
     with_covariates,
 )
+from topyro.estimators.diagnosed import Diagnosed
 from topyro.estimators.estimator import Estimator
 from topyro.estimators.posterior import SamplesPosterior
 from topyro.estimators.topic_priors import (
@@ -66,7 +67,7 @@ def can_stream(estimator: "TopicEstimator") -> bool:
 
 
 class TopicEstimator(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, SamplesPosterior, Estimator
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, SamplesPosterior, Diagnosed, Estimator
 ):
     """The base of `LDA`, `LogisticLDA` and `DiscLDA`.
 

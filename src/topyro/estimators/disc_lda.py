@@ -165,6 +165,13 @@ class DiscLDA(TopicClassifier):
             )
         return model
 
+    def _sizes(self, n_topics: int, n_classes: int) -> dict[str, int] | None:
+        """The classes own about three quarters, and leave one to be shared if they can."""
+        if n_topics < n_classes:
+            return None
+        each = max(min(round(0.75 * n_topics / n_classes), (n_topics - 1) // n_classes), 1)
+        return {"n_class_topics": each, "n_shared_topics": n_topics - each * n_classes}
+
     def _default_inference(self, model: Model) -> Inference:
         if model.limit_on(Operation.DESCEND):
             others = Gibbs(), SVI(), MonteCarloEM()

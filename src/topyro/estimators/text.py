@@ -284,6 +284,13 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
     def _reading(self, X: Texts, y: Any = None) -> Reading:
         return self._call("_reading", X, y)
 
+    def _shown_columns(self, n_words: int) -> list[np.ndarray]:
+        # Imported here, as it brings scipy.stats with it.
+        from topyro.interpret.fitted import unwrap
+        from topyro.interpret.words import ranked_words
+
+        return ranked_words(unwrap(self), n_words, "relevance")[0]
+
     def _inner(self) -> Any:
         if self.__sklearn_is_fitted__():
             return self.estimator_

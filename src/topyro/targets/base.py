@@ -224,6 +224,13 @@ class Target(Strata):
         measures = measure(self.metrics, self.as_scored(truth), predicted, training, clusters)
         return HeldOut(n_documents=len(truth), measures=measures, **self.confusion(truth, logits))
 
+    def losses(self, y: Any, logits: np.ndarray) -> np.ndarray:
+        """Each document's loss, and in a second row that of the mean of these predictions.
+
+        Both are NaN where a document has no target that the model could predict.
+        """
+        raise NotImplementedError
+
     def confusion(self, truth: np.ndarray, logits: np.ndarray) -> dict[str, np.ndarray]:
         """The tables of `HeldOut` that need one class for each document."""
         return {}

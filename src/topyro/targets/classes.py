@@ -108,6 +108,15 @@ class Classes(Target):
     def metrics(self) -> list[Metric]:
         return [ACCURACY]
 
+    def losses(self, y: Any, logits: np.ndarray) -> np.ndarray:
+        """The log loss."""
+        labels, logs = self.read(y, len(logits)).required(), self.response.log_probabilities(logits)
+        classes = np.maximum(labels.values, 0)
+        mean = logsumexp(logs[labels.predictable], axis=0, b=1 / labels.predictable.sum())
+        return np.where(
+            labels.predictable, [-logs[np.arange(len(logs)), classes], -mean[classes]], np.nan
+        )
+
     def confusion(self, truth: np.ndarray, logits: np.ndarray) -> dict[str, np.ndarray]:
         numbers = np.arange(len(self.classes_))
         bins = calibration_table(truth, self.probabilities(logits), numbers)

@@ -168,6 +168,13 @@ class Numbers(Target):
             ),
         ]
 
+    def losses(self, y: Any, logits: np.ndarray) -> np.ndarray:
+        """The squared error, summed over a row of numbers."""
+        truth, means = (
+            np.asarray(each, float).reshape(len(logits), -1) for each in (y, self.decide(logits))
+        )
+        return np.array([((truth - each) ** 2).sum(axis=1) for each in (means, means.mean(axis=0))])
+
     @classmethod
     def from_cells(cls, documents: Documents, separator: str | None, **notation: Any) -> Documents:
         name = str(documents.columns["label"] or "labels")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logsumexp
 from sklearn.metrics import f1_score
 
 from topyro.corpus.columns import kind_of
@@ -145,6 +146,14 @@ class Tags(Target):
     @property
     def metrics(self) -> list[Metric]:
         return _METRICS
+
+    def losses(self, y: Any, logits: np.ndarray) -> np.ndarray:
+        """The log loss, summed over the tags."""
+        labels = self.read(y, len(logits)).required()
+        own = np.array([self.response.log_probabilities(each) for each in (logits, -logits)])
+        mean = logsumexp(own[:, labels.known], axis=1, b=1 / labels.known.sum())
+        losses = [-np.where(labels.values, logs[0], logs[1]).sum(axis=1) for logs in (own, mean)]
+        return np.where(labels.known, losses, np.nan)
 
     def as_scored(self, values: np.ndarray) -> Any:
         # scikit-learn would sort every cell of a dense table, in each resample.

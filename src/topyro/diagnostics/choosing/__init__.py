@@ -1,0 +1,1 @@
+"""Comparing numbers of topics on documents that the fits have not seen."""
