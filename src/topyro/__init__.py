@@ -21,6 +21,7 @@ from topyro.exceptions import (
     NoSignalWarning,
     PrivacyWarning,
     TopyroWarning,
+    UnknownAccuracyWarning,
     VocabularyWarning,
 )
 from topyro.inference.gibbs.method import Gibbs
@@ -93,6 +94,7 @@ __all__ = [
     "Tokeniser",
     "TopyroWarning",
     "UnitSphereHead",
+    "UnknownAccuracyWarning",
     "VariationalEM",
     "VocabularyWarning",
     "__version__",

@@ -26,6 +26,10 @@ class NoSignalWarning(TopyroWarning):
     """The texts do not predict the target in the documents that were set aside."""
 
 
+class UnknownAccuracyWarning(TopyroWarning):
+    """The model learnt from guessed labels, and no real ones were left to score it on."""
+
+
 class LengthWarning(TopyroWarning):
     """The length of the documents alone predicts the target, or may have made a finding."""
 

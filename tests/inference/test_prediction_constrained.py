@@ -276,7 +276,8 @@ def test_unlabelled_documents_teach_words_that_no_labelled_one_has(name):
     documents[np.ix_(known, rare)] = 0
     test, test_labels = labelled_counts(300, seed=1)
     alone = quick(name).fit(documents[known], labels[known])
-    helped = quick(name).fit(documents, np.where(known, labels.astype(object), None))
+    helped = quick(name, estimation_share=0.2)
+    helped.fit(documents, np.where(known, labels.astype(object), None))
     assert helped.score(test.multiply(rare), test_labels) > 0.8
     assert alone.score(test.multiply(rare), test_labels) < 0.6
     assert helped.settings_["start"] == "guessed labels"

@@ -21,8 +21,8 @@ from topyro.targets.base import Reading
 _OF_THE_TARGET = ("balanced", "order", "tag_separator")
 _FOR_CLASSES = "For classes, give --target class."
 _TAKES = {
-    "logistic": ("topics", "covariates", "seed_words", "target", *_OF_THE_TARGET),
-    "disc": ("class_topics", "shared_topics", "balanced", "target"),
+    "logistic": ("topics", "covariates", "seed_words", "codebook", "target", *_OF_THE_TARGET),
+    "disc": ("class_topics", "shared_topics", "balanced", "codebook", "target"),
     "lda": ("topics", "covariates", "seed_words"),
 }
 
@@ -41,6 +41,7 @@ class Choice:
     shared_topics: int | None
     covariates: str | None
     seed_words: Path | None
+    codebook: Path | None
     init: Path | None
 
     def __post_init__(self) -> None:
@@ -57,6 +58,8 @@ class Choice:
                 raise click.UsageError(f"--target {self._target} cannot use {_flag(name)}.")
         if self.model == "disc" and self.kind is not Classes:
             raise click.UsageError(f"--target {self.target} needs --model logistic, the default.")
+        if self.codebook and not issubclass(self.kind, Classes):
+            raise click.UsageError(f"--target {self._target} cannot use --codebook.")
         if self.class_topics == self.shared_topics == 0:
             raise click.UsageError("--class-topics and --shared-topics cannot both be 0.")
 
@@ -73,7 +76,7 @@ class Choice:
 
     def for_labels(self, labels: list[Any]) -> Self:
         """With the kind that the labels are, where no flag names one and they cannot be classes."""
-        if self.target or self.order or self.tag_separator or self.model == "lda":
+        if self.target or self.order or self.tag_separator or self.codebook or self.model == "lda":
             return self
         sizes = Counter(filter(None, labels))
         for name, kind in KINDS.items():

@@ -8,6 +8,7 @@ import pandas as pd
 
 from topyro.cli.training import Rows
 from topyro.evaluation.baselines import Training
+from topyro.evaluation.sample import unknown_accuracy
 from topyro.evaluation.scores import HeldOut
 from topyro.evaluation.signal import no_signal
 from topyro.exceptions import LeakageWarning, warn
@@ -68,6 +69,13 @@ def print_duplicates(model: Any) -> None:
             f"Copies: {seen.n_duplicates:,} documents repeat or nearly repeat another, and "
             f"{seen.n_disagreeing:,} of them have another label. No split parts them."
         )
+
+
+def print_unknown_accuracy(model: Any) -> bool:
+    """Say so, and return True, if the model learnt from guessed labels."""
+    if message := unknown_accuracy(unwrap(model).result):
+        click.secho(message, bold=True)
+    return bool(message)
 
 
 def print_no_signal(model: Any, err: bool = False) -> None:

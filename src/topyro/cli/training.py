@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from topyro.cli.files import warn_of_empty
 from topyro.cli.messages import progress, shows_bars
+from topyro.estimators.codebook import Codebook, cut_codebook
 from topyro.estimators.text import TextModel, with_seeds_cut
 from topyro.exceptions import LabelWarning, warn
 from topyro.io import Documents
@@ -66,21 +67,24 @@ def count_words(documents: Documents, tokeniser: PhraseTokeniser, **columns: Any
     return Rows(counts, vocabulary, tokeniser, texts, **columns)
 
 
-def fit_rows(estimator: Any, rows: Rows) -> Any:
+def fit_rows(estimator: Any, rows: Rows, codebook: Codebook | None = None) -> Any:
     """A fitted copy of `estimator`, inside a `TextModel` if the rows are texts."""
     progress(f"Fitting {type(estimator).__name__} on {len(rows):,} documents")
     copy = clone(estimator).set_params(verbose=shows_bars())
     if rows.texts is not None:
         copy = with_seeds_cut(copy, rows.tokeniser, rows.vocabulary)
+    described = {} if codebook is None else {"codebook": cut_codebook(codebook, rows.tokeniser)}
     with warnings.catch_warnings():
-        # The command has said so already, and named the flag.
-        warnings.simplefilter("ignore", LabelWarning)
+        if codebook is None:
+            # The command has said so already, and named the flag.
+            warnings.simplefilter("ignore", LabelWarning)
         copy.fit(
             rows.counts,
             rows.targets,
             vocabulary=rows.vocabulary,
             covariates=rows.covariates,
             groups=rows.groups,
+            **described,
         )
     copy.set_params(verbose=False)
     if rows.texts is None:

@@ -112,6 +112,14 @@ class Corpus:
         labels[rows] = missing_value(labels)
         return replace(self, labels=labels)
 
+    def without_class_weights(self) -> Self:
+        """The same documents under the user's own weights, but for classes that weigh nothing."""
+        if self.class_weights is None:
+            return self
+        factors = np.where(self.labelled, self.class_weights[self.labels], 1)
+        weights = self.weights / np.where(factors > 0, factors, 1)
+        return replace(self, weights=weights.astype(np.float32), class_weights=None)
+
     def damped(self, damping: float) -> Self:
         """The same documents with repeated words damped."""
         return replace(self, counts=damp(self.counts, damping))

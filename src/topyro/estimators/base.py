@@ -51,6 +51,7 @@ from topyro.models.options import check_number
 from topyro.models.specs import LogisticModel
 from topyro.targets import NoTarget, Target
 from topyro.text.documents import check_same_words
+from topyro.training.few_labels import Guesses
 from topyro.training.protocol import train
 
 _SPLIT_UP = "Use fewer topics, or pass the documents in parts."
@@ -137,6 +138,12 @@ class TopicEstimator(
     def _method(self, inference: Inference) -> Method:
         return as_method(inference)
 
+    def _with_guesses(
+        self, method: Method, model: Model, given: Corpus, learned: dict[str, Any], codebook: Any
+    ) -> tuple[Corpus, Guesses | None]:
+        """The documents to train on, and which of their labels are guesses."""
+        return given, None
+
     def _calibrates(self) -> bool:
         return False
 
@@ -171,6 +178,7 @@ class TopicEstimator(
         vocabulary: Any,
         groups: Any = None,
         covariates: Any = None,
+        codebook: Any = None,
     ) -> Self:
         given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
         given = with_covariates(self, given, covariates, learned)
@@ -180,11 +188,13 @@ class TopicEstimator(
         inference = self._default_inference(model) if self.inference is None else self.inference
         method = self._method(inference)
         method.check(model)
+        taught, guesses = self._with_guesses(method, model, given, learned, codebook)
         options: dict[str, Any] = {
             "estimation_share": method.share_to_set_aside(self._estimation_share()),
             "calibrate": self._calibrates(),
             "earlier": earlier_fit(self.init),
             "vocabulary": learned["vocabulary_"],
+            "guesses": guesses,
         }
 
         seed = self._seed()
@@ -193,7 +203,7 @@ class TopicEstimator(
             self.get_params(deep=False) | {"init": model.topic_prior}, corpus
         )
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
-            result, corpus = train(method, jax.random.key(seed), model, given, **options)
+            result, corpus = train(method, jax.random.key(seed), model, taught, **options)
             for doubt in self._doubts(model, result, corpus, inference):
                 warn(doubt, ConvergenceWarning)
         for message in evidence_warnings(result, None if groups is None else corpus.groups):

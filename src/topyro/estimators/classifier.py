@@ -9,15 +9,29 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import check_weights
 from topyro.estimators.base import TopicEstimator, can_stream
+from topyro.estimators.codebook import (
+    Codebook,
+    check_classes,
+    check_use,
+    checked_codebook,
+    described_terms,
+    not_for,
+)
 from topyro.exceptions import spelled
+from topyro.inference.method import Method
 from topyro.inference.prediction import predict
 from topyro.inference.results import Fit, Inference
+from topyro.inference.self_training import tf_idf
 from topyro.models.model import Model
 from topyro.models.options import check_choice
 from topyro.targets import Classes, Target, target_of
+from topyro.targets.classes import with_class_weights
+from topyro.text.descriptions import first_scores
+from topyro.training.few_labels import Guesses, has_few_labels, with_guesses
 
 _DOCUMENTS_TO_PROBE = 200
 
@@ -33,13 +47,14 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         classes: Any = None,
         vocabulary: Any = None,
         groups: Any = None,
         covariates: Any = None,
+        codebook: Codebook | None = None,
     ) -> Self:
         """Learn topics that describe the documents and predict their labels.
 
@@ -52,8 +67,17 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
             vocabulary: The word of each column, for tables and plots.
             groups: Each document's author, customer or the like. No split parts a group.
             covariates: A DataFrame with a row for each document, for the model's `prevalence`.
+            codebook: Each class and its description: a text, or a list of terms of `vocabulary`.
+                With it, `y` may lack labels or be None.
         """
-        return self._fit(X, y, sample_weight, classes, vocabulary, groups, covariates)
+        if codebook is not None:
+            codebook = checked_codebook(codebook)
+            y = np.full(check_counts(X).shape[0], None) if y is None else y
+            if not issubclass(self._target_kind(y), Classes):
+                raise not_for("tags")
+            check_classes(codebook, y, classes, self.unlabelled)
+            classes = list(codebook)
+        return self._fit(X, y, sample_weight, classes, vocabulary, groups, covariates, codebook)
 
     @available_if(can_stream)
     def partial_fit(
@@ -118,6 +142,29 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
 
     def _target_kind(self, y: Any) -> type[Target]:
         return Classes
+
+    def _with_guesses(
+        self, method: Method, model: Model, given: Corpus, learned: dict[str, Any], codebook: Any
+    ) -> tuple[Corpus, Guesses | None]:
+        classes, words, used = learned["classes_"], learned["vocabulary_"], given.weights > 0
+        counts = given.labelled[used].sum(), model.outcome.guessable(given)[used].sum()
+        n_labelled, n_open = method.workers(given).total(np.array(counts))
+        share = method.share_to_set_aside(self._estimation_share())
+        is_asked = bool(self._estimation_share()) or share not in (0, type(method).estimation_share)
+        are_few = n_open > 0 and has_few_labels(n_labelled, len(classes))
+        is_default = method.self_trains and not is_asked and 0 < n_labelled <= n_open
+        if codebook is None and not (are_few and is_default):
+            return given, None
+        features, scores = tf_idf(given.counts, words), None
+        if codebook is not None:
+            terms = described_terms(codebook, classes.tolist(), given.counts[used], words)
+            sizes = method.workers(given).total(given.class_sizes())
+            check_use(classes[sizes == 0].tolist(), n_labelled, are_few, is_asked)
+            if not are_few:
+                return given, None
+            scores = first_scores(features, terms)
+        guessed, guesses = with_guesses(given.without_class_weights(), features, scores)
+        return with_class_weights(guessed, self.class_weight, classes), guesses
 
     def _calibrates(self) -> bool:
         check_choice("calibrate", self.calibrate, ("auto", True, False))

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import MetaEstimatorMixin, TransformerMixin, clone
+from sklearn.base import MetaEstimatorMixin, TransformerMixin, clone, is_classifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from topyro.corpus.counts import check_counts
 from topyro.diagnostics.posterior.at_draws import Reading
 from topyro.estimators.base import TopicEstimator
+from topyro.estimators.codebook import Codebook, cut_codebook, not_for
 from topyro.estimators.estimator import Estimator
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.topic_priors import listed_words
@@ -60,7 +61,7 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
     """
 
     # With scikit-learn's metadata routing on, a search hands these on without being asked to.
-    __metadata_request__fit = _COVARIATES | {"groups": True}
+    __metadata_request__fit = _COVARIATES | {"groups": True, "codebook": True}
     __metadata_request__transform = __metadata_request__predict = _COVARIATES
     __metadata_request__predict_proba = __metadata_request__predict_log_proba = _COVARIATES
     __metadata_request__decision_function = __metadata_request__score = _COVARIATES
@@ -103,10 +104,18 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
         *,
         groups: Any = None,
         covariates: Any = None,
+        codebook: Codebook | None = None,
         **options: Any,
     ) -> Self:
-        """Learn a vocabulary from the texts `X`, then the model, whose `fit` gets all the rest."""
+        """Learn a vocabulary from the texts `X`, then the model, whose `fit` gets all the rest.
+
+        `codebook` gives a classifier each class and its description, with labels or without.
+        """
         estimator, tokeniser = self._parts()
+        if codebook is not None:
+            if not is_classifier(estimator):
+                raise not_for(type(estimator).__name__)
+            options["codebook"] = cut_codebook(codebook, tokeniser)
         counts, vocabulary = tokeniser.learn_and_count(X)
         fitted = with_seeds_cut(estimator, tokeniser, vocabulary)
         options |= {"vocabulary": vocabulary, "groups": groups, "covariates": covariates}

@@ -21,6 +21,7 @@ from topyro.exceptions import (
     LengthWarning,
     NoSignalWarning,
     TopyroWarning,
+    UnknownAccuracyWarning,
     spelled,
 )
 from topyro.inference.prediction import predict
@@ -101,6 +102,8 @@ def evidence_settings(fit: Fit) -> dict[str, Any]:
     if (sample := fit.sample) is not None:
         source = f"{len(sample.targets):,} unseen documents"
         loss, accuracy = sample.loss, sample.accuracy
+    if unknown_accuracy(fit):
+        found["held_out_source"] = "none, so the accuracy is unknown"
     if loss is not None:
         found |= {"held_out_source": source, "held_out_loss": loss}
     return found if accuracy is None else found | {"held_out_accuracy": accuracy}
@@ -111,6 +114,8 @@ def evidence_warnings(fit: Fit, groups: np.ndarray | None) -> list[TopyroWarning
     sample, found = fit.sample, cautions(fit)
     if message := no_signal(sample):
         found.insert(0, NoSignalWarning(message))
+    if message := unknown_accuracy(fit):
+        return [UnknownAccuracyWarning(message)]
     n_aside = 0 if sample is None else len(np.unique(sample.clusters))
     if groups is not None and (n_aside or len(np.unique(groups))) < FEWEST_FOR_SIGNAL:
         message = (
@@ -127,6 +132,23 @@ def evidence_warnings(fit: Fit, groups: np.ndarray | None) -> list[TopyroWarning
         )
         found.append(FewGroupsWarning(message))
     return found
+
+
+def unknown_accuracy(fit: Fit) -> str | None:
+    """What to say of a fit to guessed labels."""
+    if "n_guessed_labels" not in fit.chosen:
+        return None
+    n_labels, n_guessed, n_checked, n_right = (
+        fit.chosen.get(f"n_{name}", 0)
+        for name in ("labels", "guessed_labels", "checked_guesses", "right_guesses")
+    )
+    cause = f"{n_labels:,} labels are too few to set any aside" if n_labels else "it had no labels"
+    checked = f", and in cross-validation {n_right} of {n_checked} such guesses were right"
+    return (
+        f"The model's accuracy is unknown, and there is no evidence for findings, as {cause}. It "
+        f"learnt from {n_guessed:,} guessed labels{checked if n_checked else ''}. To score it, "
+        "label some documents that it has not seen."
+    )
 
 
 def cautions(fit: Fit) -> list[TopyroWarning]:

@@ -17,6 +17,7 @@ _NUDGE = 1e-6
 # As many documents as this are taken to have another's target, so that a few right answers cannot
 # make a model certain. Platt (1999) softens his targets alike.
 _DOUBTFUL_DOCUMENTS, _FEWEST_SWAPS = 2.0, 200
+_FACTORS, _LEAST_SAY = np.geomspace(1e-3, 4, 120), 0.15
 
 
 class Scored(NamedTuple):
@@ -98,6 +99,24 @@ def calibrate(model: Model, fit: PointEstimate, scored: list[Scored]) -> Calibra
     found = _best(model, fit, Scored(*map(np.concatenate, zip(documents, swapped, strict=True))))
     logits = _logits(model, fit, found, documents)
     return replace(found, thresholds=model.outcome.response.thresholds(logits, documents.targets))
+
+
+def with_confidence(
+    model: Model, fit: PointEstimate, scored: list[Scored], confidence: float
+) -> Calibration:
+    """The calibration under which an average prediction has this probability. It reads no target.
+
+    The scale stays high enough for the words to decide, and not the sizes of the classes alone.
+    """
+    if not scored:
+        return fit.calibration
+    documents = _normalised(scored)
+    tried = [replace(fit.calibration, scale=float(fit.calibration.scale * by)) for by in _FACTORS]
+    log_probabilities = model.outcome.response.log_probabilities
+    surest = [log_probabilities(_logits(model, fit, each, documents)).max(axis=1) for each in tried]
+    found = np.exp(surest).mean(axis=1)
+    wanted = max(confidence, found[0] + _LEAST_SAY * (1 - found[0]))
+    return tried[np.abs(found - wanted).argmin()]
 
 
 def _normalised(scored: list[Scored]) -> Scored:

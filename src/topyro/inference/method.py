@@ -72,11 +72,13 @@ class Method:
         estimation_share: The share of the documents that training sets aside by default.
         n_folds: The folds that it wants, with the validation one.
         validates: Whether it needs validation documents even where nothing is calibrated.
+        self_trains: Whether it is given guessed labels, where real ones are few.
     """
 
     operation: ClassVar[Operation]
     estimation_share = 0.0
     validates: ClassVar[bool] = False
+    self_trains: ClassVar[bool] = False
 
     @property
     def n_folds(self) -> int:

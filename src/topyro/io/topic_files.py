@@ -1,4 +1,4 @@
-"""Small tables that a user writes about topics: their names, and their seed words."""
+"""Small tables that a user writes about topics and classes: names, seed words and codebooks."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from topyro.corpus.labels import value_key
+from topyro.corpus.labels import spelling_key, value_key
 from topyro.io.cells import cell_text
 from topyro.io.problems import DataFileError, quoted
 from topyro.io.read import read_documents
@@ -18,6 +18,7 @@ from topyro.text.topic_names import checked_name
 MOST_BYTES = 2**22
 MOST_SEEDED_TOPICS, MOST_SEEDS_OF_A_TOPIC = 1000, 1000
 
+_CLASS_COLUMNS = ("class", "label", "code", "category", "name")
 _TOPIC = re.compile(r"([0-9]{1,9})(?:[.,]0+)?")
 _BETWEEN_WORDS = re.compile(r"[,;\n\t\uff0c\uff1b\u3001\u060c]")
 _TICKS = dict.fromkeys(("yes", "y", "true", "t", "1", "x"), True)
@@ -61,6 +62,23 @@ def read_seeds(path: Path) -> dict[str, list[str]]:
         if len(seeds) > MOST_SEEDED_TOPICS:
             raise _problem(path, number, f"there are over {MOST_SEEDED_TOPICS:,} topics.")
     return {name: list(words) for name, words in seeds.items()}
+
+
+def read_codebook(path: Path) -> dict[str, str]:
+    """Each class's description, from a table of `class` and `description`."""
+    codebook: dict[str, str] = {}
+    first_rows: dict[object, int | str] = {}
+    for number, row in _rows(path, "description", _CLASS_COLUMNS):
+        if (column := next((each for each in _CLASS_COLUMNS if each in row), None)) is None:
+            raise DataFileError(
+                f"Cannot read {path}: it needs the columns 'class' and 'description'."
+            )
+        if not (name := spelling_key(row[column])) or not row["description"]:
+            raise _problem(path, number, "a class needs a name and a description.")
+        if (first := first_rows.setdefault(value_key(name), number)) != number:
+            raise _problem(path, number, f"the class {quoted(name)} of row {first} comes again.")
+        codebook[name] = row["description"]
+    return codebook
 
 
 def _rows(path: Path, key: str, others: tuple[str, ...]) -> list[tuple[int | str, Row]]:

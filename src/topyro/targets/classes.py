@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -60,13 +61,9 @@ class Classes(Target):
         cls, estimator: Any, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
     ) -> Encoded:
         classes, labels = cls._indices(estimator, y, counts.shape[0], classes)
-        weights, by_class = check_weights(sample_weight, len(labels)), None
-        if estimator.class_weight is not None:
-            by_class = _class_weights(estimator.class_weight, classes.tolist(), labels, weights)
-            factors = np.where(labels >= 0, by_class[labels], 1)
-            weights = check_weights(weights * factors, len(weights))
-        corpus = Corpus(counts, labels, weights, len(classes), cls(), class_weights=by_class)
-        return corpus, {"classes_": classes}
+        weights = check_weights(sample_weight, len(labels))
+        corpus = Corpus(counts, labels, weights, len(classes), cls())
+        return with_class_weights(corpus, estimator.class_weight, classes), {"classes_": classes}
 
     @classmethod
     def _indices(cls, estimator: Any, y: Any, n_documents: int, classes: Any) -> tuple[Any, Any]:
@@ -138,7 +135,8 @@ class Classes(Target):
             found = f"only one class, {min(sizes)!r:.60}," if sizes else "no labels,"
             raise ValueError(
                 f"DATA gives {found} and a classifier needs two classes or more. Give --label the "
-                "labels (a folder needs a subfolder for each class), or use --model lda."
+                "labels (a folder needs a subfolder for each class), describe the classes in a "
+                "--codebook, or use --model lda."
             )
         n_rare = sum(size == 1 for size in sizes.values())
         if n_rare > len(sizes) / 2:
@@ -187,6 +185,16 @@ def log_odds_between(chosen: np.ndarray, others: np.ndarray) -> Support:
     return log_odds
 
 
+def with_class_weights(corpus: Corpus, class_weight: Any, classes: np.ndarray) -> Corpus:
+    """`corpus` with each labelled document weighed by its class too."""
+    if class_weight is None:
+        return corpus
+    by_class = _class_weights(class_weight, classes.tolist(), corpus.labels, corpus.weights)
+    factors = np.where(corpus.labelled, by_class[corpus.labels], 1)
+    weights = check_weights(corpus.weights * factors, len(corpus))
+    return replace(corpus, weights=weights, class_weights=by_class)
+
+
 def _class_weights(
     class_weight: Any, classes: list[Any], labels: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
@@ -200,5 +208,5 @@ def _class_weights(
     sizes = np.bincount(labels[labels >= 0], weights[labels >= 0], len(classes))
     # A class that no document has cannot be balanced.
     by_class, present = np.ones(len(classes), np.float32), sizes > 0
-    by_class[present] = sizes[present].mean() / sizes[present]
+    by_class[present] = sizes.sum() / max(present.sum(), 1) / sizes[present]
     return by_class

@@ -30,6 +30,7 @@ from topyro.inference.results import Calibration, Fit
 from topyro.inference.runtime.workers import Workers, gathered
 from topyro.models.model import Model
 from topyro.text.vocabulary import document_frequency
+from topyro.training.few_labels import Guesses
 from topyro.training.seen import seen_by
 
 # More documents than this would sharpen findings or settings little, and swell the saved model.
@@ -53,6 +54,7 @@ def train(
     calibrate: bool,
     earlier: Earlier | None = None,
     vocabulary: np.ndarray | None = None,
+    guesses: Guesses | None = None,
 ) -> tuple[Fit, Corpus]:
     """Fit `model` by `method`. Also returns the documents that have a weight, with their groups.
 
@@ -65,12 +67,14 @@ def train(
         calibrate: Whether to fit the probabilities.
         earlier: The fit that the topics start from, if there is one. What it saw is no evidence.
         vocabulary: The word of each column, if known.
+        guesses: Which labels of `given` are guesses, if any. Then nothing is set aside.
     """
-    seen = None
+    seen, estimation_share = None, 0 if guesses else estimation_share
     if given.n_classes or estimation_share:
         duplicates = find_duplicates(given.counts)
         given = replace(given, groups=duplicates.joined(given.groups))
-        seen = TrainingRecord.of(given, duplicates) if given.n_classes else None
+        real = given.hiding(guesses.rows) if guesses else given
+        seen = TrainingRecord.of(real, duplicates) if given.n_classes else None
     rows = np.flatnonzero(given.weights > 0)
     corpus = given if len(rows) == len(given) else given.take(rows)
     workers = method.workers(corpus)
@@ -92,7 +96,7 @@ def train(
     with threadpool_limits(1, "blas"):
         run, unseen = method.begin(key, model, split), gathered(workers, corpus.take(aside))
         scored = run.cross_fitted(frequencies > 1) if calibrate else None
-        first = _calibrated(method, model, run.fit, scored, run.fit)
+        first = _calibrated(method, model, run.fit, scored, run.fit, guesses)
         numbers = workers.joined(rows[aside])
         sample = read_sample(model, first, unseen, numbers, method.inference, vocabulary)
         fit = run.refit(corpus, aside)
@@ -101,7 +105,8 @@ def train(
         # Those set aside have been read by now, so they may help.
         held = calibration.as_new(unseen.take(unseen.labelled), frequencies > 0)
         scored += calibration.score(model, first, held, method.inference)
-    fit = _calibrated(method, model, first, scored, fit)
+    fit = _calibrated(method, model, first, scored, fit, guesses)
+    fit = guesses.recorded(fit) if guesses else fit
     if sample is not None:
         uses = model.assignment.initial_map.class_shares().T
         sample = sample.renumbered(closest_rows(fit.topics, first.topics, equal_rows(uses, uses)))
@@ -112,12 +117,20 @@ def train(
 
 
 def _calibrated(
-    method: Method, model: Model, first: Fit, scored: list[calibration.Scored] | None, fit: Fit
+    method: Method,
+    model: Model,
+    first: Fit,
+    scored: list[calibration.Scored] | None,
+    fit: Fit,
+    guesses: Guesses | None,
 ) -> Fit:
     """`fit`, calibrated on what `first` predicted, or with None not at all."""
     if scored is None:
         return replace(fit, calibration=Calibration()) if method.validates else fit
-    found = calibration.calibrate(model, first, scored)
+    if guesses:
+        found = calibration.with_confidence(model, first, scored, guesses.confidence)
+    else:
+        found = calibration.calibrate(model, first, scored)
     return replace(fit, calibration=replace(found, offsets=fit.calibration.offsets))
 
 

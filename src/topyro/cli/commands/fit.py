@@ -15,11 +15,19 @@ from topyro.cli.choosing import Choice
 from topyro.cli.commands.topics import count_themes
 from topyro.cli.files import check_output, groups_of, read_as
 from topyro.cli.messages import progress
-from topyro.cli.scores import print_duplicates, print_held_out, print_no_signal
+from topyro.cli.scores import (
+    print_duplicates,
+    print_held_out,
+    print_no_signal,
+    print_unknown_accuracy,
+)
 from topyro.cli.training import count_words, fit_rows
-from topyro.exceptions import NoSignalWarning
+from topyro.corpus.labels import match_labels
+from topyro.estimators.codebook import checked_codebook
+from topyro.exceptions import NoSignalWarning, UnknownAccuracyWarning
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.io import Documents, typed_columns
+from topyro.io.topic_files import read_codebook
 from topyro.io.word_counts import read_list
 from topyro.targets import KINDS
 from topyro.text.phrases import PhraseTokeniser
@@ -85,6 +93,12 @@ def _order(text: str) -> list[str]:
     help="A table of `name` and `words`, for the first topics.",
 )
 @click.option(
+    "--codebook",
+    metavar="FILE",
+    type=options.PATH,
+    help="A table of `class` and `description`. With it, few rows or none need a label.",
+)
+@click.option(
     "--init",
     metavar="MODEL",
     type=options.PATH,
@@ -106,9 +120,8 @@ def _order(text: str) -> list[str]:
     "share",
     metavar="SHARE",
     type=click.FloatRange(0, 0.5),
-    default=PredictionConstrained.estimation_share,
-    show_default=True,
-    help="The share of rows to set aside for the score and the findings. 0 gives no score.",
+    help="The share of rows to set aside for the score and the findings: by default "
+    f"{PredictionConstrained.estimation_share}, or none where few have a label. 0 gives no score.",
 )
 @click.option(
     "--stop-words",
@@ -158,7 +171,7 @@ def fit(
     data: Path,
     output: Path,
     group: str | None,
-    share: float,
+    share: float | None,
     stop_words: str,
     jobs: int | None,
     seed: int,
@@ -168,25 +181,27 @@ def fit(
 
     DATA is CSV, TSV, JSON Lines, Parquet, xlsx, a folder with one subfolder for each class,
     svmlight or LDA-C. The fit reads the held-out rows before it learns from them, and they give
-    the score and the findings. A row without a label helps to learn the topics.
+    the score and the findings. Rows without a label help, the more so where few have one.
 
     \b
     Examples:
       topyro fit reviews.csv --text review --label verdict -o reviews.topyro
       topyro fit survey.xlsx --text 2,3 --label 1 --model disc -o survey.topyro
       topyro fit reviews.csv --text review --label stars --target ordinal -o stars.topyro
+      topyro fit tickets.csv --text body --codebook classes.csv -o tickets.topyro
       topyro fit letters/ --topics 40 -o letters.topyro
       topyro fit ap.ldac --vocabulary words.txt --model lda -o ap.topyro
     """
-    if math.isnan(share):
+    if math.isnan(share or 0):
         raise click.UsageError("--held-out takes a share from 0 to 0.5.")
     choice = Choice(**{field.name: flags.pop(field.name) for field in fields(Choice)})
-    if group is not None and choice.model == "lda" and not share:
+    if group is not None and choice.model == "lda" and share == 0:
         raise click.UsageError("--group shapes splits, and --model lda --held-out 0 makes none.")
     settings = {name: flags.pop(name) for name in _ON_WORDS}
     tokeniser = PhraseTokeniser(stop_words=_stop_words(stop_words), **settings)
     inputs = (flags["label"], flags["vocabulary"], stop_words, choice.seed_words, choice.init)
-    check_output(output, data, *inputs)
+    check_output(output, data, *inputs, choice.codebook)
+    codebook = checked_codebook(read_codebook(choice.codebook)) if choice.codebook else None
     extra = {"--group": None if group is None else [group], "--covariates": choice.covariates}
     (documents,) = read_as(data, None, choice.kind, choice.tag_separator, extra=extra, **flags)
     if (found := choice.for_labels(documents.labels or [])) != choice:
@@ -197,16 +212,24 @@ def fit(
     )
     columns = {"groups": None if group is None else groups_of(documents)}
     columns["covariates"], usable = _covariates(documents), np.arange(len(documents))
-    if choice.model != "lda":
+    if codebook is not None:
+        labels = documents.labels or [None] * len(documents)
+        # The labels' own spelling stays, so that predictions match the file.
+        names = match_labels(codebook, set(labels) - {None})
+        codebook = dict(zip(names, codebook.values(), strict=True))
+        columns["targets"] = np.array(labels, dtype=object)
+    elif choice.model != "lda":
         usable = choice.kind.check_column(documents.labels or [])
         columns["targets"] = np.array(documents.labels, dtype=object)
 
     rows = count_words(documents, tokeniser, **columns).take(usable)
     with warnings.catch_warnings():
-        # That is a result, and goes to stdout below.
+        # These are results, and go to stdout below.
+        warnings.simplefilter("ignore", UnknownAccuracyWarning)
         warnings.simplefilter("ignore", NoSignalWarning)
-        model = fit_rows(estimator, rows)
-    if share and (held_out := print_held_out(model, rows)):
+        model = fit_rows(estimator, rows, codebook)
+    is_scored = not print_unknown_accuracy(model) and share != 0
+    if is_scored and (held_out := print_held_out(model, rows)):
         model.held_out_ = held_out
     count_themes(model)
     print_duplicates(model)

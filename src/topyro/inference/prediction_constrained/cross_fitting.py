@@ -14,12 +14,11 @@ from topyro.corpus.duplicates import fingerprints
 from topyro.corpus.splitting import NO_FOLD, hold_out_by_content
 from topyro.inference.completing import class_prior
 from topyro.inference.runtime.loop import History, iterate
-from topyro.inference.runtime.workers import Threads, Workers
-from topyro.inference.starts import seeded_counts, starting_counts
+from topyro.inference.runtime.workers import Workers
+from topyro.inference.starts import starting_counts
 from topyro.inference.variational_em.steps import EMState, Steps
 from topyro.models.model import Model
 from topyro.models.parts.part import Params
-from topyro.models.specs import DiscModel
 
 # The last fold waits for the documents that were set aside.
 N_FOLDS = 6
@@ -29,7 +28,6 @@ OPEN_PRIOR = 0.8
 # A gain in the bound, in nats a token, below which EM stops.
 SETTLED = 0.01
 _ENTRIES_TO_START_FROM, _LARGEST_PART, _PASSES_OVER_ALL = 1_000_000, 0.5, 2
-_GUESSING_PASSES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,30 +137,3 @@ def _has_settled(history: History) -> bool:
     """Further passes would gain little, and carry the topics of like corpora apart."""
     gains = np.diff([record["bound"] for record in history[-3:]])
     return len(gains) == 2 and gains[1] < min(gains[0], SETTLED)
-
-
-def guess_labels(rng: np.random.Generator, corpus: Corpus, hidden: np.ndarray) -> Corpus:
-    """Give each unlabelled document a class, by self-training a small DiscLDA.
-
-    The labels of `hidden` play no part, so that those documents can judge the guesses.
-    """
-    model = DiscModel(
-        n_words=corpus.n_words,
-        n_classes=corpus.n_classes,
-        n_class_topics=1,
-        n_shared_topics=1,
-        doc_topic_prior=10.0,
-        topic_word_prior=0.1,
-    )
-    seen = corpus.hiding(hidden).damped(0.7)
-    steps = Steps(model, seen, Threads(), 3)
-    counts = seeded_counts(rng, seen, model.allowed_topics(seen.class_sizes()))
-    counts[:, -1] = seen.weights @ seen.counts
-    state, _, _ = iterate(
-        lambda state, _: steps(state),
-        steps.start(counts),
-        max_iter=_GUESSING_PASSES,
-        stage="guessing labels",
-    )
-    guesses = steps.with_guessed_labels(state.params).labels
-    return replace(corpus, labels=np.where(corpus.labelled, corpus.labels, guesses))

@@ -18,7 +18,6 @@ from topyro.inference.prediction_constrained.cross_fitting import (
     N_FOLDS,
     cross_fit,
     first_counts,
-    guess_labels,
     starting_steps,
 )
 from topyro.inference.prediction_constrained.stages import Candidate, Stages
@@ -26,6 +25,7 @@ from topyro.inference.prediction_constrained.trainer import Trainer
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History
 from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement
+from topyro.inference.self_training import guess_labels
 from topyro.models.model import Model
 from topyro.models.options import check_choice, check_number, check_whole
 from topyro.models.parts.part import Operation
@@ -70,6 +70,7 @@ class PredictionConstrained(Method):
 
     operation = Operation.DESCEND
     validates = True
+    self_trains = True
 
     n_start_passes: int = 20
     n_start_steps: int = 10
@@ -122,7 +123,7 @@ class PredictionConstrained(Method):
         options = self.n_reading_rounds, self.max_topic_rounds, self.round_size, self.dropout
         history: History = []
         best = None
-        for name, documents, allowed in self._starts(rng, model, split):
+        for name, documents, allowed in self._starts(model, split):
             trainer = Trainer(model, replace(split, corpus=documents), self.n_steps)
             stages = Stages(trainer, *options, self.weigh_words)
             if self.n_reading_rounds:
@@ -149,9 +150,7 @@ class PredictionConstrained(Method):
         found = stages.fit_topics(found, n_tokens / n_documents)
         return _Run(self, stages, found._replace(history=history + found.history))
 
-    def _starts(
-        self, rng: np.random.Generator, model: Model, split: Split
-    ) -> Iterator[tuple[str, Corpus, np.ndarray]]:
+    def _starts(self, model: Model, split: Split) -> Iterator[tuple[str, Corpus, np.ndarray]]:
         """A name, the documents and each class's topics, for each start, the likeliest first."""
         corpus, total = split.corpus, split.workers.total
         allowed = model.allowed_topics(total(corpus.sum_by_class(corpus.lengths)))
@@ -162,7 +161,7 @@ class PredictionConstrained(Method):
             others = model.assignment.open_starts(allowed)
         if self.start != "random" or not others:
             if total(model.outcome.guessable(corpus).sum()):
-                guessed = guess_labels(rng, corpus, split.folds == VALIDATION)
+                guessed = guess_labels(corpus, split.folds == VALIDATION)
                 yield "guessed labels", guessed, allowed
             # A document without a label is left out by its weight, so that the folds still hold.
             labels = corpus.labels.copy()

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from topyro.corpus.labels import UNLABELLED
-from topyro.evaluation.sample import cautions
+from topyro.evaluation.sample import cautions, unknown_accuracy
 from topyro.evaluation.signal import length_message
 from topyro.exceptions import FewGroupsWarning, LengthWarning, spelled, warn
 from topyro.interpret.findings.evidence import (
@@ -136,6 +136,9 @@ def stored_effects(fitted: Fitted) -> tuple[Evidence, pd.DataFrame]:
     if not fitted.estimator.model_.n_classes:
         advice = spelled("Use effects(model, documents, data, formula)", "Give DATA and --formula")
         raise ValueError(f"Plain LDA has no classes. {advice}.")
+    if message := unknown_accuracy(fitted.result):
+        advice = spelled("effects(model, documents, labels)", "DATA")
+        raise ValueError(f"{message} They can serve as evidence too: give {advice}.")
     if (sample := fitted.result.sample) is None:
         raise ValueError(
             "This model set no documents aside, and on its training documents any label would "

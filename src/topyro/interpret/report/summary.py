@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from topyro.evaluation.sample import unknown_accuracy
 from topyro.evaluation.signal import no_signal
 from topyro.interpret.fitted import Fitted
 from topyro.interpret.report.differences import surest_first
@@ -43,6 +44,8 @@ def headline(fitted: Fitted, target: Target | None, score: Score | None) -> Head
         )
         return Headline(f"These texts do not predict the {noun}.", reason, True)
     if score is None or not score.unseen:
+        if why := unknown_accuracy(fitted.result):
+            return Headline(f"How well the texts predict the {noun} is not known.", why, True)
         reason = f"That takes documents with known {target.noun}s that the model has not seen."
         return Headline(f"How well the texts predict the {noun} was not tested.", reason, True)
     reason = f"On documents that it had not seen, {score.sentence}"

@@ -1,0 +1,94 @@
+"""Guessing the classes of unlabelled documents, from a few labels or from first scores.
+
+It is naive Bayes EM on tf-idf (after Nigam et al. 2000), with three changes. Every class gets the
+same mass of words, so that a large one cannot swallow the others, while their numbers of documents
+stay free. A word is smoothed towards saying nothing, and counts by how much it says. And scores
+are standardised, so that short and long documents are guessed as softly. The constants were chosen
+on validation splits of eleven corpora.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
+
+from topyro.corpus.documents import Corpus
+from topyro.text.overlap import parts
+from topyro.text.vocabulary import document_frequency
+
+_ROUNDS = 6
+_SHARPNESS = 3.0
+# The mass that each word starts with, spread over the classes, and the floor of its odds.
+_SMOOTHING, _FLOOR = 3.0, 0.2
+_SELECTIVITY = 0.25
+# What is known of the classes weighs at least this share of the unlabelled documents.
+_ANCHOR = 0.05
+# Labels may have been drawn at random or by quota, so their numbers count in part.
+_TRUST_IN_SIZES = 0.7
+# A phrase repeats its words.
+_PHRASE_WEIGHT = 0.5
+
+
+def tf_idf(counts: sparse.csr_array, vocabulary: Any = None) -> sparse.csr_array:
+    """Sublinear tf-idf, in rows of unit length."""
+    weights = 1 + np.log((1 + counts.shape[0]) / (1 + document_frequency(counts)))
+    if vocabulary is not None:
+        weights *= [_PHRASE_WEIGHT if parts(str(term)) else 1 for term in vocabulary]
+    features = counts.copy()
+    features.data = np.minimum(counts.data, 1) + np.log(np.maximum(counts.data, 1))
+    features.data *= weights[counts.indices]
+    return sparse.csr_array(normalize(features))
+
+
+def self_train(
+    features: sparse.csr_array, corpus: Corpus, first_scores: np.ndarray | None = None
+) -> np.ndarray:
+    """Documents x classes: what the words of each say of its class, as shares of 1.
+
+    `first_scores`, of the same shape and in any unit, say which class a document seems to have.
+    """
+    members = corpus.kind.membership(corpus.labels, corpus.n_classes).T.toarray()
+    weights = corpus.weights[:, None] / corpus.weights[corpus.weights > 0].mean()
+    known, open_weights = members * weights, weights * ~corpus.labelled[:, None]
+    least = _ANCHOR * open_weights.sum()
+    if first_scores is not None:
+        leads = _leads(first_scores) * open_weights
+        known += leads * (least / corpus.n_classes / np.maximum(leads.sum(axis=0), 1e-9))
+    sizes = known.sum(axis=0)
+    offsets = _TRUST_IN_SIZES * np.log(np.where(sizes > 0, sizes + 1, 1e-30))
+    known *= max(1, least / max(sizes.sum(), 1e-9))
+    guesses = np.zeros_like(known)
+    for _ in range(_ROUNDS + 1):
+        counts = features.T @ (known + open_weights * guesses).astype(np.float32)
+        scores = _standardised(features @ _log_odds(counts))
+        guesses = softmax(_SHARPNESS * scores + offsets, axis=1)
+    return guesses
+
+
+def guess_labels(corpus: Corpus, hidden: np.ndarray) -> Corpus:
+    """Give each unlabelled document a class. The labels of `hidden` play no part."""
+    seen = corpus.without_class_weights().hiding(hidden)
+    guesses = self_train(tf_idf(corpus.counts), seen).argmax(axis=1)
+    return replace(corpus, labels=np.where(corpus.labelled, corpus.labels, guesses).astype("i4"))
+
+
+def _leads(scores: np.ndarray) -> np.ndarray:
+    """By how much each document's best class beats the next, and 0 for its other classes."""
+    return np.maximum(scores - np.sort(scores, axis=1)[:, -2:-1], 0)
+
+
+def _standardised(scores: np.ndarray) -> np.ndarray:
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    return centred / (centred.std() + 1e-9)
+
+
+def _log_odds(counts: np.ndarray) -> np.ndarray:
+    """Words x classes: what a word adds to each score."""
+    masses = counts.sum(axis=0)
+    odds = counts * (masses.mean() / np.maximum(masses, 1e-9)) + _SMOOTHING / len(masses)
+    odds /= odds.mean(axis=1, keepdims=True)
+    information = np.maximum((odds * np.log(odds)).mean(axis=1, keepdims=True), 0)
+    return np.log(_FLOOR + (1 - _FLOOR) * odds) * information**_SELECTIVITY
