@@ -1,10 +1,13 @@
 """Guessing the classes of unlabelled documents, from a few labels or from first scores.
 
-It is naive Bayes EM on tf-idf (after Nigam et al. 2000), with three changes. Every class gets the
-same mass of words, so that a large one cannot swallow the others, while their numbers of documents
-stay free. A word is smoothed towards saying nothing, and counts by how much it says. And scores
-are standardised, so that short and long documents are guessed as softly. The constants were chosen
-on validation splits of eleven corpora.
+It is naive Bayes EM on tf-idf (after Nigam et al. 2000), with these changes.
+
+- Every class gets the same mass of words, so that a large one cannot swallow the others.
+- A document counts by its best class's lead, so that a small class cannot feed on the doubtful.
+- A word is smoothed towards saying nothing, and counts by how much it says.
+- Scores are standardised, so that corpora of short and of long texts are guessed as softly.
+
+The constants were chosen on training documents of eleven corpora.
 """
 
 from dataclasses import replace
@@ -19,15 +22,16 @@ from topyro.corpus.documents import Corpus
 from topyro.text.overlap import parts
 from topyro.text.vocabulary import document_frequency
 
-_ROUNDS = 6
+_ROUNDS = 10
 _SHARPNESS = 3.0
 # The mass that each word starts with, spread over the classes, and the floor of its odds.
 _SMOOTHING, _FLOOR = 3.0, 0.2
 _SELECTIVITY = 0.25
-# What is known of the classes weighs at least this share of the unlabelled documents.
-_ANCHOR = 0.05
-# Labels may have been drawn at random or by quota, so their numbers count in part.
-_TRUST_IN_SIZES = 0.7
+# A label weighs at least this many guesses, and all together this share of them.
+_LABEL_WEIGHT, _ANCHOR = 2.0, 0.05
+# Labels may have been drawn by quota, and guesses confirm themselves, so each tells a class's size
+# only in part.
+_TRUST_IN_LABELS, _TRUST_IN_GUESSES = 0.6, 0.4
 # A phrase repeats its words.
 _PHRASE_WEIGHT = 0.5
 
@@ -58,13 +62,14 @@ def self_train(
         leads = _leads(first_scores) * open_weights
         known += leads * (least / corpus.n_classes / np.maximum(leads.sum(axis=0), 1e-9))
     sizes = known.sum(axis=0)
-    offsets = _TRUST_IN_SIZES * np.log(np.where(sizes > 0, sizes + 1, 1e-30))
-    known *= max(1, least / max(sizes.sum(), 1e-9))
-    guesses = np.zeros_like(known)
+    offsets = _TRUST_IN_LABELS * np.log(np.where(sizes > 0, sizes + 1, 1e-30))
+    known *= max(_LABEL_WEIGHT, least / max(sizes.sum(), 1e-9))
+    guesses = np.full_like(known, 1 / corpus.n_classes)
     for _ in range(_ROUNDS + 1):
-        counts = features.T @ (known + open_weights * guesses).astype(np.float32)
+        counts = features.T @ (known + open_weights * _leads(guesses)).astype(np.float32)
         scores = _standardised(features @ _log_odds(counts))
-        guesses = softmax(_SHARPNESS * scores + offsets, axis=1)
+        shares = np.average(guesses, axis=0, weights=weights[:, 0]) + 0.1 / corpus.n_classes
+        guesses = softmax(_SHARPNESS * scores + offsets + _TRUST_IN_GUESSES * np.log(shares), 1)
     return guesses
 
 

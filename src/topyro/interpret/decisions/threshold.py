@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from topyro.evaluation.precision import LEVEL, Candidates
+from topyro.evaluation.sample import unknown_accuracy
 from topyro.evaluation.signal import no_signal
 from topyro.exceptions import LeakageWarning, LeftOutWarning, warn
 from topyro.inference.records import NO_RECORD
@@ -104,6 +105,8 @@ def precision_threshold(
 
 def _set_aside(fitted: Fitted) -> tuple[np.ndarray, ...]:
     sample = fitted.result.sample
+    if message := unknown_accuracy(fitted.result):
+        raise ValueError(f"No threshold can be vouched for. {message}")
     # With calibrate=False the stored probabilities are on another scale than the model's.
     if sample is None or fitted.estimator.calibrate is False:
         raise ValueError(
