@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from chance import most_by_chance
 from matplotlib.figure import Figure
-from scipy import sparse
+from scipy import optimize, sparse, special
 from sklearn.metrics import log_loss
 from toy_data import labelled_counts
 from toy_texts import labelled_texts
@@ -14,6 +14,7 @@ import topyro
 from topyro import LDA, DiscLDA, LogisticLDA, SupervisedLDA, TextModel
 from topyro.diagnostics import choose_topics, plot_topic_choice, split_documents
 from topyro.diagnostics.choosing.halves import Halves
+from topyro.diagnostics.choosing.measures import coherence_over_chance
 from topyro.diagnostics.choosing.table import _default_numbers
 
 pytestmark = pytest.mark.filterwarnings("ignore::topyro.TopyroWarning")
@@ -69,6 +70,24 @@ def test_noise_of_any_length_has_no_topics_and_coin_flips_no_signal():
     assert np.mean(found) <= most_by_chance(len(found), 0.01)
 
 
+def test_coherence_is_0_by_chance_for_common_and_rare_words_and_high_for_a_theme():
+    rng, chances = np.random.default_rng(0), 1 / np.arange(1, 2001)
+    counts = rng.multinomial(rng.poisson(rng.gamma(1, 30, 2000)), chances / chances.sum())
+    counts[:200, 1000:1010] += 1
+    tops = [np.arange(first, first + 10) for first in (0, 100, 1900, 1000)]
+    *by_chance, theme = coherence_over_chance(tops, sparse.csr_array(counts))
+    assert np.abs(by_chance).max() < 0.03
+    assert theme > 0.6
+
+
+@pytest.mark.slow
+def test_a_codebook_gives_the_classes_where_there_are_no_labels():
+    codebook = {"art": "paint0 paint1", "law": "court0 court1", "sea": "wave0 wave1"}
+    model, texts = TextModel(DiscLDA(**QUICK)), labelled_texts(240)[0]
+    table = choose_topics(model, texts, n_topics=[6], codebook=codebook)
+    assert (table["n_shared_topics"][1], suggested(table), "loss" in table) == (3, 6, False)
+
+
 TARGETS = {
     "classes": (LogisticLDA(**QUICK), np.where(np.arange(240) % 7, Y.astype(object), None)),
     "disc": (DiscLDA(**QUICK), Y),
@@ -93,8 +112,14 @@ def test_the_scores_are_those_of_the_other_half():
     halves = halves_of(LogisticLDA(**QUICK), y=Y)
     model, rows = halves.fit(0, n_components=6, random_state=0), halves.rows[1]
     scores, (observed, hidden) = halves.score(0, model, 10), split_documents(X[rows])
-    expected = -hidden.toarray() * np.log(model.transform(observed) @ model.components_)
-    np.testing.assert_allclose(scores.words.own, expected.sum(axis=1), rtol=1e-4)
+    own, totals = model.transform(observed) @ model.components_, X[halves.rows[0]].sum(axis=0)
+
+    def loss(logits):
+        a, b, c = special.softmax(logits)
+        return -(hidden.toarray() * np.log(a * own + b * totals / totals.sum() + c / 60)).sum()
+
+    best = optimize.minimize(loss, np.zeros(3)).fun
+    assert scores.words.own.sum() == pytest.approx(best, rel=1e-5)
     expected = log_loss(Y[rows], model.predict_proba(X[rows]))
     assert scores.target.own.mean() == pytest.approx(expected, rel=1e-4)
 

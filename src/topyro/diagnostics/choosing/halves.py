@@ -13,15 +13,25 @@ from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import linked_groups
 from topyro.corpus.splitting import assign_folds
-from topyro.diagnostics.completion import split_documents, word_chances
-from topyro.diagnostics.topic_arrays import OfTexts, as_topics, counts_of, model_of_counts
-from topyro.diagnostics.topic_quality import coherence, exclusivity
+from topyro.diagnostics.choosing.measures import (
+    Losses,
+    are_real,
+    coherence_over_chance,
+    word_losses,
+)
+from topyro.diagnostics.completion import split_documents
+from topyro.diagnostics.topic_arrays import (
+    OfTexts,
+    as_topics,
+    counts_of,
+    describing_columns,
+    model_of_counts,
+)
+from topyro.diagnostics.topic_quality import exclusivity
 from topyro.text.documents import checked_documents
 from topyro.text.overlap import parts
 
 _FEWEST_GROUPS = 20
-# Standard errors by which a topic must show in unseen documents.
-_CLEAR = 3.0
 
 
 @runtime_checkable
@@ -34,13 +44,6 @@ class Resizable(Protocol):
     def _read_first(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any
     ) -> tuple[Corpus, dict[str, Any]]: ...
-
-
-class Losses(NamedTuple):
-    """Each document's loss under a fit, and under its mean prediction, which reads no words."""
-
-    own: np.ndarray
-    naive: np.ndarray
 
 
 class Scores(NamedTuple):
@@ -111,7 +114,11 @@ class Halves:
             counts = tokeniser.learn_and_count(X)[0]
         if not isinstance(estimator, Resizable) or isinstance(estimator, type):
             raise TypeError(f"Expected a topyro model such as LDA(), not {model!r:.80}.")
-        corpus, learned = estimator._read_first(counts, y, None, None, options.get("vocabulary"))
+        labels, classes = y, options.get("classes")
+        if codebook := options.get("codebook"):
+            labels, classes = [None] * np.shape(counts)[0] if y is None else y, list(codebook)
+        vocabulary = options.get("vocabulary")
+        corpus, learned = estimator._read_first(counts, labels, None, classes, vocabulary)
         if estimator is model:
             X, options = corpus.counts, options | {"vocabulary": learned["vocabulary_"]}
         by_row = {} if covariates is None else {"covariates": as_frame(covariates)}
@@ -160,7 +167,8 @@ class Halves:
         unseen, estimator = self.rows[1 - half], model_of_counts(model)
         counts, (_, y, by_row) = counts_of(model, self.documents), self._take(unseen)
         words_alone = check_counts(counts)
-        is_read, is_scored = _columns(model, words_alone[self.rows[half]])
+        totals = words_alone[self.rows[half]].sum(axis=0, dtype=float)
+        is_read, is_scored = _columns(model, totals > 0)
         observed, hidden = split_documents(words_alone[unseen].multiply(is_read))
         hidden = sparse.csr_array(hidden[:, is_scored], dtype=np.float64)
         if hidden.nnz == 0:
@@ -168,12 +176,14 @@ class Halves:
         shares = np.asarray(estimator.transform(observed, **by_row), np.float64)
         topics = as_topics(model)[:, is_scored]
         return Scores(
-            words=_word_losses(shares, topics, hidden),
+            words=word_losses(shares, topics, hidden, totals[is_scored]),
             n_tokens=hidden.sum(),
             target=None if y is None else Losses(*estimator._losses(counts[unseen], y, **by_row)),
-            coherence=coherence(model, words_alone[unseen], n_words),
+            coherence=coherence_over_chance(
+                describing_columns(model, n_words), words_alone[unseen]
+            ),
             exclusivity=exclusivity(model, n_words),
-            is_real=_are_real(shares, topics, hidden, self.clusters[unseen]),
+            is_real=are_real(shares, topics, hidden, self.clusters[unseen]),
             proportions=np.asarray(estimator.transform(counts, **self.by_row)),
         )
 
@@ -187,45 +197,16 @@ class Halves:
         )
 
 
-def standard_errors(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """Of the sum of each column of `values`, whose rows are related within a cluster."""
-    found, members = np.unique(clusters, return_inverse=True)
-    sums = np.zeros((len(found), values.shape[1]))
-    np.add.at(sums, members, values - values.mean(axis=0))
-    return np.sqrt((sums**2).sum(axis=0) * len(found) / max(len(found) - 1, 1))
-
-
-def _columns(model: Any, training: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+def _columns(model: Any, is_seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The columns that a document is read by, and those that are scored.
 
     No number of topics changes them. A word that the fit never saw would measure only its prior.
     """
-    is_read = training.sum(axis=0) > 0
     if not isinstance(model, OfTexts):
-        return is_read, is_read
+        return is_seen, is_seen
     words = model_of_counts(model).vocabulary_
     known, empty = set(words), set(vars(model).get("function_words_", ()))
     # A phrase among the tokens that are read would give away its words among the hidden ones.
-    is_read &= [parts(word).isdisjoint(known) for word in words]
+    is_read = is_seen & [parts(word).isdisjoint(known) for word in words]
     is_content = is_read & [word not in empty for word in words]
     return is_read, is_content if is_content.sum() > 1 else is_read
-
-
-def _word_losses(shares: np.ndarray, topics: np.ndarray, hidden: sparse.csr_array) -> Losses:
-    """`topics` has only the scored words, so a token's chance is given that it is one of those."""
-    entries, n = hidden.tocoo(), hidden.shape[0]
-    shares = shares / (shares @ topics.sum(axis=1))[:, None]
-    overall = np.average(shares, axis=0, weights=hidden.sum(axis=1)) @ topics
-    chances = word_chances(shares, topics, entries), overall[entries.col]
-    return Losses(*(np.bincount(entries.row, -entries.data * np.log(p), n) for p in chances))
-
-
-def _are_real(
-    shares: np.ndarray, topics: np.ndarray, hidden: sparse.csr_array, clusters: np.ndarray
-) -> np.ndarray:
-    """A score test against words that are drawn alike in every document, long or short."""
-    lengths, joint = hidden.sum(axis=1), shares.mean(axis=0)[:, None] * topics
-    claimed = hidden @ (joint / joint.sum(axis=0)).T
-    surplus = claimed - np.outer(lengths, claimed.sum(axis=0) / lengths.sum())
-    products = (shares - np.average(shares, axis=0, weights=lengths)) * surplus
-    return products.sum(axis=0) > _CLEAR * standard_errors(products, clusters)

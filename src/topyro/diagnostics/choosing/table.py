@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from topyro.diagnostics.choosing.halves import Halves, Losses, Scores, standard_errors
+from topyro.diagnostics.choosing.halves import Halves, Scores
+from topyro.diagnostics.choosing.measures import Losses, standard_errors
 from topyro.exceptions import warn
 from topyro.models.options import check_whole
 
 _MOST_BY_DEFAULT, _FEWEST_TRIED = 96, 4
 # The chance that luck alone shows some number to be clearly better than a given one.
 _RISK = 0.025
+_ROUNDING = 1e-6
 
 
 def choose_topics(
@@ -48,14 +50,15 @@ def choose_topics(
         covariates: As in `fit`.
         n_words: How many of a topic's top words count for coherence and exclusivity.
         seed: Seeds the split and the fits.
-        options: Further arguments of `fit` that hold for all documents, such as `vocabulary`.
+        options: Further arguments of `fit` that hold for all documents, such as `codebook`.
 
     Returns:
         A row for each `n_topics`, with DiscLDA's `n_class_topics` and `n_shared_topics` beside it.
 
-        - `perplexity`: of half of each unseen document's tokens, given the rest. For a `TextModel`
-          it is of single words that are no function words.
-        - `coherence`, in the unseen documents, and `exclusivity`: the means over the topics.
+        - `perplexity`: of half of each unseen document's tokens, given the rest, with each fit
+          smoothed as well as it can be. For a `TextModel` it is of single content words.
+        - `coherence`: the topics' mean NPMI in unseen documents, where chance gives 0.
+        - `exclusivity`: the mean of `exclusivity`.
         - `stability`: the mean correlation, over the documents, between a topic's share and that of
           its match in the other half's fit. One that unseen documents do not bear out counts 0.
         - `loss`, with a target: the log loss of classes or tags, or a number's squared error.
@@ -169,4 +172,5 @@ def _compared(losses: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.
     totals = losses.sum(axis=0)
     errors = standard_errors(losses - losses[:, [totals.argmin()]], clusters)
     clear = scipy.special.stdtrit(len(np.unique(clusters)) - 1, 1 - _RISK / (len(totals) - 1))
-    return totals, errors, int(np.argmax(totals - totals.min() <= clear * errors))
+    near = totals <= totals.min() * (1 + _ROUNDING) + clear * errors
+    return totals, errors, int(near.argmax())
