@@ -77,7 +77,7 @@ def read_sample(
         clusters=clusters,
         fingerprints=fingerprints(sample.counts),
         logits=logits.astype(np.float32),
-        words=weigh_words(fit, reader, sample.counts, members, weights, clusters),
+        words=weigh_words(fit, reader, sample.counts, members, weights, clusters, vocabulary),
         loss=-mean(log_likelihood(logits, targets)),
         baseline_loss=-mean(log_likelihood(guess, targets)),
         accuracy=mean(decided == targets) if scores_classes else None,

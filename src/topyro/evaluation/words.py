@@ -7,8 +7,10 @@ from topyro.evaluation.regression import Noise, compare
 from topyro.evaluation.shares import ShareReader
 from topyro.inference.records import WordEvidence
 from topyro.inference.results import Fit
+from topyro.text.filler import filler
+from topyro.text.fragments import fragments
 
-N_CANDIDATES = 30
+N_CANDIDATES, _MOST_FILLER = 30, 6
 # Enough for a list of words, after function words and the parts of phrases are left out.
 _N_TOP_WORDS = 100
 RELEVANCE = 0.6
@@ -42,12 +44,22 @@ def weigh_words(
     members: np.ndarray,
     weights: np.ndarray,
     clusters: np.ndarray,
+    vocabulary: np.ndarray | None,
 ) -> WordEvidence:
     """Test the candidates of `fit` on unseen `counts`. `members` is documents x classes."""
     by_word, tokens, rows = counts.tocsc(), reader.lengths(counts), []
     totals = by_word[:, reader.columns].sum(axis=1, dtype=float)[:, None]
+    words = [] if vocabulary is None else list(map(str, vocabulary))
+    uses = dict(zip(words, np.asarray(fit.class_topics).sum(axis=0) @ fit.topics, strict=False))
+    is_fragment, is_filler = (
+        np.array([word in found for word in words] or [False] * counts.shape[1])
+        for found in (fragments(uses), filler(uses))
+    )
     for number, inside in enumerate(members.T):
-        columns = distinctive_words(fit, number, N_CANDIDATES)[0]
+        # Few tests are spent on what no list of words would show.
+        columns = distinctive_words(fit, number, counts.shape[1])[0]
+        is_spare = is_filler[columns] & (np.cumsum(is_filler[columns]) > _MOST_FILLER)
+        columns = columns[np.argsort(is_spare | is_fragment[columns], kind="stable")[:N_CANDIDATES]]
         # A phrase has one place fewer than a word has, which matters in a short document.
         places = np.where(np.isin(columns, reader.columns), totals, np.maximum(totals - 1, 1))
         shares = np.minimum(by_word[:, columns].toarray() / np.maximum(places, _TINY), 1)

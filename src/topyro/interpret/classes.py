@@ -155,14 +155,14 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
 
     The fit proposes 30 for each class, by p log(p / q), and the documents that it set aside test
     them. Without such documents, or for a larger `n`, the table describes the training data.
-    A function word is listed only if the class uses it twice as much as the others do, and a
-    phrase never beside one of its words.
+    A function word is listed only if the class uses it twice as much as the others do, and then
+    after the content words. A phrase is never beside one of its words.
 
     Returns:
         Columns `class`, `rank`, `word`, `probability` (p, in the class), `probability_elsewhere`
         (q, in the other classes), `p_adjusted` and `evidence`. That is "confirmed" or "not
-        confirmed" where p and q are mean shares of unseen documents, with the confirmed words
-        first. It is "training data" where they come from the topics, and so prove nothing.
+        confirmed" where p and q are mean shares of unseen documents, with the confirmed content
+        words first. It is "training data" where they come from the topics, and so prove nothing.
     """
     fitted = unwrap(model, vocabulary)
     fitted.require_classes("class_words")
@@ -183,7 +183,7 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
                 for each in (found.columns, found.inside, found.outside, adjusted)
             )
             evidence = np.where(confirmed[order], "confirmed", "not confirmed")
-        best = _best_candidates(fitted, columns, p, q, n)
+        best = _best_candidates(fitted, columns, p, q, evidence != "not confirmed", n)
         table = {
             "class": fitted.classes[[number] * len(best)],
             "rank": np.arange(len(best)),
@@ -198,13 +198,28 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
 
 
 def _best_candidates(
-    fitted: Fitted, columns: np.ndarray, p: np.ndarray, q: np.ndarray, n: int
+    fitted: Fitted, columns: np.ndarray, p: np.ndarray, q: np.ndarray, stands: np.ndarray, n: int
 ) -> np.ndarray:
-    """The places of the first `n` of `columns`, less repeats and idle function words."""
-    scores, weights = np.full(len(fitted.words), -np.inf), np.zeros(len(fitted.words))
-    listed = fitted.describes[columns] | (p >= _DECIDING_RATIO * q)
-    scores[columns[listed]], weights[columns] = -np.flatnonzero(listed), p
-    return -scores[best_words(fitted, scores, weights, n)].astype(int)
+    """The places of the first `n` of `columns`, less repeats, and with function words last.
+
+    Those that tell the class apart, and rank among the first `n`, keep up to a third of the places.
+    """
+    weights = np.zeros(len(fitted.words))
+    weights[columns] = p
+
+    def first(listed: np.ndarray) -> np.ndarray:
+        scores = np.full(len(fitted.words), -np.inf)
+        scores[columns[listed]] = -np.flatnonzero(listed)
+        return -scores[best_words(fitted, scores, weights, n)].astype(int)
+
+    leads = fitted.describing.leading[columns]
+    tells = fitted.describing.whole[columns] & (p >= _DECIDING_RATIO * q)
+    if not leads.any():
+        return first(tells if tells.any() else ~leads)
+    best, content = first(leads | (tells & stands)), first(leads)
+    others = best[~leads[best]][: max(n // 3, n - len(content))]
+    content = content[np.isin(content, best) | (content > best.max())]
+    return np.concatenate([content[: n - len(others)], others])
 
 
 def weights_elsewhere(fitted: Fitted) -> np.ndarray:

@@ -85,7 +85,7 @@ def explain(
         }
     )
     if spans and texts is not None and fitted.tokeniser is not None:
-        places = fitted.tokeniser.spans(texts[0])
+        places = fitted.tokeniser.spans(texts[0], words)
         table["spans"] = [_places(places, set(words[entries])) for entries in named]
     table = table.iloc[np.lexsort((-table["effect"].abs(), table["kind"] == "word"))]
     return fitted.with_names(table.groupby("kind").head(n or len(table)).reset_index(drop=True))

@@ -20,7 +20,7 @@ from topyro.targets import Classes, Target, target_of
 from topyro.text.base import BaseTokeniser
 from topyro.text.documents import are_counts, check_same_words, checked_documents
 from topyro.text.phrases import PhraseTokeniser
-from topyro.text.shown import describing
+from topyro.text.shown import Describing, describing
 from topyro.text.topic_names import TopicNames
 
 if TYPE_CHECKING:
@@ -159,11 +159,16 @@ class Fitted:
         """p(word) under the model, over all topics."""
         return self.topic_shares.astype(np.float32) @ self.result.topics
 
-    @cached_property
+    @property
     def describes(self) -> np.ndarray:
         """Whether each word may be listed for a topic."""
+        return self.describing.listed
+
+    @cached_property
+    def describing(self) -> Describing:
+        """Which words may be listed, and where."""
         if self.function_words is None:
-            return np.ones(len(self.words), bool)
+            return Describing(*np.ones((3, len(self.words)), bool))
         class_topics = np.asarray(self.result.class_topics, np.float32)
         words = self.estimator.vocabulary_
         return describing(words, self.function_words, self.result.topics, class_topics)

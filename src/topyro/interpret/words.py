@@ -36,7 +36,8 @@ def top_words(
     """The best words of each topic, one row for each topic and word.
 
     For a `TextModel` with a `PhraseTokeniser`, a list leaves out numbers and the function words
-    that decide no class, and never holds both a phrase and one of its words.
+    that decide no class, and never holds both a phrase and one of its words. Filler that does
+    decide one, such as "not", comes last whatever its score.
 
     Args:
         model: A fitted model.
@@ -121,9 +122,21 @@ def ranked_rows(
     columns, scores = [], []
     for row in rows:
         score = _score(row.astype(float), background, by, weight)
-        columns.append(best_words(fitted, score, row, n, fitted.describes))
+        columns.append(_content_first(fitted, score, row, n))
         scores.append(score[columns[-1]])
     return columns, scores
+
+
+def _content_first(fitted: Fitted, scores: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray:
+    """Filler that decides a class may take a third of the places: the last ones."""
+    best = best_words(fitted, scores, weights, n, fitted.describes)
+    leading = fitted.describing.leading
+    if leading[best].all():
+        return best
+    if np.count_nonzero(leading) < min(n, _FEWEST_TO_CHOOSE_FROM):
+        return best[np.argsort(~leading[best], kind="stable")]
+    content = best_words(fitted, scores, weights, n, leading)
+    return np.concatenate([content[: n - len(fillers := best[~leading[best]][: n // 3])], fillers])
 
 
 def best_words(

@@ -172,7 +172,13 @@ def _with_old_tokenising(learned: Json) -> Json:
     """The fitted tokeniser cuts texts as it did. The argument, for a new fit, has the defaults."""
     for name in ("tokeniser", "phrase_tokeniser"):
         learned = add_fields(name, mask=False, merge_spellings=False)(learned)
-    return learned
+    return rewrite_fields("phrase_tokeniser", _without_long_words)(learned)
+
+
+def _without_long_words(fields: Json) -> Json:
+    if fields.get("char_ngrams") is not None or fields.get("tokeniser") is not None:
+        return fields
+    return fields | {"char_ngrams": {"type": "tuple", "items": [1, 2]}}
 
 
 def _with_validation_scores(fit: Json) -> Json:

@@ -56,7 +56,7 @@ class BaseTokeniser(ABC):
                     )
 
     @abstractmethod
-    def spans(self, text: Any) -> list[Span]:
+    def spans(self, text: Any, vocabulary: Iterable[str] = ()) -> list[Span]:
         """Return ``(start, end, term)`` for each of `tokens`, in order of start."""
 
     @abstractmethod
@@ -64,7 +64,7 @@ class BaseTokeniser(ABC):
         """Return the counts of `texts` and their sorted vocabulary, from one reading of them."""
 
     @abstractmethod
-    def _terms(self, documents: list[Document]) -> Terms: ...
+    def _terms(self, documents: list[Document], vocabulary: Iterable[str] = ()) -> Terms: ...
 
     def tokens(self, text: Document) -> list[str]:
         """Return the terms of `text` in order, whether or not a vocabulary has them."""
@@ -76,7 +76,7 @@ class BaseTokeniser(ABC):
 
     def count(self, texts: Iterable[Document], vocabulary: Sequence[str] | np.ndarray) -> csr_array:
         """Return documents x words counts. Words outside `vocabulary` are ignored."""
-        parts = [terms.counts(vocabulary) for terms in self._batches(texts)]
+        parts = [terms.counts(vocabulary) for terms in self._batches(texts, vocabulary)]
         return csr_array(vstack(parts, format="csr"))
 
     def word_totals(self, texts: Iterable[Document]) -> Counter[str]:
@@ -86,10 +86,12 @@ class BaseTokeniser(ABC):
             totals.update(dict(zip(terms.words, terms.word_counts.sum(0).tolist(), strict=True)))
         return totals
 
-    def _batches(self, texts: Iterable[Document]) -> Iterator[Terms]:
+    def _batches(
+        self, texts: Iterable[Document], vocabulary: Iterable[str] = ()
+    ) -> Iterator[Terms]:
         documents = checked_documents(texts)
         for first in range(0, max(len(documents), 1), _DOCUMENTS_AT_ONCE):
-            yield self._terms(documents[first : first + _DOCUMENTS_AT_ONCE])
+            yield self._terms(documents[first : first + _DOCUMENTS_AT_ONCE], vocabulary)
 
 
 def _checked_threshold(name: str, value: object) -> int | float | None:

@@ -1,8 +1,8 @@
 """The default tokeniser: every word, and the pairs of words that earn their place."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -13,6 +13,7 @@ from topyro.text import cutting, markup
 from topyro.text.base import BaseTokeniser
 from topyro.text.cutting import Case, Word
 from topyro.text.documents import Document, Span, checked_document, checked_documents
+from topyro.text.long_words import han_words, learn_long_words, long_words
 from topyro.text.masking import FILLERS, overwritten
 from topyro.text.own_tokens import Cutter, located, own_tokens
 from topyro.text.stop_words import StopWords, run_of
@@ -45,7 +46,8 @@ class PhraseTokeniser(BaseTokeniser):
             (float). None means no limit for under 200 documents, and otherwise 0.9.
         max_words: Keep at most this many words and phrases together. None means no limit.
         char_ngrams: The shortest and longest character n-grams into which scripts written
-            without spaces are cut. None means `(1, 2)`.
+            without spaces are cut. None means `(1, 2)`, and beside those the longer words of
+            Chinese and Japanese.
         max_phrases: Keep at most this many phrases; 0 keeps none. None keeps nearly all for
             short documents, and few for long ones.
         tokeniser: Your own function from a text to its tokens, such as `jieba.lcut` or a spaCy
@@ -76,13 +78,16 @@ class PhraseTokeniser(BaseTokeniser):
             if self.char_ngrams is not None:
                 raise ValueError("Your own tokeniser's tokens are not cut; leave out char_ngrams.")
 
-    def spans(self, text: Document) -> list[Span]:
+    def spans(self, text: Document, vocabulary: Iterable[str] = ()) -> list[Span]:
         """Return ``(start, end, term)`` for each of `tokens`, in order of start.
 
         ``text[start:end]`` is how the term was written, and a list of tokens counts as written
-        with spaces between them. Phrases and character n-grams overlap their parts.
+        with spaces between them. Phrases and character n-grams overlap their parts. A Chinese
+        word of three or four characters is among them only if `vocabulary` has it.
         """
-        words = self._words(checked_document(text))
+        text = checked_document(text)
+        is_unspaced = isinstance(text, str) and cutting.has_unspaced(markup.unescaped(text))
+        words = self._words(text, han_words(vocabulary) if is_unspaced else ())
         spans = []
         for word, following in pairwise([*words, Word(0, 0, "")]):
             if word.text:
@@ -96,7 +101,8 @@ class PhraseTokeniser(BaseTokeniser):
         """Return the counts of `texts` and their sorted vocabulary, from one reading of them."""
         documents = checked_documents(texts)
         self._check_settings(documents)
-        terms = self._terms(documents)
+        as_written = (each for each in documents if isinstance(each, str) and self._has_long_words)
+        terms = self._terms(documents, learn_long_words(as_written))
         if len(terms.words) == 0:
             raise ValueError(
                 "The texts hold no words other than stop words; "
@@ -110,8 +116,9 @@ class PhraseTokeniser(BaseTokeniser):
         is_own = self.tokeniser is not None or any(isinstance(each, list) for each in documents)
         return terms.counts(vocabulary, None if is_own else pairs), np.array(vocabulary, object)
 
-    def _terms(self, documents: list[Document]) -> Terms:
+    def _terms(self, documents: list[Document], vocabulary: Iterable[str] = ()) -> Terms:
         counter = TermCounter(self._read_chunk)
+        known = cache(lambda: han_words(vocabulary))
         # Otherwise a word cannot be read without its neighbours.
         by_chunks = self.tokeniser is None and not self._stops.runs
         for document in documents:
@@ -120,7 +127,7 @@ class PhraseTokeniser(BaseTokeniser):
                 if not cutting.has_unspaced(plain):
                     counter.add_chunks((overwritten(plain) if self.mask else plain).split())
                     continue
-            counter.add_tokens((word.joiner, word.text) for word in self._words(document))
+            counter.add_tokens((word.joiner, word.text) for word in self._words(document, known()))
         return counter.terms()
 
     def _read_chunk(self, chunk: str) -> list[Token]:
@@ -130,12 +137,17 @@ class PhraseTokeniser(BaseTokeniser):
             return tokens
         return [(joiner, "" if self._stops.has(word) else word) for joiner, word in tokens]
 
-    def _words(self, document: Document) -> list[Word]:
+    def _words(self, document: Document, known: Collection[str]) -> list[Word]:
         if isinstance(document, str):
             words = self._cut(document)
         else:
             words = located(document, " ".join(document), self._case, self.mask)
-        return list(_with_ngrams(self._stops.blanked(words), self.char_ngrams or _CHARACTER_NGRAMS))
+        words, lengths = self._stops.blanked(words), self.char_ngrams or _CHARACTER_NGRAMS
+        return list(_with_ngrams(words, lengths, known if self._has_long_words else None))
+
+    @property
+    def _has_long_words(self) -> bool:
+        return self.char_ngrams is None and self.tokeniser is None
 
     def _cut(self, text: str) -> list[Word]:
         if self.tokeniser is None:
@@ -180,14 +192,20 @@ def _warn_if_mostly_masked(terms: Terms) -> None:
         )
 
 
-def _with_ngrams(words: list[Word], lengths: tuple[int, int]) -> Iterator[Word]:
-    """`words` with n-grams in place of characters. An empty word keeps those out of phrases."""
+def _with_ngrams(
+    words: list[Word], lengths: tuple[int, int], known: Collection[str] | None
+) -> Iterator[Word]:
+    """`words` with n-grams in place of characters. An empty word keeps those out of phrases.
+
+    Unless `known` is None, those words come too, and the long words of Japanese.
+    """
     shortest, longest = lengths
     for are_characters, group in groupby(words, lambda word: word.is_character):
         if not are_characters:
             yield from group
             continue
         run = list(group)
+        longer = {} if known is None else _longer(run, known)
         for first, start in enumerate(run):
             text, reached = "", start.start
             for length, character in enumerate(run[first : first + longest], 1):
@@ -196,4 +214,17 @@ def _with_ngrams(words: list[Word], lengths: tuple[int, int]) -> Iterator[Word]:
                 text, reached = text + character.text, character.end
                 if length >= shortest:
                     yield Word(start.start, reached, text)
+            yield from longer.get(first, ())
         yield Word(run[-1].end, run[-1].end, "")
+
+
+def _longer(run: list[Word], known: Collection[str]) -> dict[int, list[Word]]:
+    """The long words that start at each character of `run`. None bridges a gap or a stop word."""
+    found: dict[int, list[Word]] = {}
+    gaps = (place for place in range(1, len(run)) if run[place].start != run[place - 1].end)
+    for first, last in pairwise([0, *gaps, len(run)]):
+        text = "".join(each.text if len(each.text) == 1 else " " for each in run[first:last])
+        for at, end in sorted(long_words(text, known)):
+            word = Word(run[first + at].start, run[first + end - 1].end, text[at:end])
+            found.setdefault(first + at, []).append(word)
+    return found

@@ -1,11 +1,14 @@
 """Which words may describe a topic. All of them take part in prediction."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr, rel_entr
 
-from topyro.text.cutting import has_meaning, has_unspaced, n_letters
+from topyro.text.cutting import has_meaning, n_letters
+from topyro.text.filler import filler
+from topyro.text.fragments import fragments
 from topyro.text.overlap import parts
 
 # A word decides a class where it tells this share of what there is to know of the class.
@@ -16,14 +19,20 @@ _GATHERED_FOR_A_NAT, _LEAST_GATHERED = 0.3, 0.25
 _GATHERED_IF_LONG, _LONG_WORD = 0.4, 6
 # Tokens that tell nothing, added to each word's so that a rare word decides nothing by chance.
 _NEUTRAL_TOKENS = 10
-# A character n-gram is taken for a word if it holds this share of the uses of one of its parts.
-_COHESION = 0.2
+
+
+class Describing(NamedTuple):
+    """For each term, whether a topic may list it, whether it may lead, and whether it is whole."""
+
+    listed: np.ndarray
+    leading: np.ndarray
+    whole: np.ndarray
 
 
 def describing(
     words: np.ndarray, function_words: Iterable[str], topics: np.ndarray, class_topics: np.ndarray
-) -> np.ndarray:
-    """Whether each of `words` may be listed for a topic.
+) -> Describing:
+    """Which of `words` describe topics. Filler does so only if it decides a class, and never leads.
 
     Args:
         words: The word or phrase of each column.
@@ -44,23 +53,26 @@ def describing(
     }
     decides_of = dict(zip(words, decides, strict=True))
     uses_of = dict(zip(words, topic_words.sum(0), strict=True))
+    fillers, broken = filler(uses_of), fragments(uses_of)
+    empty |= {word for word in fillers if decides_of[word] < _DECISIVE}
 
     def describes(term: str) -> bool:
-        if term in empty or not has_meaning(term):
+        if term in empty or term in broken or not has_meaning(term):
             return False
-        pieces = parts(term)
         if " " in term:
+            pieces = parts(term)
             # A word that the vocabulary lacks was in too many documents.
             kept = [word for word in pieces if word in uses_of and word not in empty]
             if len(kept) in (0, len(pieces)):
                 return bool(kept)
             # "not good" says more than "good" does, and "the film" no more than "film".
             return decides_of[term] >= _DECISIVE + max(decides_of[word] for word in kept)
-        if has_unspaced(term) and (uses := [uses_of[w] for w in pieces if w in uses_of]):
-            return uses_of[term] >= _COHESION * min(uses)
         return True
 
-    return np.array(list(map(describes, words)))
+    may_be_listed = np.array(list(map(describes, words)))
+    is_filler = np.array([fillers.issuperset(term.split(" ")) for term in words])
+    is_whole = np.array([term not in broken for term in words])
+    return Describing(may_be_listed, may_be_listed & ~is_filler, is_whole)
 
 
 def _is_letter(word: str) -> bool:

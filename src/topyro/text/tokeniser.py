@@ -64,7 +64,7 @@ class Tokeniser(BaseTokeniser):
             return super().tokens(text)
         return list(filter(self._keeps, _ASCII_WORD.findall(self._normalise(plain))))
 
-    def spans(self, text: Document) -> list[Span]:
+    def spans(self, text: Document, vocabulary: Iterable[str] = ()) -> list[Span]:
         """Return ``(start, end, word)`` for each token; ``text[start:end]`` is how it was written.
 
         Spans are in order of start. Only character n-grams overlap.
@@ -93,7 +93,7 @@ class Tokeniser(BaseTokeniser):
         vocabulary = np.sort(terms.words[kept[by_frequency[: self.max_words]]]).astype(str)
         return terms.counts(vocabulary), vocabulary
 
-    def _terms(self, documents: list[Document]) -> Terms:
+    def _terms(self, documents: list[Document], vocabulary: Iterable[str] = ()) -> Terms:
         counter = TermCounter(lambda word: [("", word)])
         for document in documents:
             counter.add_chunks(self.tokens(document))

@@ -47,7 +47,7 @@ def excerpt(
     words, topics = fitted.words[columns], main_topics(fitted, proportions, columns)
     if document is None or fitted.tokeniser is None:
         return _word_list(words, numbers[topics].tolist(), counts.data, longest)
-    text, spans = _start_of(document, longest, fitted.tokeniser)
+    text, spans = _start_of(document, longest, fitted.tokeniser, words)
     if fitted.has_phrases:
         shares = np.maximum(fitted.word_shares[columns], TINY)
         lifts = fitted.result.topics[topics, columns] / shares
@@ -58,12 +58,14 @@ def excerpt(
     return _marked(text, spans, topic_of)
 
 
-def _start_of(document: Any, longest: int, tokeniser: BaseTokeniser) -> tuple[str, list[Span]]:
+def _start_of(
+    document: Any, longest: int, tokeniser: BaseTokeniser, words: np.ndarray
+) -> tuple[str, list[Span]]:
     """The text to show, and the spans within it."""
     # Reading on past the cut keeps half of a word, a tag or an entity from passing for a word.
     document = (document.strip() if isinstance(document, str) else document)[: longest + _READ_ON]
     text = written(document)
-    spans = [span for span in tokeniser.spans(document) if span[0] < span[1] <= longest]
+    spans = [span for span in tokeniser.spans(document, words) if span[0] < span[1] <= longest]
     return text if len(text) <= longest else text[:longest] + " …", spans
 
 
@@ -73,7 +75,7 @@ def _most_telling(spans: list[Span], lifts: dict[str, float]) -> list[Span]:
     taken: set[int] = set()
     chosen = []
     # A phrase that may describe a topic is read as one thing, so it comes before its parts.
-    for start, end, term in sorted(known, key=lambda s: (not parts(s[2]), -lifts[s[2]])):
+    for start, end, term in sorted(known, key=lambda s: (-len(parts(s[2])), -lifts[s[2]])):
         if taken.isdisjoint(range(start, end)):
             taken.update(range(start, end))
             chosen.append((start, end, term))

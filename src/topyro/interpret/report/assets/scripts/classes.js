@@ -29,7 +29,9 @@ const ownTopics = (item) => data.topics.filter((topic) => topic.owner === item.n
 function leadingWords({ words }) {
   const standing = words.filter(({ evidence }) => evidence !== "not confirmed").slice(0, 5);
   if (!standing.length) return "no word is confirmed";
-  return [words[0].evidence === "training data" && [tag("untested"), " "], own(standing.map(({ word }) => word).join(", "))];
+  // Content words lead, even where only a function word is confirmed.
+  const doubt = { "training data": "untested", "not confirmed": "may be chance" }[words[0].evidence];
+  return [doubt && [tag(doubt), " "], own((doubt ? words.slice(0, 5) : standing).map(({ word }) => word).join(", "))];
 }
 
 function classDetail(item, mostExamples) {
@@ -52,7 +54,7 @@ function classWords({ number, words }) {
     return here > 100 * elsewhere ? "over 100×" : `${(here / elsewhere).toFixed(here < 10 * elsewhere ? 1 : 0)}×`;
   };
   return table({
-    title: tested ? (words[0].evidence === "confirmed" ? "Words that set it apart" : "No word clearly sets it apart") : "Words that it uses more, untested",
+    title: tested ? (words.some(({ evidence }) => evidence === "confirmed") ? "Words that set it apart" : "No word clearly sets it apart") : "Words that it uses more, untested",
     about: tested ? "Counted in documents that the model had not seen."
       : "This describes the training documents, where even random labels seem to differ.",
     file: `${noun}-${number}-words`,
