@@ -1,6 +1,5 @@
 """The passage of the documents that says each topic best."""
 
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from topyro.text.passages import LONGEST_PASSAGE, MOST_CHARACTERS, passages
 
 _MOST_DOCUMENTS, _MOST_READ = 20_000, 5_000_000
 _LEADING_WORDS = 20
-_DOCUMENTS_OF_A_TOPIC, _PASSAGES_OF_A_TOPIC = 60, 30
+_DOCUMENTS_OF_A_TOPIC, _PASSAGES_OF_A_TOPIC = 40, 30
 # In letters. Less is a fragment, and more is slow to take in.
 _SHORT, _LONG = 40, 140
 _DOUBT_IN_WORDS = 2
@@ -100,15 +99,18 @@ class _TopicWords:
 
 
 def _sample(texts: list[Document]) -> list[Document]:
-    order = np.random.default_rng(0).permutation(len(texts))
-    some = [texts[row] for row in order if len(texts[row])][:_MOST_DOCUMENTS]
-    lengths = (
-        min(sum(map(len, [each] if isinstance(each, str) else each)), MOST_CHARACTERS)
-        for each in some
-    )
-    return [
-        each for each, read in zip(some, accumulate(lengths), strict=True) if read <= _MOST_READ
-    ]
+    """By bytes, since a Chinese character takes as long to read as several letters."""
+    sample: list[Document] = []
+    room = _MOST_READ
+    for row in np.random.default_rng(0).permutation(len(texts)):
+        if room <= 0 or len(sample) == _MOST_DOCUMENTS:
+            break
+        if len(start := _beginning(texts[row])):
+            sample.append(texts[row])
+            room -= len(
+                (start if isinstance(start, str) else " ".join(start)).encode(errors="replace")
+            )
+    return sample
 
 
 def _beginning(document: Document) -> Document:
