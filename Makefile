@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 # Python 3.11 gets the lowest versions that the package allows, and later Pythons the newest.
 LOCK := requirements/py$(if $(filter 3.11,$(VERSION)),3.11,3.13).txt
 
-.PHONY: demo test test-slow lint docs wheel lock
+.PHONY: demo test test-slow test-encoder lint docs wheel lock
 
 demo: $(VENV)/ready
 	$(BIN)/topyro demo
@@ -16,6 +16,13 @@ test: $(VENV)/ready
 
 test-slow: $(VENV)/ready
 	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m slow
+
+# PyTorch is large, and transformers wants newer versions than the lock's, so they live apart.
+test-encoder:
+	$(PYTHON) -m venv .venv-encoder
+	.venv-encoder/bin/python -m pip install --quiet torch==2.13.0 pytest hypothesis -e ".[encoder]"
+	.venv-encoder/bin/python -c "import sentence_transformers"
+	.venv-encoder/bin/pytest -q tests/meaning/test_pretrained.py
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .

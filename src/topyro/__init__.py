@@ -3,6 +3,7 @@
 from topyro import datasets, diagnostics, interpret, models
 from topyro.corpus.batches import Batch, as_batch, minibatches
 from topyro.corpus.documents import Corpus
+from topyro.corpus.embeddings import with_embeddings
 from topyro.estimators.disc_lda import DiscLDA
 from topyro.estimators.lda import LDA
 from topyro.estimators.loading import load
@@ -106,4 +107,5 @@ __all__ = [
     "minibatches",
     "models",
     "read_documents",
+    "with_embeddings",
 ]

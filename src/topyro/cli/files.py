@@ -12,7 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from topyro.cli.options import notation
+from topyro.cli.messages import shows_bars
+from topyro.cli.options import encoder, notation
+from topyro.corpus.passages import have_content
+from topyro.estimators.loading import attach_encoder
 from topyro.estimators.text import TextModel
 from topyro.exceptions import LeftOutWarning, warn
 from topyro.interpret.fitted import unwrap
@@ -80,6 +83,11 @@ def pieces_for(
 ) -> Iterator[Documents]:
     """As `read_for`, in pieces of at most `size` rows."""
     takes_text = isinstance(model, TextModel)
+    if encoder() is not None:
+        attach_encoder(model, encoder())
+    if (opened := unwrap(model).encoder) is not None:
+        opened.open()
+        opened.verbose = shows_bars()
     remembered = getattr(model, "columns_", {})
     options = dict(reading, n_words=None if takes_text else model.n_features_in_)
     if options["text"] is None:
@@ -158,7 +166,7 @@ class EmptyDocuments:
         self.first: list[int | str] = []
 
     def add(self, documents: Documents, counts: sparse.csr_array) -> None:
-        empty = np.flatnonzero(counts.sum(axis=1) == 0)
+        empty = np.flatnonzero(~have_content(counts))
         self.n_documents += len(documents)
         self.n_empty += len(empty)
         self.first += [documents.sources[row] for row in empty[: _EXAMPLES - len(self.first)]]

@@ -100,7 +100,7 @@ def _plain_errors() -> Iterator[None]:
     except KeyboardInterrupt:
         click.echo("\nInterrupted.", err=True)
         raise click.exceptions.Exit(_INTERRUPTED) from None
-    except (ValueError, OSError, FloatingPointError, MemoryError) as error:
+    except (ValueError, OSError, FloatingPointError, MemoryError, ImportError) as error:
         if os.environ.get("TOPYRO_TRACEBACK"):
             raise
         raise click.ClickException(printable(_cause(error))) from None

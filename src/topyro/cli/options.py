@@ -10,7 +10,7 @@ from topyro.corpus.notation import DATE_ORDERS, DECIMAL_MARKS
 from topyro.io import FORMATS
 
 MOST_WORDS = 50
-_NOTATION = "topyro.notation"
+_NOTATION, _ENCODER = "topyro.notation", "topyro.encoder"
 
 # Whoever opens the file says what is wrong with it, so click checks nothing.
 PATH = click.Path(path_type=Path, readable=False)
@@ -74,6 +74,15 @@ def _set_notation(context: click.Context, option: click.Parameter, value: str | 
     context.meta.setdefault(_NOTATION, {})[option.name] = value
 
 
+def encoder() -> str | None:
+    """What --encoder says."""
+    return click.get_current_context().meta.get(_ENCODER)
+
+
+def _set_encoder(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    context.meta[_ENCODER] = value
+
+
 _READER_OPTIONS = [
     click.option(
         "--text",
@@ -113,6 +122,14 @@ _READER_OPTIONS = [
         metavar="CHAR",
         type=_tag_separator,
         help="What stands between the tags in a cell, such as ';' or space.",
+    ),
+    click.option(
+        "--encoder",
+        metavar="NAME",
+        expose_value=False,
+        callback=_set_encoder,
+        help="Read meaning as well as words: english, multilingual, or a sentence-transformers "
+        "name or folder. A fitted model needs it only to download its own.",
     ),
 ]
 

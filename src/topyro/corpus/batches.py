@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
@@ -47,6 +48,21 @@ class Batch(NamedTuple):
     def sum_rows(self, values: jax.Array) -> jax.Array:
         """Add up the rows of `values` that belong to each document."""
         return jax.ops.segment_sum(values, self.owner, self.labels.shape[0])
+
+    @property
+    def first_rows(self) -> jax.Array:
+        """Whether each row is the first of its document."""
+        rows = jnp.arange(len(self.owner))
+        return rows == jax.ops.segment_min(rows, self.owner, self.labels.shape[0])[self.owner]
+
+    def widened(self, counts: Any) -> "Batch":
+        """With further entries, slots x places, at the end of each document's first row."""
+        more = jnp.asarray(counts)[self.owner] * self.first_rows[:, None]
+        return self._replace(
+            words=jnp.pad(self.words, ((0, 0), (0, more.shape[1]))),
+            counts=jnp.hstack([self.counts, more]),
+            lengths=self.lengths + counts.sum(axis=1),
+        )
 
 
 def rows_needed(counts: sparse.csr_array) -> np.ndarray:
@@ -108,7 +124,7 @@ def minibatches(
     the counts scaled up to its length.
     """
     n_slots = n_rows if n_slots is None else n_slots
-    shuffled = corpus.take(rng.permutation(len(corpus)))
+    shuffled = corpus.for_batches().take(rng.permutation(len(corpus)))
     shuffled = replace(shuffled, counts=_sampled(shuffled.counts, n_rows * WIDTH, rng))
     ends = np.concatenate([[0], np.cumsum(rows_needed(shuffled.counts))])
     start = 0

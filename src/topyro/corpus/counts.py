@@ -6,6 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from topyro.corpus.passages import passages_of, with_passages
+
 # Sums of larger counts, divided by small probabilities, would overflow float32.
 MAX_COUNT = 1e9
 
@@ -19,6 +21,7 @@ def check_counts(X: Any, n_words: int | None = None) -> sparse.csr_array:
     """Return a float32 CSR copy of `X` with sorted indices, no duplicates and no stored zeros."""
     if _holds_text(X):
         raise ValueError(_TEXT_MESSAGE)
+    passages = passages_of(X)
     if sparse.issparse(X) and X.ndim == 2:
         # Widened first: duplicate entries of a narrow integer type would wrap round when summed.
         X = X.astype(np.result_type(X.dtype, np.float64)).tocsr()
@@ -33,15 +36,20 @@ def check_counts(X: Any, n_words: int | None = None) -> sparse.csr_array:
         )
     counts = counts.astype(np.float32)
     counts.eliminate_zeros()
-    return counts
+    return with_passages(counts, passages)
 
 
 def damp(counts: sparse.csr_array, damping: float) -> sparse.csr_array:
     """Raise each count above 1 to the power `1 - damping`, so that repeats of a word weigh less."""
     if damping == 0:
         return counts
-    values = damp_values(counts.data, np.float32(damping))
-    return sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
+    return with_values(counts, damp_values(counts.data, np.float32(damping)))
+
+
+def with_values(counts: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    """The same entries, and any passages, with other counts."""
+    changed = sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
+    return with_passages(changed, passages_of(counts))
 
 
 def damp_values(values: Any, damping: Any) -> Any:

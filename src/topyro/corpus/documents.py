@@ -9,6 +9,7 @@ from scipy import sparse
 
 from topyro.corpus.counts import check_counts, damp
 from topyro.corpus.labels import UNLABELLED, check_weights, encode_labels
+from topyro.corpus.passages import Passages, passages_of
 from topyro.corpus.splitting import hold_out
 from topyro.corpus.targets import Strata, is_known, missing_value
 
@@ -73,6 +74,16 @@ class Corpus:
     def covariates(self) -> np.ndarray | None:
         """Documents x columns, each centred on the training documents, or None."""
         return self.inputs.get("covariates")
+
+    @property
+    def passages(self) -> Passages | None:
+        """The vectors of the documents' passages, which travel with `counts`, or None."""
+        return passages_of(self.counts)
+
+    def for_batches(self) -> Self:
+        """With the passages among the inputs, where a batch has them."""
+        passages = self.passages
+        return self if passages is None else replace(self, inputs=self.inputs | passages.inputs)
 
     @property
     def lengths(self) -> np.ndarray:

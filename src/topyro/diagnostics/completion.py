@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from topyro.corpus.counts import check_counts
+from topyro.corpus.passages import by_words_alone
 from topyro.diagnostics.topic_arrays import (
     FittedTopics,
     OfTexts,
@@ -83,7 +84,8 @@ def split_documents(X: Any, model: Any = None) -> tuple[sparse.csr_array, sparse
     observed = counts.copy()
     observed.data = tokens + fraction * (bits & 1).astype(np.float32)
     observed.eliminate_zeros()
-    return observed, counts - observed
+    # A vector has seen the hidden half too.
+    return by_words_alone(observed), counts - observed
 
 
 def _scrambled(bits: np.ndarray) -> np.ndarray:

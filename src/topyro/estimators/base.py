@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import check_groups
+from topyro.corpus.embeddings import joined
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.arviz_export import to_arviz
 from topyro.diagnostics.posterior.mixing import posterior_doubts
@@ -41,6 +42,7 @@ from topyro.exceptions import ConvergenceWarning, spelled, warn
 from topyro.inference import runtime
 from topyro.inference.defaults import choose_n_topics
 from topyro.inference.method import Method, as_method
+from topyro.inference.passage_weight import choose_passage_prior
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.results import Fit, Inference
 from topyro.inference.runtime.cache import use_cache
@@ -48,6 +50,7 @@ from topyro.inference.runtime.checkpoints import checkpoints_for
 from topyro.inference.variational_em import streaming
 from topyro.models.model import Model
 from topyro.models.options import check_number
+from topyro.models.parts.passages import COUNT
 from topyro.models.specs import LogisticModel
 from topyro.targets import NoTarget, Target
 from topyro.text.documents import check_same_words
@@ -166,6 +169,8 @@ class TopicEstimator(
         if corpus.counts.nnz == 0:
             raise ValueError("Every document is empty, so there is nothing to learn topics from.")
         model = self._build_model(corpus)
+        if corpus.passages is not None:
+            model = model.changed(passage_prior=choose_passage_prior(corpus))
         check_size("The table of documents x topics", (len(corpus), model.n_topics), _SPLIT_UP)
         return model.changed(topic_prior=topic_prior_of(self, model, corpus, learned)), corpus
 
@@ -178,9 +183,11 @@ class TopicEstimator(
         vocabulary: Any,
         groups: Any = None,
         covariates: Any = None,
+        embeddings: Any = None,
         codebook: Any = None,
     ) -> Self:
         given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
+        given = replace(given, counts=joined(given.counts, embeddings))
         given = with_covariates(self, given, covariates, learned)
         if groups is not None:
             given = replace(given, groups=check_groups(groups, len(given)))
@@ -224,6 +231,7 @@ class TopicEstimator(
         method = streaming.method_for(self.inference)
         if self.__sklearn_is_fitted__():
             model, fit = self.model_, self.result_
+            streaming.check(model, fit)
             known: Any = getattr(self, "classes_", None)
             counts, classes = check_new_counts(self, X), known if classes is None else classes
             corpus, learned = self._read_corpus(counts, y, sample_weight, classes)
@@ -235,8 +243,7 @@ class TopicEstimator(
         else:
             given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
             model, corpus = self._prepare(with_covariates(self, given, None, learned), learned)
-            fit = None
-        streaming.check(model, fit)
+            streaming.check(model, fit := None)
         use_cache()
         with runtime.running(self.n_jobs):
             fit = streaming.update(jax.random.key(self._seed()), model, fit, corpus, method.n_steps)
@@ -262,22 +269,23 @@ class TopicEstimator(
                 + spelled(" Look at history_, and give it more iterations.", "")
             )
 
-    def _predict(self, X: Any, covariates: Any = None) -> Prediction:
+    def _predict(self, X: Any, covariates: Any = None, embeddings: Any = None) -> Prediction:
         check_is_fitted(self)
-        counts = check_new_counts(self, X)
+        counts = check_new_counts(self, X, embeddings)
         check_size("The result", (counts.shape[0], self.model_.n_topics), _SPLIT_UP)
         known = check_new_covariates(self, covariates, counts.shape[0])
         with runtime.running(self.n_jobs):
             return predict(self.model_, self.result_, counts, self.inference_, known)
 
-    def transform(self, X: Any, *, covariates: Any = None) -> np.ndarray:
+    def transform(self, X: Any, *, covariates: Any = None, embeddings: Any = None) -> np.ndarray:
         """Each document's expected topic proportions, inferred without its label."""
-        return self._predict(X, covariates).proportions
+        return self._predict(X, covariates, embeddings).proportions
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """`fit`, then `transform`."""
         fitted: Any = self
-        return fitted.fit(X, y, **fit_params).transform(X, covariates=fit_params.get("covariates"))
+        beside = {name: fit_params.get(name) for name in ("covariates", "embeddings")}
+        return fitted.fit(X, y, **fit_params).transform(X, **beside)
 
     @property
     def prevalence_params_(self) -> dict[str, np.ndarray]:
@@ -330,6 +338,8 @@ class TopicEstimator(
         result, names = self._result(), self.get_params(deep=False)
         given = {name: getattr(self.model_, name) for name in names if hasattr(self.model_, name)}
         sizes = {"n_components": self.model_.n_topics, "inference": self.inference_}
+        if result.passage_params is not None:
+            sizes["passage_weight"] = float(result.passage_params[COUNT])
         return sizes | given | result.chosen | evidence_settings(result)
 
     @property

@@ -55,6 +55,7 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         groups: Any = None,
         covariates: Any = None,
         codebook: Codebook | None = None,
+        embeddings: Any = None,
     ) -> Self:
         """Learn topics that describe the documents and predict their labels.
 
@@ -69,6 +70,7 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
             covariates: A DataFrame with a row for each document, for the model's `prevalence`.
             codebook: Each class and its description: a text, or a list of terms of `vocabulary`.
                 With it, `y` may lack labels or be None.
+            embeddings: A vector for each document, which the topics emit beside its words.
         """
         if codebook is not None:
             codebook = checked_codebook(codebook)
@@ -77,7 +79,8 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
                 raise not_for("tags")
             check_classes(codebook, y, classes, self.unlabelled)
             classes = list(codebook)
-        return self._fit(X, y, sample_weight, classes, vocabulary, groups, covariates, codebook)
+        beside = groups, covariates, embeddings, codebook
+        return self._fit(X, y, sample_weight, classes, vocabulary, *beside)
 
     @available_if(can_stream)
     def partial_fit(
@@ -101,32 +104,46 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
             )
         return self._partial_fit(X, y, sample_weight, classes, vocabulary)
 
-    def predict(self, X: Any, *, covariates: Any = None) -> np.ndarray:
+    def predict(self, X: Any, *, covariates: Any = None, embeddings: Any = None) -> np.ndarray:
         """Each document's most probable class, the median of ordered classes, or its tags."""
-        logits, target = self._predict(X, covariates).logits, target_of(self)
+        logits, target = self._predict(X, covariates, embeddings).logits, target_of(self)
         return target.decode(target.decide(logits))
 
-    def predict_log_proba(self, X: Any, *, covariates: Any = None) -> np.ndarray:
+    def predict_log_proba(
+        self, X: Any, *, covariates: Any = None, embeddings: Any = None
+    ) -> np.ndarray:
         """log p(y | w), documents x classes or tags."""
-        logits = self._predict(X, covariates).logits
+        logits = self._predict(X, covariates, embeddings).logits
         return self.model_.outcome.response.log_probabilities(logits)
 
-    def predict_proba(self, X: Any, *, covariates: Any = None) -> np.ndarray:
+    def predict_proba(
+        self, X: Any, *, covariates: Any = None, embeddings: Any = None
+    ) -> np.ndarray:
         """p(y | w), documents x classes or tags."""
-        return np.exp(self.predict_log_proba(X, covariates=covariates))
+        return np.exp(self.predict_log_proba(X, covariates=covariates, embeddings=embeddings))
 
-    def decision_function(self, X: Any, *, covariates: Any = None) -> np.ndarray:
+    def decision_function(
+        self, X: Any, *, covariates: Any = None, embeddings: Any = None
+    ) -> np.ndarray:
         """The log-odds of each tag or of the second of two classes, and otherwise log p(y | w)."""
-        logits = self._predict(X, covariates).logits
+        logits = self._predict(X, covariates, embeddings).logits
         return self.model_.outcome.response.decision_function(logits)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, covariates: Any = None) -> float:
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        covariates: Any = None,
+        embeddings: Any = None,
+    ) -> float:
         """The accuracy on the documents that have a label. With tags, the whole set must be right.
 
         A label matches its class in any spelling, such as 1, 1.0 and "1". One that matches no
         class counts as a mistake, with a warning.
         """
-        logits, target = self._predict(X, covariates).logits, target_of(self)
+        logits, target = self._predict(X, covariates, embeddings).logits, target_of(self)
         truth = target.read(y, len(logits)).warned()
         weights = check_weights(sample_weight, len(logits)).astype(float) * truth.known
         if not weights.any():

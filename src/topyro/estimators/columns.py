@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 from topyro.corpus.counts import check_counts
 from topyro.corpus.covariates import Covariates
 from topyro.corpus.documents import Corpus, Inputs
+from topyro.corpus.embeddings import check_passages, joined
 from topyro.exceptions import CovariateWarning, warn
 from topyro.inference.svi.method import SVI
 
@@ -39,13 +40,13 @@ def known_columns(estimator: BaseEstimator) -> dict[str, Any]:
     return {name: value for name, value in vars(estimator).items() if name in _ATTRIBUTES}
 
 
-def check_new_counts(estimator: BaseEstimator, X: Any) -> sparse.csr_array:
+def check_new_counts(estimator: Any, X: Any, embeddings: Any = None) -> sparse.csr_array:
     """The checked counts of `X`, which must have the columns that `estimator` was fitted on."""
     # For a DataFrame, scikit-learn's message is the better one: it names the columns.
     is_frame = hasattr(X, "columns")
     counts = check_counts(X, None if is_frame else estimator.n_features_in_)
     validate_data(estimator, X if is_frame else counts, reset=False, skip_check_array=True)
-    return counts
+    return check_passages(joined(counts, embeddings), estimator.model_.n_dimensions)
 
 
 def check_new_covariates(estimator: Any, covariates: Any, n_documents: int) -> Inputs:

@@ -76,12 +76,13 @@ class LDA(TopicEstimator):
         vocabulary: Any = None,
         groups: Any = None,
         covariates: Any = None,
+        embeddings: Any = None,
     ) -> Self:
         """Learn topics from word counts, documents x words. `y` is ignored.
 
         Where `estimation_share` sets documents aside, no split parts one of `groups`.
         """
-        return self._fit(X, None, sample_weight, None, vocabulary, groups, covariates)
+        return self._fit(X, None, sample_weight, None, vocabulary, groups, covariates, embeddings)
 
     @available_if(can_stream)
     def partial_fit(

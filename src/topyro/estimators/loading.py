@@ -8,12 +8,14 @@ from topyro.estimators.lda import LDA
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.supervised_lda import SupervisedLDA
 from topyro.estimators.text import TextModel
+from topyro.exceptions import spelled
 from topyro.inference.results import Inference
 from topyro.models.heads.linear import Head
 from topyro.models.transforms import Transform
 from topyro.storage import ModelFileError, read
 from topyro.storage.built_ins import ESTIMATOR_NAMES
 from topyro.text.base import BaseTokeniser
+from topyro.text.encoders import TextEncoder
 from topyro.text.own_tokens import Cutter, sample_tokens
 
 _CLASSES = (DiscLDA, LDA, LogisticLDA, SupervisedLDA, TextModel)
@@ -29,6 +31,7 @@ def load(
     tokeniser: BaseTokeniser | Cutter | None = None,
     response: Any = None,
     prevalence: Any = None,
+    encoder: Any = None,
     **parts: Any,
 ) -> Any:
     """Return the fitted model that `save` wrote.
@@ -44,6 +47,8 @@ def load(
         tokeniser: Your own function from a text to its tokens, likewise.
         response: Your own response, likewise.
         prevalence: Your own prevalence, likewise.
+        encoder: Your own encoder, likewise. A pretrained one is looked for on this machine when
+            it is first needed. Name it here to let it be downloaded, or give its folder.
         **parts: Your own options of a built-in method, such as SVI's `program` and `guide`.
 
     Raises:
@@ -61,4 +66,26 @@ def load(
             f"Cannot load {path}: this tokeniser gives other tokens than the one that the model "
             "was fitted with. Check its code, its version and its options."
         )
+    try:
+        attach_encoder(model, encoder)
+    except ValueError as error:
+        raise ModelFileError(f"Cannot load {path}. {error}") from None
     return model
+
+
+def attach_encoder(model: Any, source: Any) -> None:
+    """Give a loaded model the encoder that the user names, or with None the one that it records."""
+    record = vars(model).get("encoder_")
+    if record is None:
+        if source is not None:
+            flag = spelled("encoder=", "--encoder")
+            raise ValueError(f"The model was fitted with no encoder, so leave out {flag}.")
+    elif source is not None:
+        model.set_params(encoder=source)._with_encoder(TextEncoder(source, record))
+    elif record.name is None:
+        raise ValueError(
+            "It was fitted with your own encoder, and a model file holds no code. Load it with "
+            "topyro.load(path, encoder=...)."
+        )
+    else:
+        model._encoder = TextEncoder(record.name, record, may_download=False)

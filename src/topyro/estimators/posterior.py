@@ -108,6 +108,8 @@ class SamplesPosterior:
     def _reading(self, X: Any, y: Any = None) -> Reading:
         own: Any = self
         fit, classes = own._result(), getattr(own, "classes_", None)
+        if own.model_.passage_prior is not None:
+            raise ValueError("Draws of a document come from its words, and cannot read vectors.")
         corpus = Corpus.without_labels(check_new_counts(own, X))
         if y is not None:
             if not own.model_.n_classes:

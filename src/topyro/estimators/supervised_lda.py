@@ -86,27 +86,42 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         vocabulary: Any = None,
         groups: Any = None,
         covariates: Any = None,
+        embeddings: Any = None,
     ) -> Self:
         """Learn topics from word counts, documents x words, and a number for each document."""
-        return self._fit(X, y, sample_weight, None, vocabulary, groups, covariates)
+        return self._fit(X, y, sample_weight, None, vocabulary, groups, covariates, embeddings)
 
-    def predict(self, X: Any, *, covariates: Any = None) -> np.ndarray:
+    def predict(self, X: Any, *, covariates: Any = None, embeddings: Any = None) -> np.ndarray:
         """The mean of each document's target."""
-        logits = self._predict(X, covariates).logits
+        logits = self._predict(X, covariates, embeddings).logits
         return target_of(self).decide(logits)
 
-    def predict_interval(self, X: Any, level: float = 0.9, *, covariates: Any = None) -> np.ndarray:
+    def predict_interval(
+        self, X: Any, level: float = 0.9, *, covariates: Any = None, embeddings: Any = None
+    ) -> np.ndarray:
         """Documents x (low, high): the range that holds the target of this share of documents.
 
         It comes from the errors on those documents that the fit set aside whose predictions are
         similar, and stays within `target_range_`.
         """
-        logits = self._predict(X, covariates).logits
+        logits = self._predict(X, covariates, embeddings).logits
         return target_of(self).interval(logits, level)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, covariates: Any = None) -> float:
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        covariates: Any = None,
+        embeddings: Any = None,
+    ) -> float:
         """The R² of `predict`."""
-        return r2_score(y, self.predict(X, covariates=covariates), sample_weight=sample_weight)
+        return r2_score(
+            y,
+            self.predict(X, covariates=covariates, embeddings=embeddings),
+            sample_weight=sample_weight,
+        )
 
     @property
     def head_params_(self) -> Params:

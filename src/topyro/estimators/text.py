@@ -14,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from topyro.corpus.counts import check_counts
+from topyro.corpus.embeddings import joined, with_encoded
 from topyro.diagnostics.posterior.at_draws import Reading
 from topyro.estimators.base import TopicEstimator
 from topyro.estimators.codebook import Codebook, cut_codebook, not_for
@@ -24,6 +25,7 @@ from topyro.exceptions import PrivacyWarning, VocabularyWarning, spelled, warn
 from topyro.storage.encoding import is_built_in, is_learned
 from topyro.text.base import BaseTokeniser
 from topyro.text.documents import check_same_words, checked_documents
+from topyro.text.encoders import EncoderRecord, TextEncoder
 from topyro.text.function_words import function_words
 from topyro.text.own_tokens import Cutter, sample_tokens
 from topyro.text.phrases import PhraseTokeniser
@@ -33,7 +35,7 @@ from topyro.text.vocabulary import SMALL_CORPUS, document_frequency
 Texts = Iterable[Any]
 
 _OF_THE_TEXTS = ("function_words_", "sample_tokens_", "n_lone_terms_")
-_COVARIATES = {"covariates": True}
+_BY_ROW = {"covariates": True, "embeddings": True}
 
 
 def _inner_has(name: str) -> Callable[["TextModel"], bool]:
@@ -50,10 +52,14 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
             it is fitted.
         tokeniser: How text becomes words; by default `PhraseTokeniser()`. A function from a text
             to its tokens stands for `PhraseTokeniser(tokeniser=function)`.
+        encoder: What gives each passage a vector, so that topics have meaning beside words: a
+            sentence-transformers name or folder, "english", "multilingual", an object with
+            `encode`, or a function from a list of texts to their vectors.
 
     Attributes:
         estimator_: The fitted model, which takes counts.
         tokeniser_: The tokeniser that was used.
+        encoder_: With an encoder, its `name` and `revision`, and vectors that tell it again.
         function_words_: With a `PhraseTokeniser`, the common words that say nothing of a subject
             in the training texts. They count in prediction, but do not describe topics.
         sample_tokens_: With your own tokeniser, its tokens for a fixed text, which `load` checks.
@@ -61,22 +67,28 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
     """
 
     # With scikit-learn's metadata routing on, a search hands these on without being asked to.
-    __metadata_request__fit = _COVARIATES | {"groups": True, "codebook": True}
-    __metadata_request__transform = __metadata_request__predict = _COVARIATES
-    __metadata_request__predict_proba = __metadata_request__predict_log_proba = _COVARIATES
-    __metadata_request__decision_function = __metadata_request__score = _COVARIATES
+    __metadata_request__fit = _BY_ROW | {"groups": True, "codebook": True}
+    __metadata_request__transform = __metadata_request__predict = _BY_ROW
+    __metadata_request__predict_proba = __metadata_request__predict_log_proba = _BY_ROW
+    __metadata_request__decision_function = __metadata_request__score = _BY_ROW
 
     estimator_: Any
     tokeniser_: BaseTokeniser
     function_words_: np.ndarray
+    encoder_: EncoderRecord
+    # The defaults serve a pickle from before there were encoders.
+    encoder: Any = None
+    _encoder: TextEncoder | None = None
 
     def __init__(
         self,
         estimator: TopicEstimator | None = None,
         tokeniser: BaseTokeniser | Cutter | None = None,
+        encoder: Any = None,
     ) -> None:
         self.estimator = estimator
         self.tokeniser = tokeniser
+        self.encoder = encoder
 
     @classmethod
     def from_fitted(
@@ -105,6 +117,7 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
         groups: Any = None,
         covariates: Any = None,
         codebook: Codebook | None = None,
+        embeddings: Any = None,
         **options: Any,
     ) -> Self:
         """Learn a vocabulary from the texts `X`, then the model, whose `fit` gets all the rest.
@@ -116,11 +129,14 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
             if not is_classifier(estimator):
                 raise not_for(type(estimator).__name__)
             options["codebook"] = cut_codebook(codebook, tokeniser)
-        counts, vocabulary = tokeniser.learn_and_count(X)
+        encoder = self._new_encoder(embeddings)
+        texts = checked_documents(X)
+        counts, vocabulary = tokeniser.learn_and_count(texts)
+        counts = joined(with_encoded(counts, texts, encoder), embeddings)
         fitted = with_seeds_cut(estimator, tokeniser, vocabulary)
         options |= {"vocabulary": vocabulary, "groups": groups, "covariates": covariates}
         fitted.fit(counts, y, sample_weight, **options)
-        return self._keep(fitted, tokeniser, counts)
+        return self._keep(fitted, tokeniser, counts)._with_encoder(encoder)
 
     @available_if(_inner_has("partial_fit"))
     def partial_fit(
@@ -131,6 +147,8 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
         The first call fixes the vocabulary: `vocabulary` if given, and otherwise that of its batch.
         A call that drops words which the vocabulary lacks warns of their share.
         """
+        if self.encoder is not None:
+            raise ValueError("partial_fit cannot take an encoder. Use fit.")
         texts: Texts = checked_documents(X)
         if self.__sklearn_is_fitted__():
             # A shallow copy, as `from_fitted` shares the estimator with its caller.
@@ -169,55 +187,88 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
                 "A model file holds no code, so your own tokeniser is not in it. "
                 "Load the model with topyro.load(path, tokeniser=...)."
             )
+        if self._encoder is not None and self.encoder_.name is None:
+            warn(
+                "A model file holds no code, so your own encoder is not in it. "
+                "Load the model with topyro.load(path, encoder=...)."
+            )
+
+    def _with_encoder(self, encoder: TextEncoder | None) -> Self:
+        """Read passages by `encoder`, which gave the vectors of the fit."""
+        self._encoder = encoder
+        if encoder is not None:
+            self.encoder_ = encoder.open()
+        return self
 
     def count(self, X: Texts) -> sparse.csr_array:
-        """The word counts that `estimator_` takes, documents x `vocabulary_`."""
-        check_is_fitted(self)
-        return self.tokeniser_.count(X, self.vocabulary_)
+        """The word counts that `estimator_` takes, documents x `vocabulary_`.
 
-    def transform(self, X: Texts, *, covariates: Any = None) -> np.ndarray:
+        With an encoder, they carry the vectors of the texts' passages.
+        """
+        check_is_fitted(self)
+        texts = checked_documents(X)
+        return with_encoded(self.tokeniser_.count(texts, self.vocabulary_), texts, self._encoder)
+
+    def transform(self, X: Texts, *, covariates: Any = None, embeddings: Any = None) -> np.ndarray:
         """Each text's expected topic proportions, inferred without its label."""
         # A frame from the inner model would lose the index of `X`, which `set_output` puts back.
-        return np.asarray(self._call("transform", X, covariates=covariates))
+        return np.asarray(self._call("transform", X, covariates=covariates, embeddings=embeddings))
 
     def fit_transform(self, X: Texts, y: Any = None, **options: Any) -> np.ndarray:
         """`fit`, then `transform`."""
         texts = checked_documents(X)
-        return self.fit(texts, y, **options).transform(texts, covariates=options.get("covariates"))
+        beside = {name: options.get(name) for name in _BY_ROW}
+        return self.fit(texts, y, **options).transform(texts, **beside)
 
     @available_if(_inner_has("predict"))
-    def predict(self, X: Texts, *, covariates: Any = None) -> np.ndarray:
+    def predict(self, X: Texts, *, covariates: Any = None, embeddings: Any = None) -> np.ndarray:
         """The class, the tags or the number that the inner model predicts for each text."""
-        return self._call("predict", X, covariates=covariates)
+        return self._call("predict", X, covariates=covariates, embeddings=embeddings)
 
     @available_if(_inner_has("predict_interval"))
     def predict_interval(
-        self, X: Texts, level: float = 0.9, *, covariates: Any = None
+        self, X: Texts, level: float = 0.9, *, covariates: Any = None, embeddings: Any = None
     ) -> np.ndarray:
         """Texts x (low, high): the range that holds the target of this share of texts."""
-        return self._call("predict_interval", X, level, covariates=covariates)
+        return self._call(
+            "predict_interval", X, level, covariates=covariates, embeddings=embeddings
+        )
 
     @available_if(_inner_has("predict_proba"))
-    def predict_proba(self, X: Texts, *, covariates: Any = None) -> np.ndarray:
+    def predict_proba(
+        self, X: Texts, *, covariates: Any = None, embeddings: Any = None
+    ) -> np.ndarray:
         """p(y | w), texts x classes."""
-        return self._call("predict_proba", X, covariates=covariates)
+        return self._call("predict_proba", X, covariates=covariates, embeddings=embeddings)
 
     @available_if(_inner_has("predict_log_proba"))
-    def predict_log_proba(self, X: Texts, *, covariates: Any = None) -> np.ndarray:
+    def predict_log_proba(
+        self, X: Texts, *, covariates: Any = None, embeddings: Any = None
+    ) -> np.ndarray:
         """log p(y | w), texts x classes."""
-        return self._call("predict_log_proba", X, covariates=covariates)
+        return self._call("predict_log_proba", X, covariates=covariates, embeddings=embeddings)
 
     @available_if(_inner_has("decision_function"))
-    def decision_function(self, X: Texts, *, covariates: Any = None) -> np.ndarray:
+    def decision_function(
+        self, X: Texts, *, covariates: Any = None, embeddings: Any = None
+    ) -> np.ndarray:
         """The log-odds of the second class where there are two, and otherwise log p(y | w)."""
-        return self._call("decision_function", X, covariates=covariates)
+        return self._call("decision_function", X, covariates=covariates, embeddings=embeddings)
 
     @available_if(_inner_has("score"))
     def score(
-        self, X: Texts, y: Any = None, sample_weight: Any = None, *, covariates: Any = None
+        self,
+        X: Texts,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        covariates: Any = None,
+        embeddings: Any = None,
     ) -> float:
         """The inner model's score, which for a classifier is its accuracy."""
-        return self._call("score", X, y, sample_weight=sample_weight, covariates=covariates)
+        return self._call(
+            "score", X, y, sample_weight=sample_weight, covariates=covariates, embeddings=embeddings
+        )
 
     def to_arviz(self, X: Texts | None = None, y: Any = None, **options: Any) -> Any:
         """The inner model's posterior. `X` and `y` are the texts whose labels are scored."""
@@ -274,6 +325,17 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
             return estimator, self.tokeniser
         return estimator, PhraseTokeniser(tokeniser=self.tokeniser)
 
+    def _new_encoder(self, embeddings: Any) -> TextEncoder | None:
+        """The encoder of a new fit, opened so that its faults come before any long work."""
+        if self.encoder is None:
+            return None
+        if embeddings is not None:
+            raise ValueError("Give encoder= or embeddings=, not both.")
+        encoder = TextEncoder(self.encoder)
+        encoder.verbose = self._parts()[0].verbose
+        encoder.open()
+        return encoder
+
     def _keep(
         self, estimator: Any, tokeniser: BaseTokeniser, counts: Any, gave_vocabulary: bool = True
     ) -> Self:
@@ -304,6 +366,14 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
         if self.__sklearn_is_fitted__():
             return self.estimator_
         return LogisticLDA() if self.estimator is None else self.estimator
+
+    def __sklearn_clone__(self) -> Self:
+        """The encoder is shared, as it may be large, and remembers what it has encoded."""
+        bare = copy(self)
+        bare.encoder = None
+        cloned = super(TextModel, bare).__sklearn_clone__()
+        cloned.encoder = self.encoder
+        return cloned
 
     def __sklearn_is_fitted__(self) -> bool:
         return "estimator_" in vars(self)

@@ -53,8 +53,7 @@ def score(model: Model, fit: PointEstimate, held: Corpus, method: Any = None) ->
     if not len(held):
         return []
     scores = predict(model, fit, held.counts, method, held.inputs).scores.astype(np.float64)
-    lengths = fit.weigh(held.counts).sum(axis=1).astype(np.float64)
-    return [Scored(scores, lengths, held.labels, held.weights, np.ones(len(held)))]
+    return [Scored(scores, fit.lengths(held.counts), held.labels, held.weights, np.ones(len(held)))]
 
 
 def as_new(held: Corpus, known: np.ndarray) -> Corpus:

@@ -23,11 +23,13 @@ class Expectation(NamedTuple):
         word_counts: Expected tokens, words x topics.
         bound: The weighted sum of the documents' bounds.
         topic_counts: Expected tokens of this process's documents, documents x len(theta).
+        passage_counts: Expected documents, passages x topics, where there are passages.
     """
 
     word_counts: Any
     bound: float
     topic_counts: np.ndarray
+    passage_counts: Any = None
 
 
 class Pass:

@@ -94,8 +94,7 @@ def predict(
         part = documents if len(rows) == len(documents) else documents.take(rows)
         inferred = infer(model, fit, part.counts, method, part.inputs)
         inferred = jax.tree.map(partial(np.asarray, dtype=float), inferred)
-        lengths = fit.weigh(part.counts).sum(axis=1).astype(np.float64)
-        parts.append(predictor(inferred, given, lengths, part.inputs))
+        parts.append(predictor(inferred, given, fit.lengths(part.counts), part.inputs))
     return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -112,9 +111,9 @@ def infer(
     def usual() -> Inferred:
         n_shards = runtime.current().n_jobs if counts.nnz > _ENTRIES_FOR_ONE_THREAD else 1
         weighted = replace(corpus, counts=fit.weigh(counts))
-        return model.outcome.infer(
-            weighted, _e_step_inputs(model, fit), n_shards, runtime.thread_map
-        )
+        entries, table = model.passages.for_prediction(weighted, fit.params.emissions)
+        given = _e_step_inputs(model, fit)._replace(topics=table)
+        return model.outcome.infer(entries, given, n_shards, runtime.thread_map)
 
     if isinstance(method, CountsTopics):
         return model.outcome.infer_by(partial(method.topic_counts, model, fit, corpus), usual)

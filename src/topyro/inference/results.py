@@ -7,12 +7,14 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-from topyro.corpus.counts import damp
+from topyro.corpus.counts import damp, with_values
 from topyro.corpus.documents import Corpus
 from topyro.corpus.padding import padded_size
+from topyro.corpus.passages import passages_of
 from topyro.inference.records import EstimationSample, TrainingRecord
 from topyro.models.model import Model
 from topyro.models.parts.part import Parameters
+from topyro.models.parts.passages import COUNT, passage_values
 from topyro.models.parts.proportions import ALPHA
 
 _ALIGNMENT = 64
@@ -66,6 +68,7 @@ class PointEstimate:
         calibration: How scores become logits.
         empty_logits: The logits of an empty document, where they are not log p(y).
         prevalence_params: The value of each site of the prevalence, if the model has one.
+        passage_params: How the vectors of passages are read, if the model has those.
     """
 
     topics: np.ndarray
@@ -79,6 +82,7 @@ class PointEstimate:
     calibration: Calibration = field(default_factory=Calibration)
     empty_logits: np.ndarray | None = None
     prevalence_params: dict[str, np.ndarray] | None = None
+    passage_params: dict[str, np.ndarray] | None = None
 
     def __post_init__(self) -> None:
         topics = np.asarray(self.topics, np.float32)
@@ -104,8 +108,14 @@ class PointEstimate:
         counts = damp(counts, self.damping)
         if self.word_weights is None:
             return counts
-        values = counts.data * self.word_weights[counts.indices]
-        return sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
+        return with_values(counts, counts.data * self.word_weights[counts.indices])
+
+    def lengths(self, counts: sparse.csr_array) -> np.ndarray:
+        """Each document's tokens as prediction reads them, with those that its passages are."""
+        lengths, passages = self.weigh(counts).sum(axis=1).astype(np.float64), passages_of(counts)
+        if passages is None or self.passage_params is None:
+            return lengths
+        return lengths + float(self.passage_params[COUNT]) * passages.present
 
     @classmethod
     def of(cls, params: Parameters, n_words: int, **fields: Any) -> Self:
@@ -115,6 +125,7 @@ class PointEstimate:
             topics=np.asarray(params.emissions["topics"])[:n_words].T,
             doc_topic_prior=sites.pop(ALPHA),
             prevalence_params=sites or None,
+            passage_params=passage_values(params.emissions) or None,
             transform=params.assignment.get("transform"),
             head_params=params.outcome,
             **fields,
@@ -126,7 +137,7 @@ class PointEstimate:
         return Parameters(
             {ALPHA: self.doc_topic_prior} | (self.prevalence_params or {}),
             {} if self.transform is None else {"transform": self.transform},
-            {"topics": self.word_topics},
+            {"topics": self.word_topics} | (self.passage_params or {}),
             self.head_params,
         )
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from topyro.corpus.counts import check_counts
+from topyro.corpus.embeddings import check_passages, with_encoded
 from topyro.diagnostics.chain_alignment import aligned_posterior
 from topyro.diagnostics.posterior.mixing import agreeing_chains, r_hat
 from topyro.inference.prediction import Prediction, predict
@@ -19,6 +20,7 @@ from topyro.models.specs import DiscModel
 from topyro.targets import Classes, Target, target_of
 from topyro.text.base import BaseTokeniser
 from topyro.text.documents import are_counts, check_same_words, checked_documents
+from topyro.text.encoders import TextEncoder
 from topyro.text.phrases import PhraseTokeniser
 from topyro.text.shown import Describing, describing
 from topyro.text.topic_names import TopicNames
@@ -61,12 +63,14 @@ class Fitted:
         words: The word of each column, or its number where the words are not known.
         tokeniser: How texts become counts, if the model knows.
         function_words: Those to keep out of a topic's words, if the model knows them.
+        encoder: How passages become vectors, if the model has one.
     """
 
     estimator: Any
     words: np.ndarray
     tokeniser: BaseTokeniser | None
     function_words: np.ndarray | None = None
+    encoder: TextEncoder | None = None
 
     @property
     def result(self) -> Fit:
@@ -196,7 +200,17 @@ class Fitted:
         return numbers
 
     def read(self, documents: Any) -> tuple[sparse.csr_array, list[Any] | None]:
-        """The counts of `documents`, and their texts or lists of tokens if given as those."""
+        """The counts of `documents`, and their texts or lists of tokens if given as those.
+
+        Where the model reads vectors, the counts carry them.
+        """
+        counts, texts = self.read_words(documents)
+        if texts is not None:
+            counts = with_encoded(counts, texts, self.encoder)
+        return check_passages(counts, self.estimator.model_.n_dimensions), texts
+
+    def read_words(self, documents: Any) -> tuple[sparse.csr_array, list[Any] | None]:
+        """As `read`, with nothing encoded."""
         if hasattr(documents, "columns") and hasattr(self.estimator, "feature_names_in_"):
             validate_data(self.estimator, documents, reset=False, skip_check_array=True)
         if self.tokeniser is None:
@@ -269,7 +283,9 @@ def unwrap(model: AnyModel, vocabulary: Vocabulary = None) -> Fitted:
         raise ValueError(
             f"vocabulary must list the word of each of the model's {n_words} columns, in order."
         )
-    of_texts = (getattr(model, name, None) for name in ("tokeniser_", "function_words_"))
+    of_texts = (
+        getattr(model, name, None) for name in ("tokeniser_", "function_words_", "_encoder")
+    )
     return Fitted(estimator, np.array(list(map(str, words)), dtype=object), *of_texts)
 
 

@@ -11,6 +11,7 @@ from topyro.models.parts.assignment import Assignment
 from topyro.models.parts.emissions import TopicPrior, Words
 from topyro.models.parts.outcome import Outcome
 from topyro.models.parts.part import Limit, Operation, Params
+from topyro.models.parts.passages import NoPassages, PassagePrior, PassageVectors
 from topyro.models.parts.proportions import Proportions
 
 
@@ -30,6 +31,7 @@ class Model:
     doc_topic_prior: Any
     topic_word_prior: float
     topic_prior: TopicPrior
+    passage_prior: PassagePrior | None
     damping: float
     label_weight: Any
     tunable: tuple[str, ...]
@@ -43,6 +45,17 @@ class Model:
         """What a topic emits."""
         return Words(self.n_words, self.n_topics, self.topic_word_prior, self.topic_prior)
 
+    @cached_property
+    def passages(self) -> NoPassages:
+        """What a topic emits beside words. Its parameters are in the emissions' branch too."""
+        prior = self.passage_prior
+        return NoPassages() if prior is None else PassageVectors(self.n_topics, prior)
+
+    @property
+    def n_dimensions(self) -> int | None:
+        """The width of a passage's vector, or None for a model of words alone."""
+        return None if self.passage_prior is None else len(self.passage_prior.centre)
+
     @property
     def n_source_topics(self) -> int:
         """The length of theta."""
@@ -55,7 +68,7 @@ class Model:
 
     def limit_on(self, operation: Operation) -> Limit | None:
         """What keeps a part from `operation`, if anything does."""
-        parts = self.outcome, self.proportions, self.assignment, self.emissions
+        parts = self.outcome, self.proportions, self.assignment, self.emissions, self.passages
         limits = (limit for part in parts for limit in part.limits())
         return next((limit for limit in limits if operation in limit.lacks), None)
 

@@ -14,6 +14,7 @@ from topyro.models.parts.assignment import assignment_for, identity
 from topyro.models.parts.emissions import TopicPrior
 from topyro.models.parts.head_outcome import outcome_for
 from topyro.models.parts.outcome import BayesRule, HarmonicMean
+from topyro.models.parts.passages import PassagePrior
 from topyro.models.parts.proportions import Proportions, proportions_for
 from topyro.models.transforms import BlockTransform, FixedTransform, Transform
 
@@ -31,6 +32,7 @@ class _TopicModel(Model):
     label_weight: float | str = "length"
     tunable: tuple[str, ...] = ()
     topic_prior: TopicPrior = TopicPrior()  # noqa: RUF009
+    passage_prior: PassagePrior | None = None
 
     def __post_init__(self) -> None:
         check_whole("n_words", self.n_words)
@@ -69,6 +71,7 @@ class LogisticModel(_TopicModel):
             `LogisticNormal`.
         n_covariates: The columns of the documents' covariates.
         topic_prior: Seed words, an uneven prior on words, and where the topics start.
+        passage_prior: How the vectors of passages are emitted, if the documents have any.
         label_weight: How many times a label counts, or "length" for the paper's N copies.
         doc_topic_prior: alpha, the symmetric Dirichlet prior on a document's proportions.
         topic_word_prior: The symmetric Dirichlet prior on a topic's words.
@@ -128,6 +131,8 @@ class DiscModel(_TopicModel):
         check_whole("n_shared_topics", self.n_shared_topics, 0)
         check_whole("n_class_topics + n_shared_topics", self.blocks.shape[2])
         check_choice("evidence", self.evidence, ("left_to_right", "bound", "harmonic_mean"))
+        if self.evidence == "harmonic_mean" and self.passage_prior is not None:
+            raise ValueError('evidence="harmonic_mean" samples words, and cannot read vectors.')
         if not isinstance(self.topic_transform, BlockTransform):
             check_size("T", self.blocks.shape, _FEWER, _COPIES)
         assignment = assignment_for(self.topic_transform, self.blocks)

@@ -18,6 +18,7 @@ from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
 from topyro.models.parts.emissions import TopicPrior
 from topyro.models.parts.logistic_normal import LogisticNormal
+from topyro.models.parts.passages import PassagePrior
 from topyro.models.parts.proportions import DirichletRegression
 from topyro.models.specs import DiscModel, LogisticModel
 from topyro.models.transforms import (
@@ -27,6 +28,7 @@ from topyro.models.transforms import (
     LearnedTransform,
 )
 from topyro.targets import KINDS
+from topyro.text.encoders import EncoderRecord
 from topyro.text.phrases import PhraseTokeniser
 from topyro.text.tokeniser import Tokeniser
 from topyro.text.topic_names import TopicNames
@@ -38,6 +40,7 @@ BUILT_INS: dict[str, type] = {
     "dirichlet_regression": DirichletRegression,
     "dirichlet_transform": DirichletTransform,
     "disc_model": DiscModel,
+    "encoder_record": EncoderRecord,
     "estimation_sample": EstimationSample,
     "fit": Fit,
     "fixed_transform": FixedTransform,
@@ -50,6 +53,7 @@ BUILT_INS: dict[str, type] = {
     "measure": Measure,
     "monte_carlo_em": MonteCarloEM,
     "nuts": NUTS,
+    "passage_prior": PassagePrior,
     "phrase_tokeniser": PhraseTokeniser,
     "point_estimate": PointEstimate,
     "posterior": Posterior,

@@ -14,10 +14,12 @@ from topyro.inference.variational_em.method import VariationalEM
 from topyro.kernels.topic_maps import BlockMap
 from topyro.models.model import Model
 from topyro.models.parts.part import Params, Part
+from topyro.models.parts.passages import COUNT, PULLS, SCORES, PassagePrior
 from topyro.models.transforms import BlockTransform
 from topyro.storage.problems import require
 from topyro.targets import target_of
 from topyro.text.base import BaseTokeniser
+from topyro.text.encoders import EncoderRecord
 from topyro.text.topic_names import TopicNames
 
 # A user's T may be smaller than the blocks, so this many cells need no counterpart in the file.
@@ -81,6 +83,7 @@ _FIELDS: dict[type, dict[str, Any]] = {
         "offsets?": (_NUMBERS, "classes"),
         "thresholds?": (_NUMBERS, "classes"),
     },
+    EncoderRecord: {"name?": str, "revision?": str, "sample_vectors": (_NUMBERS, "texts", "width")},
     Posterior: {"words": (_WORDS, "kept words"), "draws": dict, "stats": dict},
     TrainingRecord: {
         "fingerprints": (Values(kinds="u"), "documents"),
@@ -153,6 +156,9 @@ def check_estimator(estimator: Any) -> None:
         require(words is not None and len(set(words)) == len(words), "its words are not distinct")
         hidden = learned.get("function_words_", np.array([]))
         require(hidden.ndim == 1 and set(hidden) <= set(words), "its function words are unknown")
+        if "encoder_" in learned:
+            width = estimator.estimator_.model_.n_dimensions
+            _check("encoder_", learned["encoder_"], EncoderRecord, {"width": width})
     if "result_" in learned:
         require(type(estimator.model_) is estimator._model_class, "its model is of another kind")
         _check_attributes(estimator, estimator.model_)
@@ -195,6 +201,7 @@ def _check_fit(estimator: Any, model: Model, fit: Fit) -> None:
     require(all(isinstance(record, dict) for record in fit.history), "its history is not records")
     _check_sites(model.outcome, fit.head_params)
     _check_sites(model.proportions, fit.prevalence_params or {})
+    _check_passages(model, fit.passage_params)
     if (extra := model.topic_prior.pseudo_counts) is not None:
         _check("the prior on words", extra, (_NUMBERS, "words", "columns"), sizes)
     if fit.posterior is not None:
@@ -204,6 +211,19 @@ def _check_fit(estimator: Any, model: Model, fit: Fit) -> None:
             _check(f"the draws of {name}", array, (_ANYTHING, "chains", "draws", *axes), kept)
     if "topic_sizes" in fit.extras and type(estimator.inference_) is VariationalEM:
         _check_stream(fit.extras, model, sizes)
+
+
+def _check_passages(model: Model, params: Params | None) -> None:
+    if (prior := model.passage_prior) is None:
+        require(params is None, "it has values for passages that its model lacks")
+        return
+    require(isinstance(prior, PassagePrior) and isinstance(params, dict), "its passages are lost")
+    sizes = {"topics": model.n_topics, "rows": len(prior.centre) + 1}
+    _check("the centre of the vectors", np.array(prior.centre), (_NUMBERS, "dimensions"), sizes)
+    rules = {SCORES: (_NUMBERS, "rows", "topics"), COUNT: (Values(low=0, high=1e12),)}
+    rules |= {PULLS: rules[SCORES]} if PULLS in (params or {}) else {}
+    for name, rule in rules.items():
+        _check(name, (params or {}).get(name), rule, sizes)
 
 
 def _check_sites(part: Part, params: Params) -> None:

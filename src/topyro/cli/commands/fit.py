@@ -21,7 +21,7 @@ from topyro.cli.scores import (
     print_no_signal,
     print_unknown_accuracy,
 )
-from topyro.cli.training import count_words, fit_rows
+from topyro.cli.training import count_words, fit_rows, mention_encoder, open_encoder
 from topyro.corpus.labels import match_labels
 from topyro.estimators.codebook import checked_codebook
 from topyro.exceptions import NoSignalWarning, UnknownAccuracyWarning
@@ -222,7 +222,8 @@ def fit(
         usable = choice.kind.check_column(documents.labels or [])
         columns["targets"] = np.array(documents.labels, dtype=object)
 
-    rows = count_words(documents, tokeniser, **columns).take(usable)
+    encoder = open_encoder(options.encoder())
+    rows = count_words(documents, tokeniser, encoder, **columns).take(usable)
     with warnings.catch_warnings():
         # These are results, and go to stdout below.
         warnings.simplefilter("ignore", UnknownAccuracyWarning)
@@ -236,6 +237,10 @@ def fit(
     print_no_signal(model)
     model.columns_ = documents.columns
     model.save(output)
+    known = (
+        None if rows.targets is None else sum(each is not None for each in rows.targets.tolist())
+    )
+    mention_encoder(rows, known)
     progress(f"Saved the model as {output}")
 
 

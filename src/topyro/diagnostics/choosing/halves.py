@@ -12,6 +12,7 @@ from topyro.corpus.columns import as_frame
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import linked_groups
+from topyro.corpus.passages import by_words_alone, passages_of, with_passages
 from topyro.corpus.splitting import assign_folds
 from topyro.diagnostics.choosing.measures import (
     Losses,
@@ -170,6 +171,7 @@ class Halves:
         totals = words_alone[self.rows[half]].sum(axis=0, dtype=float)
         is_read, is_scored = _columns(model, totals > 0)
         observed, hidden = split_documents(words_alone[unseen].multiply(is_read))
+        observed = by_words_alone(with_passages(observed, passages_of(words_alone[unseen])))
         hidden = sparse.csr_array(hidden[:, is_scored], dtype=np.float64)
         if hidden.nnz == 0:
             raise ValueError("The two halves of the documents share too few words to be compared.")

@@ -6,6 +6,7 @@ through topics that leave it out.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,7 @@ class CrossFit:
         class_prior: Each class's share of the labelled documents.
         allowed: The topics that each class was confined to.
         history: A record of each pass.
+        passage_counts: Passages x topics, from every document, where there are passages.
     """
 
     word_counts: np.ndarray
@@ -51,6 +53,7 @@ class CrossFit:
     class_prior: np.ndarray
     allowed: np.ndarray
     history: History
+    passage_counts: np.ndarray | None = None
 
 
 def first_counts(
@@ -83,10 +86,13 @@ def cross_fit(
     n_passes: int,
     stage: str = "start",
     assignment: Params | None = None,
+    passage_counts: np.ndarray | None = None,
 ) -> CrossFit:
     """Run EM with each class confined to the topics that `allowed` gives it, then count by fold."""
     model, corpus, total = steps.model, steps.undamped, steps.workers.total
-    state, history = _confined_em(steps, allowed, steps.start(counts, assignment), n_passes, stage)
+    state = steps.start(counts, assignment, passage_counts)
+    state, history = _confined_em(steps, allowed, state, n_passes, stage)
+    passages: Any = None
     tables = np.zeros((N_FOLDS, *state.params.emissions["topics"].shape), np.float32)
     summed, class_topics = np.zeros_like(tables[0]), np.zeros(state.class_topics.shape)
     topic_counts = np.empty((len(corpus), model.n_source_topics), np.float32)
@@ -99,6 +105,7 @@ def cross_fit(
         topic_counts[rows] = found.topic_counts[: len(rows)]
         summed += np.asarray(found.word_counts)
         class_topics += tokens
+        passages = found.passage_counts if passages is None else passages + found.passage_counts
         if fold != NO_FOLD:
             tables[fold] = found.word_counts
     summed = model.emissions.with_pseudo_counts(summed)
@@ -111,6 +118,7 @@ def cross_fit(
         class_prior=class_prior(total(corpus.take(folds != NO_FOLD).class_sizes())),
         allowed=allowed,
         history=history,
+        passage_counts=passages,
     )
 
 

@@ -207,7 +207,7 @@ class _Run(Run):
     def _as_fit(self, found: Candidate) -> Fit:
         """The fit that `found` makes of all the trainer's documents."""
         trainer = self._stages.trainer
-        fit = trainer.as_fit(found.params, trainer.start.word_counts)
+        fit = trainer.as_fit(found.params)
         fit = completed(trainer.model, fit, trainer.corpus)
         chosen = found.chosen | found.validation.record
         chosen |= {

@@ -24,6 +24,7 @@ Gradients move these values, each unconstrained, in the branches of one `Paramet
     assignment   transform       the logits of each column of a learned T
     emissions    log_smoothing   log beta
                  damping, rarity_weight (a), word_offsets (b), topic_shift
+                 and those of `passages`, where the documents have any
     outcome      head            the part's own sites
                  log_scale, length_power, class_offsets    the calibration
 """
@@ -38,6 +39,7 @@ from jax import Array
 from topyro.corpus.batches import Batch
 from topyro.corpus.counts import damp_values
 from topyro.inference.prediction import Prediction, Predictor
+from topyro.inference.prediction_constrained import passages
 from topyro.inference.results import Calibration
 from topyro.kernels.variational import mean_field
 from topyro.models.parts.assignment import Assignment
@@ -65,6 +67,7 @@ class Problem(NamedTuple):
         is_word: Padded words x 1, with 0 for the padding.
         head_start: Where the outcome's sites started. A prior holds them near there.
         n_documents: N.
+        passage_scores: From `passages.FoldReader`, where the documents have passages.
     """
 
     proportions: Proportions
@@ -77,6 +80,7 @@ class Problem(NamedTuple):
     is_word: Any
     head_start: Any
     n_documents: Any
+    passage_scores: Any = None
 
     @property
     def head_sizes(self) -> Any:
@@ -137,8 +141,10 @@ def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Predict
 
     alpha = {ALPHA: jnp.exp(params.proportions["log_prior"])}
     learned = problem.assignment.constrain(params.assignment)
+    topics = entry_topics(words, problem.is_word, data)
+    batch, entries = passages.as_entries(batch, topics, words, problem.passage_scores)
     given = EStepInputs(
-        entry_topics(words, problem.is_word, data),
+        entries,
         problem.assignment.topic_map(learned, problem.topic_map),
         problem.proportions.tuned_prior(alpha | params.proportions["prevalence"]),
         int(problem.n_steps),
@@ -146,7 +152,7 @@ def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Predict
     outcome, sites = problem.outcome, problem.outcome.constrain(params.outcome["head"])
     predictor = Predictor(outcome, sites, calibration(params.outcome, jnp), problem.class_prior)
     inferred = outcome.infer_batch(batch, given)
-    return predictor(inferred, given, batch.lengths, batch.inputs), given.topics, sites
+    return predictor(inferred, given, batch.lengths, batch.inputs), topics, sites
 
 
 def reading_loss(

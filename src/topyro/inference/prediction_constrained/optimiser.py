@@ -29,6 +29,9 @@ RATES = {
     "head": 0.04,
     "transform": 0.1,
     "topic_shift": 0.05,
+    "log_passage_count": 0.04,
+    "passage_scales": 0.02,
+    "passage_offsets": 0.02,
 }
 _BOUNDS = {
     "log_smoothing": (-6.0, 1.0),
@@ -36,6 +39,7 @@ _BOUNDS = {
     "damping": (0.0, 1.0),
     "rarity_weight": (-2.0, 2.0),
     "word_offsets": (-5.0, 3.0),
+    "passage_scales": (0.0, 10.0),
 }
 _ADAM = optax.scale_by_adam(b2=0.99)
 

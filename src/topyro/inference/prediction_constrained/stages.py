@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from topyro.inference.calibration import Validation
-from topyro.inference.prediction_constrained import objective
+from topyro.inference.prediction_constrained import objective, passages
 from topyro.inference.prediction_constrained.optimiser import Controls, Schedule, initial_state
 from topyro.inference.prediction_constrained.trainer import Stage, Trainer
 from topyro.inference.runtime.loop import History, iterate
@@ -16,6 +16,8 @@ _LABEL_WEIGHTS = (0.5, 1.0, 2.0)
 # The most that moving the topics may cost the words, in nats a token, unless label_weight is given.
 MAX_WORD_LOSS = 0.03
 _TOPIC_DROPOUT = 0.5
+# In nats a document.
+_HARMLESS = 0.02
 # The last round has more to learn than the others: over a third of the documents are new to it.
 LAST_ROUND = 1.5
 # Rounds of steps on a learned T, and the passes of EM that refit the topics after each.
@@ -60,7 +62,7 @@ class Stages(NamedTuple):
             name for setting, name in _TUNED_BY.items() if setting in self.trainer.model.tunable
         ]
         names += ["rarity_weight", "word_offsets"] if self.weigh_words else []
-        names += ["log_scale", "length_power", "class_offsets", "head"]
+        names += ["log_scale", "length_power", "class_offsets", "head", *passages.MOVED]
         schedule = Schedule(1.0, self.n_reading_rounds * self.round_size, 0.5)
         controls = Controls(
             schedule, self.dropout, self.trainer.model.outcome.tuning.completion_weight
@@ -74,7 +76,21 @@ class Stages(NamedTuple):
         return Stage(objective.topic_loss, ("topic_shift",), controls)
 
     def fit_reading(self) -> Candidate:
-        """Fit how documents are read, from the best of a few plain readings."""
+        """Fit how documents are read. Passages keep a weight if the validation bears it out."""
+        found, prior = self._fit_reading(), self.trainer.model.passage_prior
+        if prior is None:
+            return found
+        params = passages.switched_off(found.params)
+        without = self.trainer.validate(params)
+        # Vectors that agree with the words stay unless they do harm. Others must clearly help.
+        lead = found.validation.z_score(without)
+        cost = (found.validation.losses - without.losses).sum() / max(len(without.losses), 1)
+        if lead > 2 or (prior.count and (lead > -1 or cost < _HARMLESS)):
+            return found
+        return found._replace(params=params, validation=without)
+
+    def _fit_reading(self) -> Candidate:
+        """From the best of a few plain readings."""
         params, tunable = self.trainer.initial_parameters(), self.trainer.model.tunable
         options = [params]
         if "doc_topic_prior" in tunable and self.n_reading_rounds:

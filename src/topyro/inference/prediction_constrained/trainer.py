@@ -24,6 +24,7 @@ from topyro.inference.prediction_constrained.cross_fitting import (
 )
 from topyro.inference.prediction_constrained.objective import Problem
 from topyro.inference.prediction_constrained.optimiser import Controls, Loss, Objective
+from topyro.inference.prediction_constrained.passages import fold_reader
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History
 from topyro.inference.runtime.workers import Threads, gathered
@@ -57,7 +58,7 @@ class Stage(NamedTuple):
 class Trainer:
     """Trains parameters on the folds of a start, and validates them on the one held out."""
 
-    start: CrossFit
+    _start: CrossFit
     _empty_logits: np.ndarray | None = None
 
     def __init__(self, model: Model, split: Split, n_steps: int) -> None:
@@ -68,6 +69,7 @@ class Trainer:
         self._compiling: dict[Loss, Future] = {}
         self._prevalence = model.proportions.near_zero(np.random.default_rng(0))
         self.use(corpus, split.folds)
+        self._passages = fold_reader(model, corpus)
 
         frequency = total(document_frequency(corpus.counts))
         rarity = np.log1p(np.log((total(len(corpus)) + 1) / (frequency + 1)))
@@ -82,7 +84,19 @@ class Trainer:
             is_word=pad_words(np.ones((model.n_words, 1))),
             head_start=model.outcome.zeros(),
             n_documents=np.float32(max(total((split.folds >= 0).sum()), 1)),
+            passage_scores=self._passages.scores,
         )
+
+    @property
+    def start(self) -> CrossFit:
+        """The counts by fold. Setting them refits what the passages are read with."""
+        return self._start
+
+    @start.setter
+    def start(self, start: CrossFit) -> None:
+        self._start = start
+        self._passages.fit(self.corpus, self.folds, start.passage_counts, start.class_topics)
+        self.problem = self.problem._replace(passage_scores=self._passages.scores)
 
     def use(self, corpus: Corpus, folds: np.ndarray) -> None:
         """Go on with these documents."""
@@ -113,9 +127,8 @@ class Trainer:
         """Go on with EM from the present counts, under the T of `params`."""
         steps = starting_steps(self.model, self.corpus, self.workers, n_steps)
         old, learned = self.start, self.model.assignment.constrain(params.assignment)
-        self.start = cross_fit(
-            steps, self.folds, old.allowed, old.word_counts, n_passes, stage, learned
-        )
+        given = old.allowed, old.word_counts, n_passes, stage, learned, old.passage_counts
+        self.start = cross_fit(steps, self.folds, *given)
         return self.start.history
 
     def compile_ahead(self, stage: Stage) -> None:
@@ -146,6 +159,7 @@ class Trainer:
                 "damping": 0.5 if "damping" in model.tunable else model.damping,
                 "rarity_weight": 0.0,
                 "word_offsets": np.zeros_like(self.problem.rarity),
+                **self._passages.first_values(),
             },
             {
                 "head": self.problem.head_start,
@@ -186,21 +200,21 @@ class Trainer:
 
     def validate(self, params: Parameters) -> Validation:
         """Predict the validation documents from topics that leave them out."""
-        fit = self.as_fit(params, self.start.without_fold[VALIDATION])
-        return validate(self.model, fit, self._validation)
+        return validate(self.model, self.as_fit(params, VALIDATION), self._validation)
 
     def score(self, params: Parameters, fold: int, known: np.ndarray) -> list[Scored]:
         """Predict a fold's documents by their `known` words, from topics that leave them out."""
         documents = as_new(gathered(self.workers, self.corpus.take(self.folds == fold)), known)
-        return score(self.model, self.as_fit(params, self.start.without_fold[fold]), documents)
+        return score(self.model, self.as_fit(params, fold), documents)
 
     def word_loss(self, params: Parameters) -> float:
         """What the shifted topics cost the training set's words, in nats a token."""
         counts = pad_words(self.start.word_counts)
         return float(objective.word_loss(params.emissions, counts, self.problem.is_word))
 
-    def as_fit(self, params: Parameters, word_counts: np.ndarray) -> Fit:
-        """The fit that `params` make of these counts."""
+    def as_fit(self, params: Parameters, fold: int | None = None) -> Fit:
+        """The fit that `params` make of the counts outside `fold`, or of them all."""
+        word_counts = self.start.word_counts if fold is None else self.start.without_fold[fold]
         model, words, real = self.model, params.emissions, slice(self.model.n_words)
         topics = word_counts[real] + np.exp(words["log_smoothing"])
         if "topic_shift" in words:
@@ -208,7 +222,8 @@ class Trainer:
         values = Parameters(
             {ALPHA: np.exp(params.proportions["log_prior"])} | params.proportions["prevalence"],
             model.assignment.constrain(params.assignment),
-            {"topics": topics / topics.sum(axis=0, dtype=np.float64).astype(np.float32)},
+            {"topics": topics / topics.sum(axis=0, dtype=np.float64).astype(np.float32)}
+            | self._passages.values(words, fold),
             model.outcome.constrained(params.outcome["head"]),
         )
         log_weights = objective.log_word_weights(words, self.problem.rarity, real)
@@ -232,6 +247,6 @@ class Trainer:
         params, counts = self.initial_parameters(), np.zeros_like(self.start.topic_counts[rows])
         for fold in np.unique(self.folds[rows]):
             inside = self.folds[rows] == fold
-            fit = self.as_fit(params, self.start.without_fold[fold])
+            fit = self.as_fit(params, fold)
             counts[inside] = infer(self.model, fit, self.corpus.counts[rows[inside]]).topic_counts
         return counts

@@ -117,7 +117,7 @@ def checkpoints_for(params: dict[str, Any], corpus: Corpus) -> Checkpoints | Non
         raise ValueError("A fit can resume only from a known seed: set random_state to an int.")
     settings = {name: _comparable(params[name]) for name in params if name not in _WITHOUT_EFFECT}
     counts = corpus.counts
-    data = (counts.data, counts.indices, counts.indptr, counts.shape)
+    data = (counts.data, counts.indices, counts.indptr, counts.shape, corpus.passages)
     labels = (corpus.labels, corpus.weights, corpus.n_classes, corpus.groups, corpus.covariates)
     return Checkpoints(params["checkpoint"], joblib.hash((__version__, settings, data, labels)))
 

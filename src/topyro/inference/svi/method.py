@@ -1,6 +1,6 @@
 """Stochastic variational inference on a NumPyro program and its guide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import optax
 from jax import Array
 
-from topyro.corpus.batches import WIDTH, minibatches, rows_needed
+from topyro.corpus.batches import WIDTH, Batch, minibatches, rows_needed
 from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
 from topyro.inference import runtime
@@ -102,6 +102,10 @@ class SVI(Method):
             raise TypeError(
                 "topic_transform must be hashable: make it a frozen dataclass or a function."
             )
+        if model.passage_prior is not None and (self.program or self.guide):
+            raise ValueError(
+                "A program or a guide of your own cannot read an encoder's vectors. Leave one out."
+            )
         states = model.assignment.n_states
         check_size("A minibatch", (self.batch_size, states), "Use a smaller batch_size.", 8)
 
@@ -146,7 +150,7 @@ class _Run:
         self.shape = n_rows, min(n_rows, _rounded_up(-(-len(corpus) // n_batches)))
         self.n_epochs = int(options.n_epochs or np.clip(_STEPS // n_batches, *_EPOCHS))
         first = corpus.take(np.arange(1))
-        self.example = next(minibatches(first, np.random.default_rng(0), *self.shape))
+        self.example = next(self._batches(first, np.random.default_rng(0)))
 
     def start(self) -> tuple[SVIState, History]:
         """Topics that start from the classes' words. A head starts once they have taken shape."""
@@ -178,7 +182,7 @@ class _Run:
         if starting:
             corpus = corpus.hiding(corpus.labelled)
         seen, objectives, shares = 0.0, [], []
-        for batch in minibatches(corpus, rng, *self.shape):
+        for batch in self._batches(corpus, rng):
             share = max(int(np.count_nonzero(batch.weights)), 1) / len(corpus)
             sizes = self._sizes(0 if starting else (index + seen) / self.n_epochs, share)
             batch = batch._replace(weights=batch.weights / np.float32(share))
@@ -205,6 +209,10 @@ class _Run:
             posterior=posterior,
             extras=params if self.options.program or self.options.guide else {},
         )
+
+    def _batches(self, corpus: Corpus, rng: np.random.Generator) -> Iterator[Batch]:
+        for batch in minibatches(corpus, rng, *self.shape):
+            yield self.model.passages.with_vectors(batch, corpus)
 
     def _state_at(self, starts: Params) -> SVIState:
         return initial_state(self.problem, self.example, starts, np.uint32(self.seed))

@@ -112,6 +112,7 @@ def _draw_topics(
 def _parameters(model: Model, program: dict[str, Site]) -> Parameters:
     parts = model.proportions, model.assignment, model.emissions, model.outcome
     found = Parameters(*(part.values_in(program) for part in parts))
+    found = found.setting(emissions=model.passages.values_in(program))
     return found._replace(proportions={ALPHA: model.document_prior} | found.proportions)
 
 

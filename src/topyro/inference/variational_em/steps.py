@@ -44,16 +44,24 @@ class Steps:
         self._n_tokens = float(workers.total(self.corpus.n_tokens))
         self._class_prior = class_prior(workers.total(corpus.class_sizes()))
         self._guessing = workers.total(model.assignment.without_class(corpus).sum()) > 0
-        self._pass = Pass(workers, self.corpus, n_steps)
+        self._pass = Pass(workers, model.passages.for_training(self.corpus), n_steps)
 
     def on(self, corpus: Corpus) -> "Steps":
         """The same steps over other documents."""
         return Steps(self.model, corpus, self.workers, self.n_steps, self._learn_prior)
 
-    def start(self, word_counts: np.ndarray, assignment: Params | None = None) -> EMState:
-        """The state that these word counts imply. The other parts have no sites yet."""
+    def start(
+        self,
+        word_counts: np.ndarray,
+        assignment: Params | None = None,
+        passage_counts: np.ndarray | None = None,
+    ) -> EMState:
+        """The state that these counts imply. The other parts have no sites yet.
+
+        Without `passage_counts`, the first pass gives each passage the topics of its document.
+        """
         model = self.model
-        emissions, log_prior = model.emissions.maximise(pad_words(word_counts))
+        emissions, log_prior = self._maximise(pad_words(word_counts), passage_counts)
         params = Parameters({ALPHA: model.document_prior}, assignment or {}, emissions, {})
         return EMState(params, log_prior, np.zeros((max(model.n_classes, 1), model.n_topics)))
 
@@ -85,13 +93,16 @@ class Steps:
         self, params: Parameters, prior: DocumentPrior, labels: Labels | None
     ) -> tuple[Expectation, np.ndarray]:
         """A pass, and the tokens that it finds by class and topic."""
-        corpus, run = self.corpus, self._pass
+        corpus, run, part = self.corpus, self._pass, self.model.passages
         if self._guessing:
             corpus = self.with_guessed_labels(params)
-            run = Pass(self.workers, corpus, self.n_steps)
+            run = Pass(self.workers, part.for_training(corpus), self.n_steps)
         topic_map = self.model.assignment.topic_map(params.assignment)
-        found = run(params.emissions["topics"], prior, labels, topic_map)
-        return found, tokens_by_class(corpus, found.topic_counts, topic_map)
+        table, more = part.table(corpus, params.emissions)
+        found = run(table, prior, labels, topic_map)
+        words, passages, of_words = part.parted(corpus, found.word_counts, found.topic_counts)
+        found = Expectation(words, found.bound + more, found.topic_counts, passages)
+        return found, tokens_by_class(corpus, of_words, topic_map)
 
     def with_guessed_labels(self, params: Parameters) -> Corpus:
         """The corpus with each missing label set to its most probable class."""
@@ -113,10 +124,15 @@ class Steps:
         known = {"class_prior": self._class_prior, "class_topics": state.class_topics}
         return Fit.of(state.params, self.model.n_words, n_steps=self.n_steps, **known, **fields)
 
+    def _maximise(self, word_counts: Any, passage_counts: Any) -> tuple[Params, Any]:
+        words, log_prior = self.model.emissions.maximise(word_counts)
+        passages, more = self.model.passages.maximise(self.corpus, passage_counts)
+        return words | passages, log_prior + more if passages else log_prior
+
     def _with_topics(
         self, state: EMState, found: Expectation, tokens: np.ndarray
     ) -> tuple[EMState, Record]:
-        emissions, log_prior = self.model.emissions.maximise(found.word_counts)
+        emissions, log_prior = self._maximise(found.word_counts, found.passage_counts)
         record = {
             "objective": (found.bound + float(state.log_prior)) / self._n_tokens,
             "bound": found.bound / self._n_tokens,

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from topyro.corpus.passages import have_content
 from topyro.inference import runtime
 from topyro.interpret.decisions.threshold import Threshold, precision_threshold
 from topyro.interpret.decisions.words import deciding_words
@@ -67,7 +68,7 @@ def prediction_table(
             if (confidence := target.confidence(logits)) is not None:
                 columns["probability"] = confidence
             if precision is not None:
-                columns |= _decided(columns, precision, np.diff(counts.indptr) > 0)
+                columns |= _decided(columns, precision, have_content(counts))
             if interval is not None:
                 columns["low"], columns["high"] = target.interval(logits, interval).T
             if runner_up:

@@ -157,7 +157,7 @@ def from_documents(
         )
     if n_draws is not None and result.without_covariates is not None:
         raise ValueError("The covariates shaped this model's draws. Leave n_draws out.")
-    counts, _ = fitted.read(documents)
+    counts, _ = fitted.read_words(documents)
     n, known = counts.shape[0], exposure(result, counts)
     clusters, weights = known.duplicates.joined(groups), check_weights(sample_weight, n)
     stored, seen, empty = known.set_aside, known.seen & ~known.set_aside, known.empty

@@ -70,8 +70,9 @@ def infer_slab(slab: Slab, word_topics: Array, prior: DocumentPrior, n_steps: Ar
     """Section 3.3: topic counts without the label, tiles x slots x topics."""
 
     def visit(index: Array, counts: Array) -> Array:
-        priors = prior.given(slab.tile(index).inputs)
-        state, _ = _fit_locals(slab, index, lambda tile: word_topics[tile.words], priors, n_steps)
+        first = slab.tile(index)
+        given = prior.given(first.inputs), n_steps, mean_field.pull_in(first)
+        state, _ = _fit_locals(slab, index, lambda tile: word_topics[tile.words], *given)
         return counts.at[index].set(state.topic_counts)
 
     return over_documents(

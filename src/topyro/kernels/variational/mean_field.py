@@ -23,6 +23,9 @@ from topyro.kernels.arithmetic import contract, exp_digamma, log_gamma, row_max
 _MIN_EXPONENT = -30.0
 _MIN_NORMALISER = 1e-27
 
+# The input, slots x topics, that a document's passages add to the exponent of each of its entries.
+PULL = "pull"
+
 # The prior of a topic that is only padding. With no words either, it changes no sum.
 _ABSENT = 1e-15
 
@@ -159,6 +162,11 @@ def update_factor(prior: DocumentPrior, topic_counts: Array, label_term: Any = 0
     exponent += label_term
     peak = row_max(lax.stop_gradient(exponent))
     return scale * jnp.exp(jnp.maximum(exponent - peak, _MIN_EXPONENT))
+
+
+def pull_in(batch: Batch) -> Callable[[Array], Array] | None:
+    """The pull among a batch's inputs, if it has one, in the form of a label's term."""
+    return (lambda _: batch.inputs[PULL]) if PULL in batch.inputs else None
 
 
 def normalisers(batch: Batch, entry_topics: Array, factor: Array) -> Array:

@@ -96,8 +96,8 @@ class Outcome(Part):
     def infer_batch(self, batch: Batch, given: EStepInputs) -> Inferred:
         """The same for one batch, differentiably. The topics have a row for each of its entries."""
         count = partial(mean_field.count_topics, batch, given.topics)
-        prior = given.prior.given(batch.inputs)
-        state = mean_field.coordinate_ascent(count, prior, batch.lengths, given.n_steps)
+        prior, pull = given.prior.given(batch.inputs), mean_field.pull_in(batch)
+        state = mean_field.coordinate_ascent(count, prior, batch.lengths, given.n_steps, pull)
         return Inferred(state.topic_counts)
 
     def infer_by(self, own: Callable[[], Any], usual: Callable[[], Inferred]) -> Inferred:

@@ -15,6 +15,7 @@ from jax import Array
 from jax.scipy.special import digamma, gammaln, logsumexp
 from numpyro.distributions import constraints
 
+from topyro.kernels.arithmetic import contract
 from topyro.kernels.sampling.draws import log_gamma_draws
 
 # The least probability. Its log is finite, and so is a count divided by it, in float32.
@@ -101,6 +102,35 @@ class Word(dist.Distribution):
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
         """The log probability of the word under the assigned topic."""
         return (self.assignment * safe_log(self.topics.T[value])).sum(axis=-1)
+
+
+class Vector(dist.Distribution):
+    """A unit normal around the mean that the one-hot `assignment` picks, linear in it."""
+
+    pytree_data_fields = ("assignment", "means")
+
+    def __init__(self, assignment: Array, means: Array) -> None:
+        self.assignment, self.means = assignment, means
+        super().__init__(assignment.shape[:-1], means.shape[-1:], validate_args=False)
+
+    @property
+    def support(self) -> constraints.Constraint:
+        """Any vector."""
+        return constraints.real_vector
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
+        """A draw around the assigned mean."""
+        centres = contract("...k,kd->...d", self.assignment, self.means)
+        return centres + jax.random.normal(key, self.shape(sample_shape))
+
+    def log_prob(self, value: Any, intermediates: Any = None) -> Array:
+        """The log density, less that around 0, which no parameter moves."""
+        return (self.assignment * closeness(value, self.means)).sum(axis=-1)
+
+
+def closeness(vectors: Any, means: Any) -> Any:
+    """log N(vector | mean, I) - log N(vector | 0, I), for each of topics x dimensions."""
+    return contract("...d,kd->...k", vectors, means) - (means**2).sum(axis=-1) / 2
 
 
 class DirichletFactor(dist.Distribution):

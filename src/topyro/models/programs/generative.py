@@ -26,11 +26,14 @@ def program(model: Model, batch: Batch, *, simulate: bool = False) -> None:
     parameter "class_prior", "y", "theta", "z", "u" and "w". The value of "u" is the one-hot table
     of the pair (z, u), source topics x word topics. The words depend on the label, so scoring
     leaves out a document that has none.
+
+    Passages add "passage_means" and "e", and each is one more entry of "z".
     """
     topics = sample_topics(model)
-    batch, to_word_topics = model.assignment.sample(batch, simulate)
+    batch, to_word_topics = model.assignment.sample(model.passages.widened(batch), simulate)
     z = sample_assignments(batch, sample_proportions(model, batch))
-    sample_words(batch, to_word_topics(z), topics, simulate=simulate)
+    assignments = to_word_topics(z)
+    sample_words(model.passages.sample(batch, assignments), assignments, topics, simulate=simulate)
     sample_labels(model, batch, z, simulate=simulate)
 
 

@@ -40,9 +40,8 @@ def guide(
     It is q(theta) q(z), eq. 2 of Guo et al. (2009), and for DiscLDA also q(u | z).
     """
     topics = lax.stop_gradient(guide_topics(model, posterior=posterior, simulate=simulate))
-    batch, entries, finish = model.assignment.guide(
-        batch, topics.T[batch.words], posterior, simulate
-    )
+    batch, entries = model.passages.guide(batch, topics.T[batch.words], posterior)
+    batch, entries, finish = model.assignment.guide(batch, entries, posterior, simulate)
     head_params = guide_head(model, posterior=posterior)
     sites = subprogram_factors(model.proportions.declare, posterior)
     prior = model.proportions.prior({ALPHA: jnp.asarray(model.document_prior)} | sites)

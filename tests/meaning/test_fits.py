@@ -1,0 +1,78 @@
+"""Every estimator and method reads meaning, and only as far as it helps."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from quick_models import CONSTRAINED, quick
+from toy_data import labelled_counts
+from toy_encoder import SYNONYMS, encode, noise
+from toy_texts import labelled_texts
+
+import topyro
+from topyro import SVI, LogisticLDA, SupervisedLDA, TextModel
+
+pytestmark = pytest.mark.slow
+
+TEXTS, LABELS = labelled_texts(300)
+CLASSES, NUMBERS = np.unique(LABELS, return_inverse=True)
+# One for each class, in words that no training text has.
+UNKNOWN = [f"{word} {word}" for word in SYNONYMS[:3]]
+
+
+def fit(estimator, y, encoder=encode, **options):
+    model = TextModel(estimator.set_params(random_state=0), encoder=encoder)
+    return model.fit(TEXTS, y, **options)
+
+
+@pytest.mark.parametrize("method", ["em", "svi", "constrained"])
+@pytest.mark.parametrize("kind", ["logistic", "disc"])
+def test_a_text_with_no_known_word_is_classified_by_its_meaning(kind, method):
+    model = fit(quick(f"{kind}-{method}"), LABELS)
+    assert model.count(UNKNOWN).nnz == 0
+    assert model.predict(UNKNOWN).tolist() == CLASSES.tolist()
+    assert model.score(*labelled_texts(seed=1)) > 0.9
+    np.testing.assert_allclose(model.predict_proba([""])[0], model.estimator_.class_prior_)
+    together = model.predict_proba([*TEXTS[:3], "One. Two, three. " * 9])[:3]
+    np.testing.assert_allclose(together, model.predict_proba(TEXTS[:3]), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["lda-em", "lda-svi"])
+def test_plain_topics_share_a_review_between_its_sentences(name):
+    model = fit(quick(name), None)
+    alone = model.transform(UNKNOWN[:2])
+    assert alone[0].argmax() != alone[1].argmax()
+    assert model.transform([". ".join(UNKNOWN[:2])])[0, alone.argmax(axis=1)].min() > 0.2
+
+
+@pytest.mark.parametrize("inference", [CONSTRAINED, SVI()], ids=["constrained", "svi"])
+def test_numbers_ordered_classes_and_tags(inference):
+    options = {"n_components": 6, "inference": inference}
+    assert (np.diff(fit(SupervisedLDA(**options), NUMBERS * 1.5).predict(UNKNOWN)) > 0).all()
+    ordered = fit(LogisticLDA(response=topyro.Ordinal(), **options), NUMBERS)
+    assert (np.diff(ordered.predict_proba(UNKNOWN) @ np.arange(3)) > 0).all()
+    tags = fit(LogisticLDA(**options), np.eye(3, dtype=int)[NUMBERS])
+    assert tags.predict_proba(UNKNOWN).argmax(axis=1).tolist() == [0, 1, 2]
+
+
+def test_covariates_serve_beside_vectors():
+    frame = pd.DataFrame({"desk": LABELS})
+    model = fit(topyro.LDA(6, prevalence=topyro.LogisticNormal()), None, covariates=frame)
+    shares = model.transform(UNKNOWN, covariates=frame.iloc[[0] * 3])
+    assert len(set(shares.argmax(axis=1))) == 3
+
+
+@pytest.mark.parametrize("name", ["lda-em", "logistic-constrained"])
+def test_noise_gets_next_to_no_weight(name):
+    model = fit(quick(name), LABELS, noise)
+    assert model.estimator_.settings_["passage_weight"] < 0.2 * model.count(TEXTS).sum(1).mean()
+    assert model.estimator_.model_.passage_prior.count == 0
+
+
+def test_vectors_that_tell_the_label_where_words_do_not_are_used(tmp_path):
+    rng = np.random.default_rng(0)
+    counts, labels = labelled_counts(500)[0], rng.integers(2, size=500)
+    vectors = rng.normal(size=(500, 12)) + 4 * np.eye(2, 12)[labels]
+    model = LogisticLDA(6, random_state=0).fit(counts[:400], labels[:400], embeddings=vectors[:400])
+    model.save(tmp_path / "model.topyro")
+    loaded = topyro.load(tmp_path / "model.topyro")
+    assert loaded.score(counts[400:], labels[400:], embeddings=1e3 * vectors[400:]) > 0.9
