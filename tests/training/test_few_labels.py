@@ -121,6 +121,22 @@ def test_guessed_labels_teach_the_model_and_are_no_evidence(name, tmp_path):
         interpret.effects(model, X, Y)
     page = interpret.write_report(model, X, keeping(Y, 3), tmp_path / "few.html").read_text("utf-8")
     assert "accuracy is unknown" in page
+    assert 'id="scores"' not in page
+    with pytest.raises(ValueError, match="No threshold"):
+        interpret.precision_threshold(model, 0.9)
+
+
+@pytest.mark.slow
+def test_a_review_of_few_labels_learns_from_the_other_documents_too():
+    counts, labels = X.toarray(), keeping(Y, 4)
+    # No two labelled documents of a class share a word of its topic.
+    for place, row in enumerate(np.flatnonzero(np.not_equal(labels, None))):
+        counts[row] = 0
+        counts[row, 10 * CLASSES.tolist().index(Y[row]) + np.sum(Y[:row] == Y[row])] = 5 + place
+    model = quick("logistic-constrained").fit(counts, labels)
+    with pytest.warns(topyro.LeftOutWarning):
+        table = interpret.review(model, counts, labels, n_folds=2)
+    assert (table["suggested"] == table["label"]).mean() > 0.8
 
 
 @pytest.mark.slow

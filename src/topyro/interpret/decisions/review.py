@@ -11,7 +11,8 @@ from scipy import sparse
 
 from topyro.corpus.duplicates import linked_groups
 from topyro.corpus.labels import UNLABELLED
-from topyro.corpus.splitting import assign_folds
+from topyro.corpus.splitting import NO_FOLD, assign_folds
+from topyro.evaluation.sample import unknown_accuracy
 from topyro.evaluation.signal import chance_of_agreement, no_signal_message
 from topyro.exceptions import LabelWarning, LeftOutWarning, NoSignalWarning, spelled, warn
 from topyro.inference import runtime
@@ -74,14 +75,13 @@ def review(
     linked = linked_groups(counts, groups)
     labels, numbers = _read_labels(fitted, labels, counts.shape[0])
     rows = np.flatnonzero(numbers != UNLABELLED)
+    refits = _refits(fitted, counts, numbers, linked, n_folds, seed)
     counts, numbers, linked = counts[rows], numbers[rows], linked[rows]
     _check_unseen(fitted, counts, unseen)
     judges = [(fitted, np.arange(len(rows)))]
     found = np.empty((len(rows), len(fitted.classes)))
     words = np.full(len(rows), "", object)
-    for judge, part in (
-        judges if unseen else _refits(fitted, counts, numbers, linked, n_folds, seed)
-    ):
+    for judge, part in judges if unseen else refits:
         with runtime.running(fitted.estimator.n_jobs):
             found[part] = judge.predict(counts[part]).log_probabilities
             if n_words:
@@ -164,10 +164,13 @@ def _refits(
     n_folds: int,
     seed: int,
 ) -> Iterator[tuple[Fitted, np.ndarray]]:
-    """Each fold's rows, after a model that was fitted on the others."""
-    rng = np.random.default_rng(seed)
-    folds = assign_folds(rng, np.maximum(numbers, 0), n_folds, linked)
-    taught = {fold: (folds != fold) & (numbers >= 0) for fold in np.unique(folds)}
+    """Each fold's places among the labelled rows, after a model fitted on the other rows."""
+    rng, known = np.random.default_rng(seed), numbers != UNLABELLED
+    folds = np.full(len(numbers), NO_FOLD)
+    folds[known] = assign_folds(rng, np.maximum(numbers[known], 0), n_folds, linked[known])
+    taught = {fold: (folds != fold) & (numbers >= 0) for fold in np.unique(folds[known])}
+    # A few labels alone would make a far worse judge than the model is.
+    helping = ~known & bool(unknown_accuracy(fitted.result))
     if any(len(np.unique(numbers[rows])) < 2 for rows in taught.values()):
         raise ValueError(
             "Too few independent documents to review: without one part of them, fewer than two "
@@ -178,14 +181,16 @@ def _refits(
             random_state=int(rng.integers(2**31)), estimation_share=0.0
         )
         judge.set_params(**dict.fromkeys(_NOT_FOR_JUDGES & judge.get_params(deep=False).keys()))
+        judge.set_params(unlabelled=np.nan)
         if isinstance(judge.inference, PredictionConstrained):
             judge.set_params(inference=replace(judge.inference, estimation_share=0.0))
+        rows = rows | (helping & ~np.isin(linked, linked[folds == fold]))
         with warnings.catch_warnings():
             # The model's own fit gave these already.
             warnings.simplefilter("ignore", UserWarning)
-            labels = fitted.classes[numbers[rows]]
+            labels = np.where(known, fitted.classes.astype(object)[numbers.clip(0)], np.nan)[rows]
             judge.fit(counts[rows], labels, classes=fitted.classes, groups=linked[rows])
-        yield replace(fitted, estimator=judge), np.flatnonzero(folds == fold)
+        yield replace(fitted, estimator=judge), np.flatnonzero(folds[known] == fold)
 
 
 def _words(

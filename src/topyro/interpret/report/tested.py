@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from topyro.evaluation.sample import unknown_accuracy
 from topyro.evaluation.scores import HeldOut
 from topyro.evaluation.signal import FEWEST_FOR_SIGNAL, no_signal
 from topyro.interpret.report.given import Given
@@ -46,6 +47,8 @@ def choose_tested(given: Given, target: Target) -> Tested | None:
         rows, source = new.rows, "documents that the model had not seen"
     elif aside is not None or labels is None or not labels.known.any():
         return aside
+    elif unknown_accuracy(given.fitted.result):
+        return None  # its few labels would all come out right
     else:
         new, source = None, "of the documents given, which the model may have learnt from"
         rows = np.random.default_rng(0).permutation(np.flatnonzero(labels.known))[:_MOST_UNPROVEN]
