@@ -237,8 +237,9 @@ def _heat_map(ax: Axes, values: np.ndarray, meaning: str, top: float | None = No
 
 
 def _mark_leftovers(ax: Axes, band: Patch) -> None:
-    band.set(facecolor=(GREY, 0.2), edgecolor=GREY, linestyle="--", label=LEFTOVER_HEADING)
-    ax.legend(handles=[band], loc="lower right", fontsize="small")
+    # A tint would change the colours of a heat map.
+    band.set(fill=False, hatch="//", edgecolor=(GREY, 0.5), label=LEFTOVER_HEADING)
+    ax.legend(handles=[band], loc="lower right", fontsize="small", framealpha=1)
 
 
 def _name_ticks(axis: Axis, names: Iterable[Any], places: Any = None, **style: Any) -> None:

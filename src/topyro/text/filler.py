@@ -32,7 +32,8 @@ _LISTS = {
     "ook niet ik mij me mijn je jij jouw u uw hij hem zij ze haar wij we ons onze hun",
     "English": "the a an and or but of to in on at for with from by as that this these those is am "
     "are was were be been do does did have has had not no so if than then there too very i me my "
-    "you your he him his she her it its we us our they them their what which who how",
+    "you your he him his she her it its we us our they them their what which who how would "
+    "should could also just about because when all some any",
     "Finnish": "ja on oli ei että se sen ne tämä kun mutta myös niin kuin ovat olen minä minun "
     "sinä hän hänen me meidän te he heidän",
     "French": "le la les l' un une des de d' du au aux et ou à en dans pour par sur avec que qu' "

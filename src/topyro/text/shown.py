@@ -70,7 +70,8 @@ def describing(
         return True
 
     may_be_listed = np.array(list(map(describes, words)))
-    is_filler = np.array([fillers.issuperset(term.split(" ")) for term in words])
+    # A phrase that ends in filler, such as "food and", reads as cut short.
+    is_filler = np.array([term.rpartition(" ")[2] in fillers for term in words])
     is_whole = np.array([term not in broken for term in words])
     return Describing(may_be_listed, may_be_listed & ~is_filler, is_whole)
 

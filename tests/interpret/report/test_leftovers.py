@@ -128,7 +128,7 @@ def test_a_report_without_labels_says_when_there_is_no_theme(lda, words, corpus,
     assert [topic["passage"] in text for topic in data["topics"]] == [False] * 4 + [True] * 2
     text, data = report(leaving(model, *range(6)), corpus["text"], quotations=False)
     assert "No clear theme was found" in text
-    assert "by share of the training words" not in text
+    assert "share of the training words" not in text
     assert all(topic["passage"] is None for topic in data["topics"])
 
 

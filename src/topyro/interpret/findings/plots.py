@@ -52,7 +52,7 @@ def plot_effects(
     ax.scatter(rows["estimate"], places, c=np.where(found, colours, "white"), ec=colours, zorder=3)
     _name_ticks(ax.yaxis, map(_title, rows.to_dict("records")))
     if n_leftovers := int((~rows["is_theme"]).sum()):
-        _mark_leftovers(ax, ax.axhspan(-0.5, n_leftovers - 0.5))
+        _mark_leftovers(ax, ax.axhspan(-1.5, n_leftovers - 0.5))
     ax.set_xlabel("Difference in share, with 95% interval")
     ax.set_title(_shortened(term), **text_style([_shortened(term)]))
     return ax

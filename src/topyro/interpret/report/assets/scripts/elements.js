@@ -14,7 +14,7 @@ const percent = (share) => (share > 0 && share < 0.00005 ? "<0.01%" : `${(100 * 
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const tint = (colour) => `--colour: ${colour}`;
 const classColour = (number) => data.classes[number]?.colour ?? GREY;
-const topicColour = (topic) => (data.classes.length ? classColour(topic.owner) : data.palette[0]);
+const topicColour = (topic) => (topic.leftover ? GREY : data.classes.length ? classColour(topic.owner) : data.palette[0]);
 const topicWords = (topic, from, to) => topic.words.relevance.slice(from, to).map(([word]) => word).join(", ");
 const topicTitle = (topic, n = 3) => topic.name ?? topicWords(topic, 0, n);
 const hasLeftovers = data.topics.some((topic) => topic.leftover);
