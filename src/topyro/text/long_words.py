@@ -14,10 +14,13 @@ HAN = r"[\p{Han}&&\p{L}]"
 KANA = r"[\p{Hiragana}\p{Katakana}\u30fc]"
 # Particles, and the forms of "to be" and "to do", are no part of the word before them.
 _GRAMMAR = (
-    "[がをにはのともでへやだ]|から|など|より|まで|ごと|な(?![いくかっ])"
+    "[がをにはのもでへやだ]|と(?![さす]|し[また])|から|など|より|まで|ごと|な(?![いくかっ])"
     "|し(?![いくかさ])|す[るれ]|され|くださ|いただ"
 )
-_ENDING = r"です|でし|から|けど|けれど|こと|ため|[がをにはのと]|[しねよも](?!\p{Hiragana})"
+_ENDING = (
+    "です|でし|から|けど|けれど|こと|ため|[がをにはのと]|(?<=い)し[まて]"
+    r"|[しねよも](?!\p{Hiragana})"
+)
 # A verb's stem may join the next word, as in 持ち帰り.
 _STEMS = rf"(?<!{HAN}){HAN}(?:[きちびみり]|い(?=[合出])|し(?=[込出])){HAN}(?!{HAN})"
 JAPANESE_WORD = (
