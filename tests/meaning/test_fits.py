@@ -1,15 +1,18 @@
 """Every estimator and method reads meaning, and only as far as it helps."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
+from chance import passes_on_some_draw
 from quick_models import CONSTRAINED, quick
 from toy_data import labelled_counts
 from toy_encoder import SYNONYMS, encode, noise
 from toy_texts import labelled_texts
 
 import topyro
-from topyro import SVI, LogisticLDA, SupervisedLDA, TextModel
+from topyro import SVI, LogisticLDA, SupervisedLDA, TextModel, interpret
 
 pytestmark = pytest.mark.slow
 
@@ -76,3 +79,57 @@ def test_vectors_that_tell_the_label_where_words_do_not_are_used(tmp_path):
     model.save(tmp_path / "model.topyro")
     loaded = topyro.load(tmp_path / "model.topyro")
     assert loaded.score(counts[400:], labels[400:], embeddings=1e3 * vectors[400:]) > 0.9
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return fit(quick("logistic-constrained"), LABELS)
+
+
+def test_explain_and_the_report_give_the_passage_that_decided(classifier, tmp_path):
+    text = "Morning in the street. Surf and surf and more surf. Dinner."
+    table = interpret.explain(classifier, text, spans=True)
+    first = table.iloc[0]
+    assert (first["kind"], first["words"], first["class"]) == (
+        "passage",
+        "Surf and surf and more surf.",
+        CLASSES[2],
+    )
+    assert text[slice(*first["spans"][0])] == first["words"]
+    without = classifier.predict_proba(["Morning in the street. Dinner."])[0, 2]
+    assert first["probability_without"] == pytest.approx(without, abs=1e-5)
+    assert interpret.explain(classifier, "").empty
+
+    texts, path = [text, *TEXTS[:20]], tmp_path / "report.html"
+    interpret.write_report(classifier, texts, None, path)
+    assert '"deciding":"Surf and surf and more surf."' in path.read_text("utf-8")
+    interpret.write_report(classifier, texts, None, path, quotations=False)
+    assert "more surf" not in path.read_text("utf-8")
+
+
+def test_a_codebook_needs_no_word_of_the_texts():
+    codebook = dict(zip(CLASSES.tolist(), UNKNOWN, strict=True))
+    with pytest.warns(topyro.UnknownAccuracyWarning):
+        model = fit(quick("logistic-constrained"), None, codebook=codebook)
+    assert model.score(*labelled_texts(seed=1)) > 0.9
+
+
+def test_a_seed_that_the_texts_lack_is_read_by_its_meaning():
+    with pytest.warns(topyro.VocabularyWarning, match="read by their meaning: {'surf': .'wave"):
+        model = fit(topyro.LDA(6, seed_words={"sea": ["surf"]}), None)
+    assert model.transform(UNKNOWN)[:, 0].argmax() == 2
+
+
+def test_coin_flips_that_differ_only_in_length_give_no_finding():
+    def check(rng):
+        texts, flips = labelled_texts(500)[0], rng.integers(2, size=500)
+        texts = [
+            " ".join(rng.permutation(text.split())[: 40 if flip else 6])
+            for text, flip in zip(texts, flips, strict=True)
+        ]
+        model = TextModel(quick("logistic-constrained"), encoder=encode).fit(texts, flips)
+        assert (interpret.effects(model)["p_adjusted"] > 0.05).all()
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", topyro.TopyroWarning)
+        passes_on_some_draw(check)

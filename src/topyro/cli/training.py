@@ -12,6 +12,7 @@ from topyro.cli.files import warn_of_empty
 from topyro.cli.messages import progress, shows_bars
 from topyro.corpus.embeddings import with_encoded
 from topyro.estimators.codebook import Codebook, cut_codebook
+from topyro.estimators.seed_meaning import match_seeds
 from topyro.estimators.text import TextModel, with_seeds_cut
 from topyro.exceptions import LabelWarning, warn
 from topyro.io import Documents
@@ -106,7 +107,12 @@ def fit_rows(estimator: Any, rows: Rows, codebook: Codebook | None = None) -> An
     copy = clone(estimator).set_params(verbose=shows_bars())
     if rows.texts is not None:
         copy = with_seeds_cut(copy, rows.tokeniser, rows.vocabulary)
-    described = {} if codebook is None else {"codebook": cut_codebook(codebook, rows.tokeniser)}
+        match_seeds(copy, rows.counts, rows.vocabulary, rows.encoder)
+    described = (
+        {}
+        if codebook is None
+        else {"codebook": cut_codebook(codebook, rows.tokeniser, rows.encoder)}
+    )
     with warnings.catch_warnings():
         if codebook is None:
             # The command has said so already, and named the flag.

@@ -10,7 +10,7 @@ from topyro.corpus.passages import Passages, passages_of, with_passages
 from topyro.text.documents import Document
 from topyro.text.encoders import TextEncoder, checked_vectors
 from topyro.text.markup import plain
-from topyro.text.passages import passages
+from topyro.text.passages import Place, passages
 
 _MOST_ENCODED = 64
 
@@ -34,17 +34,18 @@ def joined(counts: sparse.csr_array, embeddings: Any, width: int | None = None) 
     return with_passages(counts, Passages.of(vectors, each, each, np.ones(size), size))
 
 
-def encoded_passages(document: Document) -> list[str]:
-    """The passages that stand for a document. Those of a long one are spread evenly over it."""
+def passages_read(document: Document) -> tuple[str, list[Place]]:
+    """A document as a text, and the passages that stand for it, spread evenly over a long one."""
     text = document if isinstance(document, str) else " ".join(document)
-    return [plain(text[start:end]) for start, end in encoded_places(text)]
-
-
-def encoded_places(text: str) -> list[tuple[int, int]]:
-    """Where those passages stand."""
     places = passages(text)
     size = min(len(places), _MOST_ENCODED)
-    return [places[number * len(places) // size] for number in range(size)]
+    return text, [places[number * len(places) // size] for number in range(size)]
+
+
+def encoded_passages(document: Document) -> list[str]:
+    """Those passages, as the encoder gets them."""
+    text, places = passages_read(document)
+    return [plain(text[start:end]) for start, end in places]
 
 
 def with_encoded(
@@ -53,6 +54,15 @@ def with_encoded(
     """The `counts` of `documents` with their passages' vectors, if there is an encoder."""
     if encoder is None:
         return counts
+    return with_passages(counts, _encoded(documents, encoder))
+
+
+def mean_vectors(documents: list[Document], encoder: TextEncoder) -> np.ndarray:
+    """One for each document."""
+    return _encoded(documents, encoder).means()
+
+
+def _encoded(documents: list[Document], encoder: TextEncoder) -> Passages:
     distinct: dict[str, int] = {}
     entries = [
         (distinct.setdefault(passage, len(distinct)), owner, len(passage))
@@ -60,8 +70,7 @@ def with_encoded(
         for passage in encoded_passages(document)
     ]
     rows, owners, sizes = np.array(entries, np.int64).reshape(-1, 3).T
-    found = Passages.of(encoder(list(distinct)), rows, owners, sizes, len(documents))
-    return with_passages(sparse.csr_array(counts), found)
+    return Passages.of(encoder(list(distinct)), rows, owners, sizes, len(documents))
 
 
 def check_passages(counts: sparse.csr_array, width: int | None) -> sparse.csr_array:

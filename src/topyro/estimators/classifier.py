@@ -19,13 +19,14 @@ from topyro.estimators.codebook import (
     check_use,
     checked_codebook,
     described_terms,
+    described_vectors,
     not_for,
 )
 from topyro.exceptions import spelled
 from topyro.inference.method import Method
 from topyro.inference.prediction import predict
 from topyro.inference.results import Fit, Inference
-from topyro.inference.self_training import tf_idf
+from topyro.inference.self_training import Meaning, tf_idf
 from topyro.models.model import Model
 from topyro.models.options import check_choice
 from topyro.targets import Classes, Target, target_of
@@ -173,14 +174,19 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         if codebook is None and not (are_few and is_default):
             return given, None
         features, scores = tf_idf(given.counts, words), None
+        meaning = Meaning.of(given, model.passage_prior)
         if codebook is not None:
-            terms = described_terms(codebook, classes.tolist(), given.counts[used], words)
+            vectors = None if meaning is None else described_vectors(codebook, classes.tolist())
+            known = given.counts[used], words, vectors is not None
+            terms = described_terms(codebook, classes.tolist(), *known)
             sizes = method.workers(given).total(given.class_sizes())
             check_use(classes[sizes == 0].tolist(), n_labelled, are_few, is_asked)
             if not are_few:
                 return given, None
             scores = first_scores(features, terms)
-        guessed, guesses = with_guesses(given.without_class_weights(), features, scores)
+            if meaning is not None and vectors is not None:
+                scores = meaning.with_descriptions(scores, vectors)
+        guessed, guesses = with_guesses(given.without_class_weights(), features, scores, meaning)
         return with_class_weights(guessed, self.class_weight, classes), guesses
 
     def _calibrates(self) -> bool:

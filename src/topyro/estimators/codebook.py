@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from topyro.corpus.embeddings import mean_vectors
 from topyro.corpus.labels import as_vector, is_missing, spelling_key
 from topyro.exceptions import LabelWarning, spelled, target_name, warn
 from topyro.io.problems import listed, quoted
 from topyro.text.base import BaseTokeniser
 from topyro.text.descriptions import MOST_CHARACTERS, MOST_CLASSES, matching_terms
+from topyro.text.encoders import TextEncoder
 from topyro.text.phrases import PhraseTokeniser
 
 Codebook = Mapping[Any, str | list[str]]
@@ -54,9 +56,31 @@ def checked_codebook(codebook: Any) -> dict[Any, Any]:
     return dict(codebook)
 
 
-def cut_codebook(codebook: Any, tokeniser: BaseTokeniser) -> dict[Any, list[str]]:
-    """The descriptions as terms, cut as `tokeniser` cuts texts."""
-    return {label: tokeniser.tokens(text) for label, text in checked_codebook(codebook).items()}
+class Described(list[str]):
+    """The terms of a description, with its vector."""
+
+    vector: np.ndarray
+
+
+def cut_codebook(
+    codebook: Any, tokeniser: BaseTokeniser, encoder: TextEncoder | None = None
+) -> dict[Any, list[str]]:
+    """The descriptions as terms, cut as `tokeniser` cuts texts, and encoded as they are."""
+    codebook = checked_codebook(codebook)
+    cut = {label: tokeniser.tokens(text) for label, text in codebook.items()}
+    if encoder is not None:
+        for label, vector in zip(
+            codebook, mean_vectors([*codebook.values()], encoder), strict=True
+        ):
+            cut[label] = described = Described(cut[label])
+            described.vector = vector
+    return cut
+
+
+def described_vectors(codebook: Codebook, classes: list[Any]) -> np.ndarray | None:
+    """Classes x dimensions, if the descriptions were encoded."""
+    found = [each.vector for each in map(codebook.get, classes) if isinstance(each, Described)]
+    return np.array(found) if found else None
 
 
 def check_classes(codebook: Codebook, y: Any, classes: Any, unlabelled: Any) -> None:
@@ -75,15 +99,24 @@ def check_classes(codebook: Codebook, y: Any, classes: Any, unlabelled: Any) -> 
 
 
 def described_terms(
-    codebook: Codebook, classes: list[Any], counts: sparse.csr_array, vocabulary: np.ndarray | None
+    codebook: Codebook,
+    classes: list[Any],
+    counts: sparse.csr_array,
+    vocabulary: np.ndarray | None,
+    have_vectors: bool = False,
 ) -> np.ndarray:
-    """Terms x `classes`, from descriptions that each have a word of the documents to itself."""
+    """Terms x `classes`, from descriptions that each have a word of the documents to itself.
+
+    Those that `have_vectors` need none.
+    """
     if vocabulary is None:
         cure = spelled("use a TextModel, or fit with vocabulary=", "give --vocabulary")
         raise ValueError(f"{_name()} needs the words: {cure}.")
     tokeniser, given = PhraseTokeniser(), [codebook[label] for label in classes]
     terms = [each if isinstance(each, list) else tokeniser.tokens(each) for each in given]
     table = matching_terms(terms, counts, vocabulary)
+    if have_vectors:
+        return table
     earlier: dict[bytes, Any] = {}
     for label, column in zip(classes, table.T, strict=True):
         if not column.any():

@@ -20,6 +20,7 @@ from topyro.estimators.base import TopicEstimator
 from topyro.estimators.codebook import Codebook, cut_codebook, not_for
 from topyro.estimators.estimator import Estimator
 from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.estimators.seed_meaning import match_seeds
 from topyro.estimators.topic_priors import listed_words
 from topyro.exceptions import PrivacyWarning, VocabularyWarning, spelled, warn
 from topyro.storage.encoding import is_built_in, is_learned
@@ -125,15 +126,16 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
         `codebook` gives a classifier each class and its description, with labels or without.
         """
         estimator, tokeniser = self._parts()
+        encoder = self._new_encoder(embeddings)
         if codebook is not None:
             if not is_classifier(estimator):
                 raise not_for(type(estimator).__name__)
-            options["codebook"] = cut_codebook(codebook, tokeniser)
-        encoder = self._new_encoder(embeddings)
+            options["codebook"] = cut_codebook(codebook, tokeniser, encoder)
         texts = checked_documents(X)
         counts, vocabulary = tokeniser.learn_and_count(texts)
         counts = joined(with_encoded(counts, texts, encoder), embeddings)
         fitted = with_seeds_cut(estimator, tokeniser, vocabulary)
+        match_seeds(fitted, counts, vocabulary, encoder)
         options |= {"vocabulary": vocabulary, "groups": groups, "covariates": covariates}
         fitted.fit(counts, y, sample_weight, **options)
         return self._keep(fitted, tokeniser, counts)._with_encoder(encoder)

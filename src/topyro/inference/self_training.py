@@ -11,7 +11,7 @@ The constants were chosen on training documents of eleven corpora.
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +19,7 @@ from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
 from topyro.corpus.documents import Corpus
+from topyro.models.parts.passages import PassagePrior
 from topyro.text.overlap import parts
 from topyro.text.vocabulary import document_frequency
 
@@ -34,6 +35,48 @@ _LABEL_WEIGHT, _ANCHOR = 2.0, 0.05
 _TRUST_IN_LABELS, _TRUST_IN_GUESSES = 0.6, 0.4
 # A phrase repeats its words.
 _PHRASE_WEIGHT = 0.5
+# What vectors that earn full weight count for, beside the words.
+_MEANING = 1.2
+# In mean variances.
+_RIDGE = 2.0
+
+
+class Meaning(NamedTuple):
+    """What the documents' vectors add to the scores of their words.
+
+    Attributes:
+        vectors: Each document's mean, centred, under `axes`, and of length 1.
+        axes: A partial whitening, as the widest directions are seldom those of the classes.
+        weight: Beside the words.
+    """
+
+    vectors: np.ndarray
+    axes: np.ndarray
+    weight: float
+
+    @classmethod
+    def of(cls, corpus: Corpus, prior: PassagePrior | None) -> "Meaning | None":
+        """That of documents whose vectors have any weight."""
+        if prior is None or (passages := corpus.passages) is None or not prior.count:
+            return None
+        centred = (passages.means() - np.array(prior.centre, "f4")) * passages.present[:, None]
+        values, axes = np.linalg.eigh(centred.T @ centred)
+        axes /= np.sqrt(values.clip(0) + _RIDGE * values.mean() + 1e-30)
+        trust = min(prior.count / corpus.lengths.mean(), 1)
+        return cls(normalize(centred @ axes), axes, _MEANING * trust)
+
+    def with_classes(self, scores: np.ndarray, known: np.ndarray, guessed: np.ndarray) -> Any:
+        """`scores`, and the closeness to each class. What is known holds it against drift."""
+        means = (self.vectors.T @ masses.astype(np.float32) for masses in (known, guessed))
+        return self._blended(scores, sum(normalize(each, axis=0) for each in means))
+
+    def with_descriptions(self, scores: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """`scores`, and the closeness to each row of `vectors`, less what those have in common."""
+        return self._blended(scores, self.axes.T @ (vectors - vectors.mean(axis=0)).T)
+
+    def _blended(self, scores: np.ndarray, directions: Any) -> np.ndarray:
+        closeness = _standardised(self.vectors @ normalize(directions, axis=0))
+        return _standardised(_standardised(scores) + self.weight * closeness)
 
 
 def tf_idf(counts: sparse.csr_array, vocabulary: Any = None) -> sparse.csr_array:
@@ -48,7 +91,10 @@ def tf_idf(counts: sparse.csr_array, vocabulary: Any = None) -> sparse.csr_array
 
 
 def self_train(
-    features: sparse.csr_array, corpus: Corpus, first_scores: np.ndarray | None = None
+    features: sparse.csr_array,
+    corpus: Corpus,
+    first_scores: np.ndarray | None = None,
+    meaning: Meaning | None = None,
 ) -> np.ndarray:
     """Documents x classes: what the words of each say of its class, as shares of 1.
 
@@ -66,17 +112,21 @@ def self_train(
     known *= max(_LABEL_WEIGHT, least / max(sizes.sum(), 1e-9))
     guesses = np.full_like(known, 1 / corpus.n_classes)
     for _ in range(_ROUNDS + 1):
-        counts = features.T @ (known + open_weights * _leads(guesses)).astype(np.float32)
-        scores = _standardised(features @ _log_odds(counts))
+        masses = (known + open_weights * _leads(guesses)).astype(np.float32)
+        scores = _standardised(features @ _log_odds(features.T @ masses))
+        if meaning is not None:
+            scores = meaning.with_classes(scores, known, masses)
         shares = np.average(guesses, axis=0, weights=weights[:, 0]) + 0.1 / corpus.n_classes
         guesses = softmax(_SHARPNESS * scores + offsets + _TRUST_IN_GUESSES * np.log(shares), 1)
     return guesses
 
 
-def guess_labels(corpus: Corpus, hidden: np.ndarray) -> Corpus:
+def guess_labels(corpus: Corpus, hidden: np.ndarray, prior: PassagePrior | None = None) -> Corpus:
     """Give each unlabelled document a class. The labels of `hidden` play no part."""
     seen = corpus.without_class_weights().hiding(hidden)
-    guesses = self_train(tf_idf(corpus.counts), seen).argmax(axis=1)
+    guesses = self_train(tf_idf(corpus.counts), seen, None, Meaning.of(corpus, prior)).argmax(
+        axis=1
+    )
     return replace(corpus, labels=np.where(corpus.labelled, corpus.labels, guesses).astype("i4"))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from topyro.corpus.embeddings import passages_read
 from topyro.interpret.documents import main_topics
 from topyro.interpret.fitted import TINY, AnyModel, Fitted, Vocabulary, largest, unwrap
 from topyro.models.options import check_whole
@@ -16,6 +17,7 @@ from topyro.text.overlap import parts
 # Each word tried costs a prediction of the whole document, so the work would grow as its square.
 _MOST_WORDS_TRIED = 300
 _WORDS_IN_A_NAME = 5
+_KINDS = ("passage", "topic", "word")
 
 
 def explain(
@@ -34,6 +36,9 @@ def explain(
     Effects do not add up, since the model is not linear in the counts. Of a very long document,
     the 300 most telling words are tried.
 
+    With an encoder, each passage is taken out too, with its words. Those rows come first, with the
+    `kind` "passage" and the passage as `words`. Taking out words leaves the passages' vectors.
+
     Args:
         model: A fitted model with a target.
         document: One row of counts, or one text for a `TextModel`. Give tokens as `[tokens]`.
@@ -47,7 +52,7 @@ def explain(
         Topics and then words, each in falling order of the size of the effect. The columns are
         `class`, `kind` ("topic" or "word"), `topic`, `words`, `tokens` (how many were removed),
         `effect` (the log-odds of the class with them, less that without), `probability` and
-        `probability_without`. A document with no known word gives no rows. For a number,
+        `probability_without`. Unknown words give no rows. For a number,
         `effect` is the change in the prediction, and the last two are `prediction` and
         `prediction_without`.
     """
@@ -87,8 +92,35 @@ def explain(
     if spans and texts is not None and fitted.tokeniser is not None:
         places = fitted.tokeniser.spans(texts[0], words)
         table["spans"] = [_places(places, set(words[entries])) for entries in named]
-    table = table.iloc[np.lexsort((-table["effect"].abs(), table["kind"] == "word"))]
+    if fitted.encoder is not None and texts is not None:
+        passages = _passage_rows(fitted, texts[0], number)
+        table = pd.concat(
+            [each for each in (passages[table.columns], table) if len(each)] or [table]
+        )
+    table = table.iloc[np.lexsort((-table["effect"].abs(), table["kind"].map(_KINDS.index)))]
     return fitted.with_names(table.groupby("kind").head(n or len(table)).reset_index(drop=True))
+
+
+def _passage_rows(fitted: Fitted, document: Any, number: int | None) -> pd.DataFrame:
+    text, places = passages_read(document)
+    rest = [f"{text[:start]}\n\n{text[end:]}" for start, end in places]
+    said = [text[start:end] for start, end in places]
+    given: list[Any] = [text, *rest, *said]
+    counts, _ = fitted.read(given if isinstance(document, str) else [t.split() for t in given])
+    found, alone = fitted.predict(counts), slice(1 + len(places), None)
+    name, quantity, values, strengths = fitted.target.explained(found.logits, number)
+    columns = {
+        "class": name,
+        "kind": "passage",
+        "topic": found.proportions[alone].argmax(axis=1),
+        "words": said,
+        "tokens": counts[alone].sum(axis=1).astype(float),
+        "effect": strengths[0] - strengths[1 : alone.start],
+        quantity: values[0],
+        f"{quantity}_without": values[1 : alone.start],
+        "spans": [[place] for place in places],
+    }
+    return pd.DataFrame(columns)
 
 
 def _one_document(fitted: Fitted, document: Any) -> tuple[sparse.csr_array, list[Any] | None]:

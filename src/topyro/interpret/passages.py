@@ -5,10 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.preprocessing import normalize
 
 from topyro.corpus.counts import check_counts
+from topyro.corpus.embeddings import with_encoded
+from topyro.corpus.passages import passages_of
 from topyro.interpret.fitted import TINY, Fitted, largest
 from topyro.interpret.words import mixed_topics, ranked_rows
+from topyro.models.parts.passages import COUNT, SCORES
 from topyro.text import markup
 from topyro.text.cutting import UNSPACED, compiled, n_letters
 from topyro.text.documents import Document, are_counts, checked_documents
@@ -21,6 +25,7 @@ _DOCUMENTS_OF_A_TOPIC, _PASSAGES_OF_A_TOPIC = 40, 30
 # In letters. Less is a fragment, and more is slow to take in.
 _SHORT, _LONG = 40, 140
 _DOUBT_IN_WORDS = 2
+_BY_MEANING = 10.0
 # Each is a sign of a header, a quotation, a table, code or an address.
 _CLUTTER = (
     r"\[\w++\]|[^\p{L}\p{M}\p{N}\s\p{Term}\p{Pd}\p{Quotation_Mark}\p{So}()\uff08\uff09$%&/#+\u200c\u200d]++"
@@ -62,11 +67,25 @@ def best_passages(
     shown, read = np.array(list(found), object), list(found.values())
     scores = words.scores(read) * np.array(list(map(_readability, shown)))[:, None]
     rows = _best_rows(scores, _PASSAGES_OF_A_TOPIC)
-    proportions = fitted.predict(words.count([read[row] for row in rows])).proportions
+    candidates = [read[row] for row in rows]
+    counts = with_encoded(words.count(candidates), candidates, fitted.encoder)
+    proportions = fitted.predict(counts).proportions
     shares = np.column_stack([proportions[:, topics].sum(axis=1) for topics in lines])
-    return _shared_out(
-        shown[rows], scores[rows] * shares / np.maximum(shares.max(1)[:, None], TINY)
-    )
+    scores = scores[rows] * shares / np.maximum(shares.max(1)[:, None], TINY)
+    return _shared_out(shown[rows], _with_meaning(fitted, counts, lines, scores))
+
+
+def _with_meaning(
+    fitted: Fitted, counts: sparse.csr_array, lines: list[list[int]], scores: np.ndarray
+) -> np.ndarray:
+    """`scores`, raised for the passages whose vectors point most nearly as a topic's does."""
+    found, params = passages_of(counts), fitted.result.passage_params
+    if found is None or params is None or not params[COUNT]:
+        return scores
+    directions = np.column_stack([params[SCORES][:-1, topics].sum(axis=1) for topics in lines])
+    closeness = normalize(found.means() - fitted.estimator.model_.passages.centre) @ directions
+    closeness /= np.maximum(np.abs(closeness).max(axis=0), TINY)
+    return scores * np.exp(_BY_MEANING * closeness)
 
 
 class _TopicWords:

@@ -4,7 +4,9 @@ The guesses are made once, and the method fits them as it would any labels. They
 settings, but they give no score, no finding and no truth for calibration.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import find_duplicates
 from topyro.corpus.splitting import assign_folds
 from topyro.inference.results import Fit
-from topyro.inference.self_training import self_train
+from topyro.inference.self_training import Meaning, self_train
 
 # A fifth of fewer labels is under 20 documents, or at most 4 of a class, and tests nothing.
 _FEW_FOR_A_CLASS, _ALWAYS_FEW, _NEVER_FEW = 20, 99, 400
@@ -57,10 +59,14 @@ def has_few_labels(n_labelled: int, n_classes: int) -> bool:
 
 
 def with_guesses(
-    corpus: Corpus, features: sparse.csr_array, first_scores: np.ndarray | None
+    corpus: Corpus,
+    features: sparse.csr_array,
+    first_scores: np.ndarray | None,
+    meaning: Meaning | None = None,
 ) -> tuple[Corpus, Guesses]:
     """`corpus` with a label for every document. A guess weighs by how sure it is."""
-    shares, known = self_train(features, corpus, first_scores), corpus.labelled
+    guess = partial(self_train, features, first_scores=first_scores, meaning=meaning)
+    shares, known = guess(corpus), corpus.labelled
     labels = np.where(known, corpus.labels, shares.argmax(axis=1)).astype(np.int32)
     second, best = np.sort(shares, axis=1)[:, -2:].T
     sureness = np.where(known, 1, np.maximum(best - second, _LEAST_WEIGHT))
@@ -68,12 +74,14 @@ def with_guesses(
     sureness /= (np.bincount(labels, sureness) / np.maximum(np.bincount(labels), 1))[labels]
     guessed = replace(corpus, labels=labels, weights=(corpus.weights * sureness).astype(np.float32))
     rows = np.flatnonzero(known & (corpus.weights > 0))
-    checked = _cross_validated(corpus, rows, features, first_scores) if len(rows) else (0, 0)
+    checked = (
+        _cross_validated(corpus, rows, guess, first_scores is not None) if len(rows) else (0, 0)
+    )
     return guessed, Guesses(~known & (corpus.weights > 0), len(rows), *checked)
 
 
 def _cross_validated(
-    corpus: Corpus, rows: np.ndarray, features: sparse.csr_array, first_scores: np.ndarray | None
+    corpus: Corpus, rows: np.ndarray, guess: Callable[[Corpus], np.ndarray], is_described: bool
 ) -> tuple[int, int]:
     """How many labels of `rows` were hidden and guessed, and how many of those were right."""
     labelled = corpus.take(rows)
@@ -83,8 +91,8 @@ def _cross_validated(
     for fold in np.unique(folds):
         # A class that has no other label and no description cannot be guessed at all.
         can_be_guessed = np.isin(labelled.labels, labelled.labels[folds != fold])
-        checked = rows[(folds == fold) & (can_be_guessed | (first_scores is not None))]
+        checked = rows[(folds == fold) & (can_be_guessed | is_described)]
         if len(checked):
-            shares = self_train(features, corpus.hiding(rows[folds == fold]), first_scores)
+            shares = guess(corpus.hiding(rows[folds == fold]))
             right += list(shares[checked].argmax(axis=1) == corpus.labels[checked])
     return len(right), int(sum(right))

@@ -161,7 +161,7 @@ class PredictionConstrained(Method):
             others = model.assignment.open_starts(allowed)
         if self.start != "random" or not others:
             if total(model.outcome.guessable(corpus).sum()):
-                guessed = guess_labels(corpus, split.folds == VALIDATION)
+                guessed = guess_labels(corpus, split.folds == VALIDATION, model.passage_prior)
                 yield "guessed labels", guessed, allowed
             # A document without a label is left out by its weight, so that the folds still hold.
             labels = corpus.labels.copy()

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from topyro.corpus.passages import have_content
+from topyro.interpret.decisions.passages import deciding_passages
 from topyro.interpret.documents import MAP_SIZE, embed, main_topics
 from topyro.interpret.report.documents.excerpts import excerpt, written
 from topyro.interpret.report.documents.sample import Sample
@@ -37,8 +39,8 @@ def quote(
     n_map = min(sample.n_random, MAP_SIZE)
     first = sorted(needed.union(range(min(n_map, _FEWEST_ON_THE_MAP))))
     order = first + sorted(set(range(n_map)).difference(first))
-    captions = _captions(given, sample, tested)
     texts = {entry: _quotable(given, sample.rows[entry]) for entry in order}
+    captions = _captions(given, sample, tested, texts)
     for longest in _LENGTHS:
         found: dict[int, Record] = {}
         used = 0
@@ -76,7 +78,8 @@ def _texts(
         counts, proportions = sample.counts[entry : entry + 1], sample.proportions[entry]
         # In a short text the prior outweighs the words, and would bring topics that have none.
         present = shown.number_of[main_topics(given.fitted, proportions, counts.indices)]
-        weights = shares[entry] * np.isin(shown.numbers, present)
+        by_meaning = not counts.nnz and have_content(counts)[0]
+        weights = shares[entry] * (np.isin(shown.numbers, present) | by_meaning)
         main = heaviest(weights, _TOPICS_OF_A_DOCUMENT, _FAINTEST_TOPIC)
         topics = [(shown.numbers[line], share) for line, share in main if share]
         coloured = np.isin(shown.number_of, [number for number, _ in topics])
@@ -91,7 +94,9 @@ def _texts(
         }
 
 
-def _captions(given: Given, sample: Sample, tested: Tested | None) -> list[Record]:
+def _captions(
+    given: Given, sample: Sample, tested: Tested | None, texts: dict[int, Any]
+) -> list[Record]:
     rows, target, labels = sample.rows, given.target, given.labels
     captions: list[Record] = [
         {
@@ -119,6 +124,8 @@ def _captions(given: Given, sample: Sample, tested: Tested | None) -> list[Recor
         sure = None if confidence is None else short(confidence[entry])
         captions[entry] |= {"predicted": target.spell(predicted[entry]), "sure": sure}
         captions[entry] |= {"trained": bool(trained[entry]), "shades": [-1, shade]}
+    for entry, passage in deciding_passages(given.fitted, texts, target.support(logits)).items():
+        captions[entry]["deciding"] = given.shown(passage)
     if labels is not None:
         shades = target.place(labels.values[rows]).tolist()
         for entry in np.flatnonzero(labels.known[rows]).tolist():

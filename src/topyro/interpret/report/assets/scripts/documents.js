@@ -27,6 +27,7 @@ function documentCard(key, firstTopic) {
     make("div", { class: "note" }, documentCaption(item)),
     data.quotations && text,
     start === item.pieces ? cut : make("button", { class: "read", "aria-expanded": false, click: toggle }, more),
+    item.deciding !== undefined && make("div", { class: "note deciding" }, "Says most for the prediction: ", make("q", { dir: "auto" }, item.deciding)),
     make("div", { class: "legend" }, shown.map(([topic, share]) =>
       make("a", { class: "chip", href: addressOf({ at: "topics", topic, search: "" }) },
         make("span", { class: "swatch", style: tint(colours.get(topic)) }), topicName(topicsByNumber.get(topic), 2), ` · ${percent(share)}`))));
