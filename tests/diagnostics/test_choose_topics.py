@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 from scipy import optimize, sparse, special
 from sklearn.metrics import log_loss
 from toy_data import labelled_counts
+from toy_encoder import Counting, encode
 from toy_texts import labelled_texts
 
 import topyro
 from topyro import LDA, DiscLDA, LogisticLDA, SupervisedLDA, TextModel
-from topyro.diagnostics import choose_topics, plot_topic_choice, split_documents
+from topyro.diagnostics import choose_topics, perplexity, plot_topic_choice, split_documents
 from topyro.diagnostics.choosing.halves import Halves
 from topyro.diagnostics.choosing.measures import coherence_over_chance
 from topyro.diagnostics.choosing.table import _default_numbers
@@ -44,7 +45,7 @@ def suggested(table):
 
 
 def halves_of(model, documents=X, y=None, groups=None):
-    return Halves.of(np.random.default_rng(0), model, documents, y, groups, None, {})
+    return Halves.of(np.random.default_rng(0), model, documents, y, groups, None, None, {})
 
 
 @pytest.mark.slow
@@ -86,6 +87,21 @@ def test_a_codebook_gives_the_classes_where_there_are_no_labels():
     model, texts = TextModel(DiscLDA(**QUICK)), labelled_texts(240)[0]
     table = choose_topics(model, texts, n_topics=[6], codebook=codebook)
     assert (table["n_shared_topics"][1], suggested(table), "loss" in table) == (3, 6, False)
+
+
+@pytest.mark.slow
+def test_vectors_shape_the_fits_and_no_passage_is_encoded_twice():
+    texts, encoder = labelled_texts(240, 5)[0], Counting()
+    table = choose_topics(TextModel(LDA(), encoder=encoder), texts, n_topics=[2, 6])
+    assert suggested(table) == 6
+    passages = [each for each in encoder.seen if any(text.startswith(each) for text in texts)]
+    assert len(set(passages)) == len(passages) > 0
+    vectors = encode(texts)
+    assert suggested(choose_topics(TextModel(LDA()), texts, None, [6], embeddings=vectors)) == 6
+    model = TextModel(LDA(6)).fit(texts, embeddings=vectors)
+    assert perplexity(model, texts, embeddings=vectors) == perplexity(
+        model, texts, embeddings=vectors[::-1]
+    )
 
 
 TARGETS = {

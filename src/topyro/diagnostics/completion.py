@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from topyro.corpus.counts import check_counts
+from topyro.corpus.embeddings import joined
 from topyro.corpus.passages import by_words_alone
 from topyro.diagnostics.topic_arrays import (
     FittedTopics,
@@ -19,7 +20,9 @@ from topyro.diagnostics.topic_arrays import (
 _CELLS_AT_ONCE = 1 << 21
 
 
-def perplexity(model: FittedTopics | OfTexts, X: Any, *, covariates: Any = None) -> float:
+def perplexity(
+    model: FittedTopics | OfTexts, X: Any, *, covariates: Any = None, embeddings: Any = None
+) -> float:
     """exp(-mean log p(word)) over half of each document's tokens, given the other half.
 
     This is an estimate and not a bound, so it compares across methods and libraries. Lower is
@@ -29,15 +32,16 @@ def perplexity(model: FittedTopics | OfTexts, X: Any, *, covariates: Any = None)
         model: A `TextModel`, or any fitted model with `transform` and `components_`.
         X: Documents that the model was not fitted to, as it takes them.
         covariates: Theirs, for a model that was fitted with some.
+        embeddings: Likewise. They are checked, but only the words are read.
     """
     if not hasattr(model, "transform"):
         raise TypeError("perplexity infers each document's topics, so it needs a fitted model.")
     topics, estimator, X = as_topics(model), model_of_counts(model), counts_of(model, X)
-    observed, held_out = split_documents(check_counts(X, topics.shape[1]))
+    observed, held_out = split_documents(joined(check_counts(X, topics.shape[1]), embeddings))
     if held_out.nnz == 0:
         raise ValueError("X has too few tokens to hold any out. Pass more or longer documents.")
     options = {} if covariates is None else {"covariates": covariates}
-    given = _with_columns_of(X, observed) if estimator is model else observed
+    given = _with_columns_of(X, observed) if estimator is model and embeddings is None else observed
     proportions = np.asarray(estimator.transform(given, **options), np.float64)
     proportions = proportions / proportions.sum(axis=1, keepdims=True)
     return completion_perplexity(proportions, topics, held_out)

@@ -17,9 +17,9 @@ class Diagnosed:
         """The arguments that give this many topics, or None if those are too few."""
         return {"n_components": n_topics} if n_topics >= len(seeds_of(self)) else None
 
-    def _losses(self, X: Any, y: Any, **by_row: Any) -> np.ndarray:
+    def _losses(self, X: Any, y: Any, covariates: Any) -> np.ndarray:
         """`Target.losses` of these documents."""
-        logits = self._predict(X, **by_row).logits
+        logits = self._predict(X, covariates).logits
         return target_of(self).losses(y, logits)
 
     def _labelled_probabilities(self, X: Any, y: Any, **by_row: Any) -> tuple[Any, Any]:

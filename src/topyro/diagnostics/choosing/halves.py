@@ -12,6 +12,7 @@ from topyro.corpus.columns import as_frame
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import linked_groups
+from topyro.corpus.embeddings import joined
 from topyro.corpus.passages import by_words_alone, passages_of, with_passages
 from topyro.corpus.splitting import assign_folds
 from topyro.diagnostics.choosing.measures import (
@@ -78,7 +79,7 @@ class Halves:
         estimator: Its part that takes counts.
         documents: Texts or counts.
         y: Their targets, or None for a model that predicts nothing.
-        by_row: The arguments of `fit` and `transform` that have a row for each document.
+        by_row: The arguments of `fit` that have a row for each document.
         options: The other arguments of `fit`.
         n_classes: Those of the target.
         clusters: A number for each document, shared by duplicates and within a group.
@@ -106,6 +107,7 @@ class Halves:
         y: Any,
         groups: Any,
         covariates: Any,
+        embeddings: Any,
         options: dict[str, Any],
     ) -> Self:
         """Check the input as a fit would, and split it."""
@@ -123,6 +125,7 @@ class Halves:
         if estimator is model:
             X, options = corpus.counts, options | {"vocabulary": learned["vocabulary_"]}
         by_row = {} if covariates is None else {"covariates": as_frame(covariates)}
+        by_row |= {} if embeddings is None else {"embeddings": np.asarray(embeddings)}
         for name, table in by_row.items():
             if len(table) != len(corpus):
                 raise ValueError(
@@ -166,27 +169,31 @@ class Halves:
     def score(self, half: int, model: Any, n_words: int) -> Scores:
         """Measure the fit of this half."""
         unseen, estimator = self.rows[1 - half], model_of_counts(model)
-        counts, (_, y, by_row) = counts_of(model, self.documents), self._take(unseen)
-        words_alone = check_counts(counts)
-        totals = words_alone[self.rows[half]].sum(axis=0, dtype=float)
+        counts = joined(
+            check_counts(counts_of(model, self.documents)), self.by_row.get("embeddings")
+        )
+        _, y, by_row = self._take(unseen)
+        covariates = by_row.get("covariates")
+        totals = counts[self.rows[half]].sum(axis=0, dtype=float)
         is_read, is_scored = _columns(model, totals > 0)
-        observed, hidden = split_documents(words_alone[unseen].multiply(is_read))
-        observed = by_words_alone(with_passages(observed, passages_of(words_alone[unseen])))
+        observed, hidden = split_documents(counts[unseen].multiply(is_read))
+        # A vector has seen the hidden tokens too.
+        observed = by_words_alone(with_passages(observed, passages_of(counts[unseen])))
         hidden = sparse.csr_array(hidden[:, is_scored], dtype=np.float64)
         if hidden.nnz == 0:
             raise ValueError("The two halves of the documents share too few words to be compared.")
-        shares = np.asarray(estimator.transform(observed, **by_row), np.float64)
+        shares = np.asarray(estimator.transform(observed, covariates=covariates), np.float64)
         topics = as_topics(model)[:, is_scored]
         return Scores(
             words=word_losses(shares, topics, hidden, totals[is_scored]),
             n_tokens=hidden.sum(),
-            target=None if y is None else Losses(*estimator._losses(counts[unseen], y, **by_row)),
-            coherence=coherence_over_chance(
-                describing_columns(model, n_words), words_alone[unseen]
-            ),
+            target=None if y is None else Losses(*estimator._losses(counts[unseen], y, covariates)),
+            coherence=coherence_over_chance(describing_columns(model, n_words), counts[unseen]),
             exclusivity=exclusivity(model, n_words),
             is_real=are_real(shares, topics, hidden, self.clusters[unseen]),
-            proportions=np.asarray(estimator.transform(counts, **self.by_row)),
+            proportions=np.asarray(
+                estimator.transform(counts, covariates=self.by_row.get("covariates"))
+            ),
         )
 
     def _take(self, rows: np.ndarray) -> tuple[Any, Any, dict[str, Any]]:

@@ -29,6 +29,7 @@ def choose_topics(
     *,
     groups: Any = None,
     covariates: Any = None,
+    embeddings: Any = None,
     n_words: int = 10,
     seed: int = 0,
     **options: Any,
@@ -48,6 +49,7 @@ def choose_topics(
             the classes own about three quarters.
         groups: As in `fit`. A group stays in one half, as duplicates do.
         covariates: As in `fit`.
+        embeddings: As in `fit`. Perplexity reads the words alone.
         n_words: How many of a topic's top words count for coherence and exclusivity.
         seed: Seeds the split and the fits.
         options: Further arguments of `fit` that hold for all documents, such as `codebook`.
@@ -69,7 +71,7 @@ def choose_topics(
     check_whole("seed", seed, 0)
     check_whole("n_words", n_words, 2)
     rng = np.random.default_rng(seed)
-    halves = Halves.of(rng, model, X, y, groups, covariates, options)
+    halves = Halves.of(rng, model, X, y, groups, covariates, embeddings, options)
     if halves.estimator.init is not None:
         raise ValueError(
             "init= fixes the number of topics, so there is none to choose. Leave it out."
