@@ -9,7 +9,8 @@ GIBBS = Gibbs(n_burn_in=30, n_draws=10)
 
 # Under a named method, calibration would cost a second fit.
 QUICK = {
-    "lda-em": LDA(6),
+    "lda-collapsed": LDA(6),
+    "lda-em": LDA(6, inference=VariationalEM()),
     "lda-gibbs": LDA(6, inference=GIBBS),
     "lda-svi": LDA(6, inference=SVI()),
     "logistic-published": LogisticLDA.as_published(6),

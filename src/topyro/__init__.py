@@ -31,6 +31,7 @@ from topyro.inference.nuts.method import NUTS
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Calibration, Fit, Posterior
 from topyro.inference.svi.method import SVI
+from topyro.inference.themes.method import CollapsedVB
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.io import DataFileError, Documents, read_documents
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
@@ -57,6 +58,7 @@ __all__ = [
     "Batch",
     "BlockTransform",
     "Calibration",
+    "CollapsedVB",
     "ConvergenceWarning",
     "Corpus",
     "CovariateWarning",

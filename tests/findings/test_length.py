@@ -72,7 +72,7 @@ def topics_of(model):
 
 
 def test_lengths_make_no_difference_or_trend_and_the_user_is_told(either):
-    rng, day = np.random.default_rng(0), np.linspace(0, 1, 8000)
+    rng, day = np.random.default_rng(0), np.linspace(0, 1, 20_000)
     X = documents(rng, topics_of(either), (3 + 20 * day).astype(int), [2, 1, 0.2, 0.1, 0.1, 0.1])
     with pytest.warns(topyro.LengthWarning, match="Length alone predicts the label"):
         by_class = interpret.effects(either, X, day > 0.5)

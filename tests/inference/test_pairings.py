@@ -38,6 +38,7 @@ OWN = np.random.default_rng(0).uniform(0.1, 1, N)
 X_OWN, NEW_OWN = (documents(seed, OWN * ~HIGH, OWN * HIGH, 1 - OWN) for seed in (0, 1))
 
 METHODS = {
+    "CollapsedVB": topyro.CollapsedVB(),
     "VariationalEM": topyro.VariationalEM(),
     "PredictionConstrained": topyro.PredictionConstrained(n_start_passes=8, max_topic_rounds=1),
     "Gibbs": topyro.Gibbs(n_burn_in=120, n_draws=10),

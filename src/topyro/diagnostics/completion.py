@@ -15,9 +15,7 @@ from topyro.diagnostics.topic_arrays import (
     counts_of,
     model_of_counts,
 )
-
-# Bounds the memory of non-zero counts x topics.
-_CELLS_AT_ONCE = 1 << 21
+from topyro.inference.themes.counting import word_chances
 
 
 def perplexity(
@@ -52,17 +50,6 @@ def completion_perplexity(proportions: np.ndarray, topics: np.ndarray, held_out:
     entries = held_out.tocoo()
     log_likelihood = entries.data @ np.log(word_chances(proportions, topics, entries))
     return float(np.exp(-log_likelihood / entries.data.sum(dtype=np.float64)))
-
-
-def word_chances(proportions: np.ndarray, topics: np.ndarray, entries: Any) -> np.ndarray:
-    """p(word | document) for each entry of a COO matrix of counts."""
-    by_word, chances = np.ascontiguousarray(topics.T), np.empty(entries.nnz)
-    size = max(_CELLS_AT_ONCE // len(topics), 1)
-    for start in range(0, entries.nnz, size):
-        part = slice(start, start + size)
-        rows, words = entries.row[part], entries.col[part]
-        chances[part] = np.einsum("nk,nk->n", proportions[rows], by_word[words])
-    return chances
 
 
 def split_documents(X: Any, model: Any = None) -> tuple[sparse.csr_array, sparse.csr_array]:

@@ -116,10 +116,15 @@ class TopicEstimator(
     def _resolve_topics(self, corpus: Corpus, **defaults: Any) -> dict[str, Any]:
         """The fields of a `LogisticModel` that all three of its estimators set alike."""
         n_seeded = len(seeds_of(self))
-        sizes = [*sizes_of(self), choose_n_topics(corpus) + n_seeded]
+        implied, n_tokens = sizes_of(self), corpus.counts.sum(dtype=np.float64)
+        sizes = [*implied, choose_n_topics(n_tokens, corpus.n_classes) + n_seeded]
         settings = self._resolve(
             n_components=sizes[0], doc_topic_prior=0.1, topic_word_prior=0.05, **defaults
         )
+        if implied:
+            settings["tunable"] = tuple(
+                name for name in settings["tunable"] if name != "n_components"
+            )
         return {
             "n_words": corpus.n_words,
             "n_classes": corpus.n_classes,
@@ -210,7 +215,8 @@ class TopicEstimator(
             self.get_params(deep=False) | {"init": model.topic_prior}, corpus
         )
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
-            result, corpus = train(method, jax.random.key(seed), model, taught, **options)
+            asked = model
+            model, result, corpus = train(method, jax.random.key(seed), asked, taught, **options)
             for doubt in self._doubts(model, result, corpus, inference):
                 warn(doubt, ConvergenceWarning)
         for message in evidence_warnings(result, None if groups is None else corpus.groups):
@@ -221,7 +227,9 @@ class TopicEstimator(
             # A row of weight 0 stays, without its label, so that the others keep their numbers.
             learned["_training_corpus"] = given.hiding(given.weights == 0)
         if "topic_names_" in learned:
-            learned["topic_names_"] = names_that_hold(learned["topic_names_"], self, model, result)
+            learned["topic_names_"] = names_that_hold(
+                learned["topic_names_"].resized(model.n_topics), self, asked, result
+            )
         model = model.changed(topic_prior=model.topic_prior.without_start())
         return self._store(model_=model, inference_=inference, result_=result, **learned)
 

@@ -9,7 +9,7 @@ from topyro.corpus.documents import Corpus
 from topyro.estimators.base import TopicEstimator, can_stream
 from topyro.inference.method import Method, as_method
 from topyro.inference.results import Inference
-from topyro.inference.variational_em.method import VariationalEM
+from topyro.inference.themes.method import CollapsedVB
 from topyro.models.model import Model
 from topyro.models.specs import LogisticModel
 from topyro.training.unsupervised import Unsupervised
@@ -19,8 +19,8 @@ class LDA(TopicEstimator):
     """Topics without labels: LogisticLDA's program with no head.
 
     Args:
-        n_components: The number of topics. "auto" follows the size of the corpus.
-        inference: The method. None is `VariationalEM()`.
+        n_components: The number of topics. "auto" is as many as the texts bear.
+        inference: The method. None is `CollapsedVB()`.
         doc_topic_prior: alpha, the Dirichlet prior on a document's proportions: a number, or one
             for each.
         topic_word_prior: The Dirichlet prior on a topic's words: a number, one for each word, or
@@ -98,5 +98,4 @@ class LDA(TopicEstimator):
         return Unsupervised(as_method(inference))
 
     def _default_inference(self, model: Model) -> Inference:
-        guided = model.topic_prior.n_seeded or model.n_covariates or self.prevalence is not None
-        return VariationalEM(seeding="nmf") if guided else VariationalEM()
+        return CollapsedVB()

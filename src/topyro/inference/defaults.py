@@ -1,4 +1,4 @@
-"""The sizes that a model gets when the user leaves them open.
+"""The sizes that follow from the amount of text, and not from its themes.
 
 Each follows the square root of the number of tokens, in steps of a CPU's vector, so that similar
 corpora share compiled kernels and no lane is idle. The constants are choices.
@@ -13,20 +13,24 @@ _FEWEST, _MOST = 24, 104
 _TOKENS_PER_SQUARED_TOPIC = 100
 
 
-def _topics_for_text(corpus: Corpus) -> int:
-    wanted = np.sqrt(corpus.counts.sum(dtype=np.float64) / _TOKENS_PER_SQUARED_TOPIC)
+def _topics_for_text(n_tokens: float) -> int:
+    wanted = np.sqrt(n_tokens / _TOKENS_PER_SQUARED_TOPIC)
     return int(np.clip(LANES * round(wanted / LANES), _FEWEST, _MOST))
 
 
-def choose_n_topics(corpus: Corpus) -> int:
-    """LogisticLDA's or LDA's number of topics: what the text bears, with room for every class."""
-    room = corpus.n_classes + min(1.5 * corpus.n_classes, _MOST)
-    return max(_topics_for_text(corpus), LANES * int(np.ceil(room / LANES)))
+def room_for_classes(n_classes: int) -> int:
+    """The topics that a fit needs in which each class starts with some of its own."""
+    return LANES * int(np.ceil((n_classes + min(1.5 * n_classes, _MOST)) / LANES))
+
+
+def choose_n_topics(n_tokens: float, n_classes: int) -> int:
+    """What so much text has room for. A stream gets this, as it cannot know what will come."""
+    return max(_topics_for_text(n_tokens), room_for_classes(n_classes))
 
 
 def choose_blocks(corpus: Corpus) -> tuple[int, int]:
     """DiscLDA's numbers of class topics and of shared topics."""
-    n_topics = _topics_for_text(corpus)
+    n_topics = _topics_for_text(corpus.counts.sum(dtype=np.float64))
     # Evidence costs classes x (class topics + shared topics) for each word.
     n_shared = int(np.clip(min(n_topics // 4, 300 // corpus.n_classes), 3, 10))
     fewest = 2 if corpus.n_classes <= _MOST else 1

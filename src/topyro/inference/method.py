@@ -14,7 +14,7 @@ from topyro.inference.completing import completed
 from topyro.inference.results import ChecksModel, Fit, Inference
 from topyro.inference.runtime.workers import Threads, Workers, gathered
 from topyro.models.model import Model
-from topyro.models.parts.part import Operation
+from topyro.models.parts.part import Limit, Operation
 
 # The fold that no parameter is fitted to, and its share of the labelled documents.
 VALIDATION, VALIDATION_SHARE = 0, 0.2
@@ -29,12 +29,16 @@ _ADVISED = (
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The documents of a first fit, each with its fold or `NO_FOLD`, and who works on them."""
+    """The documents of a first fit, each with its fold or `NO_FOLD`, and who works on them.
+
+    `start_is_fitted` says that the model's topics start as a finished fit to these documents.
+    """
 
     corpus: Corpus
     folds: np.ndarray
     workers: Workers
     seed: int
+    start_is_fitted: bool = False
 
     @classmethod
     def of(
@@ -73,6 +77,7 @@ class Method:
         n_folds: The folds that it wants, with the validation one.
         validates: Whether it needs validation documents even where nothing is calibrated.
         self_trains: Whether it is given guessed labels, where real ones are few.
+        starts_from_themes: Whether it goes on from the themes of the words alone.
     """
 
     operation: ClassVar[Operation]
@@ -81,17 +86,24 @@ class Method:
     self_trains: ClassVar[bool] = False
 
     @property
+    def starts_from_themes(self) -> bool:
+        return False
+
+    @property
     def n_folds(self) -> int:
         return 2
 
     def check(self, model: Model) -> None:
         """Refuse a model with a part that lacks the operation, and name methods that fit it."""
-        if limit := model.limit_on(self.operation):
+        if limit := self._limit(model):
             able = [f"topyro.{each.value}()" for each in _ADVISED if not model.limit_on(each)]
             cure = f"Use inference={' or '.join(able[:2])}." if able else "Leave a part out."
             raise ValueError(
                 f"{type(self).__name__} cannot fit {limit.name}, {limit.reason}. {cure}"
             )
+
+    def _limit(self, model: Model) -> Limit | None:
+        return model.limit_on(self.operation)
 
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`."""
@@ -131,8 +143,7 @@ class Method:
 
 def started_from(model: Model, fit: Fit) -> Model:
     """`model` with the topics of `fit` as its start."""
-    counts = (fit.topics.T * np.asarray(fit.class_topics).sum(axis=0)).astype(np.float32)
-    return model.changed(topic_prior=replace(model.topic_prior, start=counts))
+    return model.changed(topic_prior=replace(model.topic_prior, start=fit.word_counts))
 
 
 class _TwoFits(Run):
@@ -161,6 +172,10 @@ class Wrapped(Method):
     """`method` through its `fit` alone, which a subclass may build on."""
 
     method: Method
+
+    @property
+    def starts_from_themes(self) -> bool:
+        return self.method.starts_from_themes
 
     def check(self, model: Model) -> None:
         self.method.check(model)

@@ -178,6 +178,11 @@ class Fit(PointEstimate):
     is_theme: np.ndarray | None = None
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 
+    @property
+    def word_counts(self) -> np.ndarray:
+        """The training tokens that the topics stand for, words x topics."""
+        return (self.topics.T * np.asarray(self.class_topics).sum(axis=0)).astype(np.float32)
+
 
 def _as_kernels_read_it(topics: np.ndarray) -> np.ndarray:
     """The padded transpose, aligned so that JAX on a CPU uses it without a copy."""

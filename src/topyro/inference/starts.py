@@ -13,7 +13,7 @@ from topyro.text.vocabulary import document_frequency
 
 _NMF_STEPS = 30
 # Rarer words cost as much as common ones, and say little of how documents group.
-_NMF_WORDS_A_TOPIC, _NMF_WORDS = 50, (600, 5000)
+_NMF_WORDS_A_TOPIC, _NMF_WORDS = 50, (2000, 5000)
 
 
 def starting_counts(
@@ -69,8 +69,7 @@ def factorised_counts(corpus: Corpus, allowed: np.ndarray) -> np.ndarray:
     """
     patterns, block_of = np.unique(allowed.T > 0, axis=0, return_inverse=True)
     members = corpus.kind.membership(corpus.labels, corpus.n_classes) if len(allowed) > 1 else None
-    frequency = document_frequency(corpus.counts)
-    rarity = np.log((len(corpus) + 1) / (frequency + 1), dtype=np.float32) + 1
+    rarity = _rarity(corpus)
     counts = np.zeros((corpus.n_words, allowed.shape[1]), np.float32)
 
     for block, users in enumerate(patterns):
@@ -79,19 +78,29 @@ def factorised_counts(corpus: Corpus, allowed: np.ndarray) -> np.ndarray:
         if members is not None and not users.all():
             inside &= users.astype(np.float32) @ members > 0
         part = corpus.take(inside)
-        shares = _document_shares(part, rarity, len(topics)) * part.weights[:, None]
+        shares = factorised_shares(part, len(topics), rarity) * part.weights[:, None]
         counts[:, topics] = part.counts.T @ shares
     return counts
 
 
-def _document_shares(corpus: Corpus, rarity: np.ndarray, n_topics: int) -> np.ndarray:
+def _rarity(corpus: Corpus) -> np.ndarray:
+    """Inverse document frequency, and less for a word as far as it may not shape topics."""
+    frequency = document_frequency(corpus.counts)
+    rarity = np.log((len(corpus) + 1) / (frequency + 1), dtype=np.float32) + 1
+    return rarity if corpus.content is None else rarity * corpus.content
+
+
+def factorised_shares(
+    corpus: Corpus, n_topics: int, rarity: np.ndarray | None = None
+) -> np.ndarray:
     """Documents x topics, by NMF of tf-idf from the NNDSVD of Boutsidis and Gallopoulos (2008)."""
     from sklearn.decomposition import non_negative_factorization
     from sklearn.preprocessing import normalize
 
     shares = np.zeros((len(corpus), n_topics), np.float32)
     frequency = document_frequency(corpus.counts)
-    used = np.flatnonzero(frequency)
+    rarity = _rarity(corpus) if rarity is None else rarity
+    used = np.flatnonzero(frequency * rarity)
     n_words = np.clip(_NMF_WORDS_A_TOPIC * n_topics, *_NMF_WORDS)
     words = np.sort(used[np.argsort(-frequency[used], kind="stable")[:n_words]])
     rank = min(n_topics, len(corpus), len(words))

@@ -13,6 +13,7 @@ from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.records import EstimationSample, ShareReading, TrainingRecord, WordEvidence
 from topyro.inference.results import Calibration, Fit, PointEstimate, Posterior
 from topyro.inference.svi.method import SVI
+from topyro.inference.themes.method import CollapsedVB
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
@@ -66,6 +67,7 @@ BUILT_INS: dict[str, type] = {
     "topic_names": TopicNames,
     "training_record": TrainingRecord,
     "unit_sphere_head": UnitSphereHead,
+    "collapsed_vb": CollapsedVB,
     "variational_em": VariationalEM,
     "word_evidence": WordEvidence,
 }

@@ -11,7 +11,9 @@ import re
 import numpy as np
 from scipy import sparse
 
-from topyro.text.cutting import n_letters
+from topyro.text.cutting import has_meaning, has_unspaced, n_letters
+from topyro.text.filler import filler
+from topyro.text.fragments import fragments
 from topyro.text.overlap import parts
 from topyro.text.stop_words import english_stop_words
 
@@ -32,10 +34,49 @@ _SHORT_TEXT, _SHORT_WORD = 60, 2
 _CONTRACTED = re.compile(r"n't$|'\w+$")
 _MOST_DOCUMENTS = 20_000
 _LENGTH_QUANTILES = 200
+_DOUBTED = 0.25
+# Where fewer of the documents would have a word left, the rest must be what they are about.
+_FEWEST_WITH_CONTENT = 0.5
 
 
 def function_words(counts: sparse.csr_array, vocabulary: np.ndarray) -> np.ndarray:
     """The entries of `vocabulary` that are common, and neither burst nor keep any company."""
+    return np.asarray(vocabulary, object)[np.logical_or(*_listed_and_found(counts, vocabulary))]
+
+
+def content_weights(counts: sparse.csr_array, vocabulary: np.ndarray | None) -> np.ndarray | None:
+    """How far each term may shape topics, from 0 to 1. None where the words are not known.
+
+    Listed function words, numbers and pieces of words may not, nor a phrase, whose words count.
+    A word that only the counts call a function word may be a common word of some subject, such as
+    "loss" in company news, so it keeps a say.
+    """
+    if vocabulary is None:
+        return None
+    terms = np.array(list(map(str, vocabulary)), object)
+    listed, found = _listed_and_found(counts, terms)
+    if listed.any():
+        # The list has the short ones of English, and what remains are names such as Qt.
+        found &= np.array([n_letters(term) > _SHORT_WORD for term in terms])
+    uses = dict(zip(terms, counts.sum(axis=0), strict=True))
+    empty = filler(uses) | fragments(uses)
+    may = np.array([term not in empty and _is_word(term, uses) for term in terms]) & ~listed
+    if np.count_nonzero(counts @ may) < _FEWEST_WITH_CONTENT * np.count_nonzero(counts.sum(axis=1)):
+        return np.ones(len(terms), np.float32)
+    return np.where(found, _DOUBTED, 1).astype(np.float32) * may
+
+
+def _is_word(term: str, uses: dict[str, float]) -> bool:
+    """Not a number, a letter or a phrase. The parts of a Chinese word are no words of a phrase."""
+    if not has_meaning(term) or (len(term) == 1 and term.isalpha() and n_letters(term) == 1):
+        return False
+    return " " not in term if has_unspaced(term) else uses.keys().isdisjoint(parts(term))
+
+
+def _listed_and_found(
+    counts: sparse.csr_array, vocabulary: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether the English list has each term, and whether the counts say it is a function word."""
     counts = sparse.csr_array(counts)[:: 1 + counts.shape[0] // _MOST_DOCUMENTS]
     occurs = (counts > 0).astype(np.float32)
     n_documents, frequency = counts.shape[0], occurs.sum(axis=0)
@@ -54,7 +95,7 @@ def function_words(counts: sparse.csr_array, vocabulary: np.ndarray) -> np.ndarr
     if listed.any() and totals[is_word].sum() < _SHORT_TEXT * n_documents:
         # In short texts on one subject, its words neither burst nor keep any company.
         common = common[[n_letters(vocabulary[column]) <= _SHORT_WORD for column in common]]
-    return np.asarray(vocabulary, object)[np.union1d(common, np.flatnonzero(listed))]
+    return listed, np.isin(np.arange(len(vocabulary)), common)
 
 
 def _burstiness(counts: sparse.csr_array, columns: np.ndarray, frequency: np.ndarray) -> np.ndarray:

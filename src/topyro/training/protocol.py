@@ -28,7 +28,10 @@ from topyro.inference.prediction import predict
 from topyro.inference.records import TrainingRecord
 from topyro.inference.results import Calibration, Fit
 from topyro.inference.runtime.workers import Workers, gathered
+from topyro.inference.themes.start import find_start
+from topyro.inference.themes.support import ENOUGH, Trial, support
 from topyro.models.model import Model
+from topyro.text.function_words import content_weights
 from topyro.text.vocabulary import document_frequency
 from topyro.training.few_labels import Guesses
 from topyro.training.seen import seen_by
@@ -55,8 +58,11 @@ def train(
     earlier: Earlier | None = None,
     vocabulary: np.ndarray | None = None,
     guesses: Guesses | None = None,
-) -> tuple[Fit, Corpus]:
-    """Fit `model` by `method`. Also returns the documents that have a weight, with their groups.
+) -> tuple[Model, Fit, Corpus]:
+    """Fit `model` by `method`.
+
+    It returns the model with its number of topics, the fit, and the documents that have a weight,
+    with their groups.
 
     Args:
         method: What fits.
@@ -70,7 +76,12 @@ def train(
         guesses: Which labels of `given` are guesses, if any. Then nothing is set aside.
     """
     seen, estimation_share = None, 0 if guesses else estimation_share
-    if given.n_classes or estimation_share:
+    if (
+        given.n_classes
+        or estimation_share
+        or method.starts_from_themes
+        or "n_components" in model.tunable
+    ):
         duplicates = find_duplicates(given.counts)
         given = replace(given, groups=duplicates.joined(given.groups))
         real = given.hiding(guesses.rows) if guesses else given
@@ -78,6 +89,8 @@ def train(
     rows = np.flatnonzero(given.weights > 0)
     corpus = given if len(rows) == len(given) else given.take(rows)
     workers = method.workers(corpus)
+    if (content := content_weights(corpus.counts, vocabulary)) is not None:
+        corpus = replace(corpus, content=workers.first(content))
 
     strata = corpus.strata if corpus.n_classes else np.zeros(len(corpus), int)
     strata = np.where(corpus.lengths > 0, strata, -1)
@@ -94,6 +107,7 @@ def train(
 
     # The products are small, and BLAS's idle threads spin on the cores that XLA needs.
     with threadpool_limits(1, "blas"):
+        model, split, trials, sizing = find_start(method, model, split)
         run, unseen = method.begin(key, model, split), gathered(workers, corpus.take(aside))
         scored = run.cross_fitted(frequencies > 1) if calibrate else None
         first = _calibrated(method, model, run.fit, scored, run.fit, guesses)
@@ -110,10 +124,16 @@ def train(
     if sample is not None:
         uses = model.assignment.initial_map.class_shares().T
         sample = sample.renumbered(closest_rows(fit.topics, first.topics, equal_rows(uses, uses)))
-    chosen = fit.chosen | _held_out_words(method, model, first, unseen.take(~unseen.labelled))
-    return replace(
-        fit, sample=sample, seen=_all_seen(seen, earlier, workers), chosen=chosen
-    ), corpus
+    if len(unseen):
+        trials = [*trials, Trial.of(first.word_counts, unseen)]
+    if trials:
+        found = support(fit.word_counts, corpus.content, trials, pieces=bool(model.n_classes))
+        fit = replace(fit, support=found, is_theme=found > ENOUGH)
+    chosen = (
+        sizing | fit.chosen | _held_out_words(method, model, first, unseen.take(~unseen.labelled))
+    )
+    fit = replace(fit, sample=sample, seen=_all_seen(seen, earlier, workers), chosen=chosen)
+    return model, fit, corpus
 
 
 def _calibrated(

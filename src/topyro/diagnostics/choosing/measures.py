@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from scipy import sparse
 
-from topyro.diagnostics.completion import word_chances
+from topyro.inference.themes.counting import word_chances
 
 # Standard errors by which a topic must show in unseen documents.
 _CLEAR = 3.0

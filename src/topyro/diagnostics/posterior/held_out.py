@@ -8,13 +8,14 @@ import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import content_seeds
-from topyro.diagnostics.completion import split_documents, word_chances
+from topyro.diagnostics.completion import split_documents
 from topyro.diagnostics.posterior.at_draws import Reading, ReadsDocuments, read
 from topyro.exceptions import LeakageWarning, LeftOutWarning, warn
 from topyro.inference import runtime
 from topyro.inference.prediction import Prediction, predict
 from topyro.inference.records import NO_RECORD
 from topyro.inference.results import Fit
+from topyro.inference.themes.counting import word_chances
 from topyro.models.options import check_whole
 from topyro.models.responses import Categorical
 

@@ -62,7 +62,7 @@ class PredictionConstrained(Method):
         n_steps: The mean-field iterations with which LogisticLDA reads a document.
         dropout: The share of a document's distinct words that stage 2 hides, and predicts.
         weigh_words: Learn how much each word counts. A weight favours no class.
-        start: "classes" or "random", as in `VariationalEM`. "auto" tries both for few topics.
+        start: "classes" or "random", as in `VariationalEM`. "auto" starts from the themes.
         seeding: "nmf" starts the topics from the data, so that refits agree. "noise" does not.
         estimation_share: What the estimator's argument of this name stands for when it is "auto".
         sharded: Spread the documents over all of `jax.devices()`, as `VariationalEM` does.
@@ -104,6 +104,10 @@ class PredictionConstrained(Method):
             raise ValueError('init and start="random" are two starts. Leave one out.')
 
     @property
+    def starts_from_themes(self) -> bool:
+        return self.start == "auto" and self.seeding == "nmf"
+
+    @property
     def n_folds(self) -> int:
         return N_FOLDS - 1 if self.n_reading_rounds + self.max_topic_rounds else 2
 
@@ -123,6 +127,8 @@ class PredictionConstrained(Method):
         options = self.n_reading_rounds, self.max_topic_rounds, self.round_size, self.dropout
         history: History = []
         best = None
+        # EM would only let function words pull at topics that are fitted already.
+        n_passes = 0 if split.start_is_fitted else self.n_start_passes
         for name, documents, allowed in self._starts(model, split):
             trainer = Trainer(model, replace(split, corpus=documents), self.n_steps)
             stages = Stages(trainer, *options, self.weigh_words)
@@ -132,9 +138,7 @@ class PredictionConstrained(Method):
             if self.max_topic_rounds:
                 trainer.compile_ahead(stages.topics(1.0))
             steps = starting_steps(model, documents, workers, self.n_start_steps)
-            counts, passes, n_left = first_counts(
-                rng, steps, allowed, self.seeding, self.n_start_passes
-            )
+            counts, passes, n_left = first_counts(rng, steps, allowed, self.seeding, n_passes)
             trainer.begin(cross_fit(steps, split.folds, allowed, counts, n_left))
             prediction.result()
             found = stages.fit_reading()
@@ -148,7 +152,7 @@ class PredictionConstrained(Method):
         corpus = split.corpus
         n_tokens, n_documents = workers.total(np.array([corpus.n_tokens, corpus.weights.sum()]))
         found = stages.fit_topics(found, n_tokens / n_documents)
-        return _Run(self, stages, found._replace(history=history + found.history))
+        return _Run(self, stages, found._replace(history=history + found.history), n_passes)
 
     def _starts(self, model: Model, split: Split) -> Iterator[tuple[str, Corpus, np.ndarray]]:
         """A name, the documents and each class's topics, for each start, the likeliest first."""
@@ -174,7 +178,10 @@ class PredictionConstrained(Method):
 class _Run(Run):
     """What the stages found, from which the refit goes on."""
 
-    def __init__(self, options: PredictionConstrained, stages: Stages, found: Candidate) -> None:
+    def __init__(
+        self, options: PredictionConstrained, stages: Stages, found: Candidate, n_passes: int
+    ) -> None:
+        self._n_passes = n_passes
         self._options, self._stages, self._found = options, stages, found
         self.fit = self._as_fit(found)
 
@@ -199,7 +206,8 @@ class _Run(Run):
             labels[~new], weights[~new] = trainer.corpus.labels, trainer.corpus.weights
             folds[~new] = trainer.folds
             trainer.use(replace(corpus, labels=labels, weights=weights), folds)
-            n_passes = min(options.n_start_passes // 4, round(_JOINING_PASSES * n_new / n_labelled))
+            n_passes = round(_JOINING_PASSES * n_new / n_labelled)
+            n_passes = min(self._n_passes // 4, n_passes)
             history += trainer.recount(found.params, options.n_start_steps, n_passes, "joining")
         params, last = self._stages.on_all_documents(found)
         return self._as_fit(found._replace(params=params, history=history + last))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -81,6 +81,9 @@ class Assignment(Part):
     def initial_map(self) -> TopicMap:
         """T where fitting starts, which is T itself when it is fixed."""
         return self.blocks
+
+    # Whether the number of topics, and who uses each, is laid down before any document is seen.
+    fixes_topics: ClassVar[bool] = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -161,6 +164,8 @@ class Transformed(Assignment):
     """
 
     transform: Any
+
+    fixes_topics = True
 
     def limits(self) -> list[Limit]:
         return self._only("which is not built in", Operation.PROGRAM)

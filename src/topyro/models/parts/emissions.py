@@ -1,7 +1,7 @@
 """What a topic emits: words, under a prior that may hold seeds."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +40,13 @@ class TopicPrior:
     seeds: np.ndarray | None = None
     start: np.ndarray | None = None
     allowed: np.ndarray | None = None
+
+    def resized(self, n_topics: int) -> "TopicPrior":
+        """For another number of topics, of which the last has no seeds and stands for the rest."""
+        if self.pseudo_counts is None or self.pseudo_counts.shape[1] == 1:
+            return self
+        columns = np.minimum(np.arange(n_topics), self.pseudo_counts.shape[1] - 1)
+        return replace(self, pseudo_counts=self.pseudo_counts[:, columns])
 
     def without_start(self) -> "TopicPrior":
         """Without what only the fit needs."""

@@ -1,0 +1,106 @@
+"""Plain LDA by collapsed passes over its content words."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jax import Array
+
+from topyro.corpus.documents import Corpus
+from topyro.inference.method import Method
+from topyro.inference.prediction import infer
+from topyro.inference.results import Fit
+from topyro.inference.runtime.loop import iterate
+from topyro.inference.runtime.workers import Threads
+from topyro.inference.starts import starting_counts
+from topyro.inference.themes.collapsed import Collapsed
+from topyro.inference.themes.counting import count_words, read_shares
+from topyro.inference.themes.sample import Sample
+from topyro.models.model import Model
+from topyro.models.options import check_whole
+from topyro.models.parts.part import Limit, Operation
+from topyro.models.parts.proportions import Counted
+
+# The responsibilities that are held at once, entries x topics. That is 64 MB.
+_MOST_CELLS = 1 << 24
+_PREVALENCE_UPDATES = 15
+
+
+@dataclass(frozen=True, kw_only=True)
+class CollapsedVB(Method):
+    """Collapsed variational Bayes in which content words shape the topics. The default of `LDA`.
+
+    Each word is assigned by what all other words say, which suits short texts, and counts by what
+    it tells of the topics. Function words, numbers and phrases then follow their documents. The
+    passes start from a factorisation, so no seed moves the result. On a large corpus they see a
+    sample, and every document is counted once at the end.
+
+    Attributes:
+        n_passes: The passes over the documents.
+    """
+
+    operation = Operation.MAXIMISE
+
+    n_passes: int = 30
+
+    def __post_init__(self) -> None:
+        check_whole("n_passes", self.n_passes)
+
+    @property
+    def starts_from_themes(self) -> bool:
+        return True
+
+    def _limit(self, model: Model) -> Limit | None:
+        if model.n_classes:
+            return Limit("a target", "as its passes read words alone", (self.operation,))
+        return super()._limit(model)
+
+    def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
+        """Fit `model` to `corpus`."""
+        self.check(model)
+        sample, every = (
+            Sample.of(corpus, Threads(), _MOST_CELLS / model.n_topics),
+            np.ones((1, model.n_topics), bool),
+        )
+        prior, damped = model.emissions.concentration, sample.corpus.damped(sample.damping)
+        passes = Collapsed(damped, model.document_prior, prior[sample.columns])
+        start = starting_counts(np.random.default_rng(0), "nmf", model, corpus, every, Threads())
+        start = start[sample.columns]
+        shares = read_shares(damped, passes.topics(start), passes.word_weights(start))
+        state, history, _ = iterate(
+            lambda state, _: (state, {"objective": passes(state)}),
+            passes.start(shares),
+            max_iter=self.n_passes,
+            stage="collapsed passes",
+        )
+        found = passes.word_counts(state)
+        topics, weights = (
+            sample.widened(passes.topics(found)),
+            sample.widened(passes.word_weights(found)),
+        )
+        shares = read_shares(corpus.damped(sample.damping), topics, weights)
+        counts = count_words(corpus, shares, topics)
+        of_passages = None if corpus.passages is None else corpus.passages.matrix().T @ shares
+        fit = Fit(
+            topics=((counts + prior) / (counts + prior).sum(axis=0, dtype=float)).T,
+            doc_topic_prior=model.document_prior,
+            damping=sample.damping,
+            word_weights=weights,
+            class_topics=counts.sum(axis=0, keepdims=True, dtype=float),
+            history=history,
+            passage_params=model.passages.maximise(corpus, of_passages)[0] or None,
+        )
+        return _with_prevalence(model, fit, corpus)
+
+
+def _with_prevalence(model: Model, fit: Fit, corpus: Corpus) -> Fit:
+    """The sites of the proportions, if they have any, given the topics."""
+    part = model.proportions
+    sites, weights = part.near_zero(np.random.default_rng(0)), corpus.weights * (corpus.lengths > 0)
+    for _ in range(_PREVALENCE_UPDATES if sites else 0):
+        fit = replace(fit, prevalence_params=sites)
+        found = infer(model, fit, corpus.counts, inputs=corpus.inputs).topic_counts
+        moved = part.maximise(
+            fit.params.proportions, Counted(found, corpus.labels, weights, corpus.inputs)
+        )
+        sites = {name: moved[name] for name in sites}
+    return replace(fit, prevalence_params=sites or None)

@@ -1,0 +1,101 @@
+"""Finding the themes, and their number, from the words alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from topyro.corpus.documents import Corpus
+from topyro.inference.starts import factorised_shares
+from topyro.inference.themes.collapsed import ALPHA, Collapsed
+from topyro.inference.themes.dimensions import count_dimensions
+from topyro.inference.themes.sample import Sample
+from topyro.inference.themes.support import ENOUGH, Trial, support
+
+FEWEST = 2
+_N_FOLDS = 5
+# Trials are run until this many documents, or non-zero counts, have been unseen in one.
+_UNSEEN_DOCUMENTS, _UNSEEN_ENTRIES = 3000, 30_000
+# Small fits get more passes, up to this work in entries x topics x passes.
+_PASSES, _WORK = (12, 30), 6e7
+# The number falls until this share of the topics are themes, or it would change little.
+_MOSTLY, _LITTLE_CHANGE, _MOST_ROUNDS = 0.85, 0.9, 3
+
+
+class Themes(NamedTuple):
+    """A fit to a sample.
+
+    Attributes:
+        word_counts: Words x topics.
+        topics: The same, smoothed, in columns that sum to 1.
+        word_weights: How much each word counts in reading a document.
+        trials: What other fits of this size found in documents that they did not see.
+    """
+
+    word_counts: np.ndarray
+    topics: np.ndarray
+    word_weights: np.ndarray
+    trials: list[Trial]
+
+    def widened(self, sample: Sample) -> "Themes":
+        """Over the whole vocabulary, with zeros for the words that `sample` leaves out."""
+        trials = [each._replace(profiles=sample.widened(each.profiles)) for each in self.trials]
+        counts, topics, weights = map(sample.widened, self[:3])
+        return Themes(counts, topics, weights, trials)
+
+
+def choose_themes(sample: Sample, most: int) -> tuple[Themes, str]:
+    """As many themes as the documents bear, up to `most`, and how that number was reached."""
+    corpus = sample.corpus
+    n_topics = count_dimensions(corpus, _folds(corpus, 3), most)
+    steps = [
+        f"the limit for this much text is {most}"
+        if n_topics == most
+        else f"unseen documents tell {n_topics} apart"
+    ]
+    n_topics = max(n_topics, FEWEST)
+    for left in reversed(range(_MOST_ROUNDS)):
+        themes = find_themes(sample, n_topics)
+        n_real = int((support(themes.word_counts, corpus.content, themes.trials) > ENOUGH).sum())
+        steps.append(f"{n_real} of {n_topics} hold together in unseen documents")
+        fewer = max(round(n_real / _MOSTLY), FEWEST)
+        if fewer > _LITTLE_CHANGE * n_topics or not left:
+            break
+        n_topics = fewer
+    return themes, "; ".join(steps)
+
+
+def find_themes(sample: Sample, n_topics: int) -> Themes:
+    """`n_topics` themes, with their trials."""
+    corpus = sample.corpus.damped(sample.damping)
+    return fit_themes(corpus, n_topics)._replace(trials=run_trials(corpus, n_topics))
+
+
+def run_trials(corpus: Corpus, n_topics: int) -> list[Trial]:
+    """Fits that each leave a fold out. A small corpus needs every fold to test anything."""
+    folds = _folds(corpus, _N_FOLDS)
+    share = min(_UNSEEN_DOCUMENTS / len(corpus), _UNSEEN_ENTRIES / corpus.counts.nnz, 1)
+    tried = [fold for fold in range(int(np.ceil(share * _N_FOLDS))) if (folds == fold).any()]
+    return [
+        Trial.of(
+            fit_themes(corpus.take(folds != fold), n_topics, _WORK / 5).word_counts,
+            corpus.take(folds == fold),
+        )
+        for fold in tried
+    ]
+
+
+def fit_themes(corpus: Corpus, n_topics: int, work: float = _WORK) -> Themes:
+    """Collapsed passes from a factorisation."""
+    passes = Collapsed(corpus, np.full(n_topics, ALPHA))
+    state = passes.start(factorised_shares(corpus, n_topics))
+    for _ in range(int(np.clip(work / max(state.size, 1), *_PASSES))):
+        passes(state)
+    counts = passes.word_counts(state)
+    return Themes(counts, passes.topics(counts), passes.word_weights(counts), [])
+
+
+def _folds(corpus: Corpus, n_folds: int) -> np.ndarray:
+    """Groups take turns in the order of the sample, which no seed moves."""
+    groups = np.arange(len(corpus)) if corpus.groups is None else corpus.groups
+    _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[group_of] % n_folds
