@@ -76,7 +76,7 @@ function topicDetail(topic, mostExamples) {
     topic.passage !== null && make("q", { class: "passage", dir: "auto" }, topic.passage),
     note(
       `It makes up ${percent(topic.share)} of the training words. `,
-      topic.support !== null && `Its support, which says how strongly other documents bear it out, is ${topic.support.toFixed(2)}. `,
+      topic.support !== null && `Its support, which says how strongly other documents bear it out, is ${topic.support.toFixed(1)} standard errors. `,
       topic.parts.length > 1 && `It joins topics ${topic.parts.join(", ")}. `,
       owner ? ["It belongs to ", classLink(owner), ": in documents that the model had not seen, these have at least twice as much of it as any others."] : STATUS_NOTES[topic.status],
       topic.builtFor !== null && [" The model reserves it for ", own(topic.builtFor), " by design, which is no evidence."]),
