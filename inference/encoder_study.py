@@ -1,7 +1,8 @@
 """What a pretrained encoder adds, beside k-means, BERTopic and linear models on its vectors.
 
-    python inference/encoder_study.py [aspects themes accuracy few codebook noise chinese flips cost]
+    python inference/encoder_study.py [PART ...]
 
+The parts are aspects, themes, accuracy, few, codebook, noise, chinese, flips and cost.
 Vectors are kept in the folder of --vectors, so each text is encoded once over all runs. With
 --validation, a quarter of the training part stands in for the test part. BERTopic is measured
 where it is installed.
@@ -202,7 +203,9 @@ def fit_many(texts, labels, known):
     pairs = [rng.choice(each, (100_000 // len(by_class), 2)) for _, each in by_class]
     documents = ["\n\n".join(pair) for each in pairs for pair in each]
     y = np.repeat(np.arange(len(pairs)), len(pairs[0]))
-    encoder = known and (lambda some: [np.frombuffer(known.get(t, b"\1" * 768), "f2") for t in some])
+    encoder = known and (
+        lambda some: [np.frombuffer(known.get(t, b"\1" * 768), "f2") for t in some]
+    )
     began = time.process_time()
     TextModel(LogisticLDA(random_state=0), encoder=encoder).fit(documents, y)
     return time.process_time() - began, peak_memory()

@@ -213,6 +213,7 @@ _TO_VERSION_3: list[Step] = [
     *(add_fields(name, passage_prior=None) for name in ("logistic_model", "disc_model")),
     *(add_fields(name, passage_params=None) for name in ("fit", "point_estimate")),
     add_fields("text_model", encoder=None),
+    add_fields("topic_prior", means=None),
     rename_fields("training_record", n_copies="n_duplicates"),
     add_fields("training_record", clique_share=0.0, common_words=None, common_fingerprints=None),
     add_fields("fit", support=None, is_theme=None),

@@ -39,7 +39,8 @@ _BOUNDS = {
     "damping": (0.0, 1.0),
     "rarity_weight": (-2.0, 2.0),
     "word_offsets": (-5.0, 3.0),
-    "passage_scales": (0.0, 10.0),
+    # A passage keeps some of its theme, or proportions would say only what the target needs.
+    "passage_scales": (np.array([[0.15, 0], [0, 0]], np.float32), 10.0),
 }
 _ADAM = optax.scale_by_adam(b2=0.99)
 

@@ -37,6 +37,7 @@ class _Block(NamedTuple):
     """Some whole documents. The arrays have a row for each of their entries."""
 
     entries: slice
+    rows: slice
     by_document: sparse.csr_array
     documents: np.ndarray
     words: np.ndarray
@@ -74,7 +75,12 @@ class Collapsed:
             )
             self._blocks.append(
                 _Block(
-                    own, by_document, self._documents[own] - first, counts.indices[own], *columns
+                    own,
+                    slice(first, last),
+                    by_document,
+                    self._documents[own] - first,
+                    counts.indices[own],
+                    *columns,
                 )
             )
 
@@ -104,8 +110,17 @@ class Collapsed:
             weights /= given_word @ means
         return (weights * (totals.sum() + _TINY) / (weights @ totals + _TINY)).astype(np.float32)
 
-    def __call__(self, state: np.ndarray) -> float:
-        """Move `state` in place. Returns the mean log p(word | every other entry)."""
+    def topic_counts(self, state: np.ndarray) -> np.ndarray:
+        """m, documents x topics."""
+        counts, weights = self._corpus.counts, self.word_weights(self.word_counts(state))
+        entries = weights[counts.indices], np.arange(counts.nnz), counts.indptr
+        return sparse.csr_array(entries, (len(self._corpus), counts.nnz)) @ state
+
+    def __call__(self, state: np.ndarray, more: np.ndarray | None = None) -> float:
+        """Move `state` in place. Returns the mean log p(word | every other entry).
+
+        `more` is what the documents' passages add to m.
+        """
         found = self.word_counts(state)
         weights, table = self.word_weights(found), found + self._beta
         per_token = 1 / table.sum(axis=0)
@@ -115,6 +130,8 @@ class Collapsed:
             own, weight = state[block.entries], weights[block.words]
             block.by_document.data = weight
             in_document = block.by_document @ own + self._alpha
+            if more is not None:
+                in_document += more[block.rows]
             theta = in_document.take(block.documents, axis=0)
             theta -= own * weight[:, None]
             new = table.take(block.words, axis=0)

@@ -14,6 +14,7 @@ from topyro.inference.runtime.workers import Threads
 from topyro.inference.starts import starting_counts
 from topyro.inference.themes.collapsed import Collapsed
 from topyro.inference.themes.counting import count_words, read_shares
+from topyro.inference.themes.meaning import passage_passes
 from topyro.inference.themes.sample import Sample
 from topyro.models.model import Model
 from topyro.models.options import check_whole
@@ -58,7 +59,7 @@ class CollapsedVB(Method):
         """Fit `model` to `corpus`."""
         self.check(model)
         sample, every = (
-            Sample.of(corpus, Threads(), _MOST_CELLS / model.n_topics),
+            Sample.of(corpus, Threads(), _MOST_CELLS / model.n_topics, corpus.passages),
             np.ones((1, model.n_topics), bool),
         )
         prior, damped = model.emissions.concentration, sample.corpus.damped(sample.damping)
@@ -66,9 +67,17 @@ class CollapsedVB(Method):
         start = starting_counts(np.random.default_rng(0), "nmf", model, corpus, every, Threads())
         start = start[sample.columns]
         shares = read_shares(damped, passes.topics(start), passes.word_weights(start))
-        state, history, _ = iterate(
-            lambda state, _: (state, {"objective": passes(state)}),
-            passes.start(shares),
+        meaning = passage_passes(model, corpus, damped)
+
+        def one_pass(both: tuple, number: int) -> tuple[tuple, dict[str, float]]:
+            state, of_passages = both
+            objective = passes(state, meaning.topic_counts(of_passages))
+            of_passages = meaning.step(of_passages, lambda: passes.topic_counts(state), number)
+            return (state, of_passages), {"objective": objective}
+
+        (state, of_passages), history, _ = iterate(
+            one_pass,
+            (passes.start(shares), meaning.start(shares)),
             max_iter=self.n_passes,
             stage="collapsed passes",
         )
@@ -78,8 +87,7 @@ class CollapsedVB(Method):
             sample.widened(passes.word_weights(found)),
         )
         shares = read_shares(corpus.damped(sample.damping), topics, weights)
-        counts = count_words(corpus, shares, topics)
-        of_passages = None if corpus.passages is None else corpus.passages.matrix().T @ shares
+        counts = count_words(corpus, meaning.shares(of_passages, corpus, shares), topics)
         fit = Fit(
             topics=((counts + prior) / (counts + prior).sum(axis=0, dtype=float)).T,
             doc_topic_prior=model.document_prior,
@@ -87,7 +95,7 @@ class CollapsedVB(Method):
             word_weights=weights,
             class_topics=counts.sum(axis=0, keepdims=True, dtype=float),
             history=history,
-            passage_params=model.passages.maximise(corpus, of_passages)[0] or None,
+            passage_params=meaning.values(of_passages),
         )
         return _with_prevalence(model, fit, corpus)
 

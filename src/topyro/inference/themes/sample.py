@@ -8,6 +8,7 @@ from scipy import sparse
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import fingerprints
+from topyro.corpus.passages import Passages, with_passages
 from topyro.corpus.splitting import hold_out_by_content
 from topyro.inference.runtime.workers import Workers, gathered
 
@@ -32,11 +33,14 @@ class Sample(NamedTuple):
     damping: float
 
     @classmethod
-    def of(cls, corpus: Corpus, workers: Workers, n_entries: float) -> Self:
+    def of(
+        cls, corpus: Corpus, workers: Workers, n_entries: float, passages: Passages | None = None
+    ) -> Self:
         """About `n_entries` non-zero counts at most, which are the same in every process."""
         content = np.ones(corpus.n_words, np.float32) if corpus.content is None else corpus.content
         columns = np.flatnonzero(content)
-        part = replace(corpus, counts=corpus.counts[:, columns], content=content[columns])
+        counts = with_passages(corpus.counts[:, columns], passages)
+        part = replace(corpus, counts=counts, content=content[columns])
         usable = (part.lengths > 0) & (part.weights > 0)
         marks = fingerprints(corpus.counts)
         share = n_entries / max(workers.total(np.float32(part.counts.nnz)), 1)

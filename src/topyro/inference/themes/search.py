@@ -7,12 +7,16 @@ import numpy as np
 from topyro.corpus.documents import Corpus
 from topyro.inference.starts import factorised_shares
 from topyro.inference.themes.collapsed import ALPHA, Collapsed
+from topyro.inference.themes.counting import normalised
 from topyro.inference.themes.dimensions import count_dimensions
+from topyro.inference.themes.meaning import cluster_passages, clusters_of
 from topyro.inference.themes.sample import Sample
 from topyro.inference.themes.support import ENOUGH, Trial, support
 
 FEWEST = 2
 _N_FOLDS = 5
+# The clusters stay as they are, and the words only settle among them.
+_PASSES_BY_MEANING = 4
 # Trials are run until this many documents, or non-zero counts, have been unseen in one.
 _UNSEEN_DOCUMENTS, _UNSEEN_ENTRIES = 3000, 30_000
 # Small fits get more passes, up to this work in entries x topics x passes.
@@ -29,18 +33,20 @@ class Themes(NamedTuple):
         topics: The same, smoothed, in columns that sum to 1.
         word_weights: How much each word counts in reading a document.
         trials: What other fits of this size found in documents that they did not see.
+        clusters: Where passages led, the map from a vector to its score for each theme.
     """
 
     word_counts: np.ndarray
     topics: np.ndarray
     word_weights: np.ndarray
     trials: list[Trial]
+    clusters: np.ndarray | None = None
 
     def widened(self, sample: Sample) -> "Themes":
         """Over the whole vocabulary, with zeros for the words that `sample` leaves out."""
         trials = [each._replace(profiles=sample.widened(each.profiles)) for each in self.trials]
         counts, topics, weights = map(sample.widened, self[:3])
-        return Themes(counts, topics, weights, trials)
+        return Themes(counts, topics, weights, trials, self.clusters)
 
 
 def choose_themes(sample: Sample, most: int) -> tuple[Themes, str]:
@@ -85,13 +91,18 @@ def run_trials(corpus: Corpus, n_topics: int) -> list[Trial]:
 
 
 def fit_themes(corpus: Corpus, n_topics: int, work: float = _WORK) -> Themes:
-    """Collapsed passes from a factorisation."""
+    """Collapsed passes from a factorisation, or from the passages' clusters if there are any."""
     passes = Collapsed(corpus, np.full(n_topics, ALPHA))
-    state = passes.start(factorised_shares(corpus, n_topics))
-    for _ in range(int(np.clip(work / max(state.size, 1), *_PASSES))):
-        passes(state)
+    clusters = more = None
+    if (passages := corpus.passages) is not None and passages.present.any():
+        clusters = cluster_passages(corpus, n_topics, restarts=work == _WORK)
+        more = corpus.lengths.mean() * (passages.matrix() @ clusters_of(passages, clusters))
+    state = passes.start(factorised_shares(corpus, n_topics) if more is None else normalised(more))
+    n_passes = np.clip(work / max(state.size, 1), *_PASSES) if more is None else _PASSES_BY_MEANING
+    for _ in range(int(n_passes)):
+        passes(state, more)
     counts = passes.word_counts(state)
-    return Themes(counts, passes.topics(counts), passes.word_weights(counts), [])
+    return Themes(counts, passes.topics(counts), passes.word_weights(counts), [], clusters)
 
 
 def _folds(corpus: Corpus, n_folds: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from topyro.inference.defaults import choose_n_topics, room_for_classes
 from topyro.inference.method import Method, Split
 from topyro.inference.runtime.workers import Workers, check_agreement, gathered
 from topyro.inference.themes.counting import count_words, read_shares
+from topyro.inference.themes.meaning import first_means, leading, meaning_adds, shares_by_meaning
 from topyro.inference.themes.sample import Sample
 from topyro.inference.themes.search import Themes, choose_themes, find_themes
 from topyro.inference.themes.splitting import Pieces, choose_pieces, wording_evidence
@@ -38,7 +39,8 @@ def find_start(method: Method, model: Model, split: Split) -> Start:
     if model.assignment.fixes_topics or not (is_open or method.starts_from_themes):
         return Start(model, split, [], {})
     check_agreement(workers, model)
-    corpus, sample = split.corpus, Sample.of(split.corpus, workers, _ENTRIES)
+    corpus = split.corpus
+    sample = Sample.of(corpus, workers, _ENTRIES, leading(model, corpus))
     if not len(sample.corpus):
         return Start(model, split, [], {})
     if is_open:
@@ -51,6 +53,7 @@ def find_start(method: Method, model: Model, split: Split) -> Start:
         return Start(model, split, themes.trials, {})
 
     shares = read_shares(corpus.damped(sample.damping), themes.topics, themes.word_weights)
+    shares = shares_by_meaning(corpus, themes.clusters, shares)
     pieces = _pieces(corpus, shares, themes, workers, None if is_open else model.n_topics)
     n_topics = shares.shape[1] if pieces is None else len(pieces.themes)
     if pieces is not None:
@@ -58,7 +61,8 @@ def find_start(method: Method, model: Model, split: Split) -> Start:
     if takes_start:
         counts, allowed = _first_counts(corpus, shares, themes, pieces)
         counts = workers.first(workers.total(counts))
-        known = replace(known, start=counts, allowed=allowed)
+        means = first_means(model, corpus, themes.clusters, shares, pieces)
+        known = replace(known, start=counts, allowed=allowed, means=means)
         split = replace(split, start_is_fitted=pieces is None)
     elif pieces is not None:
         # The method will give each class topics of its own.
@@ -83,6 +87,8 @@ def _pieces(
     usable = usable[:: -(-len(usable) // _MOST_TO_TEST_WORDING) or 1]
     tested = gathered(workers, corpus.take(usable))
     evidence = wording_evidence(tested, workers.joined(shares[usable]), themes.topics)
+    if evidence is None and meaning_adds(tested, shares[usable]):
+        evidence = np.full(shares.shape[1], np.inf)
     if evidence is None:
         return None
     tokens = workers.total(corpus.sum_by_class(shares * corpus.lengths[:, None]))

@@ -58,7 +58,7 @@ class Steps:
     ) -> EMState:
         """The state that these counts imply. The other parts have no sites yet.
 
-        Without `passage_counts`, the first pass gives each passage the topics of its document.
+        With neither `passage_counts` nor first means, a passage starts in its document's topics.
         """
         model = self.model
         emissions, log_prior = self._maximise(pad_words(word_counts), passage_counts)
@@ -126,7 +126,9 @@ class Steps:
 
     def _maximise(self, word_counts: Any, passage_counts: Any) -> tuple[Params, Any]:
         words, log_prior = self.model.emissions.maximise(word_counts)
-        passages, more = self.model.passages.maximise(self.corpus, passage_counts)
+        passages, more = self.model.passages.maximise(
+            self.corpus, passage_counts, self.model.topic_prior.means
+        )
         return words | passages, log_prior + more if passages else log_prior
 
     def _with_topics(

@@ -33,6 +33,7 @@ class TopicPrior:
         seeds: 1 for each seed word, words x seeded topics.
         start: The word counts that the topics start from.
         allowed: The topics that each class starts with, classes x topics, where `start` says so.
+        means: The topics' first mean vectors, as the passages' part has them.
     """
 
     pseudo_counts: np.ndarray | None = None
@@ -40,6 +41,7 @@ class TopicPrior:
     seeds: np.ndarray | None = None
     start: np.ndarray | None = None
     allowed: np.ndarray | None = None
+    means: np.ndarray | None = None
 
     def resized(self, n_topics: int) -> "TopicPrior":
         """For another number of topics, of which the last has no seeds and stands for the rest."""
@@ -55,7 +57,7 @@ class TopicPrior:
     @cached_property
     def _digest(self) -> bytes:
         digest = hashlib.sha256(str(self.n_seeded).encode())
-        for table in (self.pseudo_counts, self.start, self.allowed):
+        for table in (self.pseudo_counts, self.start, self.allowed, self.means):
             digest.update(b"none" if table is None else np.ascontiguousarray(table).data)
         return digest.digest()
 

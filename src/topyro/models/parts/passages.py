@@ -105,9 +105,17 @@ class NoPassages(Part):
         """From a pass: the counts of the words and of the passages, and the words' topic counts."""
         return counts, None, topic_counts
 
-    def maximise(self, corpus: Corpus, counts: np.ndarray | None) -> tuple[Params, float]:
-        """The M-step from the passages' counts, and the log prior of the result."""
+    def maximise(self, corpus: Corpus, counts: Any, start: Any = None) -> tuple[Params, float]:
+        """The M-step from the passages' counts, or else a `start`'s means, and the log prior."""
         return {}, 0.0
+
+    def means(self, sums: np.ndarray) -> np.ndarray:
+        """The mode given `statistics`: topics x dimensions, from the centre and in deviations."""
+        return sums[:0].T
+
+    def values(self, means: Any) -> Params:
+        """The parameters that such `means` stand for, in NumPy or JAX."""
+        return {}
 
     def for_prediction(self, corpus: Corpus, params: Params) -> tuple[Corpus, Any]:
         """New documents as the E-step takes them, and the rows that their entries index."""
@@ -167,21 +175,19 @@ class PassageVectors(NoPassages):
         of_words = topic_counts * (corpus.lengths / topic_counts.sum(axis=1).clip(1e-30))[:, None]
         return words.copy(), rest[: len(passages.vectors)] / np.float32(self._count), of_words
 
-    def maximise(self, corpus: Corpus, counts: np.ndarray | None) -> tuple[Params, float]:
+    def maximise(self, corpus: Corpus, counts: Any, start: Any = None) -> tuple[Params, float]:
         passages = passages_in(corpus)
-        means = np.zeros((self.n_topics, passages.n_dimensions))
+        means = np.zeros((self.n_topics, passages.n_dimensions)) if start is None else start
         if counts is not None:
             means = self.means(statistics(passages, counts))
         return self.values(means), -self._count * _PRIOR_DOCUMENTS * float((means**2).sum()) / 2
 
     def means(self, sums: np.ndarray) -> np.ndarray:
-        """The mode given `statistics`: topics x dimensions, from the centre and in deviations."""
         sizes = sums[-1, :, None]
         centred = (sums[:-1].T - sizes * self.centre) / (sizes + _PRIOR_DOCUMENTS)
         return centred / np.sqrt(self.prior.variance)
 
     def values(self, means: Any) -> Params:
-        """The parameters that such `means` stand for, in NumPy or JAX."""
         xp, directions = means.__array_namespace__(), means.T / self.prior.variance**0.5
         offsets = -(self.centre[:, None] * directions).sum(axis=0) - (means**2).sum(axis=1) / 2
         scores = xp.vstack([directions, offsets]).astype("float32")
