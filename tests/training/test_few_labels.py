@@ -8,6 +8,7 @@ from chance import most_by_chance
 from planted import planted
 from quick_models import quick
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from toy_data import CLASSES, labelled_counts
@@ -16,6 +17,8 @@ from toy_texts import WORDS, labelled_texts
 import topyro
 from topyro import LogisticLDA, TextModel, interpret
 from topyro.corpus.documents import Corpus
+from topyro.inference.calibration import tempered
+from topyro.inference.results import Calibration
 from topyro.inference.self_training import self_train, tf_idf
 from topyro.text.descriptions import first_scores, matching_terms
 from topyro.training.few_labels import Guesses, has_few_labels, with_guesses
@@ -124,6 +127,15 @@ def test_guessed_labels_teach_the_model_and_are_no_evidence(name, tmp_path):
     assert 'id="scores"' not in page
     with pytest.raises(ValueError, match="No threshold"):
         interpret.precision_threshold(model, 0.9)
+
+
+def test_doubt_changes_no_decision():
+    model = planted(topyro.DiscLDA(1, 3), X, Y)
+    offsets = Calibration(offsets=np.array([3, 0, -2], np.float32))
+    model.result_ = fit = replace(model.result_, calibration=offsets)
+    before = model.predict_log_proba(NEW)
+    model.result_ = replace(fit, calibration=tempered(model.model_, fit, 0.1))
+    np.testing.assert_allclose(model.predict_proba(NEW), softmax(0.1 * before, axis=1), atol=1e-5)
 
 
 @pytest.mark.slow

@@ -100,22 +100,27 @@ def calibrate(model: Model, fit: PointEstimate, scored: list[Scored]) -> Calibra
     return replace(found, thresholds=model.outcome.response.thresholds(logits, documents.targets))
 
 
-def with_confidence(
-    model: Model, fit: PointEstimate, scored: list[Scored], confidence: float
-) -> Calibration:
-    """The calibration under which an average prediction has this probability. It reads no target.
+def factor_for(model: Model, fit: PointEstimate, scored: list[Scored], confidence: float) -> float:
+    """The factor for `tempered` that gives an average prediction this probability.
 
-    The scale stays high enough for the words to decide, and not the sizes of the classes alone.
+    It reads no target, and leaves the words some say.
     """
     if not scored:
-        return fit.calibration
-    documents = _normalised(scored)
-    tried = [replace(fit.calibration, scale=float(fit.calibration.scale * by)) for by in _FACTORS]
-    log_probabilities = model.outcome.response.log_probabilities
-    surest = [log_probabilities(_logits(model, fit, each, documents)).max(axis=1) for each in tried]
-    found = np.exp(surest).mean(axis=1)
+        return 1.0
+    documents, response = _normalised(scored), model.outcome.response
+    tried = (_logits(model, fit, tempered(model, fit, by), documents) for by in _FACTORS)
+    found = np.exp([response.log_probabilities(each).max(axis=1) for each in tried]).mean(axis=1)
     wanted = max(confidence, found[0] + _LEAST_SAY * (1 - found[0]))
-    return tried[np.abs(found - wanted).argmin()]
+    return float(_FACTORS[np.abs(found - wanted).argmin()])
+
+
+def tempered(model: Model, fit: PointEstimate, factor: float) -> Calibration:
+    """`fit`'s calibration, surer by `factor`. Offsets follow, or they would come to decide."""
+    offsets = fit.calibration.offsets
+    if offsets is not None:
+        constant = Predictor.of(model, fit).logits(np.zeros((1, len(offsets))), np.ones(1))[0]
+        offsets = (offsets + (factor - 1) * constant).astype(offsets.dtype)
+    return replace(fit.calibration, scale=fit.calibration.scale * factor, offsets=offsets)
 
 
 def _normalised(scored: list[Scored]) -> Scored:

@@ -110,7 +110,7 @@ def train(
         model, split, trials, sizing = find_start(method, model, split)
         run, unseen = method.begin(key, model, split), gathered(workers, corpus.take(aside))
         scored = run.cross_fitted(frequencies > 1) if calibrate else None
-        first = _calibrated(method, model, run.fit, scored, run.fit, guesses)
+        first = run.fit if guesses else _calibrated(method, model, run.fit, scored, run.fit, None)
         numbers = workers.joined(rows[aside])
         sample = read_sample(model, first, unseen, numbers, method.inference, vocabulary)
         fit = run.refit(corpus, aside)
@@ -147,11 +147,12 @@ def _calibrated(
     """`fit`, calibrated on what `first` predicted, or with None not at all."""
     if scored is None:
         return replace(fit, calibration=Calibration()) if method.validates else fit
+    found = first.calibration if guesses else calibration.calibrate(model, first, scored)
+    fit = replace(fit, calibration=replace(found, offsets=fit.calibration.offsets))
     if guesses:
-        found = calibration.with_confidence(model, first, scored, guesses.confidence)
-    else:
-        found = calibration.calibrate(model, first, scored)
-    return replace(fit, calibration=replace(found, offsets=fit.calibration.offsets))
+        factor = calibration.factor_for(model, first, scored, guesses.confidence)
+        fit = replace(fit, calibration=calibration.tempered(model, fit, factor))
+    return fit
 
 
 def _held_out_words(method: Method, model: Model, fit: Fit, unseen: Corpus) -> dict[str, float]:
