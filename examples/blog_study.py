@@ -33,8 +33,7 @@ for unit, table in (("posts", by_post), ("blogs", by_blog)):
     )
 print(by_blog[by_blog["term"] == term].nsmallest(5, "p_value").round(3).to_string(index=False))
 
-over_time = by_blog[by_blog["term"] != term].groupby("topic")["estimate"]
-moving = (over_time.max() - over_time.min()).nlargest(2).index
+moving = by_blog[by_blog["term"] == "bs(day, df=8)"].nsmallest(2, "p_value")["topic"]
 figure, (left, right) = pyplot.subplots(1, 2, figsize=(13, 5), layout="constrained")
 interpret.plot_effects(by_blog, term, ax=left)
 interpret.plot_trend(*given, formula, over="day", topics=moving, groups=posts["blog"], ax=right)

@@ -7,6 +7,7 @@ signal     real labels do, and intervals cover
 length     nor do classes or dates that differ only in the length of the documents
 templates  nor do form letters and templates
 copies     copies do not inflate the reported accuracy
+joint      a factor or a spline that is noise gives no finding, and a real one does
 stability  topics come back
 stm        the regression agrees with stm's on its own proportions
 
@@ -130,6 +131,45 @@ def signal(runs):
         yield {"case": f"weak label, {type(estimator).__name__}", **pd.DataFrame(found).mean()}
     for share in (0.5, 0.1):
         yield {"case": f"simulated, {share:.0%} in the class", **coverage(share, 200)}
+
+
+def joint_case(name, rng, lift, n=600):
+    """Skewed shares of 20 topics, of which `lift` raises the first with a column `x`."""
+    groups = np.arange(n) % {"3 levels, 12 groups": 12, "spline, 6 groups": 6}.get(name, n)
+    x = {
+        "5 levels": np.arange(n) % 5,
+        "20 levels": np.arange(n) % 20,
+        "levels of 400 to 6": np.repeat(range(5), [400, 140, 40, 14, 6]),
+        "3 levels, 12 groups": groups % 3,
+        "a dispersed tenth": np.repeat(range(4), [180, 180, 180, 60]),
+        "spline, skewed column": rng.lognormal(size=n),
+    }.get(name, rng.random(n))
+    alpha = np.full((n, 20), 0.1)
+    if name == "a dispersed tenth":
+        alpha[:] = np.where(x == 3, 1 / 6, 1)[:, None]
+    elif "groups" in name:
+        alpha *= 20 * rng.dirichlet(np.full(20, 10), n)[groups]
+    is_spline = name.startswith("spline")
+    alpha[:, 0] *= 1 + lift * (np.sin(np.pi * x.argsort().argsort() / n) if is_spline else x % 2)
+    shares, term = rng.gamma(alpha), "bs(x, df=5)" if is_spline else "C(x)"
+    shares /= shares.sum(axis=1, keepdims=True)
+    table = interpret.effects(shares, data={"x": x}, formula=term, groups=groups)
+    return table[table["term"] == term]
+
+
+def joint(runs):
+    rng, runs = np.random.default_rng(0), runs or 400
+    factors = "5 levels", "20 levels", "levels of 400 to 6", "3 levels, 12 groups"
+    splines = "spline", "spline, skewed column", "spline, 6 groups"
+    for name in (*factors, *splines, "a dispersed tenth"):
+        null = [joint_case(name, rng, 0) for _ in range(runs)]
+        real = [joint_case(name, rng, 3)[:1] for _ in range(runs // 8)]
+        yield {
+            "case": name,
+            "p < .05": (pd.concat(null)["p_value"] < 0.05).mean(),
+            "discovery": np.mean(list(map(has_finding, null))),
+            "power": np.mean(list(map(has_finding, real))),
+        }
 
 
 def blog_posts():
@@ -290,12 +330,14 @@ def stm(runs):
     yield from table.drop(columns="words").to_dict("records")
 
 
-PARTS = {part.__name__: part for part in (null, signal, length, templates, copies, stability, stm)}
+PARTS = {
+    part.__name__: part for part in (null, signal, length, templates, copies, joint, stability, stm)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", choices=PARTS)
-    parser.add_argument("--runs", type=int, help="For each case. By default 2 to 20.")
+    parser.add_argument("--runs", type=int, help="For each case. By default 2 to 20 fits.")
     arguments = parser.parse_args()
     # Warnings of no signal, and documents left out are what is being counted.
     warnings.simplefilter("ignore", UserWarning)

@@ -23,7 +23,7 @@ class ConvergenceWarning(TopyroWarning, exceptions.ConvergenceWarning):
 
 
 class NoSignalWarning(TopyroWarning):
-    """The texts do not predict the target in the documents that were set aside."""
+    """The documents that were set aside give no evidence that the texts predict the target."""
 
 
 class UnknownAccuracyWarning(TopyroWarning):

@@ -174,16 +174,16 @@ def test_coin_flips_get_no_suggestion_and_no_decision(run, quick_model, table, t
         coin = rng.choice([*"abc"], 120)
         data, model = table([("text", "y"), *zip(TEXTS, coin, strict=True)]), tmp_path / "m"
         method = topyro.load(quick_model).estimator_.inference_
-        with pytest.warns(UserWarning, match="do not predict the label"):
+        with pytest.warns(UserWarning, match="no evidence that these texts predict"):
             topyro.TextModel(topyro.LogisticLDA(6, inference=method, random_state=0)).fit(
                 TEXTS, coin
             ).save(model)
         result = run("review", model, data, "--label", "y")
-        assert "These texts do not predict the label" in result.stderr
+        assert "There is no evidence that the model predicts these labels" in result.stderr
         assert "confused" not in result.stderr
         assert set(frame(result)["suggested"]) == set(frame(result)["words"]) == {""}
         result = run("predict", model, data, "--precision", 0.4)
-        assert "the texts do not predict the label" in result.stderr
+        assert "no evidence that the model predicts the label" in result.stderr
         assert not frame(result)["decided"].any()
 
     passes_on_some_draw(check)

@@ -31,7 +31,9 @@ def test_a_formula_reads_typed_columns_and_groups(run, model, table):
     shares = reader(fitted.read(texts)[0])
     design = np.column_stack([np.ones(120), labels == "law", labels == "sea", frame["day"]])
     expected = np.linalg.lstsq(design, shares)[0][1:].ravel()
-    np.testing.assert_allclose(found["estimate"], expected, atol=1e-6)
+    np.testing.assert_allclose(found["estimate"], [*expected, *[np.nan] * 6], atol=1e-6)
+    printed = run("effects", model, data, "--formula", "desk + day").stdout
+    assert printed.index("(joint test)") < printed.index("desk: law compared with art")
     assert "From 120 documents" in run("effects", model, data).stdout
 
 
@@ -77,10 +79,10 @@ def test_copies_of_coin_flips_get_the_verdict(run, table, tmp_path):
         data, model = table([("body", "desk", "by"), *rows, *rows]), tmp_path / "m"
         printed = run("fit", data, *COLUMNS, "--group", "by", "-o", model).stdout
         assert "Copies: 240 documents" in printed
-        assert "These texts do not predict the label" in printed
+        assert "There is no evidence that these texts predict the label" in printed
         loaded = topyro.load(model)
         assert loaded.held_out_.n_documents % 4 == 0
         assert set(np.bincount(loaded.estimator_.result_.sample.clusters)) == {4}
-        assert run("topics", model).stdout.startswith("These texts do not predict the label")
+        assert run("topics", model).stdout.startswith("There is no evidence that these texts")
 
     passes_on_some_draw(check)

@@ -62,11 +62,12 @@ def test_merged_topics_share_a_row_and_hidden_ones_have_none(named, model):
         assert set(listing(named, 6)["topic"]) == set(range(5))
 
 
-def test_topics_of_two_classes_are_shared_once_merged(model):
+def test_no_class_owns_the_merged_topics_of_two(model):
     loaded = topyro.load(model)
     owned = interpret.topic_table(loaded).dropna().drop_duplicates("class")["topic"].tolist()[:2]
     row = interpret.topic_table(interpret.name_topics(loaded, merge=[owned])).iloc[owned[0]]
-    assert (row["class"], row["status"]) == (None, "shared")
+    assert row["class"] is None
+    assert row["status"] in ("shared", "unproven")
     assert row["words"].startswith(row["name"])
 
 
@@ -74,7 +75,6 @@ def test_every_table_has_the_names(named):
     tables = [
         interpret.top_words(named),
         interpret.class_topics(named, effects=interpret.effects(named)),
-        interpret.effects(named),
         interpret.explain(named, " ".join(TEXTS)),
         interpret.typical_documents(named, TEXTS),
         interpret.document_map(named, TEXTS[:3]),
@@ -82,14 +82,16 @@ def test_every_table_has_the_names(named):
     for table in tables:
         expected = table["topic"].map({0: NAMES[0], 2: "Santé", 4: "Santé"}).fillna("")
         assert table["name"].tolist() == expected.tolist()
+    names = interpret.effects(named).set_index("topic")["name"]
+    assert [set(names[k]) for k in (0, 2, -1)] == [{NAMES[0]}, {"Santé (part 1)"}, {"Santé"}]
     page = named._repr_mimebundle_()["text/html"]
     assert "2+4 <strong>Santé" in page
     assert "&lt;b&gt;$5" in page
 
 
-def test_hiding_a_topic_makes_no_other_finding_surer(named, model):
-    before = interpret.effects(topyro.load(model))
-    np.testing.assert_array_equal(interpret.effects(named)["p_adjusted"], before["p_adjusted"])
+def test_hiding_a_topic_makes_no_other_finding_surer(named):
+    hidden = interpret.effects(named)["p_adjusted"]
+    assert hidden.equals(interpret.effects(interpret.name_topics(named, show=5))["p_adjusted"])
 
 
 def test_plots_have_the_names(named):
@@ -102,12 +104,12 @@ def test_plots_have_the_names(named):
     assert len(ticks) == 4
     assert {"0: <b>$5 & up$", "2+4: Santé"} < ticks
     ax = interpret.plot_effects(interpret.effects(named), "law", ax=next(axes))
-    assert "4: Santé" in texts(ax.get_yticklabels())
-    assert len(ax.get_yticklabels()) == 5
+    assert "2+4: Santé" in texts(ax.get_yticklabels())
+    assert len(ax.get_yticklabels()) == 4
     days = {"day": np.arange(120)}
     new = labelled_texts(seed=1)[0]
-    ax = interpret.plot_trend(named, new, pd.DataFrame(days), over="day", topics=2, ax=next(axes))
-    assert texts(ax.get_legend().get_texts()) == {"2: Santé"}
+    ax = interpret.plot_trend(named, new, pd.DataFrame(days), over="day", topics=-1, ax=next(axes))
+    assert texts(ax.get_legend().get_texts()) == {"2+4: Santé", "95% interval"}
 
 
 def test_a_table_goes_back_in_python(named):

@@ -98,20 +98,20 @@ def test_a_change_of_unit_leaves_p_values_alone(power, other_power, factor, grou
 def test_text_of_any_dtype_is_a_factor(levels, dtype):
     column = pd.Series(np.array(levels, object)[X % 3], dtype=object).astype(dtype)
     found = effects("x", x=column)
-    assert list(found["term"].unique()) == [f"x[T.{level}]" for level in levels[1:]]
+    assert list(found["term"].unique()) == [*(f"x[T.{level}]" for level in levels[1:]), "x"]
     assert_allclose(found["p_value"], effects("C(x)", x=X % 3)["p_value"])
     assert Covariates.of({"x": column}, N).levels == (tuple(levels),)
 
 
 def test_decimals_as_text_stay_a_factor_and_say_so():
     with pytest.warns(DataFileWarning, match="to_numeric"):
-        assert effects("x", x=(X % 3 / 2).astype(str))["term"].nunique() == 2
+        assert effects("x", x=(X % 3 / 2).astype(str))["term"].nunique() == 3
 
 
 @pytest.mark.parametrize("dtype", ["int8", "Int64", "int8[pyarrow]", object])
 def test_whole_numbers_name_the_levels_of_a_factor(dtype):
     found = effects("C(x, Treatment(10))", x=pd.Series(np.array([10, 9, 100])[X % 3], dtype=dtype))
-    assert [term.partition("[")[2] for term in found["term"].unique()] == ["T.9]", "T.100]"]
+    assert [term.partition("[")[2] for term in found["term"].unique()] == ["T.9]", "T.100]", ""]
 
 
 def test_c_makes_a_factor_of_text_that_looks_like_dates():

@@ -55,11 +55,13 @@ def test_coin_flips_own_nothing_and_the_report_says_so(train, tmp_path):
     def check(rng):
         with pytest.warns(topyro.NoSignalWarning):
             coin_model = quick("logistic-constrained").fit(train[0], rng.choice(3, 400))
-        assert set(interpret.topic_table(coin_model)["status"]) == {"shared"}
+        assert set(interpret.topic_table(coin_model)["status"]) <= {"shared", "unproven"}
         assert set(interpret.class_words(coin_model)["evidence"]) == {"not confirmed"}
-        assert "do not predict the label" in summary_html(coin_model)
+        assert "no evidence that these texts predict the label" in summary_html(coin_model)
         page = interpret.write_report(coin_model, train[0][:3], path=tmp_path / "a")
-        assert re.search("do not predict the label.*</header>", page.read_text("utf-8"), re.DOTALL)
+        assert re.search(
+            "(?s)no evidence that these.*been missed.*</header>", page.read_text("utf-8")
+        )
 
     passes_on_some_draw(check)
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 from topyro import interpret
 from topyro.evaluation.regression import _shuffled_tail, regress
-from topyro.evaluation.signal import chance_of_agreement, no_signal_message
+from topyro.evaluation.signal import beats_chance, chance_of_agreement
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def test_a_term_that_rests_on_one_group_is_not_tested(rng):
     [(1e-20, 0.75, False), (0.02, 0.75, True), (0.02, 0.65, False), (0.2, 0.65, True)],
 )
 def test_overconfidence_alone_does_not_bring_the_warning(p_value, loss, given):
-    assert (no_signal_message(p_value, loss, np.log(2), 200) is not None) == given
+    assert beats_chance(p_value, loss, np.log(2)) != given
 
 
 def test_the_test_of_signal_holds_its_level_and_sees_a_weak_signal(rng):

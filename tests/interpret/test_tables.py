@@ -91,7 +91,7 @@ def test_weights_are_shares_of_tokens(classifier):
 
 
 def test_blocks_give_own_shared_and_other_topics(disc):
-    effects = interpret.effects(disc, *labelled_counts(seed=1))
+    effects = interpret.effects(disc, *labelled_counts(600, seed=1))
     table = interpret.class_topics(disc, None, effects=effects)
     table = table.query("`class` == 'law'").sort_values("topic")
     assert table["kind"].tolist() == ["other", "own", "other"] + ["shared"] * 3

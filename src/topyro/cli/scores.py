@@ -79,8 +79,9 @@ def print_unknown_accuracy(model: Any) -> bool:
 
 
 def print_no_signal(model: Any, err: bool = False) -> None:
-    """Say so if the texts do not predict the label."""
-    if message := no_signal(unwrap(model).result.sample):
+    """Say so if there is no evidence that the texts predict the label."""
+    fitted = unwrap(model)
+    if message := no_signal(fitted.result.sample, fitted.names.tested):
         click.secho(message, bold=True, err=err)
 
 

@@ -6,7 +6,7 @@ assumes that groups vary alike: the pooled one allows for the noise of short doc
 robust one for the skew of its own terms.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -85,31 +85,114 @@ def regress(
     The robust error is the cluster jackknife, which is HC3 where every document stands alone. The
     degrees of freedom are the effective number of clusters, less one.
     """
-    root = np.sqrt(weights / weights.mean(dtype=float), dtype=float)[:, None]
-    basis, triangle = np.linalg.qr(root * design)
-    loadings = scipy.linalg.solve_triangular(triangle, contrasts.T, trans="T").T
-    projected = basis.T @ (root * outcomes)
-    residuals = outcomes - basis @ projected / root
-    clusters = np.unique(clusters, return_inverse=True)[1]
-    total = _summing(clusters)
-    left_out, lone = _left_out_residuals(basis, root * residuals, clusters, loadings)
-    variance, shared = _variance_components(residuals, total, design.shape[1])
-    estimate, high = loadings @ projected, total @ left_out > 0
-    errors, freedom = np.empty((2, len(contrasts), outcomes.shape[1]))
-    for row, loading in enumerate(loadings):
-        influence = basis @ loading
-        robust = _robust_variance(total @ (influence[:, None] * left_out), high, estimate[row])
-        influence *= root[:, 0]
+    fit = _LeastSquares(outcomes, design, weights, clusters, noise)
+    return Estimates(*map(np.vstack, zip(*map(fit.test, fit.loadings(contrasts)), strict=True)))
+
+
+def joint_tests(
+    outcomes: np.ndarray,
+    design: np.ndarray,
+    blocks: Iterable[np.ndarray],
+    weights: np.ndarray,
+    clusters: np.ndarray,
+    noise: Noise | None = None,
+    n_draws: int = 1,
+) -> np.ndarray:
+    """Blocks x outcomes: the p-value that all the contrasts of a block are 0.
+
+    A robust Wald test inverts a covariance that few clusters or a rare topic leave nearly singular.
+    Here the sum of squares that the block explains is divided by its expectation, and referred to
+    F with Box's degrees of freedom. That does not depend on how a factor is coded. The p-value is
+    the larger of those by the robust covariance and by the pooled one.
+    """
+    fit = _LeastSquares(outcomes, design, weights, clusters, noise)
+    return np.array([fit.joint_test(fit.loadings(block), n_draws) for block in blocks])
+
+
+class _LeastSquares:
+    """One fit, in an orthonormal basis of its design. A loading is a contrast in that basis."""
+
+    def __init__(
+        self,
+        outcomes: np.ndarray,
+        design: np.ndarray,
+        weights: np.ndarray,
+        clusters: np.ndarray,
+        noise: Noise | None,
+    ) -> None:
+        self.root = root = np.sqrt(weights / weights.mean(dtype=float), dtype=float)[:, None]
+        self.basis, self.triangle = np.linalg.qr(root * design)
+        self.projected = self.basis.T @ (root * outcomes)
+        residuals = outcomes - self.basis @ self.projected / root
+        clusters = np.unique(clusters, return_inverse=True)[1]
+        self.total, self.noise = _summing(clusters), noise
+        self.left_out, self.lone = _left_out_residuals(self.basis, root * residuals, clusters)
+        self.variance, self.shared = _variance_components(residuals, self.total, design.shape[1])
+        self.high = self.total @ self.left_out > 0
+
+    def loadings(self, contrasts: np.ndarray) -> np.ndarray:
+        return scipy.linalg.solve_triangular(self.triangle, contrasts.T, trans="T").T
+
+    def test(self, loading: np.ndarray) -> Estimates:
+        total, influence, estimate = self.total, self.basis @ loading, loading @ self.projected
+        robust = _robust_variance(total @ (influence[:, None] * self.left_out), self.high, estimate)
+        influence *= self.root[:, 0]
         apart, together = total @ influence**2, (total @ influence) ** 2
-        pooled = (variance - shared) * apart.sum() + shared * together.sum()
-        pooled += noise.excess(influence) if noise else 0
+        pooled = (self.variance - self.shared) * apart.sum() + self.shared * together.sum()
+        pooled += self.noise.excess(influence) if self.noise else 0
         # The most that rounding of the outcomes could move this contrast, in its own unit.
         floor = _SMALLEST_ERROR * np.abs(influence).sum() / 2
-        errors[row] = np.nan if lone[row] else np.sqrt(np.maximum(robust, pooled)).clip(floor)
-        parts = np.maximum(apart, together)
-        freedom[row] = max(parts.sum() ** 2 / (parts**2).sum() - 1, 1)
-    p_value = 2 * scipy.special.stdtr(freedom, -np.abs(estimate / errors))
-    return Estimates(estimate, errors, freedom, p_value)
+        error = np.sqrt(np.maximum(robust, pooled)).clip(floor)
+        if ((self.lone @ loading) ** 2 > _TOLERANCE * (loading @ loading)).any():
+            error[:] = np.nan
+        freedom = np.full(len(error), _freedom(np.maximum(apart, together)))
+        p_value = 2 * scipy.special.stdtr(freedom, -np.abs(estimate / error))
+        return Estimates(estimate, error, freedom, p_value)
+
+    def joint_test(self, loadings: np.ndarray, n_draws: int) -> np.ndarray:
+        span = np.linalg.qr(loadings.T)[0]
+        # A level that only one cluster has must not stop the test of the others.
+        values, vectors = np.linalg.eigh((self.lone @ span).T @ (self.lone @ span))
+        span = span @ vectors[:, values < _TOLERANCE]
+        columns = np.arange(self.projected.shape[1]).reshape(n_draws, -1).T
+        if not span.size:
+            return np.full(len(columns), np.nan)
+        influence, estimates = self.basis @ span, span.T @ self.projected
+        weighted = self.root * influence
+        summed = self.total @ weighted
+        freedom = _freedom(np.maximum(self.total @ weighted**2, summed**2).sum(axis=1))
+        apart, together = weighted.T @ weighted, summed.T @ summed
+        excess = sum(map(self.noise.excess, weighted.T)) if self.noise else 0
+        alone = self.variance - self.shared + excess / np.trace(apart)
+        floor = _SMALLEST_ERROR**2 * len(influence) * np.eye(len(apart))
+        p_values = []
+        for draws in columns:
+            estimate = estimates[:, draws].mean(axis=1)
+            moves = estimates[:, draws] - estimate[:, None]
+            between = floor + (1 + 1 / n_draws) * moves @ moves.T / max(n_draws - 1, 1)
+            pooled = alone[draws].mean() * apart + self.shared[draws].mean() * together
+            robust = sum(self._covariance(influence, estimate, k) for k in draws) / n_draws
+            found = (_box(estimate, each + between, freedom) for each in (robust, pooled))
+            p_values.append(max(found))
+        return np.array(p_values)
+
+    def _covariance(self, influence: np.ndarray, estimate: np.ndarray, outcome: int) -> np.ndarray:
+        """The jackknife's, widened as much as skew widens it in the direction of `estimate`."""
+        terms = self.total @ (influence * self.left_out[:, [outcome]])
+        along = terms @ estimate
+        widened = _robust_variance(along, self.high[:, outcome], estimate @ estimate)
+        return terms.T @ terms * (widened / max(along @ along, _TINY))
+
+
+def _freedom(parts: np.ndarray) -> float:
+    """From each cluster's part of a variance."""
+    return max(parts.sum() ** 2 / (parts**2).sum() - 1, 1)
+
+
+def _box(estimate: np.ndarray, covariance: np.ndarray, freedom: float) -> float:
+    expected = np.trace(covariance)
+    dimensions = 1 / ((covariance / expected) ** 2).sum()
+    return scipy.special.fdtrc(dimensions, freedom, estimate @ estimate / expected)
 
 
 def compare(
@@ -213,11 +296,10 @@ def _summing(clusters: np.ndarray) -> sparse.csr_array:
 
 
 def _left_out_residuals(
-    basis: np.ndarray, residuals: np.ndarray, clusters: np.ndarray, loadings: np.ndarray
+    basis: np.ndarray, residuals: np.ndarray, clusters: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each cluster's residuals under a fit to the others, and the contrasts that need just one."""
-    lone = np.zeros(len(loadings), bool)
-    loadings = loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
+    """Each cluster's residuals under a fit to the others, and the loadings that just one gives."""
+    lone = []
     for rows in _by_size(clusters):
         block = basis[rows]
         if rows.shape[1] == 1:
@@ -226,10 +308,10 @@ def _left_out_residuals(
         else:
             left, values, right = np.linalg.svd(block, full_matrices=False)
         whole = values**2 > 1 - _TOLERANCE
-        lone |= (np.abs(right[whole] @ loadings.T) > np.sqrt(_TOLERANCE)).any(axis=0)
+        lone.append(right[whole])
         gain = np.where(whole, 0, values**2 / np.maximum(1 - values**2, _TOLERANCE))
         residuals[rows] += left @ (gain[..., None] * (left.mT @ residuals[rows]))
-    return residuals, lone
+    return residuals, np.vstack(lone)
 
 
 def _by_size(clusters: np.ndarray) -> Iterator[np.ndarray]:

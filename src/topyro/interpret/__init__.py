@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from topyro.interpret.findings.effects import effects
     from topyro.interpret.findings.plots import plot_effects, plot_trend
     from topyro.interpret.findings.stability import stability
+    from topyro.interpret.findings.trend import trend
     from topyro.interpret.plots import (
         plot_calibration,
         plot_class_topics,
@@ -57,6 +58,7 @@ __all__ = [
     "stability",
     "top_words",
     "topic_table",
+    "trend",
     "typical_documents",
     "write_report",
 ]
@@ -88,6 +90,7 @@ _MODULES = {
     "stability": "findings.stability",
     "top_words": "words",
     "topic_table": "classes",
+    "trend": "findings.trend",
     "typical_documents": "documents",
     "write_report": "report",
 }

@@ -55,8 +55,8 @@ def topic_table(
 
     Returns:
         Columns `topic`, `share` (of the training tokens), `class` (its owner or None, for a model
-        with classes), `words` and `status`: "own", "shared", "too few documents", "not tested" or
-        "empty". DiscLDA adds `built_for`, the class to which T gives the topic. After
+        with classes), `words` and `status`: "own", "shared", "unproven", "too few documents", "not
+        tested" or "empty". DiscLDA adds `built_for`, the class to which T gives the topic. After
         `name_topics` there are also `name` and `merged`, which lists a row's further topics.
 
         `support`, where the fit measured it, says how strongly documents that did not shape the

@@ -38,7 +38,7 @@ def summary_html(model: AnyModel) -> str:
     return render(
         "notebook.html",
         fitted=fitted,
-        no_signal=no_signal(fitted.result.sample),
+        no_signal=no_signal(fitted.result.sample, fitted.names.tested),
         held_out=stored_held_out(model),
         first=themes[:_OPEN_ROWS],
         rest=themes[_OPEN_ROWS:],

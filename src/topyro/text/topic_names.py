@@ -47,6 +47,16 @@ class TopicNames:
                 lines.setdefault(name or topic, []).append(topic)
         return list(lines.values())
 
+    @property
+    def tested(self) -> list[list[int]]:
+        """The lines, and then each hidden topic: hiding a test must not help the others pass."""
+        return self.shown + [[topic] for topic in self.hidden]
+
+    @property
+    def merges(self) -> list[list[int]]:
+        """The lines of several topics."""
+        return [line for line in self.shown if len(line) > 1]
+
     def summed(self, shares: np.ndarray) -> np.ndarray:
         """`shares`, whose last axis is the topics, added up over each line of `shown`."""
         return np.stack([shares[..., topics].sum(axis=-1) for topics in self.shown], axis=-1)

@@ -73,7 +73,9 @@ def test_coin_flips_give_no_finding(visit, write, model, corpus, words):
             fitted = planted(estimator, counts, flips, vocabulary=words)
         path = write(TextModel.from_fitted(fitted, Tokeniser()), corpus["text"], flips)
         page = check(visit, path)
-        expect(page.locator("#headline")).to_contain_text("These texts do not predict the label.")
+        expect(page.locator("#headline")).to_contain_text(
+            "There is no evidence that these texts predict"
+        )
         expect(page.locator("#findings")).to_contain_text("No topic differs by label")
         expect(page.locator("#findings a, .tag.good, .tag.owned, #map-plot text")).to_have_count(0)
 

@@ -16,6 +16,7 @@ from topyro.cli.messages import printable
 from topyro.cli.scores import print_no_signal
 from topyro.estimators.loading import load
 from topyro.evaluation.regression import LEVEL
+from topyro.interpret.findings.tables import without_parts
 from topyro.interpret.fitted import LEFTOVER, LEFTOVER_HEADING
 from topyro.io import DataFileError, typed_columns, write_table
 
@@ -45,7 +46,8 @@ def effects(
 
     Without DATA, each class or tag is compared with the rest, on the rows that the fit set aside.
     A number gets the difference for one unit. With DATA, the comparison is by its labels or by
-    --formula. Rows whose labels shaped the topics are left out.
+    --formula, where a spline or a factor also gets a joint test. Rows whose labels shaped the
+    topics are left out.
 
     \b
     Examples:
@@ -108,26 +110,39 @@ def _typed(cells: pd.DataFrame, is_factor: bool) -> pd.Series:
 
 def _print_effects(table: pd.DataFrame) -> None:
     click.echo("Topic, difference in its share, 95% interval, adjusted p-value, and words")
-    for term, rows in table.groupby("term", sort=False):
-        click.secho(printable(term), bold=True)
-        found = rows[rows["p_adjusted"] < LEVEL]
-        visible = found[~found["hidden"]] if "hidden" in found else found
-        visible = visible.sort_values("estimate", key=abs, ascending=False)
-        visible["is_leftover"] = visible["role"] == LEFTOVER if "role" in visible else False
-        shown = visible.sort_values("is_leftover", kind="stable")[:_ROWS_OF_A_TERM]
-        for is_leftover, some in shown.groupby("is_leftover"):
-            if is_leftover:
-                click.echo(f"    {LEFTOVER_HEADING}")
-            for row in some.sort_values("estimate", ascending=False).itertuples():
-                interval = f"{row.low:+.3g} to {row.high:+.3g}"
-                click.echo(
-                    f"{row.topic:5d} {row.estimate:+9.3g}  {interval:<22} {row.p_adjusted:8.2g}  "
-                    + printable(described(row._asdict()))
-                )
-        if rows["p_value"].isna().all():
-            click.echo("    too few documents to tell")
-        elif found.empty:
-            click.echo("    no difference beyond chance")
-        elif len(found) > len(shown):
-            click.echo(f"    and {len(found) - len(shown)} smaller or hidden differences")
+    table = without_parts(table)
+    wholes = table.get("part_of", pd.Series("", table.index))
+    for term, rows in table[wholes == ""].groupby("term", sort=False):
+        _print_term(rows)
+        # The joint test has answered for them, so only a finding adds to it.
+        for _, some in table[(wholes != "") & (wholes == term)].groupby("term", sort=False):
+            if (some["p_adjusted"] < LEVEL).any():
+                _print_term(some)
     click.echo(f"From {table['n_documents'].iloc[0]:,} documents. --csv gives every test.")
+
+
+def _print_term(rows: pd.DataFrame) -> None:
+    click.secho(printable(rows.get("comparison", rows["term"]).iloc[0]), bold=True)
+    found = rows[rows["p_adjusted"] < LEVEL].sort_values("p_value")
+    visible = found[~found["hidden"]] if "hidden" in found else found
+    visible = visible.sort_values("estimate", key=abs, ascending=False, kind="stable")
+    visible["is_leftover"] = visible["role"] == LEFTOVER if "role" in visible else False
+    shown = visible.sort_values("is_leftover", kind="stable")[:_ROWS_OF_A_TERM]
+    for is_leftover, some in shown.groupby("is_leftover"):
+        if is_leftover:
+            click.echo(f"    {LEFTOVER_HEADING}")
+        for row in some.sort_values("estimate", ascending=False, kind="stable").itertuples():
+            number = row.topic if row.topic >= 0 else row.merged
+            size = f"{row.estimate:+9.3g}  {row.low:+.3g} to {row.high:+.3g}"
+            click.echo(
+                f"{number:>5} {'  (joint test)' if pd.isna(row.estimate) else size:<33} "
+                f"{row.p_adjusted:8.2g}  {printable(described(row._asdict()))}"
+            )
+    if rows["p_value"].isna().all():
+        click.echo("    too few documents to tell")
+    elif found.empty:
+        most = rows[["low", "high"]].abs().max(axis=None)
+        missed = "" if pd.isna(most) else f"; one of up to {most:.3g} could have been missed"
+        click.echo(f"    no evidence of a difference{missed}")
+    elif len(found) > len(shown):
+        click.echo(f"    and {len(found) - len(shown)} smaller or hidden differences")

@@ -18,7 +18,8 @@ from topyro.interpret.fitted import LEFTOVER, LEFTOVER_HEADING, unwrap
 from topyro.io import write_table
 
 _HEADINGS = {
-    "shared": "(not shown to be one class's own)",
+    "shared": "(shared between classes)",
+    "unproven": "(unproven: may be one class's own, or shared)",
     "too few documents": "(too few documents to tell)",
     "not tested": "(not tested: this fit set no documents aside)",
     "empty": "(empty)",

@@ -12,8 +12,9 @@ from scipy import sparse
 from topyro.corpus.duplicates import linked_groups
 from topyro.corpus.labels import UNLABELLED
 from topyro.corpus.splitting import NO_FOLD, assign_folds
+from topyro.evaluation.regression import regress
 from topyro.evaluation.sample import unknown_accuracy
-from topyro.evaluation.signal import chance_of_agreement, no_signal_message
+from topyro.evaluation.signal import beats_chance, chance_of_agreement
 from topyro.exceptions import LabelWarning, LeftOutWarning, NoSignalWarning, spelled, warn
 from topyro.inference import runtime
 from topyro.inference.prediction_constrained.method import PredictionConstrained
@@ -46,7 +47,7 @@ def review(
     The model is fitted again `n_folds` times, with its own settings and vocabulary, each time
     without a part of `documents`. So a document is judged by a model that saw neither it nor its
     copies. It is judged by its words alone: the refits have no covariates, seed words or `init`.
-    If the texts do not predict the labels, a warning says so and nothing is suggested.
+    Without evidence that the model predicts the labels, a warning says so and nothing is suggested.
 
     Args:
         model: A fitted model with one class for each document. It is not changed.
@@ -210,4 +211,15 @@ def _no_signal(found: np.ndarray, numbers: np.ndarray, linked: np.ndarray) -> st
     n, clusters = len(numbers), np.unique(linked, return_inverse=True)[1]
     p_value = chance_of_agreement(log_likelihood, found, numbers, np.ones(n), clusters)
     by_frequency = -np.log(np.bincount(numbers)[numbers] / n).mean()
-    return no_signal_message(p_value, -log_likelihood(found, numbers).mean(), by_frequency, n)
+    loss = -log_likelihood(found, numbers).mean()
+    if np.isnan(p_value) or beats_chance(p_value, loss, by_frequency):
+        return None
+    right, one = found.argmax(axis=1) == numbers, np.ones((n, 1))
+    accuracy = regress(right[:, None], one, one[:1], one[:, 0], clusters)
+    most = min((accuracy.estimate + accuracy.margin).item(), 1)
+    return (
+        f"There is no evidence that the model predicts these labels. On {n:,} documents that it "
+        "had not seen, it did no better, beyond chance, than a guess that reads no words. Its "
+        f"accuracy may be as high as {most:.0%}, and the commonest label has "
+        f"{np.bincount(numbers).max() / n:.0%}."
+    )

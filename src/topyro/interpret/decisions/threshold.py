@@ -7,7 +7,7 @@ import numpy as np
 
 from topyro.evaluation.precision import LEVEL, Candidates
 from topyro.evaluation.sample import unknown_accuracy
-from topyro.evaluation.signal import no_signal
+from topyro.evaluation.signal import fails_to_predict
 from topyro.exceptions import LeakageWarning, LeftOutWarning, warn
 from topyro.inference.records import NO_RECORD
 from topyro.interpret.evaluation import predict_with
@@ -46,7 +46,7 @@ class Threshold:
             )
         start = f"A precision of {self.wanted:g} is out of reach, so no row is decided."
         if not self.within_reach:
-            return f"{start} On the {held_out} the texts do not predict the label."
+            return f"{start} The {held_out} give no evidence that the model predicts the label."
         needed = int(np.ceil(np.log(LEVEL) / np.log(self.wanted)))
         few = f" Even with no mistake it takes {needed:,}." if needed > self.n_documents else ""
         return f"{start} The {held_out} vouch for {self.within_reach:g} at most.{few}"
@@ -88,7 +88,7 @@ def precision_threshold(
     confidence = np.asarray(fitted.target.confidence(logits))
     candidates = Candidates.of(confidence, right, weights, clusters)
     place, within_reach = candidates.lowest_vouched(precision), candidates.within_reach()
-    if documents is None and no_signal(fitted.result.sample):
+    if documents is None and fails_to_predict(fitted.result.sample):
         place, within_reach = None, 0.0
     found = Threshold(
         wanted=precision,

@@ -49,6 +49,38 @@ class Design(NamedTuple):
         """The names of the formula's columns."""
         return list(self.spec.column_names)
 
+    @property
+    def blocks(self) -> dict[str, list[int]]:
+        """The columns of each term that has several, such as a spline or a factor."""
+        columns = self.spec.term_indices.items()
+        return {str(term): list(each) for term, each in columns if len(each) > 1}
+
+    @property
+    def comparisons(self) -> dict[str, str]:
+        """In plain words, what each column and each block compares."""
+        found = {name: f"{name}: any difference" for name in self.blocks}
+        terms = self.spec.term_indices
+        for term, columns in terms.items():
+            names = [self.terms[column] for column in columns]
+            # Beside an interaction, a term holds only where the other column is 0 or at its base.
+            is_alone = not any(set(term.factors) < set(other.factors) for other in terms)
+            plain = self._plain(term, names) if is_alone and len(term.factors) == 1 else names
+            found |= dict(zip(names, plain, strict=True))
+        return found
+
+    def _plain(self, term: Any, names: list[str]) -> list[str]:
+        if len(columns := _named(term.factors[0])) != 1:
+            return names
+        values = self.data[column := columns.pop()]
+        if names == [column] and values.dtype == bool:
+            return [f"{column}: true compared with false"]
+        if names == [column]:
+            return [f"{column}: one {'day later' if column in self.dates else 'unit higher'}"]
+        levels = [name.partition("[T.")[2][:-1] for name in names]
+        if len(base := set(map(str, values.unique())).difference(levels)) != 1:
+            return names
+        return [f"{column}: {level} compared with {min(base)}" for level in levels]
+
 
 def columns_of(formula: str) -> dict[str, bool]:
     """The columns that a checked formula names, and whether it reads each only inside `C()`."""

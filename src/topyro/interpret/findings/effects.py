@@ -17,7 +17,7 @@ from topyro.interpret.findings.evidence import (
     from_sample,
     measured_words,
 )
-from topyro.interpret.findings.tables import by_class, by_term
+from topyro.interpret.findings.tables import Merges, by_class, by_term, numbered
 from topyro.interpret.fitted import Fitted, Vocabulary, unwrap
 from topyro.models.options import check_choice, check_whole
 from topyro.targets.classes import positions
@@ -61,15 +61,22 @@ def effects(
 
     Returns:
         Columns `topic`, `term`, `estimate`, `low` and `high` (a 95% interval), `p_value`,
-        `p_adjusted` (Holm-Sidak, over the table), `n_documents` and `words` (of the topic as it
-        was measured). A table by class adds `share`, `share_elsewhere` and `n_in_class`. What too
-        few documents bear on has NaN for its interval and p-values. Where the fit measured the
-        topics' support, `role` says "theme" or "leftover", as in `topic_table`.
+        `p_adjusted` (Holm-Sidak), `q_value` (Benjamini-Hochberg), `n_documents` and `words` (of the
+        topic as it was measured). A table by class adds `share`, `share_elsewhere` and
+        `n_in_class`, and one by a formula `comparison`, the term in plain words. What too few
+        documents bear on has NaN for its interval and p-values. Where the fit measured the topics'
+        support, `role` says "theme" or "leftover", as in `topic_table`.
+
+        Further rows come last. A spline, or a factor of three levels or more, has one joint test
+        for each topic, with no estimate; its coefficients name it in `part_of`. Topics of one name
+        are tested as their sum, under a negative number, and `merged` lists them. Their own rows
+        then have no adjusted p-value.
     """
     check_whole("n_words", n_words)
     if n_draws is not None:
         check_whole("n_draws, unless it is None,", n_draws, 2)
     fitted = unwrap(model, vocabulary) if isinstance(model, BaseEstimator) else None
+    merges = [] if fitted is None else fitted.names.merges
     if fitted is not None and documents is None:
         others = (data, formula, groups, sample_weight, unseen or None, n_draws)
         if any(given is not None for given in others):
@@ -85,28 +92,45 @@ def effects(
             raise ValueError("Give the documents' labels as data, or a DataFrame and a formula.")
         evidence, n = gather(model, documents, groups, sample_weight, unseen, vocabulary, n_draws)
         if formula is None:
-            evidence, table = _by_label(fitted, evidence, data, n)
+            evidence, table = _by_label(fitted, evidence, data, n, merges)
         else:
             from topyro.interpret.findings.design import build_design
 
             design = build_design(evidence, data, n, formula)
             evidence = design.evidence
             evidence.warn_of_few_clusters()
-            table = by_term(evidence, design.matrix, design.terms[1:])
+            table = by_term(evidence, design.matrix, design.terms[1:], merges, design.blocks)
+            table["comparison"] = table["term"].map(design.comparisons)
     if untested := list(table.loc[table["p_value"].isna(), "term"].unique()):
         names = ", ".join(repr(str(term)) for term in untested[:5])
         more = f" and {len(untested) - 5:,} more" if untested[5:] else ""
         warn(f"Too few independent documents to test {names}{more}.", FewGroupsWarning)
     if fitted is None:
         return table.assign(words="")
-    words = measured_words(fitted, evidence, [[k] for k in range(fitted.n_topics)], n_words)
-    table["words"] = np.array(list(map(", ".join, words)), object)[table["topic"]]
+    table = table.sort_values("topic", key=lambda k: k < 0, kind="stable", ignore_index=True)
+    return described(table, fitted, evidence, n_words)
+
+
+def described(
+    table: pd.DataFrame, fitted: Fitted, evidence: Evidence, n_words: int
+) -> pd.DataFrame:
+    """`table` with the words, role and name of each number in its column `topic`."""
+    lines, names = numbered(fitted.n_topics, fitted.names.merges), fitted.names.names
+    words = measured_words(fitted, evidence, list(lines.values()), n_words)
+    table["words"] = table["topic"].map(dict(zip(lines, map(", ".join, words), strict=True)))
     if fitted.result.is_theme is not None:
-        table["role"] = fitted.roles[table["topic"]]
+        table["role"] = fitted.roles[[lines[k][0] for k in table["topic"]]]
     if fitted.names.hidden:
         # Their tests were made, and so count in the adjustment.
         table["hidden"] = table["topic"].isin(fitted.names.hidden)
-    return fitted.with_names(table)
+    if fitted.names:
+        titles = {k: names[line[0]] for k, line in lines.items()}
+        # Parts may move in opposite ways, so only the whole bears the bare name.
+        for k, name in enumerate(names):
+            if name and names.count(name) > 1 and [k] not in fitted.names.shown:
+                titles[k] = f"{name} (part {names[: k + 1].count(name)})"
+        table.insert(1, "name", table["topic"].map(titles))
+    return table
 
 
 def gather(
@@ -145,13 +169,13 @@ def stored_effects(fitted: Fitted) -> tuple[Evidence, pd.DataFrame]:
             "seem to have an effect. Fit it with the default method, on enough documents and "
             f"groups, or pass new ones{spelled(': effects(model, documents, labels)', ' as DATA')}."
         )
-    evidence = from_sample(sample)
+    evidence, merges = from_sample(sample), fitted.names.merges
     if len(fitted.classes):
-        return evidence, by_class(evidence, sample.members, fitted.classes.tolist())
-    return evidence, _slopes(evidence, fitted.target.stored(sample.targets))
+        return evidence, by_class(evidence, sample.members, fitted.classes.tolist(), merges)
+    return evidence, _slopes(evidence, fitted.target.stored(sample.targets), merges)
 
 
-def _slopes(evidence: Evidence, targets: np.ndarray) -> pd.DataFrame:
+def _slopes(evidence: Evidence, targets: np.ndarray, merges: Merges) -> pd.DataFrame:
     matrix = np.column_stack([np.ones(len(targets)), targets])
     matrix[:, 1:] -= matrix[:, 1:].mean(axis=0)
     unitless = matrix / np.abs(matrix).max(axis=0, initial=np.finfo(float).tiny)
@@ -159,16 +183,16 @@ def _slopes(evidence: Evidence, targets: np.ndarray) -> pd.DataFrame:
         raise ValueError(f"The targets of {len(matrix)} unseen documents vary too little.")
     evidence.warn_of_few_clusters()
     names = ["target"] if targets.ndim == 1 else [f"target[{i}]" for i in range(targets.shape[1])]
-    return by_term(evidence, matrix, names)
+    return by_term(evidence, matrix, names, merges)
 
 
 def _by_label(
-    fitted: Fitted | None, evidence: Evidence, labels: Any, n: int
+    fitted: Fitted | None, evidence: Evidence, labels: Any, n: int, merges: Merges
 ) -> tuple[Evidence, pd.DataFrame]:
     if fitted is not None and fitted.target.several and are_tags(labels):
         _, tags, known, *_ = fitted.target.read(labels, n).required().warned()
         evidence = evidence.without(~known[evidence.rows], "have no label")
-        return evidence, _by_members(evidence, tags[evidence.rows], fitted.classes.tolist())
+        return evidence, _by_members(evidence, tags[evidence.rows], fitted.classes.tolist(), merges)
     values = np.asarray(labels, dtype=object)
     if values.shape != (n,):
         raise ValueError(
@@ -183,7 +207,7 @@ def _by_label(
         classes = fitted.classes.tolist() if (numbers[~missing] >= 0).all() else []
     evidence = evidence.without(missing[evidence.rows], "have no label")
     if fitted is not None and fitted.target and not fitted.target.has_classes:
-        return evidence, _slopes(evidence, values[evidence.rows].astype(float))
+        return evidence, _slopes(evidence, values[evidence.rows].astype(float), merges)
     if not classes:
         numbers, found = pd.factorize(values, sort=True)
         classes = found.tolist()
@@ -193,12 +217,14 @@ def _by_label(
             f"2 to {_MOST_CLASSES:,}. For a measurement, use a formula."
         )
     members = numbers[evidence.rows, None] == np.arange(len(classes))
-    return evidence, _by_members(evidence, members, classes)
+    return evidence, _by_members(evidence, members, classes, merges)
 
 
-def _by_members(evidence: Evidence, members: np.ndarray, classes: list[Any]) -> pd.DataFrame:
+def _by_members(
+    evidence: Evidence, members: np.ndarray, classes: list[Any], merges: Merges
+) -> pd.DataFrame:
     evidence.warn_of_few_clusters()
     given = evidence.outcomes(), members, evidence.weights, evidence.clusters
     if message := length_message(evidence.lengths, *given):
         warn(message, LengthWarning)
-    return by_class(evidence, members, classes)
+    return by_class(evidence, members, classes, merges)

@@ -1,5 +1,6 @@
 """Choosing the documents that may serve as evidence, and reading their topics."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from topyro.corpus.duplicates import check_groups, merged
 from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.posterior.at_draws import Reading
-from topyro.evaluation.regression import Estimates, Noise, over_draws, regress
+from topyro.evaluation.regression import Estimates, Noise, joint_tests, over_draws, regress
 from topyro.evaluation.shares import ShareReader
 from topyro.exceptions import (
     FewGroupsWarning,
@@ -72,6 +73,16 @@ class Evidence(NamedTuple):
         """Contrasts x `topics`, over all the draws."""
         given = design, contrasts, self.weights, self.clusters, self.noise(topics)
         return over_draws(regress(self.outcomes(topics), *given), self.n_draws)
+
+    def joint_tests(self, design: np.ndarray, blocks: list[np.ndarray]) -> np.ndarray:
+        """Blocks of contrasts x topics: the p-value that they are all 0."""
+        given = design, blocks, self.weights, self.clusters, self.noise(), self.n_draws
+        return joint_tests(self.outcomes(), *given)
+
+    def summed(self, lines: Sequence[list[int]]) -> Self:
+        """With a share for each list of topics."""
+        topics = np.eye(self.proportions.shape[-1])
+        return self.combined(np.column_stack([topics[:, line].sum(axis=1) for line in lines]))
 
     def combined(self, sums: np.ndarray) -> Self:
         """With a share for each column of `sums`, which marks the topics that it adds up."""

@@ -101,7 +101,9 @@ def _effects(given: Given, shown: Shown, is_set_aside: bool) -> tuple[Record | N
     record = effects_record(table, shown, "unseen document", members) | words | {"step": None}
     if is_set_aside:
         return record, None
-    return record, by_class(evidence, members, given.fitted.classes.tolist())
+    return record, by_class(
+        evidence, members, given.fitted.classes.tolist(), given.fitted.names.merges
+    )
 
 
 def _shades(fitted: Fitted, target: Target) -> list[Record]:

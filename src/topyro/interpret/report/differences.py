@@ -5,10 +5,11 @@ import pandas as pd
 
 from topyro.evaluation.regression import FEWEST_UNITS, LEVEL
 from topyro.evaluation.sample import cautions
+from topyro.evaluation.signal import are_mirrored
 from topyro.exceptions import warn
 from topyro.interpret.findings.design import with_reader
 from topyro.interpret.findings.evidence import Evidence, from_sample
-from topyro.interpret.findings.tables import are_mirrored, by_term
+from topyro.interpret.findings.tables import by_term
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.records import Record, short
 from topyro.interpret.report.shown import Shown

@@ -172,7 +172,9 @@ def _page(
         n_given=len(given),
         has_groups=given.groups is not None,
         has_texts=given.texts is not None,
-        headline=summary.headline(fitted, target, score),
+        headline=summary.headline(
+            fitted, target, score, bool((data["effects"] or {}).get("found"))
+        ),
         score=score,
         other_scores=scores[1:],
         stored=stored_held_out(given.model),

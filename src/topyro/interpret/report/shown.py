@@ -52,9 +52,7 @@ class Shown:
 
     def to_test(self, evidence: Evidence) -> Evidence:
         """The lines, and then the hidden topics: hiding a test must not help the others pass."""
-        topics = np.eye(self.fitted.n_topics)
-        hidden = topics[:, list(self.fitted.names.hidden)]
-        return evidence.combined(np.hstack([self.summed(topics), hidden]))
+        return evidence.summed(self.fitted.names.tested)
 
     def measured_words(self, evidence: Evidence) -> dict[int, list[str]]:
         """Each line's words in the fits that read `evidence`, by its number."""

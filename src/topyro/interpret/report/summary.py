@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from topyro.evaluation.sample import unknown_accuracy
-from topyro.evaluation.signal import no_signal
+from topyro.evaluation.signal import fails_to_predict, lack_of_evidence
 from topyro.interpret.fitted import Fitted
 from topyro.interpret.report.differences import surest_first
 from topyro.interpret.report.records import Record
@@ -26,8 +26,11 @@ class Headline(NamedTuple):
     doubtful: bool = False
 
 
-def headline(fitted: Fitted, target: Target | None, score: Score | None) -> Headline:
-    """Whether the texts predict the target. The fit's own test has the first word."""
+def headline(fitted: Fitted, target: Target | None, score: Score | None, differs: bool) -> Headline:
+    """Whether the texts predict the target. The fit's own test has the first word.
+
+    `differs` says that the page shows a topic that differs with the target.
+    """
     if target is None:
         reason = "The model was fitted without labels, so it predicts nothing."
         if not fitted.is_theme.any():
@@ -36,13 +39,14 @@ def headline(fitted: Fitted, target: Target | None, score: Score | None) -> Head
         return Headline("These are the topics that the documents talk about.", reason)
     noun = target.noun + "s" * target.several
     aside = fitted.result.sample
-    if aside is not None and no_signal(aside):
+    if aside is not None and fails_to_predict(aside):
+        if not differs and (why := lack_of_evidence(aside, fitted.names.tested)):
+            return Headline(f"There is no evidence that these texts predict the {noun}.", why, True)
         reason = (
-            f"On {len(aside.targets):,} documents that it had not seen, the model did no better, "
-            "beyond chance, than a guess made without reading them. A weak link may need more "
-            "documents to show."
+            f"In {len(aside.targets):,} documents that the model had not seen, a topic differs "
+            f"with the {noun}. That is too little for it to predict clearly better than a guess."
         )
-        return Headline(f"These texts do not predict the {noun}.", reason, True)
+        return Headline(f"The texts say something of the {noun}, but not much.", reason, True)
     if score is None or not score.unseen:
         if why := unknown_accuracy(fitted.result):
             return Headline(f"How well the texts predict the {noun} is not known.", why, True)
@@ -92,7 +96,12 @@ def _no_finding(table: Record, claim: str) -> str:
     if table["found"] or table.get("peaks"):
         return f"Only what is left over {claim} by more than chance would explain, and no theme."
     if table["tests"]:
-        return f"No topic {claim} by more than chance would explain."
+        most = min(max(max(row["high"], -row["low"]) for row in table["rows"]), 1)
+        unit = f", for a rise of {table['step']:.12g}," if table.get("step") else ""
+        return (
+            f"No topic {claim} by more than chance would explain. A difference of up to "
+            f"{math.ceil(100 * most)} points{unit} could have been missed."
+        )
     return f"There are too few independent documents to tell whether a topic {claim}."
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from topyro.evaluation.sample import unknown_accuracy
 from topyro.evaluation.scores import HeldOut
-from topyro.evaluation.signal import FEWEST_FOR_SIGNAL, no_signal
+from topyro.evaluation.signal import FEWEST_FOR_SIGNAL, fails_to_predict
 from topyro.interpret.report.given import Given
 from topyro.targets import Target
 
@@ -76,7 +76,7 @@ def choose_leading(
             return aside, held_out
         if not tested.is_set_aside and _NEARLY_ALL <= len(tested.rows) / held_out.n_documents <= 1:
             return tested, held_out
-    if asked is not None or no_signal(given.fitted.result.sample):
+    if asked is not None or fails_to_predict(given.fitted.result.sample):
         return aside, asked
     return max(aside, tested, key=lambda each: len(each.rows)), None
 

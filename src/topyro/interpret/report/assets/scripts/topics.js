@@ -11,7 +11,8 @@ const TOPIC_ORDERS = [
   ["coherence", "Most coherent first", (a, b) => b.coherence - a.coherence],
 ];
 const STATUS_NOTES = {
-  shared: `It is shared: in documents that the model had not seen, no ${noun} clearly has twice as much of it as the others.`,
+  shared: `It is shared: documents that the model had not seen show that no ${noun} has twice as much of it as any other.`,
+  unproven: `Its owner is unproven: documents that the model had not seen show neither that a ${noun} has it to itself, nor that none does.`,
   "too few documents": `The ${noun} that uses it most has too few documents to tell whether it owns the topic.`,
   "not tested": `Whether a ${noun} owns it was not tested.`,
   empty: "It is next to empty, so its words mean little.",
