@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import jax
-import joblib
 import numpy as np
 import pytest
+from joblib.externals import loky
 
 import topyro
 from topyro.kernels.sampling import draws
@@ -53,15 +53,16 @@ def test_an_accelerator_draws_the_same_gammas_in_one_loop(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_worker_turns_preallocation_off_before_jax_starts(monkeypatch):
-    def setting_at_start():
+@pytest.mark.parametrize(
+    "model", [topyro.LDA(), topyro.LogisticLDA(), topyro.SupervisedLDA()], ids=repr
+)
+def test_a_worker_turns_preallocation_off_before_jax_starts(model, monkeypatch):
+    def fit_until_jax_starts():
         from jax._src import xla_bridge
 
-        found, start = [], xla_bridge._init_backend
-        xla_bridge._init_backend = lambda name: found.append(os.getenv(PREALLOCATE)) or start(name)
-        topyro.LDA(2, inference=topyro.VariationalEM(max_iter=1), n_jobs=1).fit(np.eye(4))
-        return set(found)
+        xla_bridge._init_backend = lambda name: sys.exit(f"at the start: {os.getenv(PREALLOCATE)}")
+        model.fit(np.eye(40), np.arange(40) % 2)
 
     monkeypatch.delenv(PREALLOCATE, raising=False)
-    with joblib.externals.loky.ProcessPoolExecutor(1) as pool:
-        assert pool.submit(setting_at_start).result() == {"false"}
+    with loky.ProcessPoolExecutor(1) as pool, pytest.raises(SystemExit, match="start: false"):
+        pool.submit(fit_until_jax_starts).result()

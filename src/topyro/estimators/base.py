@@ -191,6 +191,7 @@ class TopicEstimator(
         embeddings: Any = None,
         codebook: Any = None,
     ) -> Self:
+        runtime.prepare_process(self.n_jobs)
         given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
         given = replace(given, counts=joined(given.counts, embeddings))
         given = with_covariates(self, given, covariates, learned)
@@ -236,6 +237,7 @@ class TopicEstimator(
     def _partial_fit(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any
     ) -> Self:
+        runtime.prepare_process(self.n_jobs)
         method = streaming.method_for(self.inference)
         if self.__sklearn_is_fitted__():
             model, fit = self.model_, self.result_

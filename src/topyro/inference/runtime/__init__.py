@@ -1,5 +1,12 @@
 """How a method runs: its loop, threads, devices and checkpoints."""
 
-from topyro.inference.runtime.settings import current, host_rng, in_background, running, thread_map
+from topyro.inference.runtime.settings import (
+    current,
+    host_rng,
+    in_background,
+    prepare_process,
+    running,
+    thread_map,
+)
 
-__all__ = ["current", "host_rng", "in_background", "running", "thread_map"]
+__all__ = ["current", "host_rng", "in_background", "prepare_process", "running", "thread_map"]

@@ -47,18 +47,23 @@ def current() -> Runtime:
     return _CURRENT.get()
 
 
-@contextmanager
-def running(
-    n_jobs: int | None = None, verbose: bool = False, checkpoints: Checkpoints | None = None
-) -> Iterator[None]:
-    """Put these settings in force. None is up to eight cores, and -1 all of them."""
+def prepare_process(n_jobs: int | None) -> int:
+    """The number of threads. Call it before JAX starts, as it gives a worker process its share."""
     _refuse_fork()
     _share_accelerator()
     if n_jobs is None:
         n_jobs = min(_share_of_cores(), _MAX_DEFAULT_THREADS)
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    threads = int(n_jobs) if n_jobs > 0 else max(_n_cores() + 1 + int(n_jobs), 1)
+    return int(n_jobs) if n_jobs > 0 else max(_n_cores() + 1 + int(n_jobs), 1)
+
+
+@contextmanager
+def running(
+    n_jobs: int | None = None, verbose: bool = False, checkpoints: Checkpoints | None = None
+) -> Iterator[None]:
+    """Put these settings in force. None is up to eight cores, and -1 all of them."""
+    threads = prepare_process(n_jobs)
     pool = ThreadPoolExecutor(threads) if threads > 1 else None
     token = _CURRENT.set(Runtime(threads, bool(verbose), checkpoints, pool))
     try:
