@@ -40,7 +40,7 @@ from topyro.models.parts.passages import (
 MOVED = ("log_passage_count", "passage_scales", "passage_offsets")
 
 # Rows: a passage's likelihood, and the pull. Columns: the theme's score, and the target's.
-_FIRST_SCALES = ((0.3, 0.8), (0.0, 0.3))
+_FIRST_SCALES = ((0.15, 0.8), (0.0, 0.3))
 # About what turns a fitted probability into a logit.
 _LOGITS = 6.0
 # Multiples of the mean eigenvalue of the vectors' scatter.

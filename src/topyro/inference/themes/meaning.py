@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.passages import Passages, with_passages
@@ -66,9 +67,11 @@ def cluster_passages(corpus: Corpus, n_topics: int, restarts: bool) -> np.ndarra
     axes = axes / values**_WHITENING / np.sqrt((values ** (1 - 2 * _WHITENING)).sum())
     axes = np.hstack([axes, _towards_classes(corpus, centre)], dtype=np.float32)
     places = vectors @ axes
-    n_found = min(n_topics, len(np.unique(places, axis=0)))
+    n_found = min(n_topics, len(np.unique(places.sum(axis=1))))
     search = KMeans(n_found, n_init=_RESTARTS if restarts else 1, random_state=0)
-    centres = search.fit(places, sample_weight=weights).cluster_centers_
+    # Its threads spin while they wait for each other, and their number would move the result.
+    with threadpool_limits(1):
+        centres = search.fit(places, sample_weight=weights).cluster_centers_
     centres = centres[np.argsort(-np.bincount(search.labels_, weights, n_found), kind="stable")]
     directions = axes @ centres.T
     scores = np.vstack([directions, -centre @ directions - (centres**2).sum(axis=1) / 2])
