@@ -139,7 +139,9 @@ def test_a_model_file_downloads_nothing_unless_its_encoder_is_named(hub, tmp_pat
     assert hub.calls == []
     with pytest.raises(OSError, match="not on this machine"):
         loaded.transform(TEXTS)
-    assert hub.calls == [(name, "abc", True)]
+    with pytest.raises(OSError, match="not on this machine"):
+        clone(loaded).fit(TEXTS)
+    assert hub.calls == [(name, "abc", True), (name, None, True)]
 
     named = topyro.load(path, encoder="english")
     assert hub.calls[-1] == (name, "abc", False)

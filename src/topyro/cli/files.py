@@ -86,7 +86,6 @@ def pieces_for(
     if encoder() is not None:
         attach_encoder(model, encoder())
     if (opened := unwrap(model).encoder) is not None:
-        opened.open()
         opened.verbose = shows_bars()
     remembered = getattr(model, "columns_", {})
     options = dict(reading, n_words=None if takes_text else model.n_features_in_)

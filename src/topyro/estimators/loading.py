@@ -15,7 +15,7 @@ from topyro.models.transforms import Transform
 from topyro.storage import ModelFileError, read
 from topyro.storage.built_ins import ESTIMATOR_NAMES
 from topyro.text.base import BaseTokeniser
-from topyro.text.encoders import TextEncoder
+from topyro.text.encoders import NAMED_ENCODERS, RecordedName, TextEncoder
 from topyro.text.own_tokens import Cutter, sample_tokens
 
 _CLASSES = (DiscLDA, LDA, LogisticLDA, SupervisedLDA, TextModel)
@@ -76,6 +76,9 @@ def load(
 def attach_encoder(model: Any, source: Any) -> None:
     """Give a loaded model the encoder that the user names, or with None the one that it records."""
     record = vars(model).get("encoder_")
+    if isinstance(vars(model).get("encoder"), str):
+        # For a new fit of this model or of a clone.
+        model.encoder = RecordedName(NAMED_ENCODERS.get(model.encoder, model.encoder))
     if record is None:
         if source is not None:
             flag = spelled("encoder=", "--encoder")
@@ -88,4 +91,4 @@ def attach_encoder(model: Any, source: Any) -> None:
             "topyro.load(path, encoder=...)."
         )
     else:
-        model._encoder = TextEncoder(record.name, record, may_download=False)
+        model._encoder = TextEncoder(RecordedName(record.name), record)

@@ -24,10 +24,12 @@ def choose_passage_prior(corpus: Corpus) -> PassagePrior | None:
     if not passages.present.any():
         raise ValueError("Every vector is all zeros, so there is no meaning to read.")
     # In the order of their fingerprints, so that the choice is the same in any order of the rows.
-    distinct = np.flatnonzero(passages.present)
-    distinct = distinct[np.unique(fingerprints(corpus.counts[distinct]), return_index=True)[1]]
+    present = np.flatnonzero(passages.present)
+    distinct = present[np.unique(fingerprints(corpus.counts[present]), return_index=True)[1]]
+    # Documents with the same known words may still differ in meaning.
+    with_others = np.append(distinct, np.setdiff1d(present, distinct))
     sample = distinct[:_MOST_DOCUMENTS]
-    vectors = passages.vectors[passages[sample].used]
+    vectors = passages.vectors[passages[with_others[:_MOST_DOCUMENTS]].used]
     centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
     vectors -= centre
     scatter = (vectors.T @ vectors).astype(np.float64) / len(vectors)

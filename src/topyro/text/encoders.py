@@ -57,6 +57,10 @@ class EncoderRecord:
     sample_vectors: np.ndarray
 
 
+class RecordedName(str):
+    """A name that came from a model file and not from the user, so it downloads nothing."""
+
+
 @dataclass(eq=False)
 class _Opened:
     source: Any
@@ -75,22 +79,20 @@ class TextEncoder:
     Args:
         source: A name or a folder, an object with `encode`, or a function.
         expected: The record of a fit, whose vectors it must give.
-        may_download: Whether the user named it.
     """
 
     verbose = False
 
-    def __init__(
-        self, source: Any, expected: EncoderRecord | None = None, may_download: bool = True
-    ) -> None:
+    def __init__(self, source: Any, expected: EncoderRecord | None = None) -> None:
+        self._may_download = not isinstance(source, RecordedName)
         if isinstance(source, str | os.PathLike):
-            source = _full_name(source) if may_download else os.fspath(source)
+            source = _full_name(source) if self._may_download else str(source)
         elif isinstance(source, type) or not (isinstance(source, HasEncode) or callable(source)):
             raise TypeError(
                 "encoder must be a sentence-transformers name or folder, an object with encode, "
                 f"or a function from texts to vectors, not {type(source).__name__}."
             )
-        self._source, self._expected, self._may_download = source, expected, may_download
+        self._source, self._expected = source, expected
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_opened"}
