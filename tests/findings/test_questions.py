@@ -86,7 +86,7 @@ def test_the_spread_of_draws_weakens_a_joint_test(rng):
 
 
 @pytest.mark.parametrize("n_topics", [1500, pytest.param(20_000, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("case", ["even", "uneven", "curve", "12 groups", "6 groups"])
+@pytest.mark.parametrize("case", ["even", "uneven", "curve", "12 groups", "6 groups", "6 curves"])
 def test_joint_tests_hold_their_level_in_the_far_tail(rng, case, n_topics):
     shares, clusters = rng.beta(0.05, 0.95, (240, n_topics)), np.arange(240)
     levels = np.repeat(range(4), [180, 40, 15, 5]) if case == "uneven" else clusters % 3
@@ -96,6 +96,9 @@ def test_joint_tests_hold_their_level_in_the_far_tail(rng, case, n_topics):
     if case.endswith("groups"):
         clusters = clusters % int(case.split()[0])
         shares += rng.beta(1, 9, (12, n_topics))[clusters]
+    if case == "6 curves":
+        clusters, design = clusters % 6, np.vander(rng.uniform(-1, 1, 240), 5, increasing=True)
+        shares += np.einsum("nd,ndk->nk", design, rng.normal(0, 0.2, (6, 5, n_topics))[clusters])
     design[:, 0], block = 1, np.eye(design.shape[1])[1:]
     p_values = joint_tests(shares, design, [block], np.ones(240), clusters)
     for level in (0.05, 0.0025, 0.0005):

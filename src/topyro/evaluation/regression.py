@@ -125,7 +125,7 @@ class _LeastSquares:
         self.projected = self.basis.T @ (root * outcomes)
         residuals = outcomes - self.basis @ self.projected / root
         clusters = np.unique(clusters, return_inverse=True)[1]
-        self.total, self.noise = _summing(clusters), noise
+        self.clusters, self.total, self.noise = clusters, _summing(clusters), noise
         self.left_out, self.lone = _left_out_residuals(self.basis, root * residuals, clusters)
         self.variance, self.shared = _variance_components(residuals, self.total, design.shape[1])
         self.high = self.total @ self.left_out > 0
@@ -161,6 +161,7 @@ class _LeastSquares:
         weighted = self.root * influence
         summed = self.total @ weighted
         freedom = _freedom(np.maximum(self.total @ weighted**2, summed**2).sum(axis=1))
+        rank = _rank_within(weighted, self.clusters)
         apart, together = weighted.T @ weighted, summed.T @ summed
         excess = sum(map(self.noise.excess, weighted.T)) if self.noise else 0
         alone = self.variance - self.shared + excess / np.trace(apart)
@@ -172,7 +173,7 @@ class _LeastSquares:
             between = floor + (1 + 1 / n_draws) * moves @ moves.T / max(n_draws - 1, 1)
             pooled = alone[draws].mean() * apart + self.shared[draws].mean() * together
             robust = sum(self._covariance(influence, estimate, k) for k in draws) / n_draws
-            found = (_box(estimate, each + between, freedom) for each in (robust, pooled))
+            found = (_box(estimate, each + between, freedom, rank) for each in (robust, pooled))
             p_values.append(max(found))
         return np.array(p_values)
 
@@ -189,9 +190,18 @@ def _freedom(parts: np.ndarray) -> float:
     return max(parts.sum() ** 2 / (parts**2).sum() - 1, 1)
 
 
-def _box(estimate: np.ndarray, covariance: np.ndarray, freedom: float) -> float:
+def _rank_within(influence: np.ndarray, clusters: np.ndarray) -> float:
+    """How many of the contrasts a typical cluster bears on separately. For one row that is 1."""
+    blocks = (influence[rows] for rows in _by_size(clusters))
+    values = [np.linalg.svd(block, compute_uv=False) ** 2 for block in blocks]
+    return sum((v.sum(axis=1) ** 2).sum() for v in values) / sum((v**2).sum() for v in values)
+
+
+def _box(estimate: np.ndarray, covariance: np.ndarray, freedom: float, rank: float) -> float:
+    """As with repeated measures, each dimension within a cluster adds degrees of freedom."""
     expected = np.trace(covariance)
     dimensions = 1 / ((covariance / expected) ** 2).sum()
+    freedom *= min(dimensions, rank)
     return scipy.special.fdtrc(dimensions, freedom, estimate @ estimate / expected)
 
 
