@@ -65,10 +65,8 @@ def test_covariates_serve_beside_vectors():
 
 
 @pytest.mark.parametrize("name", ["lda-em", "logistic-constrained"])
-def test_noise_gets_next_to_no_weight(name):
-    model = fit(quick(name), LABELS, noise)
-    assert model.estimator_.settings_["passage_weight"] < 0.2 * model.count(TEXTS).sum(1).mean()
-    assert model.estimator_.model_.passage_prior.count == 0
+def test_noise_gets_no_weight(name):
+    assert fit(quick(name), LABELS, noise).estimator_.settings_["passage_weight"] == 0
 
 
 def test_vectors_that_tell_the_label_where_words_do_not_are_used(tmp_path):

@@ -22,6 +22,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.padding import padded_size
 from topyro.corpus.passages import ROWS, SHARES
 from topyro.inference.method import VALIDATION
+from topyro.inference.themes.meaning import meaning_adds
 from topyro.kernels.arithmetic import contract
 from topyro.kernels.variational.mean_field import PULL
 from topyro.models.model import Model
@@ -47,6 +48,7 @@ _LOGITS = 6.0
 _RIDGES = 3.0 ** np.arange(-4, 7)
 _RIDGE_WITHOUT_VALIDATION = 1.0
 _FIRST_SHARE = 0.3
+_MOST_TESTED = 20_000
 
 
 class NoReader:
@@ -77,6 +79,8 @@ class FoldReader(NoReader):
         self._part, self._length = part, float(corpus.lengths.mean())
         self._shape = padded_size(len(passages_in(corpus).vectors)), 2, part.n_topics
         self.scores = np.zeros(self._shape, np.float32)
+        # Vectors that tell neither the words nor the target would only disturb the steps.
+        self._is_on = bool(part.prior.count) or _tell_target(corpus)
         self._maps: dict[int | None, np.ndarray] = {}
 
     def fit(self, corpus: Corpus, folds: np.ndarray, counts: Any, class_topics: np.ndarray) -> None:
@@ -109,7 +113,7 @@ class FoldReader(NoReader):
             "log_passage_count": np.log(_FIRST_SHARE * self._length * (1 if trusted else 0.1)),
             "passage_scales": np.array(_FIRST_SCALES) * [trusted, 1],
             "passage_offsets": np.zeros(self._part.n_topics),
-            "passage_switch": 1.0,
+            "passage_switch": float(self._is_on),
         }
 
     def values(self, free: Params, fold: int | None) -> Params:
@@ -141,6 +145,13 @@ def as_entries(batch: Batch, topics: Array, free: Params, table: Any) -> tuple[B
     inputs = batch.inputs | {PULL: contract("dp,dpk->dk", shares, pulls)}
     found = likelihoods(scores + free["passage_offsets"])
     return batch._replace(inputs=inputs), jnp.hstack([topics, found[batch.owner]])
+
+
+def _tell_target(corpus: Corpus) -> bool:
+    known = corpus.take(
+        np.flatnonzero(corpus.labelled & (corpus.weights > 0))[:: 1 + len(corpus) // _MOST_TESTED]
+    )
+    return meaning_adds(known, np.ones((len(known), 1), np.float32))
 
 
 def _moments(corpus: Corpus, centre: np.ndarray) -> np.ndarray:

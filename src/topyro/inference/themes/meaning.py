@@ -89,7 +89,7 @@ def _towards_classes(corpus: Corpus, centre: np.ndarray) -> np.ndarray:
 
 def meaning_adds(corpus: Corpus, shares: np.ndarray) -> bool:
     """Whether the vectors of labelled documents predict what their `shares` leave of the target."""
-    if corpus.passages is None:
+    if corpus.passages is None or len(corpus) < 2:
         return False
     features, members = np.column_stack([shares, np.sqrt(shares)]), _members(corpus)
     left, means = (
