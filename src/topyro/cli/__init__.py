@@ -2,7 +2,7 @@
 
 import click
 
-from topyro.cli.commands import demo, effects, fit, name, predict, report, review, topics
+from topyro.cli.commands import demo, drivers, effects, fit, name, predict, report, review, topics
 from topyro.cli.messages import PlainGroup
 from topyro.cli.process import configure_process, stop_cleanly_on_signals
 from topyro.version import __version__
@@ -19,6 +19,7 @@ __all__ = ["command_line", "main"]
         topics.topics,
         name.name,
         effects.effects,
+        drivers.drivers,
         predict.predict,
         review.review,
         report.report,
@@ -36,6 +37,7 @@ def command_line() -> None:
       topyro topics reviews.topyro
       topyro name reviews.topyro --name 0=Service
       topyro effects reviews.topyro
+      topyro drivers reviews.topyro
       topyro predict reviews.topyro new.csv -o predictions.csv
       topyro review reviews.topyro reviews.csv -o doubtful.csv
       topyro report reviews.topyro reviews.csv -o report.html

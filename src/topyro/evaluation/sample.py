@@ -85,7 +85,7 @@ def read_sample(
         rows=rows,
         reading=ShareReading(
             lengths=reader.lengths(sample.counts),
-            token_covariance=reader.token_covariance,
+            token_covariance=reader.covariance_in(sample.counts, weights),
             top_words=words,
             top_probabilities=np.take_along_axis(fit.topics, words, axis=1),
         ),

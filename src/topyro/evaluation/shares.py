@@ -64,6 +64,20 @@ class ShareReader(NamedTuple):
         shares = counts @ self.loadings / np.maximum(totals, _TINY)
         return np.where(totals > 0, shares, 1 / shares.shape[1])
 
+    def covariance_in(self, counts: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
+        """`token_covariance` as it is in these documents, each by its weight over its length.
+
+        That is its part in the noise of a sum over them. `slopes` needs that noise exactly.
+        """
+        read, parts = counts[:, self.columns], weights / self.lengths(counts)
+        totals = read.sum(axis=1, dtype=float)
+        words = np.append(read.T @ (parts / np.maximum(totals, _TINY)), parts[totals == 0].sum())
+        if not words.any():
+            return self.token_covariance
+        n_topics = self.loadings.shape[1]
+        loadings = np.vstack([self.loadings, np.full(n_topics, 1 / n_topics)])
+        return np.atleast_2d(np.cov(loadings.T, aweights=words, ddof=0))
+
     def lengths(self, counts: sparse.csr_array) -> np.ndarray:
         """The tokens that each document's shares rest on. A weight such as tf-idf's counts one."""
         counts = counts[:, self.columns]

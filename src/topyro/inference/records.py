@@ -85,7 +85,7 @@ class ShareReading:
 
     Attributes:
         lengths: Each document's tokens.
-        token_covariance: Of the shares of one token, topics x topics.
+        token_covariance: Of the shares of one of their tokens: `ShareReader.covariance_in`.
         top_words: Topics x the columns of their most relevant words.
         top_probabilities: Those words' probabilities in the topic.
     """

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from topyro.interpret.documents import document_map, typical_documents
     from topyro.interpret.evaluation import evaluate
     from topyro.interpret.explanation import explain
+    from topyro.interpret.findings.driver_plot import plot_drivers
+    from topyro.interpret.findings.drivers import drivers
     from topyro.interpret.findings.effects import effects
+    from topyro.interpret.findings.paragraph import methods_paragraph
     from topyro.interpret.findings.plots import plot_effects, plot_trend
     from topyro.interpret.findings.stability import stability
     from topyro.interpret.findings.trend import trend
@@ -39,15 +42,18 @@ __all__ = [
     "class_words",
     "confused_pairs",
     "document_map",
+    "drivers",
     "effects",
     "evaluate",
     "explain",
+    "methods_paragraph",
     "name_topics",
     "plot_calibration",
     "plot_class_topics",
     "plot_confusion",
     "plot_convergence",
     "plot_document_map",
+    "plot_drivers",
     "plot_effects",
     "plot_topic_words",
     "plot_transform",
@@ -71,15 +77,18 @@ _MODULES = {
     "class_words": "classes",
     "confused_pairs": "decisions.review",
     "document_map": "documents",
+    "drivers": "findings.drivers",
     "effects": "findings.effects",
     "evaluate": "evaluation",
     "explain": "explanation",
+    "methods_paragraph": "findings.paragraph",
     "name_topics": "decisions.names",
     "plot_calibration": "plots",
     "plot_class_topics": "plots",
     "plot_confusion": "plots",
     "plot_convergence": "plots",
     "plot_document_map": "plots",
+    "plot_drivers": "findings.driver_plot",
     "plot_effects": "findings.plots",
     "plot_topic_words": "plots",
     "plot_transform": "plots",

@@ -19,6 +19,7 @@ from topyro.exceptions import LabelWarning, LeftOutWarning, warn
 from topyro.io import Documents
 
 FEWEST_TO_LEARN_FROM = 3
+PROBABILITY, STEPS = "probability", "steps"
 
 # From the logits of documents, and their rows, to the numbers that a deciding word raises.
 Support = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -56,6 +57,21 @@ class Labels(NamedTuple):
         if self.mismatch:
             warn(self.mismatch, LabelWarning)
         return self
+
+
+class Outcomes(NamedTuple):
+    """Documents x terms, the name of each term, and their unit."""
+
+    values: np.ndarray
+    terms: list[Any]
+    unit: str
+
+    @classmethod
+    def of_numbers(cls, values: np.ndarray, unit: str = "units") -> "Outcomes":
+        """From a number or a row of them for each document."""
+        if values.ndim == 1:
+            return cls(values[:, None], ["target"], unit)
+        return cls(values, [f"target[{i}]" for i in range(values.shape[1])], unit)
 
 
 class Reading(Enum):
@@ -158,6 +174,10 @@ class Target(Strata):
     def stored(self, targets: np.ndarray) -> np.ndarray:
         """The values of targets that `encode` made, such as those that a fit keeps."""
         return targets
+
+    def outcomes(self, values: np.ndarray) -> Outcomes:
+        """`values` as numbers that topics may move."""
+        return Outcomes(self.members(values), self.classes_.tolist(), PROBABILITY)
 
     # Decisions
 

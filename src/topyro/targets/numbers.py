@@ -30,6 +30,7 @@ from topyro.targets.base import (
     Grid,
     Labels,
     Likeness,
+    Outcomes,
     Reading,
     Support,
     Target,
@@ -119,6 +120,9 @@ class Numbers(Target):
     def stored(self, targets: np.ndarray) -> np.ndarray:
         # They were kept in single precision, whose noise could move one into the next range.
         return self._in_units(targets).round(self._decimals + 4)
+
+    def outcomes(self, values: np.ndarray) -> Outcomes:
+        return Outcomes.of_numbers(values)
 
     def decide(self, logits: np.ndarray) -> np.ndarray:
         """The mean."""

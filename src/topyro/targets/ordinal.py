@@ -13,7 +13,7 @@ from topyro.evaluation.baselines import Baseline, ridge_predictions
 from topyro.evaluation.scores import Metric
 from topyro.exceptions import spelled, target_name
 from topyro.models.responses import Ordinal
-from topyro.targets.base import Likeness
+from topyro.targets.base import STEPS, Likeness, Outcomes
 from topyro.targets.classes import ACCURACY, Classes
 
 MAX_STEPS = 200
@@ -69,6 +69,9 @@ class OrderedClasses(Classes):
         if order and classes is not None and set(classes) != set(order):
             raise ValueError(f"classes must be those of the Ordinal's order, {list(order)}.")
         return encode_ordered(y, n_documents, estimator.unlabelled, order or classes)
+
+    def outcomes(self, values: np.ndarray) -> Outcomes:
+        return Outcomes.of_numbers(values, STEPS)
 
     @property
     def metrics(self) -> list[Metric]:

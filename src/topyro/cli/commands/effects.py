@@ -1,7 +1,6 @@
 """`topyro effects`."""
 
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,16 @@ import pandas as pd
 
 from topyro import interpret
 from topyro.cli import options
+from topyro.cli.columns import read_columns
 from topyro.cli.commands.topics import described
-from topyro.cli.files import check_table_output, groups_of, read_for
+from topyro.cli.files import check_table_output
 from topyro.cli.messages import printable
 from topyro.cli.scores import print_no_signal
 from topyro.estimators.loading import load
 from topyro.evaluation.regression import LEVEL
 from topyro.interpret.findings.tables import without_parts
 from topyro.interpret.fitted import LEFTOVER, LEFTOVER_HEADING
-from topyro.io import DataFileError, typed_columns, write_table
+from topyro.io import write_table
 
 _ROWS_OF_A_TERM = 10
 
@@ -66,7 +66,11 @@ def effects(
     if data is None:
         table = interpret.effects(model)
     else:
-        content, columns, groups = _read(model, data, formula, group, reading)
+        content, labels, named, groups = read_columns(
+            model, data, formula, group, reading, not formula
+        )
+        if (columns := named or labels) is None:
+            raise click.UsageError("Give --label or --formula, to say what to compare.")
         table = interpret.effects(model, content, columns, formula, groups=groups, unseen=unseen)
     as_table = as_csv or output is not None
     if data is None:
@@ -75,37 +79,6 @@ def effects(
         write_table(table, output or sys.stdout)
     else:
         _print_effects(table)
-
-
-def _read(
-    model: Any, data: Path, formula: str | None, group: str | None, reading: dict[str, Any]
-) -> tuple[Any, Any, Any]:
-    """The documents, their labels or the formula's columns, and their groups."""
-    from topyro.interpret.findings.design import columns_of
-
-    is_factor = {} if formula is None else columns_of(formula)
-    names = list(is_factor)
-    keep = names + ([] if group is None or group in names else [group])
-    documents = read_for(model, data, reading | {"keep": keep or None}, with_labels=not formula)
-    columns: Any = documents.labels
-    if documents.kept is not None and len(documents.kept.columns) != len(keep):
-        raise click.UsageError("Name --group's column as the formula does.")
-    if documents.kept is not None and names:
-        cells = documents.kept.set_axis(keep, axis=1)
-        columns = {name: _typed(cells[[name]], is_factor[name]) for name in names}
-    elif columns is None:
-        raise click.UsageError("Give --label or --formula, to say what to compare.")
-    groups = None if group is None else groups_of(documents, keep.index(group))
-    return documents.counts if documents.texts is None else documents.texts, columns, groups
-
-
-def _typed(cells: pd.DataFrame, is_factor: bool) -> pd.Series:
-    """A factor's levels are its numbers, if it has only those, and else its cells as they are."""
-    with suppress(*[DataFileError] * is_factor):
-        column = typed_columns(cells, **options.notation()).iloc[:, 0]
-        if not (is_factor and column.dtype.kind == "M"):
-            return column
-    return cells.iloc[:, 0]
 
 
 def _print_effects(table: pd.DataFrame) -> None:

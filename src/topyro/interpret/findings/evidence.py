@@ -149,6 +149,14 @@ def from_proportions(proportions: Any, groups: Any, sample_weight: Any) -> tuple
     return found.take(weights > 0), n
 
 
+def reader_of(fitted: Fitted) -> ShareReader:
+    """That of new documents."""
+    fit = fitted.result
+    # A covariate that shaped the topics would seem to have an effect on them.
+    topics = (fit.without_covariates or fit).topics
+    return ShareReader.of(topics, fit.class_topics, fitted.estimator.vocabulary_)
+
+
 def from_documents(
     fitted: Fitted,
     documents: Any,
@@ -172,12 +180,7 @@ def from_documents(
     n, known = counts.shape[0], exposure(result, counts)
     clusters, weights = known.duplicates.joined(groups), check_weights(sample_weight, n)
     stored, seen, empty = known.set_aside, known.seen & ~known.set_aside, known.empty
-    # A covariate that shaped the topics would seem to have an effect on them.
-    reader = ShareReader.of(
-        (result.without_covariates or result).topics,
-        result.class_topics,
-        fitted.estimator.vocabulary_,
-    )
+    reader = reader_of(fitted)
     shares, covariance = np.zeros((n, fitted.n_topics)), reader.token_covariance
     shares[known.new] = reader(counts[known.new])
     if result.sample is not None and stored.any():
@@ -214,10 +217,8 @@ def _at_draws(fitted: Fitted, counts: sparse.csr_array, n_draws: int) -> np.ndar
     return np.stack([reader(counts) for reader in readers], axis=1)
 
 
-def measured_words(
-    fitted: Fitted, evidence: Evidence, lines: list[list[int]], n: int
-) -> list[list[str]]:
-    """The words of each list of topics, averaged over the fits that read `evidence`."""
+def measured_topics(fitted: Fitted, evidence: Evidence, lines: list[list[int]]) -> np.ndarray:
+    """Each list of topics as one, over the fits that read `evidence`."""
     fit, part = fitted.result, evidence.stored.mean()
     topics = (fit.without_covariates or fit).topics
     if fit.sample is not None and (reading := fit.sample.reading) is not None:
@@ -226,6 +227,13 @@ def measured_words(
             part * reading.top_probabilities
         )
     shares = np.maximum(fitted.topic_shares, TINY)
-    mixed = [(shares[line] / shares[line].sum()) @ topics[line] for line in lines]
+    return np.array([(shares[line] / shares[line].sum()) @ topics[line] for line in lines])
+
+
+def measured_words(
+    fitted: Fitted, evidence: Evidence, lines: list[list[int]], n: int
+) -> list[list[str]]:
+    """The words of each list of topics, averaged over the fits that read `evidence`."""
+    mixed = list(measured_topics(fitted, evidence, lines))
     ranked = zip(mixed, ranked_rows(fitted, mixed, n, "relevance", None)[0], strict=True)
     return [fitted.words[best[row[best] > 0]].tolist() for row, best in ranked]

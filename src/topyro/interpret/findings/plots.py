@@ -35,7 +35,7 @@ def plot_effects(
     has only one. Leftovers get only the places that the themes leave. Merged topics are one dot.
     """
     check_whole("n", n)
-    if not isinstance(table, pd.DataFrame):
+    if not isinstance(table, pd.DataFrame) or "unit" in table:
         raise TypeError("plot_effects takes the table that interpret.effects returns.")
     if "part_of" in table:
         if term in (joint := set(table["part_of"]) - {""}):

@@ -1,0 +1,86 @@
+"""A methods paragraph is true of the fit that it describes."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from planted import planted
+
+import topyro
+from topyro import LDA, LogisticLDA, interpret
+from topyro.inference.method import Method
+from topyro.interpret.findings.paragraph import _worded
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+# For a part of a file's name: what its paragraph says.
+SAYS = {
+    "disc": "DiscLDA (Lacoste-Julien et al. 2008)",
+    "disc_learned": "was learned",
+    "disc_dirichlet": "Dirichlet prior",
+    "gibbs": "Gibbs sampling",
+    "nuts": "No-U-Turn",
+    "svi": "Hoffman et al. 2013",
+    "stream": "a stream of documents",
+    "number": "R² was 0.9",
+    "ordinal": "3 ordered classes",
+    "tags": "each of 3 tags",
+    "named": "merged 2 topics into 1",
+    "steered": "Mimno and McCallum 2008",
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore::topyro.TopyroWarning")
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("release_*/*.topyro")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
+def test_a_released_model_is_described_and_each_citation_has_its_reference(path):
+    model = topyro.load(path)
+    text, _, *references = interpret.methods_paragraph(model).split("\n")
+    fit = getattr(model, "estimator_", model).result_
+    assert "with {} topics".format(*fit.topics.shape) in text and "custom" not in text
+    assert all(said in text for part, said in SAYS.items() if part in path.stem)
+    assert ("As evidence" in text) == ("earlier version" in text) == (fit.sample is not None)
+    assert ("did not meet" in text) != fit.converged
+    assert f"topyro {topyro.__version__}, with JAX {jax.__version__}" in text
+    cited = re.findall(r"([A-Z][\w-]+)(?: et al\.| and \w+)? (\d{4})\)", text)
+    assert sorted(cited) == [re.match(r"([\w-]+).*?\((\d{4})\)", r).groups() for r in references]
+
+
+def test_every_built_in_method_has_its_words_and_a_users_own_borrows_none():
+    exported = [getattr(topyro, name) for name in topyro.__all__]
+    methods = [each for each in exported if isinstance(each, type) and issubclass(each, Method)]
+    assert len({_worded(method()) for method in methods} - {"custom code"}) == len(methods) > 5
+
+    @dataclass(frozen=True)
+    class Gibbs(topyro.SVI):
+        pass
+
+    assert _worded(Gibbs()) == "custom code"
+
+
+def test_the_counts_are_those_of_the_fit_and_of_the_tables(train):
+    X, y = train
+    model = planted(LogisticLDA(6, estimation_share=0.2, calibrate=False), X, y)
+    model.inference_, sample = topyro.VariationalEM(), model.result_.sample
+    text = interpret.methods_paragraph(model)
+    assert "400 distinct" in text and f"{len(sample.targets)} documents were set aside" in text
+    assert f"accuracy of {sample.accuracy:.1%}" in text and "not causes" not in text
+    for table in (interpret.effects(model), interpret.drivers(model)):
+        text = interpret.methods_paragraph(model, table)
+        assert f"{(table['p_adjusted'] < 0.05).sum()} of 18 results" in text
+        assert ("not causes" in text) == ("unit" in table)
+    with pytest.raises(TypeError, match="effects or drivers"):
+        interpret.methods_paragraph(model, X)
+
+
+def test_plain_lda_claims_no_test_until_it_is_given_one(train):
+    X, y = train
+    model = planted(LDA(6), X)
+    assert "Holm" not in interpret.methods_paragraph(model)
+    table = interpret.effects(model, X, {"desk": y, "day": np.arange(400)}, "desk + day")
+    text = interpret.methods_paragraph(model, table)
+    assert "No label shaped" in text and "share on day, desk by" in text and "Holm" in text
