@@ -119,32 +119,27 @@ def fits(n_runs):
 def cebab(n_runs):
     data = corpora.read_table("cebab")
     texts, stars = data["text"].tolist(), data["stars"].to_numpy(float)
+    sides = {
+        aspect: [(f"{aspect} positive" in m) - (f"{aspect} negative" in m) for m in data["aspects"]]
+        for aspect in EDITED
+    }
     for estimator in (SupervisedLDA, LDA):
         model = TextModel(estimator(random_state=0)).fit(texts, stars)
         table = interpret.drivers(model, *[texts, stars] * (estimator is LDA), n_words=5)
-        shares, rows = model.transform(texts), []
-        for aspect, edited in EDITED.items():
-            sides = [
-                data["aspects"].map(lambda marks, mark=f"{aspect} {side}": mark in marks)
-                for side in ("negative", "positive")
-            ]
-            # The slopes know nothing of the marks. Those only say how far the shares differ.
-            change = shares[sides[1]].mean(axis=0) - shares[sides[0]].mean(axis=0)
-            leading = table.iloc[[change.argmin(), change.argmax()]]
-            rows.append(
-                {"aspect": aspect, "edited": edited}
-                | {
-                    f"{side} topic": f"{row.words}: {row.estimate:+.1f}"
-                    for side, row in zip(
-                        ("negative", "positive"), leading.itertuples(), strict=True
-                    )
-                }
-            )
         name, found = estimator.__name__, table[table["q_value"] < 0.05].sort_values("estimate")
         title = f"{name}: of {len(table)} topics in {table['n_documents'][0]:,} reviews, q < 0.05"
         columns = ["words", "estimate", "low", "high", "p_adjusted", "q_value"]
         print_table(title, found[columns].to_dict("records"))
-        print_table(f"{name}: the topics that differ most between an aspect's two sides", rows)
+        # The slopes know nothing of the marks. Those only say how far an aspect moves the shares.
+        moves = interpret.effects(model, texts, sides, " + ".join(sides))
+        slopes, rows = table["estimate"] * (1 - model.transform(texts).mean(axis=0)), []
+        for aspect, edited in EDITED.items():
+            change = 2 * moves.loc[moves["term"] == aspect, "estimate"].to_numpy()
+            row = {"aspect": aspect, "edited": edited, "by the slopes": change @ slopes}
+            for side, topic in (("negative", change.argmin()), ("positive", change.argmax())):
+                row[f"{side} topic"] = f"{table['words'][topic]}: {table['estimate'][topic]:+.1f}"
+            rows.append(row)
+        print_table(f"{name}: stars gained as an aspect goes from negative to positive", rows)
 
 
 if __name__ == "__main__":
