@@ -11,8 +11,8 @@ from topyro.evaluation.regression import FEWEST_UNITS, Estimates
 from topyro.evaluation.sample import cautions, unknown_accuracy
 from topyro.evaluation.signal import are_mirrored
 from topyro.evaluation.slopes import mixing_of, trade_offs, within_documents
-from topyro.exceptions import FewGroupsWarning, spelled, warn
-from topyro.interpret.findings.effects import described, gather
+from topyro.exceptions import spelled, warn
+from topyro.interpret.findings.effects import described, gather, warn_of_untested
 from topyro.interpret.findings.evidence import Evidence, from_sample, measured_topics, reader_of
 from topyro.interpret.findings.outcomes import read_outcome
 from topyro.interpret.findings.tables import as_table, listed, numbered
@@ -203,8 +203,5 @@ def _table(
     table = table.assign(topic=numbers, low=low.ravel(), high=high.ravel(), unit=outcomes.unit)
     if min(lines) < 0:
         table["merged"] = [listed(lines[number]) for number in numbers]
-    if untested := list(table.loc[table["p_value"].isna(), "term"].unique()):
-        names = ", ".join(repr(str(term)) for term in untested[:5])
-        more = f" and {len(untested) - 5:,} more" if untested[5:] else ""
-        warn(f"Too few independent documents to test {names}{more}.", FewGroupsWarning)
+    warn_of_untested(table)
     return table

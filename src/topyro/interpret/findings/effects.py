@@ -101,14 +101,19 @@ def effects(
             evidence.warn_of_few_clusters()
             table = by_term(evidence, design.matrix, design.terms[1:], merges, design.blocks)
             table["comparison"] = table["term"].map(design.comparisons)
-    if untested := list(table.loc[table["p_value"].isna(), "term"].unique()):
-        names = ", ".join(repr(str(term)) for term in untested[:5])
-        more = f" and {len(untested) - 5:,} more" if untested[5:] else ""
-        warn(f"Too few independent documents to test {names}{more}.", FewGroupsWarning)
+    warn_of_untested(table)
     if fitted is None:
         return table.assign(words="")
     table = table.sort_values("topic", key=lambda k: k < 0, kind="stable", ignore_index=True)
     return described(table, fitted, evidence, n_words)
+
+
+def warn_of_untested(table: pd.DataFrame) -> None:
+    """Name the terms that have no p-value."""
+    if untested := list(table.loc[table["p_value"].isna(), "term"].unique()):
+        names = ", ".join(repr(str(term)) for term in untested[:5])
+        more = f" and {len(untested) - 5:,} more" if untested[5:] else ""
+        warn(f"Too few independent documents to test {names}{more}.", FewGroupsWarning)
 
 
 def described(

@@ -223,6 +223,7 @@ def _tested(table: pd.DataFrame) -> str:
         parts = table.get("part_of", pd.Series("", table.index))
         terms = ", ".join(map(str, table.loc[parts == "", "term"].unique()))
         how = f"We regressed each topic's share on {terms} by weighted least squares"
+        how += ", with one joint test for a term of several columns" * bool((parts != "").any())
     made = table["p_adjusted"].dropna()
     return (
         f"{how}. In {_counted(table['n_documents'].iloc[0], 'document')}, "
