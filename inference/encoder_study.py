@@ -73,7 +73,7 @@ def load(name, validation):
             tables = train_test_split(tables[0], test_size=0.25, random_state=0)
     else:
         tables = corpora.split_table(name, validation)
-    return [table[column].to_numpy(object) for table in tables for column in ("text", "label")]
+    return [table[key].map(str).to_numpy(object) for table in tables for key in ("text", "label")]
 
 
 def sample(name, seed):

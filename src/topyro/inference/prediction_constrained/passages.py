@@ -41,13 +41,14 @@ from topyro.models.parts.passages import (
 MOVED = ("log_passage_count", "passage_scales", "passage_offsets")
 
 # Rows: a passage's likelihood, and the pull. Columns: the theme's score, and the target's.
-_FIRST_SCALES = ((0.15, 0.8), (0.0, 0.3))
+_FIRST_SCALES = ((0.15, 1.5), (0.0, 1.0))
 # About what turns a fitted probability into a logit.
 _LOGITS = 6.0
 # Multiples of the mean eigenvalue of the vectors' scatter.
 _RIDGES = 3.0 ** np.arange(-4, 7)
 _RIDGE_WITHOUT_VALIDATION = 1.0
-_FIRST_SHARE = 0.3
+# Of the mean length.
+_FIRST_SHARE = 0.1
 _MOST_TESTED = 20_000
 
 
@@ -110,7 +111,7 @@ class FoldReader(NoReader):
     def first_values(self) -> Params:
         trusted = bool(self._part.prior.count)
         return {
-            "log_passage_count": np.log(_FIRST_SHARE * self._length * (1 if trusted else 0.1)),
+            "log_passage_count": np.log(_FIRST_SHARE * self._length),
             "passage_scales": np.array(_FIRST_SCALES) * [trusted, 1],
             "passage_offsets": np.zeros(self._part.n_topics),
             "passage_switch": float(self._is_on),
