@@ -125,7 +125,7 @@ def trade_offs(
     weights, n = (weights - noisiness)[counts], counts.sum()
     if n <= n_topics + others.shape[1]:
         raise ValueError(
-            f"{n} usable documents are too few to hold {n_topics} topics and "
+            f"{n} usable documents of several words are too few to hold {n_topics} topics and "
             f"{others.shape[1] - 1} further columns fixed. Give more, or merge topics."
         )
     # The other columns take up some of the noise too.
