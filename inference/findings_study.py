@@ -4,6 +4,8 @@
 
 null       coin-flip labels give no finding
 signal     real labels do, and intervals cover
+planted    a difference of .12 in one of six simulated topics is found, at its size
+survey     the treatment of a survey experiment is found
 length     nor do classes or dates that differ only in the length of the documents
 templates  nor do form letters and templates
 copies     copies do not inflate the reported accuracy
@@ -29,7 +31,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
-from topyro import LDA, DiscLDA, LogisticLDA, PredictionConstrained, interpret
+from topyro import LDA, DiscLDA, LogisticLDA, PredictionConstrained, TextModel, interpret
 from topyro.diagnostics import match_topics
 from topyro.evaluation.signal import no_signal
 
@@ -308,6 +310,46 @@ def shared_words(first, second, X, y, rng):
     return np.median([len(np.intersect1d(a, b)) for a, b in zip(*tops, strict=True)])
 
 
+def planted_run(seed, length, difference):
+    rng, labels = np.random.default_rng(seed), np.arange(800) % 2
+    topics, means = rng.dirichlet(np.full(300, 0.05), 6), np.full((2, 6), 1 / 6)
+    means[1] += difference * np.array([1, -0.2, -0.2, -0.2, -0.2, -0.2])
+    shares = np.array([rng.dirichlet(1.8 * means[label]) for label in labels])
+    model = LogisticLDA(random_state=seed).fit(rng.multinomial(length, shares @ topics), labels)
+    table = interpret.effects(model).query("term == 1")
+    row = table.iloc[(np.sqrt(model.components_) @ np.sqrt(topics[0])).argmax()]
+    return {
+        "found": row["p_adjusted"] < 0.05,
+        "any finding": has_finding(table),
+        "estimate": row["estimate"],
+        "covered": row["low"] <= difference <= row["high"],
+        "evidence": row["n_documents"] / len(labels),
+    }
+
+
+def planted(runs):
+    for length, difference in ((15, 0.12), (150, 0.12), (15, 0.0)):
+        found = [planted_run(seed, length, difference) for seed in range(runs or 40)]
+        yield {"tokens": length, "difference": difference, **pd.DataFrame(found).mean()}
+
+
+def survey(runs):
+    frame = corpora.read_table("gadarian")
+    for kind in (LDA, LogisticLDA):
+        found = []
+        for seed in range(runs or 10):
+            model = TextModel(kind(random_state=seed)).fit(frame["text"], frame["treatment"])
+            table = interpret.effects(model, frame["text"], frame, "treatment")
+            found.append(table.query("role == 'theme'").nsmallest(1, "p_adjusted").iloc[0])
+        found = pd.DataFrame(found)
+        yield {
+            "model": kind.__name__,
+            "found": (found["p_adjusted"] < 0.05).mean(),
+            **found[["estimate", "p_adjusted", "n_documents"]].median(),
+            "words": found["words"].mode()[0],
+        }
+
+
 def stability(runs):
     for name in ("r8", "webkb"):
         X, y = corpora.load(name)[:2]
@@ -331,7 +373,8 @@ def stm(runs):
 
 
 PARTS = {
-    part.__name__: part for part in (null, signal, length, templates, copies, joint, stability, stm)
+    part.__name__: part
+    for part in (null, signal, planted, survey, length, templates, copies, joint, stability, stm)
 }
 
 if __name__ == "__main__":

@@ -89,16 +89,8 @@ def test_a_difference_between_the_two_readers_is_no_effect(model, train):
         interpret.effects(model, X, {"new": new}, "new")
 
 
-def test_the_sample_knows_its_rows_and_can_be_renumbered(model, train):
-    sample, order = model.result_.sample, np.array([2, 0, 1, 5, 3, 4])
-    assert sample.rows.tolist() == rows_aside(model, train[0]).tolist()
-    fit = model.result_
-    moved = {"topics": fit.topics[order], "class_topics": fit.class_topics[:, order]}
-    table = interpret.effects(with_result(model, sample=sample.renumbered(order), **moved))
-    expected = interpret.effects(model).iloc[(6 * np.arange(3)[:, None] + order).ravel()]
-    pd.testing.assert_frame_equal(
-        *(each.drop(columns="topic").reset_index(drop=True) for each in (table, expected))
-    )
+def test_the_sample_knows_its_rows(model, train):
+    assert sorted(model.result_.sample.rows) == rows_aside(model, train[0]).tolist()
 
 
 @pytest.mark.filterwarnings("ignore::topyro.LeftOutWarning")

@@ -33,7 +33,9 @@ def print_held_out(model: Any, rows: Rows) -> HeldOut | None:
         return None
     labels, test = target.read(rows.targets, len(rows)), np.asarray(sample.rows)
     train = np.setdiff1d(np.flatnonzero(labels.known), test)
-    training = Training(rows.content[train], labels.values[train], rows.content[test])
+    training = Training(
+        rows.content[train], labels.values[train], rows.content[test], sample.blocks
+    )
     truth, logits = labels.values[test], sample.logits.astype(float)
     held_out = target.score(truth, logits, training, sample.clusters)
     for each in held_out.measures:

@@ -39,8 +39,8 @@ class LogisticLDA(TopicClassifier):
             other than `PredictionConstrained` that costs a second fit.
         class_weight: As in scikit-learn: a dict, "balanced", or None.
         unlabelled: The label that marks a document without one. Among strings, None and NaN do.
-        estimation_share: The share of the labelled documents that is set aside for findings and
-            the held-out score. "auto" is 0.2 under `PredictionConstrained`, and 0 under the other
+        estimation_share: The share of the labelled documents that is evidence, for findings and
+            the held-out score. "auto" is 0.7 under `PredictionConstrained`, and 0 under the other
             methods. With 0, `interpret.effects` needs new documents.
         n_jobs: Threads. None is every core up to eight.
         verbose: Show progress bars on stderr.

@@ -18,11 +18,29 @@ _SAMPLED_DOCUMENTS, _SAMPLED_CHARACTERS = 200, 200
 
 
 class Training(NamedTuple):
-    """What a baseline learns from, and the documents that it is scored on: counts, or texts."""
+    """What a baseline learns from, and the documents that it is scored on: counts, or texts.
+
+    With `blocks`, each test document's number, it also learns from the blocks before that one.
+    """
 
     documents: Any
     targets: Any
     test: Any
+    blocks: np.ndarray | None = None
+
+    def predictions(self, predict: Callable[[Any, Any, Any], list[Any]], truth: Any) -> list[Any]:
+        """What `predict` says of the test documents, whose targets are `truth`."""
+        if self.blocks is None:
+            return predict(self.documents, self.targets, self.test)
+        join = sparse.vstack if sparse.issparse(self.test) else np.concatenate
+        found, truth = [], truth.toarray() if sparse.issparse(truth) else truth
+        for block in np.unique(self.blocks):
+            earlier = self.blocks < block
+            documents = join([self.documents, self.test[earlier]])
+            targets = np.concatenate([self.targets, truth[earlier]])
+            found.append(predict(documents, targets, self.test[self.blocks == block]))
+        places = np.argsort(np.argsort(self.blocks, kind="stable"))
+        return [np.concatenate(parts)[places] for parts in zip(*found, strict=False)]
 
 
 class Baseline(NamedTuple):

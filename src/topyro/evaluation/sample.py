@@ -1,6 +1,6 @@
 """Reading the documents that were set aside (Egami et al. 2022), and what to say of them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -32,64 +32,134 @@ from topyro.models.model import Model
 _MANY_IN_CLIQUES = 0.25
 
 
+class Block(NamedTuple):
+    """A fit, documents whose targets it has not seen, and their numbers among the user's."""
+
+    fit: Fit
+    corpus: Corpus
+    rows: np.ndarray
+
+
 def read_sample(
     model: Model,
-    fit: Fit,
-    sample: Corpus,
-    rows: np.ndarray,
+    blocks: list[Block],
+    measured: list[np.ndarray],
     method: Any = None,
     vocabulary: Any = None,
 ) -> EstimationSample | None:
-    """Read `sample` through `fit`, which is complete and calibrated, and has not seen it.
+    """Read each block through its fit, which is complete and calibrated.
 
-    `rows` are the documents' numbers among those given to the estimator, and `vocabulary` tells
-    phrases from words.
+    Args:
+        model: What was fitted.
+        blocks: In the order of their fits.
+        measured: For each block, the counts of the topics whose shares are read, words x topics.
+        method: The user's, which may have an E-step of its own.
+        vocabulary: It tells phrases from words.
     """
-    usable = sample.labelled & (sample.lengths > 0)
-    sample, rows = sample.take(usable), rows[usable]
-    if not len(sample):
+    read = []
+    for number, (block, table) in enumerate(zip(blocks, measured, strict=True), 1):
+        usable = block.corpus.labelled & (block.corpus.lengths > 0)
+        if usable.any():
+            block = Block(block.fit, block.corpus.take(usable), block.rows[usable])
+            reader = ShareReader.of(*_as_topics(table), vocabulary)
+            read.append((block, table, reader, _read_block(model, block, number, reader, method)))
+    if not read:
         return None
-    no_words = sparse.csr_array((1, sample.n_words), dtype=np.float32)
-    logits = predict(model, fit, sample.counts, method, sample.inputs).logits
-    guess = predict(model, fit, no_words, method).logits.repeat(len(sample), axis=0)
-    reader = ShareReader.of(fit.topics, fit.class_topics, vocabulary)
-    targets, words = sample.labels, most_relevant(fit)
-    members = sample.kind.membership(targets, sample.n_classes).T.toarray() > 0
-    weights = sample.weights
-    if sample.class_weights is not None:
-        weights = weights / sample.class_weights[targets]
-    groups = np.arange(len(sample)) if sample.groups is None else sample.groups
-    clusters = np.unique(groups, return_inverse=True)[1]
+    blocks, tables, readers, parts = map(list, zip(*read, strict=True))
+    found = _Rows(*map(np.concatenate, zip(*parts, strict=True)))
+    sizes = np.array([len(block.rows) for block in blocks]) / len(found.rows)
+    # Each fit reads the same words a little differently, which is no difference between documents.
+    pooled = sparse.csr_array(
+        np.sum([[block.corpus.counts.sum(axis=0)] for block in blocks], axis=0)
+    )
+    levels = np.vstack([reader(pooled) for reader in readers])
+    shares = found.shares + np.repeat(sizes @ levels - levels, [len(p.rows) for p in parts], axis=0)
+    topics, tokens = _as_topics(np.average([table / table.sum() for table in tables], 0, sizes))
+    words, (fit, newest, _), part = most_relevant(topics, tokens[0]), blocks[-1], parts[-1]
+    noise = [reader.covariance_in(block.corpus.counts, p.weights) for block, _, reader, p in read]
+    clusters = np.unique(found.groups, return_inverse=True)[1]
 
     def log_likelihood(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return np.asarray(model.outcome.log_likelihood(fit.head_params, logits, targets), float)
 
     def mean(values: np.ndarray) -> float:
-        return float(np.average(values, weights=sample.weights.astype(float)))
+        return float(np.average(values, weights=found.fitted_weights.astype(float)))
 
-    scores_classes = targets.dtype.kind == "i" and logits.shape == members.shape
+    targets, logits = found.targets, found.logits
+    scores_classes = targets.dtype.kind == "i" and logits.shape == found.members.shape
     decided = model.outcome.response.decide(logits, fit.calibration.thresholds)
+    # The last fit's words are the nearest to those shown, and only its own block can test them.
+    tested = (
+        newest.counts,
+        part.members,
+        part.weights,
+        np.unique(part.groups, return_inverse=True)[1],
+    )
     return EstimationSample(
-        proportions=reader(sample.counts).astype(np.float32),
+        proportions=shares.astype(np.float32),
         targets=targets,
-        members=members,
-        weights=weights,
+        members=found.members,
+        weights=found.weights,
         clusters=clusters,
-        fingerprints=fingerprints(sample.counts),
+        fingerprints=found.fingerprints,
         logits=logits.astype(np.float32),
-        words=weigh_words(fit, reader, sample.counts, members, weights, clusters, vocabulary),
+        words=weigh_words(fit, readers[-1], *tested, vocabulary),
         loss=-mean(log_likelihood(logits, targets)),
-        baseline_loss=-mean(log_likelihood(guess, targets)),
+        baseline_loss=-mean(log_likelihood(found.guesses, targets)),
         accuracy=mean(decided == targets) if scores_classes else None,
-        p_value=chance_of_agreement(log_likelihood, logits, targets, weights, clusters),
-        rows=rows,
+        p_value=chance_of_agreement(log_likelihood, logits, targets, found.weights, clusters),
+        rows=found.rows,
+        blocks=found.blocks,
         reading=ShareReading(
-            lengths=reader.lengths(sample.counts),
-            token_covariance=reader.covariance_in(sample.counts, weights),
+            lengths=found.lengths,
+            token_covariance=np.average(noise, 0, [(p.weights / p.lengths).sum() for p in parts]),
             top_words=words,
-            top_probabilities=np.take_along_axis(fit.topics, words, axis=1),
+            top_probabilities=np.take_along_axis(topics, words, axis=1),
         ),
     )
+
+
+class _Rows(NamedTuple):
+    """Each array has a row for each document. `guesses` are the logits of one without words."""
+
+    rows: np.ndarray
+    blocks: np.ndarray
+    groups: np.ndarray
+    fingerprints: np.ndarray
+    targets: np.ndarray
+    members: np.ndarray
+    weights: np.ndarray
+    fitted_weights: np.ndarray
+    lengths: np.ndarray
+    shares: np.ndarray
+    logits: np.ndarray
+    guesses: np.ndarray
+
+
+def _read_block(model: Model, block: Block, number: int, reader: ShareReader, method: Any) -> _Rows:
+    fit, corpus, rows = block
+    no_words = sparse.csr_array((1, corpus.n_words), dtype=np.float32)
+    by_class = 1 if corpus.class_weights is None else corpus.class_weights[corpus.labels]
+    return _Rows(
+        rows=rows,
+        blocks=np.full(len(rows), number),
+        groups=rows if corpus.groups is None else corpus.groups,
+        fingerprints=fingerprints(corpus.counts),
+        targets=corpus.labels,
+        members=corpus.kind.membership(corpus.labels, corpus.n_classes).T.toarray() > 0,
+        weights=corpus.weights / by_class,
+        fitted_weights=corpus.weights,
+        lengths=reader.lengths(corpus.counts),
+        shares=reader(corpus.counts),
+        logits=predict(model, fit, corpus.counts, method, corpus.inputs).logits,
+        guesses=predict(model, fit, no_words, method).logits.repeat(len(rows), axis=0),
+    )
+
+
+def _as_topics(word_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Topics x words, and one row of their tokens."""
+    tokens = word_counts.sum(axis=0, keepdims=True, dtype=float)
+    return (word_counts / np.maximum(tokens, 1e-30)).T.astype(np.float32), tokens
 
 
 def evidence_settings(fit: Fit) -> dict[str, Any]:
@@ -102,6 +172,7 @@ def evidence_settings(fit: Fit) -> dict[str, Any]:
     if (sample := fit.sample) is not None:
         source = f"{len(sample.targets):,} unseen documents"
         loss, accuracy = sample.loss, sample.accuracy
+        found["n_blocks"] = 1 if sample.blocks is None else len(np.unique(sample.blocks))
     if unknown_accuracy(fit):
         found["held_out_source"] = "none, so the accuracy is unknown"
     if loss is not None:

@@ -147,7 +147,9 @@ def measure(
     """
     n, found = truth.shape[0], []
     clusters = np.arange(n) if clusters is None else np.unique(clusters, return_inverse=True)[1]
-    predictions_of: Any = cache(lambda baseline: baseline.predict(*training) if training else [])
+    predictions_of: Any = cache(
+        lambda baseline: training.predictions(baseline.predict, truth) if training else []
+    )
     for metric in metrics:
         function, baseline = metric.function, metric.baseline
         low, high = metric.interval(function, truth, predicted, clusters)

@@ -17,12 +17,11 @@ RELEVANCE = 0.6
 _TINY = np.finfo(np.float32).tiny
 
 
-def most_relevant(fit: Fit) -> np.ndarray:
+def most_relevant(topics: np.ndarray, tokens: np.ndarray) -> np.ndarray:
     """Topics x the columns of their best words, by relevance (Sievert and Shirley 2014)."""
-    tokens = np.asarray(fit.class_topics, np.float32).sum(axis=0)
-    scale = np.maximum(tokens @ fit.topics, _TINY) ** (1 - RELEVANCE)
+    scale = np.maximum(tokens @ topics, _TINY) ** (1 - RELEVANCE)
     n = min(_N_TOP_WORDS, len(scale))
-    return np.array([np.argpartition(-topic / scale, n - 1)[:n] for topic in fit.topics], np.int32)
+    return np.array([np.argpartition(-topic / scale, n - 1)[:n] for topic in topics], np.int32)
 
 
 def distinctive_words(fit: Fit, number: int, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

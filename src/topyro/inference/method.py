@@ -32,6 +32,7 @@ class Split:
     """The documents of a first fit, each with its fold or `NO_FOLD`, and who works on them.
 
     `start_is_fitted` says that the model's topics start as a finished fit to these documents.
+    `part` is their share of the documents of the last such fit, whose compiled shapes serve all.
     """
 
     corpus: Corpus
@@ -39,6 +40,7 @@ class Split:
     workers: Workers
     seed: int
     start_is_fitted: bool = False
+    part: float = 1.0
 
     @classmethod
     def of(
@@ -61,6 +63,10 @@ class Run:
 
     def cross_fitted(self, known: np.ndarray) -> list[Scored]:
         """Predictions from the `known` words of documents whose own targets did not shape them."""
+        raise NotImplementedError
+
+    def warm_started(self) -> Model:
+        """The model from which a fit to more documents finds these topics again."""
         raise NotImplementedError
 
     def refit(self, corpus: Corpus, new: np.ndarray) -> Fit:
@@ -126,6 +132,10 @@ class Method:
         """The first fit. A method that can go on from one cheaply has a `Run` of its own."""
         return _TwoFits(self, key, model, split)
 
+    def shortened(self) -> "Method":
+        """The method for the fits that only read an early block of the evidence."""
+        return self
+
     def complete_fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """`fit`, checked for NaN, with the summaries that it left out."""
         return completed(model, self.fit(key, model, corpus), corpus, self.inference)
@@ -157,11 +167,14 @@ class _TwoFits(Run):
         held = as_new(self._validation, known)
         return score(self._model, self.fit, held, self._method.inference)
 
+    def warm_started(self) -> Model:
+        return self._method.warm_started(self._model, self.fit)
+
     def refit(self, corpus: Corpus, new: np.ndarray) -> Fit:
         method, model = self._method, self._model
         if self._workers.total(new.sum()):
             # What was measured on the first fit's topics must be true of the last one's.
-            model = method.warm_started(model, self.fit)
+            model = self.warm_started()
         elif not len(self._validation):
             return self.fit
         return method.complete_fit(self._key, model, corpus)

@@ -1,6 +1,6 @@
 """What a fit keeps of its documents: never their words, only what findings need."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -98,7 +98,7 @@ class ShareReading:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EstimationSample:
-    """The documents that were set aside, as a fit to the others read them. Arrays have a row each.
+    """The evidence, as fits that had not seen its targets read it. Arrays have a row each.
 
     Attributes:
         proportions: Their shares of the topics, as `evaluation.shares` reads them.
@@ -114,6 +114,7 @@ class EstimationSample:
         accuracy: The share that was predicted right, where the target is one class.
         p_value: That predictions and targets agree by chance. NaN if too few to tell.
         rows: Their row numbers among those given to `fit`. Older files have none.
+        blocks: From 1: each was read by a fit to the earlier ones. None is all in one.
         reading: None in older files, whose `proportions` are the E-step's and depend on length.
     """
 
@@ -130,14 +131,5 @@ class EstimationSample:
     accuracy: float | None
     p_value: float
     rows: np.ndarray | None = None
+    blocks: np.ndarray | None = None
     reading: ShareReading | None = None
-
-    def renumbered(self, order: np.ndarray) -> Self:
-        """The same sample, with topic k taken from topic `order[k]`."""
-        reading = self.reading and replace(
-            self.reading,
-            token_covariance=self.reading.token_covariance[np.ix_(order, order)],
-            top_words=self.reading.top_words[order],
-            top_probabilities=self.reading.top_probabilities[order],
-        )
-        return replace(self, proportions=self.proportions[:, order], reading=reading)

@@ -38,7 +38,7 @@ def topic_table(
     all_topics: bool = False,
     mask: bool = True,
 ) -> pd.DataFrame:
-    """One row for each topic, leftovers last. Merged topics share a row, and hidden ones have none.
+    """One row for each topic. Merged topics share a row, and hidden ones have none.
 
     Args:
         model: A fitted model.
@@ -91,7 +91,7 @@ def topic_table(
         if not (passages := best_passages(fitted, checked_texts(fitted, documents), lines, mask)):
             raise ValueError("The documents hold no words, and so no passage. Are they the texts?")
         table["passage"] = passages
-    return table.iloc[fitted.themes_first(lines)]
+    return table
 
 
 def class_topics(

@@ -102,6 +102,7 @@ _FIELDS: dict[type, dict[str, Any]] = {
         "fingerprints": (Values(kinds="u"), "documents"),
         "logits": (Values(kinds="f"), "documents", "columns"),
         "rows?": (_WHOLE, "documents"),
+        "blocks?": (_WHOLE, "documents"),
         "words": WordEvidence,
         "reading?": ShareReading,
         "loss": (_SCORES,),

@@ -203,7 +203,7 @@ _TO_VERSION_3: list[Step] = [
     rename_classes(**_NAMES),
     _own_output_by_role,
     rewrite_fields("fit", _with_validation_scores),
-    add_fields("estimation_sample", rows=None, reading=None),
+    add_fields("estimation_sample", rows=None, blocks=None, reading=None),
     rename_fields("logistic_model", steering="topic_prior"),
     rename_fields("disc_model", steering="topic_prior"),
     rename_fields("topic_prior", usage="allowed"),

@@ -2,9 +2,9 @@
 
 | documents | what they do |
 |---|---|
-| set aside | The first fit does not see them. Scores and findings rest on them. |
-| validation | Choose the method's settings, and calibrate the probabilities. |
-| the others | Give the first fit. |
+| evidence | Give scores and findings, in blocks that are each read by a fit to those before. |
+| validation | Of each fit's documents, choose its settings and calibrate its probabilities. |
+| the first block | Is never evidence. Its targets choose which themes are split. |
 
 The refit then learns from them all.
 """
@@ -17,27 +17,30 @@ from jax import Array
 from threadpoolctl import threadpool_limits
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.duplicates import find_duplicates, fingerprints
-from topyro.corpus.splitting import hold_out_by_content
+from topyro.corpus.duplicates import find_duplicates
 from topyro.diagnostics.alignment import closest_rows, equal_rows
 from topyro.diagnostics.completion import completion_perplexity, split_documents
-from topyro.evaluation.sample import read_sample
+from topyro.evaluation.sample import Block, read_sample
 from topyro.inference import calibration
 from topyro.inference.method import VALIDATION_SHARE, Method, Split
 from topyro.inference.prediction import predict
 from topyro.inference.records import TrainingRecord
 from topyro.inference.results import Calibration, Fit
 from topyro.inference.runtime.workers import Workers, gathered
-from topyro.inference.themes.start import find_start
+from topyro.inference.themes.splitting import FEWEST_LABELS
+from topyro.inference.themes.start import ThemeSearch
 from topyro.inference.themes.support import ENOUGH, Trial, support
 from topyro.models.model import Model
 from topyro.text.function_words import content_weights
 from topyro.text.vocabulary import document_frequency
+from topyro.training.blocks import assign_blocks, bounded
 from topyro.training.few_labels import Guesses
 from topyro.training.seen import seen_by
 
 # More documents than this would sharpen findings or settings little, and swell the saved model.
 _MOST_HELD_OUT = 10_000
+# In standard errors. It overturns what the first block chose.
+_BEYOND_DOUBT = 3.0
 
 
 class Earlier(NamedTuple):
@@ -55,6 +58,7 @@ def train(
     *,
     estimation_share: float,
     calibrate: bool,
+    is_default_share: bool = False,
     earlier: Earlier | None = None,
     vocabulary: np.ndarray | None = None,
     guesses: Guesses | None = None,
@@ -69,8 +73,9 @@ def train(
         key: The seed.
         model: What is fitted.
         given: Every row of the user's, with the user's own groups.
-        estimation_share: The share of the documents to set aside.
+        estimation_share: The share of the documents that is evidence.
         calibrate: Whether to fit the probabilities.
+        is_default_share: Whether the size of the corpus may lower `estimation_share`.
         earlier: The fit that the topics start from, if there is one. What it saw is no evidence.
         vocabulary: The word of each column, if known.
         guesses: Which labels of `given` are guesses, if any. Then nothing is set aside.
@@ -96,44 +101,95 @@ def train(
     strata = np.where(corpus.lengths > 0, strata, -1)
     if earlier is not None and estimation_share:
         strata[seen_by(*earlier, vocabulary, corpus)] = -1
-    most = _MOST_HELD_OUT / max(workers.total((strata >= 0).sum()), 1)
-    aside = np.zeros(len(corpus), bool)
-    if estimation_share:
-        share = min(estimation_share, most)
-        aside = hold_out_by_content(fingerprints(corpus.counts), strata, share, corpus.groups)
-    share = min(VALIDATION_SHARE, most) if calibrate or method.validates else 0
-    split = Split.of(key, corpus.take(~aside), workers, method.n_folds, share)
-    frequencies = workers.total(document_frequency(split.corpus.counts))
+    n_open = workers.total((strata >= 0).sum())
+    if is_default_share:
+        estimation_share = bounded(estimation_share, n_open, FEWEST_LABELS * corpus.n_classes)
+    most = _MOST_HELD_OUT / max(n_open, 1)
+    blocks = assign_blocks(corpus, strata, min(estimation_share, most), bool(corpus.n_classes))
+    validation_share = min(VALIDATION_SHARE, most) if calibrate or method.validates else 0
 
     # The products are small, and BLAS's idle threads spin on the cores that XLA needs.
     with threadpool_limits(1, "blas"):
-        model, split, trials, sizing = find_start(method, model, split)
-        run, unseen = method.begin(key, model, split), gathered(workers, corpus.take(aside))
-        scored = run.cross_fitted(frequencies > 1) if calibrate else None
-        first = run.fit if guesses else _calibrated(method, model, run.fit, scored, run.fit, None)
-        numbers = workers.joined(rows[aside])
-        sample = read_sample(model, first, unseen, numbers, method.inference, vocabulary)
-        fit = run.refit(corpus, aside)
+        search, blocks = _choose_themes(method, model, corpus, blocks, workers)
+        model, read, last = search.model(blocks == 0), [], max(_n_blocks(blocks, workers), 1)
+        themes = model.topic_prior.start if search.is_whole else None
+        for number in range(1, last + 1):
+            known, unseen = corpus.take(blocks < number), corpus.take(blocks == number)
+            reading = method if number == last else method.shortened()
+            split = replace(
+                Split.of(key, known, workers, reading.n_folds, validation_share),
+                start_is_fitted=search.is_whole,
+                part=len(known) / np.count_nonzero(blocks < last),
+            )
+            run, unseen = reading.begin(key, model, split), gathered(workers, unseen)
+            frequencies = workers.total(document_frequency(known.counts))
+            scored = run.cross_fitted(frequencies > 1) if calibrate else None
+            first = run.fit if guesses else _calibrated(method, model, run.fit, scored, run.fit, None)
+            read.append(Block(first, unseen, workers.joined(rows[blocks == number])))
+            if number < last and not search.is_whole:
+                model = search.model(blocks <= number) if search.gives_start else run.warm_started()
+        fit = run.refit(corpus, blocks == last)
+        sample = read_sample(
+            model, read, _measured(model, read, fit, themes), method.inference, vocabulary
+        )
 
     if scored is not None:
-        # Those set aside have been read by now, so they may help.
+        # The last block has been read by now, so it may help.
         held = calibration.as_new(unseen.take(unseen.labelled), frequencies > 0)
         scored += calibration.score(model, first, held, method.inference)
     fit = _calibrated(method, model, first, scored, fit, guesses)
-    fit = guesses.recorded(fit) if guesses else fit
-    if sample is not None:
-        uses = model.assignment.initial_map.class_shares().T
-        sample = sample.renumbered(closest_rows(fit.topics, first.topics, equal_rows(uses, uses)))
-    if len(unseen):
-        trials = [*trials, Trial.of(first.word_counts, unseen)]
-    if trials:
-        found = support(fit.word_counts, corpus.content, trials, pieces=bool(model.n_classes))
-        fit = replace(fit, support=found, is_theme=found > ENOUGH)
-    chosen = (
-        sizing | fit.chosen | _held_out_words(method, model, first, unseen.take(~unseen.labelled))
-    )
+    fit = _with_support(guesses.recorded(fit) if guesses else fit, corpus, search, read)
+    words = _held_out_words(method, model, first, unseen.take(~unseen.labelled))
+    chosen = search.chosen | fit.chosen | words
     fit = replace(fit, sample=sample, seen=_all_seen(seen, earlier, workers), chosen=chosen)
     return model, fit, corpus
+
+
+def _n_blocks(blocks: np.ndarray, workers: Workers) -> int:
+    return int(workers.joined(np.array([blocks.max()])).max())
+
+
+def _choose_themes(
+    method: Method, model: Model, corpus: Corpus, blocks: np.ndarray, workers: Workers
+) -> tuple[ThemeSearch, np.ndarray]:
+    """The themes as the first block would split them, and the blocks to read."""
+    # Without a target it is the words that are scored, and then the themes may not see those.
+    texts = corpus if corpus.n_classes else corpus.take(blocks == 0)
+    first = blocks == 0 if corpus.n_classes else np.ones(len(texts), bool)
+    search, last = ThemeSearch(method, model, texts, first, workers), _n_blocks(blocks, workers)
+    search.choose(first)
+    if last > 1 and search.is_whole and search.wording(blocks < last, _BEYOND_DOUBT) is not None:
+        # The first block was too small to show it. Those that did are then no evidence.
+        blocks = (blocks == last).astype(int)
+        search.choose(blocks == 0)
+    return search, blocks
+
+
+def _measured(
+    model: Model, read: list[Block], fit: Fit, themes: np.ndarray | None
+) -> list[np.ndarray]:
+    """For each block, the word counts of the topics to measure, numbered as those of `fit`."""
+    uses = model.assignment.initial_map.class_shares().T
+    if themes is None:
+        tables = [block.fit.word_counts for block in read]
+    else:
+        # They come from every text, and so are sharper than any one fit's.
+        tables = [themes + np.float32(model.topic_word_prior)] * len(read)
+    rows = ((table / table.sum(axis=0).clip(1e-30)).T for table in tables)
+    orders = (closest_rows(fit.topics, each, equal_rows(uses, uses)) for each in rows)
+    return [table[:, order] for table, order in zip(tables, orders, strict=True)]
+
+
+def _with_support(fit: Fit, corpus: Corpus, search: ThemeSearch, read: list[Block]) -> Fit:
+    """The themes saw every text, so the blocks can vouch only for topics that are none of them."""
+    own = [Trial.of(block.fit.word_counts, block.corpus) for block in read if len(block.corpus)]
+    if not (trials := search.trials or own):
+        return fit
+    given = fit.word_counts, corpus.content
+    found = support(*given, trials, pieces=bool(corpus.n_classes))
+    if own and search.trials:
+        found = np.where(search.from_themes, found, support(*given, own))
+    return replace(fit, support=found, is_theme=found > ENOUGH)
 
 
 def _calibrated(

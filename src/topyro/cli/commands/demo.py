@@ -12,8 +12,10 @@ from topyro.cli.commands.topics import print_topics
 from topyro.cli.files import check_output
 from topyro.cli.messages import printable, progress
 from topyro.cli.scores import print_duplicates, print_held_out
-from topyro.cli.training import count_words, fit_rows
+from topyro.cli.training import Rows, count_words, fit_rows
 from topyro.estimators.logistic_lda import LogisticLDA
+from topyro.evaluation.baselines import Training
+from topyro.inference.records import EstimationSample
 from topyro.io import Documents
 from topyro.text.phrases import PhraseTokeniser
 
@@ -48,9 +50,7 @@ def demo(output: Path, seed: int) -> None:
     rows = count_words(documents, PhraseTokeniser(), targets=corpus.labels)
     model = fit_rows(LogisticLDA(random_state=seed), rows)
     model.held_out_ = print_held_out(model, rows)
-    aside = np.isin(np.arange(len(rows)), model.estimator_.result_.sample.rows)
-    bayes = MultinomialNB().fit(rows.counts[~aside], rows.targets[~aside])
-    click.echo(f"  naive Bayes: {bayes.score(rows.counts[aside], rows.targets[aside]):.3f}")
+    click.echo(f"  naive Bayes: {_naive_bayes(rows, model.estimator_.result_.sample):.3f}")
     print_duplicates(model)
     click.echo("\nEach class's topics: number, share of the tokens, and words")
     print_topics(model, interpret.topic_table(model, _WORDS_ON_A_LINE))
@@ -60,3 +60,14 @@ def demo(output: Path, seed: int) -> None:
         model, corpus.texts, corpus.labels, output, title=title, sources=corpus.names
     )
     click.echo(f"\nThe report is in {printable(output)}")
+
+
+def _naive_bayes(rows: Rows, sample: EstimationSample) -> float:
+    """Its accuracy on the evidence, having learnt from the same documents as the model."""
+    later = np.asarray(sample.rows)
+    first = np.setdiff1d(np.arange(len(rows)), later)
+    training = Training(rows.counts[first], rows.targets[first], rows.counts[later], sample.blocks)
+    (predicted,) = training.predictions(
+        lambda X, y, new: [MultinomialNB().fit(X, y).predict(new)], rows.targets[later]
+    )
+    return float(np.mean(predicted == rows.targets[later]))

@@ -119,9 +119,10 @@ def _order(text: str) -> list[str]:
     "--held-out",
     "share",
     metavar="SHARE",
-    type=click.FloatRange(0, 0.5),
-    help="The share of rows to set aside for the score and the findings: by default "
-    f"{PredictionConstrained.estimation_share}, or none where few have a label. 0 gives no score.",
+    type=click.FloatRange(0, 0.8),
+    help="The share of rows that give the score and the findings: by default "
+    f"{PredictionConstrained.estimation_share}, less of a large file, and none where few have a "
+    "label. 0 gives no score.",
 )
 @click.option(
     "--stop-words",

@@ -16,7 +16,7 @@ _ROWS_ON_AN_ACCELERATOR = 8
 _FEWEST_ROWS = 64
 
 
-def batch_shape(corpus: Corpus, n_folds: int, n_rows: int) -> tuple[int, int]:
+def batch_shape(corpus: Corpus, n_folds: float, n_rows: int) -> tuple[int, int]:
     """Rows and slots: `n_rows` on a CPU, more elsewhere, and a quarter for folds that are small."""
     rows = rows_needed(corpus.counts)
     n_rows *= 1 if jax.default_backend() == "cpu" else _ROWS_ON_AN_ACCELERATOR

@@ -36,6 +36,7 @@ _FEW_TOPICS = 2
 # Passes of EM that take in the documents set aside, for each share of the corpus that they are.
 _JOINING_PASSES = 12
 _FEWEST_TO_CALIBRATE = 30
+_SHORT_READING = 1
 # The head was trained on the other folds, so their scores flatter it.
 _TRUST_IN_SEEN = 0.3
 
@@ -65,6 +66,7 @@ class PredictionConstrained(Method):
         start: "classes" or "random", as in `VariationalEM`. "auto" starts from the themes.
         seeding: "nmf" starts the topics from the data, so that refits agree. "noise" does not.
         estimation_share: What the estimator's argument of this name stands for when it is "auto".
+            The default falls for a large or a tiny corpus.
         sharded: Spread the documents over all of `jax.devices()`, as `VariationalEM` does.
     """
 
@@ -82,7 +84,7 @@ class PredictionConstrained(Method):
     weigh_words: bool = True
     start: str = "auto"
     seeding: str = "nmf"
-    estimation_share: float = 0.2
+    estimation_share: float = 0.7
     sharded: bool = False
 
     def __post_init__(self) -> None:
@@ -95,7 +97,7 @@ class PredictionConstrained(Method):
         check_choice("start", self.start, ("auto", "classes", "random"))
         check_choice("sharded", self.sharded, (True, False))
         check_choice("seeding", self.seeding, ("nmf", "noise"))
-        check_number("estimation_share", self.estimation_share, high=0.5, allow_low=True)
+        check_number("estimation_share", self.estimation_share, high=0.8, allow_low=True)
 
     def check(self, model: Model) -> None:
         """Also refuse two starts at once."""
@@ -114,14 +116,20 @@ class PredictionConstrained(Method):
     def workers(self, corpus: Corpus) -> Workers:
         return Devices() if self.sharded else Threads(rows_per_slot(corpus))
 
+    def shortened(self) -> Method:
+        rounds = min(self.n_reading_rounds, _SHORT_READING)
+        return replace(
+            self, n_reading_rounds=rounds, max_topic_rounds=min(self.max_topic_rounds, 1)
+        )
+
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`, with nothing set aside."""
+        self.check(model)
         split = Split.of(key, corpus, self.workers(corpus), self.n_folds, VALIDATION_SHARE)
         return self.begin(key, model, split).refit(corpus, np.zeros(len(corpus), bool))
 
     def begin(self, key: Array, model: Model, split: Split) -> Run:
         """The three stages."""
-        self.check(model)
         check_agreement(split.workers, model)
         workers, rng = split.workers, np.random.default_rng([split.seed, split.workers.rank, 1])
         options = self.n_reading_rounds, self.max_topic_rounds, self.round_size, self.dropout
@@ -194,6 +202,11 @@ class _Run(Run):
                 found = self._stages.trainer.score(self._found.params, fold, known)
                 scored += [each._replace(trust=trust * each.trust) for each in found]
         return scored
+
+    def warm_started(self) -> Model:
+        model, start = self._stages.trainer.model, self._stages.trainer.start
+        known = replace(model.topic_prior, start=start.word_counts, allowed=start.allowed)
+        return model.changed(topic_prior=known)
 
     def refit(self, corpus: Corpus, new: np.ndarray) -> Fit:
         """Add the new documents as one more fold. The topics keep their places."""

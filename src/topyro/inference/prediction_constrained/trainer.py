@@ -64,7 +64,9 @@ class Trainer:
     def __init__(self, model: Model, split: Split, n_steps: int) -> None:
         corpus, workers, total = split.corpus, split.workers, split.workers.total
         self.model, self._seed, self.workers = model, split.seed, workers
-        shape = batch_shape(corpus, (N_FOLDS - 1) * workers.n_local, model.outcome.tuning.n_rows)
+        shape = batch_shape(
+            corpus, (N_FOLDS - 1) * workers.n_local * split.part, model.outcome.tuning.n_rows
+        )
         self._shape = workers.first(np.array(shape)).tolist()
         self._compiling: dict[Loss, Future] = {}
         self._prevalence = model.proportions.near_zero(np.random.default_rng(0))

@@ -14,13 +14,15 @@ from topyro.corpus.documents import Corpus
 from topyro.inference.themes.counting import normalised, with_open_rows, word_chances
 from topyro.text.vocabulary import document_frequency
 
-_LEAST_Z, _LEAST_CORRELATION = 2.0, 0.05
+LEAST_Z, _LEAST_CORRELATION = 2.0, 0.05
 # With fewer labels than this for each class, no test could tell, and classes keep their own words.
-_FEWEST_LABELS = 20
+FEWEST_LABELS = 20
+_TOGETHER = 3.0
 _MOST_CONTRASTS = 32
 _TRACE = 0.1
-# A class needs this share of a theme for a piece of its own.
-_PIECE = 0.15
+# A class needs this share of a theme for a piece of its own. One of a few classes needs less, or
+# the smallest of them would have no piece of a theme that all use alike.
+_PIECE, _PIECE_OF_FEW = 0.15, 0.08
 # With this share it owns the theme, however the others word it.
 _OWNED = 0.9
 # A document's first shares of a topic that is of no one theme, and of one that it does not use.
@@ -28,15 +30,18 @@ _OF_THE_REST, _AT_LEAST = 0.4, 0.02
 _ALL = -1
 
 
-def wording_evidence(corpus: Corpus, shares: np.ndarray, topics: np.ndarray) -> np.ndarray | None:
+def wording_evidence(
+    corpus: Corpus, shares: np.ndarray, topics: np.ndarray, least_z: float = LEAST_Z
+) -> np.ndarray | None:
     """For each theme, in standard errors, or None if wording adds nothing to the shares.
 
     Args:
         corpus: Labelled documents, of which none repeats another.
         shares: Their shares of the themes.
         topics: The themes, words x themes.
+        least_z: The evidence that it takes, over all themes.
     """
-    if len(corpus) < _FEWEST_LABELS * corpus.n_classes:
+    if len(corpus) < FEWEST_LABELS * corpus.n_classes:
         return np.full(shares.shape[1], np.inf)
     targets = corpus.kind.membership(corpus.labels, corpus.n_classes).T
     rng = np.random.default_rng(0)
@@ -53,7 +58,7 @@ def wording_evidence(corpus: Corpus, shares: np.ndarray, topics: np.ndarray) -> 
     correlation = np.vdot(predicted, residuals) / max(
         np.linalg.norm(predicted) * np.linalg.norm(residuals), 1e-30
     )
-    if _z(predicted, residuals) < _LEAST_Z or correlation < _LEAST_CORRELATION:
+    if _z(predicted, residuals) < least_z or correlation < _LEAST_CORRELATION:
         return None
     rows, by_theme = np.repeat(np.arange(len(corpus)), np.diff(table.indptr)), []
     topics = with_open_rows(topics)
@@ -133,8 +138,14 @@ def choose_pieces(tokens: np.ndarray, evidence: np.ndarray, most: int, exactly: 
         exactly: Whether smaller pieces must make up that number.
     """
     parts = tokens / np.maximum(tokens.sum(axis=0), 1e-30)
-    is_piece = (parts > _OWNED) | ((parts > _PIECE) & (evidence > _LEAST_Z))
-    is_whole = ~is_piece.any(axis=0) & (evidence <= _LEAST_Z)
+    differs = evidence > LEAST_Z
+    # A way of writing that runs through all themes, as praise does, may show in no one of them.
+    if evidence[~differs].sum() > _TOGETHER * np.sqrt(np.count_nonzero(~differs)):
+        differs = evidence > 0
+    sizes_of_classes = tokens.sum(axis=1, keepdims=True) / tokens.sum()
+    fair = np.where(sizes_of_classes > _PIECE_OF_FEW, _PIECE_OF_FEW, _PIECE)
+    is_piece = (parts > _OWNED) | ((parts > fair) & differs)
+    is_whole = ~is_piece.any(axis=0) & ~differs
     best = np.where(is_piece.any(axis=1), (tokens * is_piece).argmax(axis=1), _ALL)
     needed = [*enumerate(best), (_ALL, _ALL)]
     sizes = {(_ALL, theme): tokens[:, theme].sum() for theme in np.flatnonzero(is_whole)}

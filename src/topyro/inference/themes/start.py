@@ -1,19 +1,19 @@
 """How many topics a fit has, and where they start."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.inference.defaults import choose_n_topics, room_for_classes
-from topyro.inference.method import Method, Split
+from topyro.inference.method import Method
 from topyro.inference.runtime.workers import Workers, check_agreement, gathered
 from topyro.inference.themes.counting import count_words, read_shares
 from topyro.inference.themes.meaning import first_means, leading, meaning_adds, shares_by_meaning
 from topyro.inference.themes.sample import Sample
 from topyro.inference.themes.search import Themes, choose_themes, find_themes
-from topyro.inference.themes.splitting import Pieces, choose_pieces, wording_evidence
+from topyro.inference.themes.splitting import LEAST_Z, Pieces, choose_pieces, wording_evidence
 from topyro.inference.themes.support import Trial
 from topyro.models.model import Model
 
@@ -23,77 +23,115 @@ _MOST = 40, 64
 _MOST_TO_TEST_WORDING = 20_000
 
 
-class Start(NamedTuple):
-    """What to fit, the trials that its topics can be held against, and what was chosen."""
+class ThemeSearch:
+    """The themes of some texts, and the starts that they give.
 
-    model: Model
-    split: Split
-    trials: list[Trial]
-    chosen: dict[str, Any]
+    Words give themes without any target. Passages may be steered by the targets of `first`.
 
+    Attributes:
+        trials: What a fit's topics can be held against. There are none where nothing was searched.
+    """
 
-def find_start(method: Method, model: Model, split: Split) -> Start:
-    """`model` with its number of topics if that was open, and with a start if `method` takes it."""
-    is_open, known, workers = "n_components" in model.tunable, model.topic_prior, split.workers
-    takes_start = method.starts_from_themes and known.start is None and not known.n_seeded
-    if model.assignment.fixes_topics or not (is_open or method.starts_from_themes):
-        return Start(model, split, [], {})
-    check_agreement(workers, model)
-    corpus = split.corpus
-    sample = Sample.of(corpus, workers, _ENTRIES, leading(model, corpus))
-    if not len(sample.corpus):
-        return Start(model, split, [], {})
-    if is_open:
-        most = np.interp(sample.corpus.counts.nnz, (0.4 * _ENTRIES, _ENTRIES), _MOST)
-        themes, how = choose_themes(sample, int(most))
-    else:
-        themes, how = find_themes(sample, model.n_topics), ""
-    themes = themes.widened(sample)
-    if not (is_open or takes_start):
-        return Start(model, split, themes.trials, {})
+    def __init__(
+        self, method: Method, model: Model, corpus: Corpus, first: np.ndarray, workers: Workers
+    ) -> None:
+        self._model, self._corpus, self._workers = model, corpus, workers
+        self._is_open, known = "n_components" in model.tunable, model.topic_prior
+        self._takes_start = method.starts_from_themes and known.start is None and not known.n_seeded
+        self._themes: Themes | None = None
+        self._pieces: Pieces | None = None
+        self.trials: list[Trial] = []
+        if model.assignment.fixes_topics or not (self._is_open or method.starts_from_themes):
+            return
+        check_agreement(workers, model)
+        sample = Sample.of(corpus.hiding(~first), workers, _ENTRIES, leading(model, corpus))
+        if not len(sample.corpus):
+            return
+        if self._is_open:
+            most = np.interp(sample.corpus.counts.nnz, (0.4 * _ENTRIES, _ENTRIES), _MOST)
+            themes, self._how = choose_themes(sample, int(most))
+        else:
+            themes, self._how = find_themes(sample, model.n_topics), ""
+        themes = themes.widened(sample)
+        self.trials = themes.trials
+        if self._is_open or self._takes_start:
+            self._themes, damped = themes, corpus.damped(sample.damping)
+            shares = read_shares(damped, themes.topics, themes.word_weights)
+            self._shares = shares_by_meaning(corpus, themes.clusters, shares)
 
-    shares = read_shares(corpus.damped(sample.damping), themes.topics, themes.word_weights)
-    shares = shares_by_meaning(corpus, themes.clusters, shares)
-    pieces = _pieces(corpus, shares, themes, workers, None if is_open else model.n_topics)
-    n_topics = shares.shape[1] if pieces is None else len(pieces.themes)
-    if pieces is not None:
-        how += f"; the classes word them differently, which makes {n_topics}"
-    if takes_start:
+    def choose(self, rows: np.ndarray) -> None:
+        """Settle which themes are split, and so the number of topics, by the targets of `rows`."""
+        corpus, total = self._corpus, self._workers.total
+        if (evidence := self.wording(rows)) is None:
+            return
+        known, n_themes = corpus.take(rows), self._shares.shape[1]
+        tokens = total(known.sum_by_class(self._shares[rows] * known.lengths[:, None]))
+        most = choose_n_topics(total(corpus.n_tokens), corpus.n_classes)
+        most = max(most, sum(tokens.shape) + 1) if self._is_open else n_themes
+        self._pieces = choose_pieces(tokens, evidence, most, exactly=not self._is_open)
+
+    def model(self, rows: np.ndarray) -> Model:
+        """The model with its number of topics, and if `gives_start`, their counts in `rows`."""
+        model, themes, pieces, workers = self._model, self._themes, self._pieces, self._workers
+        if themes is None:
+            return model
+        corpus, shares, known = self._corpus, self._shares, model.topic_prior
+        n_topics = len(pieces.themes) if pieces else shares.shape[1]
+        if not self.gives_start:
+            # The method will give each class topics of its own.
+            room = room_for_classes(model.n_classes) if pieces else 0
+            n_topics = max(n_topics, room) + known.n_seeded
+            return model.changed(n_topics=n_topics, topic_prior=known.resized(n_topics))
+        if pieces:
+            corpus, shares = corpus.take(rows), shares[rows]
         counts, allowed = _first_counts(corpus, shares, themes, pieces)
         counts = workers.first(workers.total(counts))
         means = first_means(model, corpus, themes.clusters, shares, pieces)
         known = replace(known, start=counts, allowed=allowed, means=means)
-        split = replace(split, start_is_fitted=pieces is None)
-    elif pieces is not None:
-        # The method will give each class topics of its own.
-        n_topics = max(n_topics, room_for_classes(model.n_classes))
-    if is_open:
-        n_topics += known.n_seeded
-        known = known.resized(n_topics)
-    changed = model.changed(n_topics=n_topics, topic_prior=known)
-    return Start(changed, split, themes.trials, {"n_components_chosen": how} if is_open else {})
+        return model.changed(n_topics=n_topics, topic_prior=known)
 
+    @property
+    def gives_start(self) -> bool:
+        """Whether the topics start from the themes."""
+        return self._takes_start and self._themes is not None
 
-def _pieces(
-    corpus: Corpus, shares: np.ndarray, themes: Themes, workers: Workers, n_topics: int | None
-) -> Pieces | None:
-    """None where the themes serve every class as they are."""
-    if not corpus.n_classes or (n_topics or np.inf) < corpus.n_classes:
-        return None
-    usable = np.flatnonzero(corpus.labelled & (corpus.lengths > 0))
-    if corpus.groups is not None:
-        # A duplicate would predict its twin by any word at all.
-        usable = usable[np.unique(corpus.groups[usable], return_index=True)[1]]
-    usable = usable[:: -(-len(usable) // _MOST_TO_TEST_WORDING) or 1]
-    tested = gathered(workers, corpus.take(usable))
-    evidence = wording_evidence(tested, workers.joined(shares[usable]), themes.topics)
-    if evidence is None and meaning_adds(tested, shares[usable]):
-        evidence = np.full(shares.shape[1], np.inf)
-    if evidence is None:
-        return None
-    tokens = workers.total(corpus.sum_by_class(shares * corpus.lengths[:, None]))
-    most = max(choose_n_topics(tokens.sum(), corpus.n_classes), sum(tokens.shape) + 1)
-    return choose_pieces(tokens, evidence, n_topics or most, exactly=n_topics is not None)
+    @property
+    def is_whole(self) -> bool:
+        """Whether the topics start as the themes themselves, which every text gave."""
+        return self.gives_start and self._pieces is None
+
+    @property
+    def from_themes(self) -> np.ndarray | bool:
+        """Whether each topic is a theme or a piece of one."""
+        return self._pieces.themes >= 0 if self._pieces and self.gives_start else True
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """What `settings_` says of the number."""
+        if self._themes is None or not self._is_open:
+            return {}
+        split = ["they are split where the classes word them differently"] if self._pieces else []
+        return {"n_components_chosen": "; ".join([self._how, *split])}
+
+    def wording(self, rows: np.ndarray, least_z: float = LEAST_Z) -> np.ndarray | None:
+        """`wording_evidence` in `rows`. None means that the themes serve every class whole."""
+        corpus, workers = self._corpus, self._workers
+        too_few = not self._is_open and self._model.n_topics < corpus.n_classes
+        if self._themes is None or not corpus.n_classes or too_few:
+            return None
+        usable = np.flatnonzero(rows & corpus.labelled & (corpus.lengths > 0))
+        if corpus.groups is not None:
+            # A duplicate would predict its twin by any word at all.
+            usable = usable[np.unique(corpus.groups[usable], return_index=True)[1]]
+        usable = usable[:: -(-len(usable) // _MOST_TO_TEST_WORDING) or 1]
+        tested, shares = (
+            gathered(workers, corpus.take(usable)),
+            workers.joined(self._shares[usable]),
+        )
+        evidence = wording_evidence(tested, shares, self._themes.topics, least_z)
+        if evidence is None and meaning_adds(tested, shares):
+            return np.full(shares.shape[1], np.inf)
+        return evidence
 
 
 def _first_counts(

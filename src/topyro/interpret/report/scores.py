@@ -88,4 +88,6 @@ def _training(given: Given, tested: Tested) -> Training | None:
     train = np.flatnonzero(known.trained & labels.predictable & ~np.isin(numbers, numbers[test]))
     if np.isin(seen.fingerprints, known.fingerprints).mean() < _NEARLY_ALL or not len(train):
         return None
-    return Training(given.content(train), labels.values[train], given.content(test))
+    sample = given.fitted.result.sample if tested.is_set_aside else None
+    blocks = None if sample is None else sample.blocks
+    return Training(given.content(train), labels.values[train], given.content(test), blocks)
