@@ -44,9 +44,9 @@ def test_each_class_earns_its_planted_topic_and_words(model):
 def test_word_shares_and_scores_are_those_of_the_unseen_documents(model, train):
     rows, first = rows_aside(model, train[0]), interpret.class_words(model).iloc[0]
     X, y = train[0][rows].toarray(), train[1][rows]
-    shares = X[:, int(first["word"])] / X.sum(axis=1)
-    assert_allclose(first["probability"], shares[y == "art"].mean())
-    assert_allclose(first["probability_elsewhere"], shares[y != "art"].mean())
+    shares, last = X[:, int(first["word"])] / X.sum(axis=1), model.result_.sample.blocks == 3
+    assert_allclose(first["probability"], shares[last & (y == "art")].mean())
+    assert_allclose(first["probability_elsewhere"], shares[last & (y != "art")].mean())
     right = model.classes_[model.result_.sample.logits.argmax(axis=1)] == y
     assert model.settings_["held_out_accuracy"] == pytest.approx(right.mean())
 
@@ -68,7 +68,7 @@ def test_coin_flips_own_nothing_and_the_report_says_so(train, tmp_path):
 
 def test_training_documents_are_known_in_any_order(model, train):
     order = np.random.default_rng(0).permutation(400)
-    with pytest.warns(UserWarning, match="320 of 400 documents are left out"):
+    with pytest.warns(UserWarning, match="120 of 400 documents are left out"):
         table = interpret.effects(model, train[0][order], train[1][order])
     pd.testing.assert_frame_equal(table, interpret.effects(model))
 
@@ -76,21 +76,21 @@ def test_training_documents_are_known_in_any_order(model, train):
 @pytest.mark.filterwarnings("ignore:.*left out")
 def test_a_difference_between_the_two_readers_is_no_effect(model, train):
     sample = model.result_.sample
-    model = with_result(model, sample=replace(sample, proportions=np.eye(6)[[0] * 80]))
+    model = with_result(model, sample=replace(sample, proportions=np.eye(6)[[0] * 280]))
     X, new = sparse.vstack([train[0], labelled_counts(200, seed=1)[0]]), np.arange(600) >= 400
     late = np.random.default_rng(0).random(600) < np.where(new, 0.8, 0.2)
     for table in (
         interpret.effects(model, X, {"late": late}, "late"),
         interpret.effects(model, X, late),
     ):
-        assert set(table["n_documents"]) == {280}
+        assert set(table["n_documents"]) == {480}
         assert table["p_adjusted"].min() > RISK
     with pytest.raises(ValueError, match="tells the training documents from the new"):
         interpret.effects(model, X, {"new": new}, "new")
 
 
 def test_the_sample_knows_its_rows(model, train):
-    assert sorted(model.result_.sample.rows) == rows_aside(model, train[0]).tolist()
+    assert model.result_.sample.rows.tolist() == rows_aside(model, train[0]).tolist()
 
 
 @pytest.mark.filterwarnings("ignore::topyro.LeftOutWarning")
@@ -162,7 +162,7 @@ def test_a_number_gets_a_slope_in_its_own_unit(train):
 
 def test_six_groups_fit_and_say_that_little_can_be_tested(train):
     groups = np.char.add(train[1], (np.arange(400) % 2).astype(str))
-    with pytest.warns(UserWarning, match="1 of the 6 groups were set aside"):
+    with pytest.warns(UserWarning, match="3 of the 6 groups were set aside"):
         model = quick("logistic-constrained").fit(*train, groups=groups)
     assert set(interpret.topic_table(model)["status"]) == {"too few documents"}
     assert model.score(*labelled_counts(seed=1)) > 0.8

@@ -89,7 +89,7 @@ def test_training_reads_a_document_as_prediction_does(name, shifted):
     params = anywhere(trainer).map(lambda name, v: v if shifted or name != "topic_shift" else None)
     documents, data = whole_fold(trainer, 2)
     proportions, logits, _ = jax.jit(objective.read)(params, trainer.problem, data)[0]
-    predicted = predict(trainer.model, trainer.as_fit(params, data.tables[2]), documents.counts)
+    predicted = predict(trainer.model, trainer.as_fit(params, 2), documents.counts)
     assert_allclose(log_softmax(np.asarray(logits), axis=1), predicted.log_probabilities, atol=2e-3)
     assert_allclose(proportions, predicted.proportions, atol=1e-4)
 
@@ -103,7 +103,7 @@ def test_the_losses_are_those_of_the_manual(name):
     batch, n = data.batch, len(documents)
     seen = np.zeros((n, 60), "f4")
     np.add.at(seen, (batch.owner[:, None], batch.words), batch.counts * data.kept)
-    fit = trainer.as_fit(params, data.tables[1])
+    fit = trainer.as_fit(params, 1)
     found = predict(trainer.model, fit, sparse.csr_array(seen))
 
     def label_loss(margin):
@@ -166,9 +166,8 @@ def test_the_last_round_learns_from_the_documents_that_were_held_back(name, monk
 
     monkeypatch.setattr(Trainer, "train", recorded)
     fit = quick(name, inference__max_topic_rounds=0, inference__start="classes").fit(X, Y).result_
-    assert [(n, stage.with_validation) for n, stage, _ in rounds] == [(96, False)] * 4 + [
-        (120, True)
-    ]
+    expected = [(60, False), *[(96, False)] * 4, (120, True)]
+    assert [(n, stage.with_validation) for n, stage, _ in rounds] == expected
     before, after = (np.exp(params.proportions["log_prior"]) for *_, params in rounds[-2:])
     assert_allclose(fit.doc_topic_prior, after)
     assert np.abs(after / before - 1).max() > 0.01
@@ -177,12 +176,13 @@ def test_the_last_round_learns_from_the_documents_that_were_held_back(name, monk
 
 @both_models
 def test_the_labels_that_are_set_aside_shape_nothing_that_reads_them(name, monkeypatch):
-    aside = np.arange(120) % 4 == 0
-    monkeypatch.setattr(protocol, "hold_out_by_content", lambda *args: aside)
-    other = np.where(aside, np.roll(Y, 1), Y)
+    blocks = np.array([0, 0, 1, 2])[np.arange(120) % 4]
+    monkeypatch.setattr(protocol, "assign_blocks", lambda *args: blocks)
+    other = np.where(blocks == 2, np.roll(Y, 1), Y)
     one, two = (quick(name).fit(X, labels).result_ for labels in (Y, other))
     assert np.array_equal(one.sample.proportions, two.sample.proportions)
-    assert np.abs(one.topics - two.topics).max() > 1e-3
+    assert np.array_equal(one.sample.logits, two.sample.logits)
+    assert not np.array_equal(one.class_topics, two.class_topics)
 
 
 @both_models
@@ -247,7 +247,7 @@ def test_given_settings_stay_and_open_ones_are_reported(name):
     given = {"doc_topic_prior": 0.3, "topic_word_prior": 0.2, "damping": 0.25}
     settings = quick(name, **given).fit(X, Y).settings_
     assert_allclose([settings[key] for key in given], list(given.values()), rtol=1e-5)
-    model = quick(name).fit(X, Y)
+    model = quick(name).fit(*labelled_counts(400))
     assert model.settings_["damping"] == model.result_.damping != 0.5
     assert model.settings_["held_out_accuracy"] > 0.8
 
@@ -307,7 +307,7 @@ def test_training_reads_through_a_learned_t_as_prediction_does():
     trainer = started("disc-constrained", topic_transform=LearnedTransform())
     params, (documents, data) = anywhere(trainer), whole_fold(trainer, 2)
     logits = jax.jit(objective.read)(params, trainer.problem, data)[0].logits
-    fit = trainer.as_fit(params, data.tables[2])
+    fit = trainer.as_fit(params, 2)
     assert_allclose(fit.transform, softmax(params.assignment["transform"], axis=1), rtol=1e-5)
     expected = predict(trainer.model, fit, documents.counts).log_probabilities
     assert_allclose(log_softmax(np.asarray(logits), axis=1), expected, atol=2e-3)

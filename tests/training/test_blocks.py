@@ -26,7 +26,7 @@ def test_blocks_have_their_share_keep_groups_whole_and_ignore_the_order(seed, sh
     assert np.ptp(blocks.reshape(-1, size), axis=1).max() == 0
     for label in range(3):
         assert np.mean(blocks[labels == label] > 0) == pytest.approx(share, abs=0.04)
-    assert np.bincount(blocks)[1:].max() <= 0.3 * np.sum(labels >= 0)
+    assert np.bincount(blocks)[1:].max() <= 0.38 * np.sum(labels >= 0)
     order = rng.permutation(480)
     assert (assign_blocks(corpus.take(order), labels[order], share, True) == blocks[order]).all()
 

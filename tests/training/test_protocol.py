@@ -53,7 +53,7 @@ def test_the_first_fit_sees_neither_the_sample_nor_the_validation_documents():
 
 
 def test_findings_follow_a_refit_that_numbers_its_topics_otherwise():
-    model = known(estimation_share=0.4).fit(*labelled_counts(400))
+    model = known(estimation_share=0.3).fit(*labelled_counts(400))
     table = interpret.effects(model).sort_values("estimate").groupby("term").tail(1)
     assert dict(zip(table["term"], table["topic"], strict=True)) == dict(
         zip(CLASSES, (5, 4, 3), strict=True)
@@ -88,7 +88,7 @@ def test_the_fit_of_a_subclass_is_the_one_that_runs():
 
     model = topyro.LogisticLDA(6, inference=Own()).fit(X, Y)
     assert_allclose(model.components_, TOPICS)
-    assert len(model.result_.sample.rows) == 24
+    assert len(model.result_.sample.rows) == 60
 
 
 def test_labels_that_shaped_a_start_stay_known_through_plain_lda():

@@ -161,14 +161,6 @@ class TopicEstimator(
         check_number('estimation_share, unless it is "auto",', share, high=0.8, allow_low=True)
         return share
 
-    def _asks_share(self, method: Method) -> bool:
-        """Whether the user chose a share to set aside, in the estimator or in the method."""
-        given = self._estimation_share()
-        return bool(given) or method.share_to_set_aside(given) not in (
-            0,
-            type(method).estimation_share,
-        )
-
     def _read_first(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any
     ) -> tuple[Corpus, dict[str, Any]]:
@@ -212,7 +204,7 @@ class TopicEstimator(
         taught, guesses = self._with_guesses(method, model, given, learned, codebook)
         options: dict[str, Any] = {
             "estimation_share": method.share_to_set_aside(self._estimation_share()),
-            "is_default_share": not self._asks_share(method),
+            "is_default_share": not method.is_share_chosen(self._estimation_share()),
             "calibrate": self._calibrates(),
             "earlier": earlier_fit(self.init),
             "vocabulary": learned["vocabulary_"],

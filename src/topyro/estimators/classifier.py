@@ -167,7 +167,7 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         classes, words, used = learned["classes_"], learned["vocabulary_"], given.weights > 0
         counts = given.labelled[used].sum(), model.outcome.guessable(given)[used].sum()
         n_labelled, n_open = method.workers(given).total(np.array(counts))
-        is_asked = self._asks_share(method)
+        is_asked = method.is_share_chosen(self._estimation_share())
         are_few = n_open > 0 and has_few_labels(n_labelled, len(classes))
         is_default = method.self_trains and not is_asked and 0 < n_labelled <= n_open
         if codebook is None and not (are_few and is_default):

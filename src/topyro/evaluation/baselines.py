@@ -32,13 +32,15 @@ class Training(NamedTuple):
         """What `predict` says of the test documents, whose targets are `truth`."""
         if self.blocks is None:
             return predict(self.documents, self.targets, self.test)
-        join = sparse.vstack if sparse.issparse(self.test) else np.concatenate
         found, truth = [], truth.toarray() if sparse.issparse(truth) else truth
+        first, test = self.documents, self.test
+        if not sparse.issparse(test):
+            first, test = (np.fromiter(each, object, len(each)) for each in (first, test))
+        join = sparse.vstack if sparse.issparse(test) else np.concatenate
         for block in np.unique(self.blocks):
             earlier = self.blocks < block
-            documents = join([self.documents, self.test[earlier]])
             targets = np.concatenate([self.targets, truth[earlier]])
-            found.append(predict(documents, targets, self.test[self.blocks == block]))
+            found.append(predict(join([first, test[earlier]]), targets, test[self.blocks == block]))
         places = np.argsort(np.argsort(self.blocks, kind="stable"))
         return [np.concatenate(parts)[places] for parts in zip(*found, strict=False)]
 

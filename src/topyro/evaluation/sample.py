@@ -66,14 +66,18 @@ def read_sample(
     if not read:
         return None
     blocks, tables, readers, parts = map(list, zip(*read, strict=True))
-    found = _Rows(*map(np.concatenate, zip(*parts, strict=True)))
+    order = np.argsort(np.concatenate([part.rows for part in parts]), kind="stable")
+    found = _Rows(*(np.concatenate(values)[order] for values in zip(*parts, strict=True)))
     sizes = np.array([len(block.rows) for block in blocks]) / len(found.rows)
     # Each fit reads the same words a little differently, which is no difference between documents.
     pooled = sparse.csr_array(
         np.sum([[block.corpus.counts.sum(axis=0)] for block in blocks], axis=0)
     )
     levels = np.vstack([reader(pooled) for reader in readers])
-    shares = found.shares + np.repeat(sizes @ levels - levels, [len(p.rows) for p in parts], axis=0)
+    shares = (
+        found.shares
+        + np.repeat(sizes @ levels - levels, [len(p.rows) for p in parts], axis=0)[order]
+    )
     topics, tokens = _as_topics(np.average([table / table.sum() for table in tables], 0, sizes))
     words, (fit, newest, _), part = most_relevant(topics, tokens[0]), blocks[-1], parts[-1]
     noise = [reader.covariance_in(block.corpus.counts, p.weights) for block, _, reader, p in read]

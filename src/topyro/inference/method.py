@@ -124,6 +124,10 @@ class Method:
             )
         return self.estimation_share if given is None else given
 
+    def is_share_chosen(self, given: float | None) -> bool:
+        """Whether the user asked for a share, in the estimator or in this method."""
+        return bool(given) or self.share_to_set_aside(given) not in (0, type(self).estimation_share)
+
     def workers(self, corpus: Corpus) -> Workers:
         """Who runs the passes."""
         return Threads()
@@ -198,6 +202,9 @@ class Wrapped(Method):
 
     def share_to_set_aside(self, given: float | None) -> float:
         return self.method.share_to_set_aside(given)
+
+    def is_share_chosen(self, given: float | None) -> bool:
+        return self.method.is_share_chosen(given)
 
     def workers(self, corpus: Corpus) -> Workers:
         return self.method.workers(corpus)

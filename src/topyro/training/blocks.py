@@ -12,7 +12,8 @@ from topyro.corpus.splitting import hold_out_by_content
 
 # The last block is read by the fit that is nearest to the final one, and calibrates that.
 LAST_SHARE = 0.2
-_LARGEST_SHARE = 0.25
+# A rest of under this part of a block is not worth a fit.
+_LARGEST_SHARE, _TOO_SMALL = 0.25, 0.41
 # More evidence than this would sharpen findings little, and leave less to choose the topics on.
 _ENOUGH_EVIDENCE = 3000
 
@@ -30,7 +31,7 @@ def assign_blocks(
     blocks = np.zeros(len(corpus), int)
     if not share:
         return blocks
-    n_earlier = in_sequence * int(np.ceil((share - LAST_SHARE) / _LARGEST_SHARE - 0.1))
+    n_earlier = in_sequence * int(np.ceil((share - LAST_SHARE) / _LARGEST_SHARE - _TOO_SMALL))
     marks, later = fingerprints(corpus.counts), np.ones(len(corpus), bool)
     for rest in np.linspace(share, LAST_SHARE, max(n_earlier, 0) + 1):
         later &= hold_out_by_content(marks, strata, rest, corpus.groups)

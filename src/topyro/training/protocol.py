@@ -124,7 +124,9 @@ def train(
             run, unseen = reading.begin(key, model, split), gathered(workers, unseen)
             frequencies = workers.total(document_frequency(known.counts))
             scored = run.cross_fitted(frequencies > 1) if calibrate else None
-            first = run.fit if guesses else _calibrated(method, model, run.fit, scored, run.fit, None)
+            first = (
+                run.fit if guesses else _calibrated(method, model, run.fit, scored, run.fit, None)
+            )
             read.append(Block(first, unseen, workers.joined(rows[blocks == number])))
             if number < last and not search.is_whole:
                 model = search.model(blocks <= number) if search.gives_start else run.warm_started()

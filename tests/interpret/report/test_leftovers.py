@@ -31,13 +31,13 @@ def partly(model):
     return leaving(model, 0, 2)
 
 
-def test_tables_keep_every_topic_and_put_leftovers_last(partly, model):
+def test_tables_keep_every_topic_and_mark_leftovers(partly, model):
     table = interpret.topic_table(partly)
-    assert list(table["topic"]) == list(table.index) == [1, 3, 4, 5, 0, 2]
-    assert list(table["role"]) == ["theme"] * 4 + ["leftover"] * 2
-    np.testing.assert_allclose(table["support"], [0.6] * 4 + [0.1] * 2)
+    assert list(table["topic"]) == list(range(6))
+    assert list(table["role"]) == ["leftover", "theme", "leftover"] + ["theme"] * 3
+    np.testing.assert_allclose(table["support"], [0.1, 0.6, 0.1, 0.6, 0.6, 0.6])
     for _, rows in interpret.class_topics(partly, None).groupby("class"):
-        assert list(rows["role"]) == list(table["role"])
+        assert list(rows["role"]) == ["theme"] * 4 + ["leftover"] * 2
     effects = interpret.effects(partly)
     assert set(effects["topic"][effects["role"] == "leftover"]) == {0, 2}
     np.testing.assert_array_equal(effects["p_adjusted"], interpret.effects(model)["p_adjusted"])

@@ -166,6 +166,9 @@ class PredictionConstrained(Method):
         """A name, the documents and each class's topics, for each start, the likeliest first."""
         corpus, total = split.corpus, split.workers.total
         allowed = model.allowed_topics(total(corpus.sum_by_class(corpus.lengths)))
+        if split.start_is_fitted:
+            yield "themes", corpus, allowed
+            return
         few = model.n_topics <= _FEW_TOPICS * model.n_classes and not allowed.all()
         wanted = self.start == "random" or (self.start == "auto" and few)
         others = []

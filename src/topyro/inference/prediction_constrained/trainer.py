@@ -35,7 +35,7 @@ from topyro.text.vocabulary import document_frequency
 
 # Where the document prior is open, reading starts from this many tokens spread over the topics.
 _PRIOR_TOKENS, _PRIOR_RANGE = 10.0, (0.02, 0.2)
-_DOCUMENTS_FOR_START = 50_000
+_DOCUMENTS_FOR_START, _HEAD_STEPS = 50_000, 15
 
 
 class Stage(NamedTuple):
@@ -68,6 +68,7 @@ class Trainer:
             corpus, (N_FOLDS - 1) * workers.n_local * split.part, model.outcome.tuning.n_rows
         )
         self._shape = workers.first(np.array(shape)).tolist()
+        self._are_themes_whole = split.start_is_fitted
         self._compiling: dict[Loss, Future] = {}
         self._prevalence = model.proportions.near_zero(np.random.default_rng(0))
         self.use(corpus, split.folds)
@@ -121,6 +122,12 @@ class Trainer:
 
         rng = np.random.default_rng(self._seed)
         head_start, self._empty_logits = model.outcome.first_values(rng, confined, read)
+        if self._are_themes_whole:
+            # No class has topics of its own, so their use is a poor guess at the head.
+            head = model.outcome.maximise(
+                model.outcome.constrained(head_start), read(), _HEAD_STEPS
+            )
+            head_start = model.outcome.unconstrained(head)
         self._prevalence = model.proportions.first_values(self._first_alpha(), read)
         class_prior = start.class_prior.astype(np.float32)
         self.problem = self.problem._replace(head_start=head_start, class_prior=class_prior)
