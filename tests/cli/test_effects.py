@@ -14,7 +14,10 @@ COLUMNS = ("--text", "body", "--label", "desk", "--topics", 6)
 
 
 def test_effects_prints_and_writes_the_table(run, model, tmp_path):
-    assert "From 24 documents" in run("effects", model).stdout
+    assert (
+        f"From {len(topyro.load(model).estimator_.result_.sample.rows)} documents"
+        in run("effects", model).stdout
+    )
     run("effects", model, "-o", tmp_path / "out.csv")
     expected = interpret.effects(topyro.load(model))
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["low"], expected["low"], 1e-5)

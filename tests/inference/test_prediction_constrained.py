@@ -190,7 +190,12 @@ def test_a_class_weight_moves_the_doubtful_documents(name):
     train = labelled_counts(600, seed=3, mean_length=4)
     doubtful, _ = labelled_counts(400, seed=4, mean_length=3)
     plain, tilted = (
-        np.mean(quick(name, class_weight=weights).fit(*train).predict(doubtful) == "law")
+        np.mean(
+            quick(name, class_weight=weights, inference__round_size=50)
+            .fit(*train)
+            .predict(doubtful)
+            == "law"
+        )
         for weights in (None, {"law": 20})
     )
     assert tilted > plain + 0.1

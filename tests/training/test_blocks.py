@@ -8,10 +8,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulated_topics import closest, drawn, simulated
 
-from topyro import Corpus, LogisticLDA, VariationalEM, interpret
+from topyro import (
+    Corpus,
+    LogisticLDA,
+    LogisticModel,
+    PredictionConstrained,
+    SoftmaxHead,
+    VariationalEM,
+    interpret,
+)
 from topyro.corpus.duplicates import fingerprints
 from topyro.evaluation.baselines import Training
+from topyro.inference.runtime.workers import Threads
 from topyro.training.blocks import assign_blocks, bounded
+from topyro.training.protocol import _choose_themes
 
 
 @settings(max_examples=25)
@@ -57,6 +67,16 @@ def test_each_block_is_read_by_a_fit_to_the_earlier_ones_alone():
     assert len(met) == 4
 
 
+def test_class_weights_do_not_tell_the_themes_of_the_labels():
+    rng, method = np.random.default_rng(0), PredictionConstrained()
+    corpus = Corpus.from_counts(simulated(rng, 3, 200)[0], rng.integers(2, size=200))
+    factors, blocks = np.float32([1, 8]), (np.arange(200) >= 100).astype(int)
+    weighted = replace(corpus, weights=factors[corpus.labels], class_weights=factors)
+    model = LogisticModel(n_words=150, n_topics=3, n_classes=2, head=SoftmaxHead())
+    searches = (_choose_themes(method, model, c, blocks, Threads())[0] for c in (corpus, weighted))
+    np.testing.assert_array_equal(*(each.model(blocks == 0).topic_prior.start for each in searches))
+
+
 def test_the_baseline_learns_from_the_same_documents():
     blocks, truth = np.array([2, 1, 3, 1, 2]), np.arange(10, 15)
     training = Training(np.array([0, 1]), np.array([0, 1]), truth, blocks)
@@ -84,7 +104,7 @@ def test_wording_that_only_later_blocks_show_is_used_and_they_are_no_evidence(mo
     from topyro.inference.themes.start import ThemeSearch
 
     def wording(search, rows, least_z=None):
-        return np.full(4, 9.0) if rows.mean() > 0.5 else None
+        return np.full(4, 9.0) if rows.mean() > 0.7 else None
 
     monkeypatch.setattr(ThemeSearch, "wording", wording)
     counts, _, shares = simulated(np.random.default_rng(0), 4, 300)

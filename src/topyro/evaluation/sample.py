@@ -143,7 +143,6 @@ class _Rows(NamedTuple):
 def _read_block(model: Model, block: Block, number: int, reader: ShareReader, method: Any) -> _Rows:
     fit, corpus, rows = block
     no_words = sparse.csr_array((1, corpus.n_words), dtype=np.float32)
-    by_class = 1 if corpus.class_weights is None else corpus.class_weights[corpus.labels]
     return _Rows(
         rows=rows,
         blocks=np.full(len(rows), number),
@@ -151,7 +150,7 @@ def _read_block(model: Model, block: Block, number: int, reader: ShareReader, me
         fingerprints=fingerprints(corpus.counts),
         targets=corpus.labels,
         members=corpus.kind.membership(corpus.labels, corpus.n_classes).T.toarray() > 0,
-        weights=corpus.weights / by_class,
+        weights=corpus.without_class_weights().weights,
         fitted_weights=corpus.weights,
         lengths=reader.lengths(corpus.counts),
         shares=reader(corpus.counts),

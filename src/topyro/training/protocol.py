@@ -156,14 +156,16 @@ def _choose_themes(
 ) -> tuple[ThemeSearch, np.ndarray]:
     """The themes as the first block would split them, and the blocks to read."""
     # Without a target it is the words that are scored, and then the themes may not see those.
-    texts = corpus if corpus.n_classes else corpus.take(blocks == 0)
+    texts = corpus.without_class_weights() if corpus.n_classes else corpus.take(blocks == 0)
     first = blocks == 0 if corpus.n_classes else np.ones(len(texts), bool)
     search, last = ThemeSearch(method, model, texts, first, workers), _n_blocks(blocks, workers)
     search.choose(first)
-    if last > 1 and search.is_whole and search.wording(blocks < last, _BEYOND_DOUBT) is not None:
-        # The first block was too small to show it. Those that did are then no evidence.
-        blocks = (blocks == last).astype(int)
-        search.choose(blocks == 0)
+    for number in range(1, last if search.is_whole else 0):
+        if search.wording(blocks <= number, _BEYOND_DOUBT) is not None:
+            # The first block was too small to show it. Those that did are then no evidence.
+            blocks = np.maximum(blocks - number, 0)
+            search.choose(blocks == 0)
+            break
     return search, blocks
 
 

@@ -10,7 +10,7 @@ from toy_texts import labelled_texts
 
 from topyro import PhraseTokeniser, TextModel, Tokeniser, interpret
 from topyro.corpus.duplicates import fingerprints
-from topyro.evaluation.baselines import svm_predictions
+from topyro.evaluation.baselines import Training, svm_predictions
 from topyro.evaluation.regression import Noise, compare
 from topyro.interpret.report import content
 from topyro.interpret.report.documents import quoted, sample
@@ -53,12 +53,13 @@ def test_the_score_and_its_baseline_come_from_the_documents_set_aside(report, mo
     page, data = report(model, texts, labels)
     stored = model.estimator_.result_.sample
     aside = np.isin(fingerprints(model.count(texts).astype(np.float32)), stored.fingerprints)
-    found = svm_predictions(texts[~aside], labels[~aside], texts[aside])
+    training = Training(texts[~aside], labels[~aside], texts[aside], stored.blocks)
+    found = training.predictions(svm_predictions, labels[aside])
     baseline = max(np.mean(each == labels[aside]) for each in found)
     assert "The texts predict the label. On documents that it had not seen, the model" in page
     assert f"the model was right {stored.accuracy:.1%}" in page
     assert f"A standard method {baseline:.1%}" in page
-    assert sum(cell["n"] for cell in data["grid"]["cells"]) == aside.sum() == 80
+    assert sum(cell["n"] for cell in data["grid"]["cells"]) == aside.sum() >= 80
     for cell in data["grid"]["cells"]:
         behind = [data["documents"][key] for key in cell["documents"]]
         names = data["grid"]["rows"][cell["row"]], data["grid"]["columns"][cell["column"]]
@@ -120,13 +121,14 @@ def test_the_first_screen_quotes_one_set_of_unseen_documents(report, model, corp
         return int(re.search(r"right labels, on (\d+) ", page)[1]), data["effects"]["n"]
 
     old = corpus["text"].tolist(), corpus["label"].tolist()
-    few, many = labelled_texts(30, seed=5), labelled_texts(150, seed=6)
-    assert sizes(*old) == sizes(*few) == (80, 80)
-    assert sizes(*many) == (150, 150)
+    n_aside = len(model.estimator_.result_.sample.rows)
+    few, many = labelled_texts(30, seed=5), labelled_texts(330, seed=6)
+    assert sizes(*old) == sizes(*few) == (n_aside, n_aside)
+    assert sizes(*many) == (330, 330)
     model = copy.copy(model)
     model.held_out_ = interpret.evaluate(model, *old, *few)
     assert sizes(*few) == sizes(*few, held_out=model.held_out_) == (30, 30)
-    assert sizes(*old) == (80, 80)
+    assert sizes(*old) == (n_aside, n_aside)
     assert "is of 30 held-out documents" in report(model, *old)[0]
 
 

@@ -31,6 +31,7 @@ from topyro.io.topic_files import read_codebook
 from topyro.io.word_counts import read_list
 from topyro.targets import KINDS
 from topyro.text.phrases import PhraseTokeniser
+from topyro.training.blocks import LAST_SHARE
 
 _ON_WORDS = (
     "min_df",
@@ -207,6 +208,8 @@ def fit(
     (documents,) = read_as(data, None, choice.kind, choice.tag_separator, extra=extra, **flags)
     if (found := choice.for_labels(documents.labels or [])) != choice:
         choice, documents = found, found.kind.from_cells(documents, None, **options.notation())
+    if share is None and choice.model == "lda":
+        share = LAST_SHARE
     # With no score, a supervised fit still sets rows aside for its findings.
     estimator = choice.estimator().set_params(
         n_jobs=jobs, random_state=seed, estimation_share=share or "auto"

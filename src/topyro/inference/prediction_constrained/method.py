@@ -178,6 +178,9 @@ class PredictionConstrained(Method):
             if total(model.outcome.guessable(corpus).sum()):
                 guessed = guess_labels(corpus, split.folds == VALIDATION, model.passage_prior)
                 yield "guessed labels", guessed, allowed
+                if total((split.folds == VALIDATION).sum()) < _FEWEST_TO_CALIBRATE:
+                    # So few could not show that the unlabelled documents do harm.
+                    return
             # A document without a label is left out by its weight, so that the folds still hold.
             labels = corpus.labels.copy()
             labels[~corpus.labelled] = 0
