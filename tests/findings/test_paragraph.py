@@ -1,7 +1,8 @@
 """A methods paragraph is true of the fit that it describes."""
 
+import copy
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import jax
@@ -67,12 +68,16 @@ def test_the_counts_are_those_of_the_fit_and_of_the_tables(train):
     model = planted(LogisticLDA(6, estimation_share=0.2, calibrate=False), X, y)
     model.inference_, sample = topyro.VariationalEM(), model.result_.sample
     text = interpret.methods_paragraph(model)
-    assert "400 distinct" in text and f"{len(sample.targets)} documents were set aside" in text
+    assert "to 400 documents" in text and f"{len(sample.targets)} documents were set aside" in text
     assert f"accuracy of {sample.accuracy:.1%}" in text and "not causes" not in text
     for table in (interpret.effects(model), interpret.drivers(model)):
         text = interpret.methods_paragraph(model, table)
         assert f"{(table['p_adjusted'] < 0.05).sum()} of 18 results" in text
         assert ("not causes" in text) == ("unit" in table)
+    in_blocks = copy.copy(model)
+    blocks = 1 + np.arange(len(sample.targets)) % 3
+    in_blocks.result_ = replace(model.result_, sample=replace(sample, blocks=blocks))
+    assert "in sequence, in 3 blocks" in interpret.methods_paragraph(in_blocks)
     with pytest.raises(TypeError, match="effects or drivers"):
         interpret.methods_paragraph(model, X)
 
@@ -80,6 +85,7 @@ def test_the_counts_are_those_of_the_fit_and_of_the_tables(train):
 def test_plain_lda_claims_no_test_until_it_is_given_one(train):
     X, y = train
     model = planted(LDA(6), X)
+    assert "to 400 documents" in interpret.methods_paragraph(model)
     assert "Holm" not in interpret.methods_paragraph(model)
     table = interpret.effects(model, X, {"desk": y, "day": np.arange(400)}, "desk + day")
     text = interpret.methods_paragraph(model, table)

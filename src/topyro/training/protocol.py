@@ -142,7 +142,7 @@ def train(
     fit = _calibrated(method, model, first, scored, fit, guesses)
     fit = _with_support(guesses.recorded(fit) if guesses else fit, corpus, search, read)
     words = _held_out_words(method, model, first, unseen.take(~unseen.labelled))
-    chosen = search.chosen | fit.chosen | words
+    chosen = search.chosen | fit.chosen | words | {"n_documents": int(workers.total(len(corpus)))}
     fit = replace(fit, sample=sample, seen=_all_seen(seen, earlier, workers), chosen=chosen)
     return model, fit, corpus
 

@@ -93,7 +93,7 @@ def _fit(fitted: Fitted) -> Iterator[str]:
         name = "latent Dirichlet allocation (Blei et al. 2003)"
     is_stream = bool(fit.history) and fit.history[-1].get("stage") == "stream"
     corpus = "a stream of documents" if is_stream else "the documents"
-    if "n_documents" in settings and not is_stream:
+    if "n_documents" in settings:
         corpus = _counted(settings["n_documents"], "document")
     elif fit.seen is not None:
         corpus = _counted(len(fit.seen.fingerprints), "distinct document")
