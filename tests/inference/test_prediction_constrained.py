@@ -190,15 +190,12 @@ def test_a_class_weight_moves_the_doubtful_documents(name):
     train = labelled_counts(600, seed=3, mean_length=4)
     doubtful, _ = labelled_counts(400, seed=4, mean_length=3)
     plain, tilted = (
-        np.mean(
-            quick(name, class_weight=weights, inference__round_size=50)
-            .fit(*train)
-            .predict(doubtful)
-            == "law"
-        )
+        quick(name, class_weight=weights, inference__round_size=50).fit(*train)
         for weights in (None, {"law": 20})
     )
-    assert tilted > plain + 0.1
+    by_bayes_rule = np.mean((plain.predict_proba(doubtful) * [1, 20, 1]).argmax(axis=1) == 1)
+    before, after = (np.mean(model.predict(doubtful) == "law") for model in (plain, tilted))
+    assert after - before > (by_bayes_rule - before) / 3 > 0.02
 
 
 def test_the_start_does_not_depend_on_the_seed():
