@@ -27,7 +27,7 @@ def slow_pass(corpus, state, alpha, beta):
     by_word = np.array([weighted[words == word].sum(axis=0) for word in range(corpus.n_words)])
     prior = by_word.sum(axis=0) / by_word.sum()
     given_word = (by_word + prior) / (by_word.sum(axis=1, keepdims=True) + 1)
-    weights = (given_word * np.log(given_word / prior)).sum(axis=1).clip(1e-3) ** 1.5
+    weights = (given_word * np.log(given_word / prior)).sum(axis=1).clip(1e-3) ** 2
     weights *= corpus.content
     for _ in range(3):
         weights /= given_word @ [np.average(weights, weights=topic) for topic in by_word.T]

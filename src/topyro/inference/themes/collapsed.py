@@ -24,7 +24,7 @@ from topyro.corpus.documents import Corpus
 from topyro.inference import runtime
 
 ALPHA, BETA = 0.1, 0.05
-_WEIGHT_POWER, _LEAST_INFORMATION = 1.5, 1e-3
+_WEIGHT_POWER, _LEAST_INFORMATION = 2, 1e-3
 _BALANCING_STEPS = 3
 # All entries move at once, and with whole steps two that repel would swap places for ever.
 _STEP = 0.8

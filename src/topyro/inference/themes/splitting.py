@@ -5,7 +5,7 @@ say nothing of what is left. So each document's residual is predicted from those
 documents that use the same words for that theme.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -134,7 +134,7 @@ def choose_pieces(tokens: np.ndarray, evidence: np.ndarray, most: int, exactly: 
     Args:
         tokens: Classes x themes.
         evidence: That the classes word each theme differently.
-        most: The most topics. The largest are taken.
+        most: The most topics. The classes take their best pieces in turns.
         exactly: Whether smaller pieces must make up that number.
     """
     parts = tokens / np.maximum(tokens.sum(axis=0), 1e-30)
@@ -146,16 +146,23 @@ def choose_pieces(tokens: np.ndarray, evidence: np.ndarray, most: int, exactly: 
     fair = np.where(sizes_of_classes > _PIECE_OF_FEW, _PIECE_OF_FEW, _PIECE)
     is_piece = (parts > _OWNED) | ((parts > fair) & differs)
     is_whole = ~is_piece.any(axis=0) & ~differs
-    best = np.where(is_piece.any(axis=1), (tokens * is_piece).argmax(axis=1), _ALL)
-    needed = [*enumerate(best), (_ALL, _ALL)]
-    sizes = {(_ALL, theme): tokens[:, theme].sum() for theme in np.flatnonzero(is_whole)}
-    # A small class needs topics too.
-    tokens = tokens * np.sqrt(tokens.sum(axis=1).mean() / tokens.sum(axis=1, keepdims=True).clip(1))
-    sizes |= {place: tokens[place] for place in zip(*np.nonzero(is_piece), strict=True)}
-    ranked = [*needed, *sorted(sizes, key=lambda place: -sizes[place])]
+    worth, lacking = tokens * parts, np.flatnonzero(~is_piece.any(axis=1))
+    whole = _in_turns(np.where(is_whole, tokens.sum(axis=0), 0)[None], [tokens[:, is_whole].sum()])
+    pieces = _in_turns(worth * is_piece, tokens.sum(axis=1))
+    turns = sorted([*pieces, *((turn, _ALL, theme) for turn, _, theme in whole)])
+    firsts = {owner: theme for _, owner, theme in reversed(pieces)}
+    ranked = [*firsts.items(), *((owner, _ALL) for owner in lacking), (_ALL, _ALL)]
+    ranked += [turn[1:] for turn in turns]
     if exactly:
-        largest = np.argsort(-tokens, axis=None, kind="stable")[: 2 * most]
-        ranked += zip(*np.unravel_index(largest, tokens.shape), strict=True)
+        ranked += [turn[1:] for turn in _in_turns(worth + 1e-30, tokens.sum(axis=1))]
     chosen = list(dict.fromkeys(ranked))[:most]
     # Each class's topics stand together, and those of all classes come last.
     return Pieces(*np.transpose(sorted(chosen, key=lambda place: (place[0] == _ALL, place[0]))))
+
+
+def _in_turns(worth: np.ndarray, sizes: Any) -> list[tuple[float, int, int]]:
+    """The turn, row and column of each cell of some worth. Turns go by the root of `sizes`."""
+    turns = (np.argsort(np.argsort(-worth, axis=1), axis=1) + 0.5) / np.sqrt(np.add(sizes, 1))[
+        :, None
+    ]
+    return sorted((turns[row, column], row, column) for row, column in np.argwhere(worth > 0))

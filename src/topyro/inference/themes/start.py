@@ -67,7 +67,7 @@ class ThemeSearch:
         known, n_themes = corpus.take(rows), self._shares.shape[1]
         tokens = total(known.sum_by_class(self._shares[rows] * known.lengths[:, None]))
         most = choose_n_topics(total(corpus.n_tokens), corpus.n_classes)
-        most = max(most, sum(tokens.shape) + 1) if self._is_open else n_themes
+        most = max(most, _MOST[0], sum(tokens.shape) + 1) if self._is_open else n_themes
         self._pieces = choose_pieces(tokens, evidence, most, exactly=not self._is_open)
 
     def model(self, rows: np.ndarray) -> Model:

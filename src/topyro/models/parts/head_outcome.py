@@ -11,6 +11,7 @@ import numpyro
 from jax import Array
 from numpyro import handlers
 from numpyro.distributions import Distribution
+from scipy.special import softmax
 
 from topyro.corpus.batches import Batch
 from topyro.corpus.documents import Corpus
@@ -206,8 +207,22 @@ class _Softmax(_Additive):
     def first_values(
         self, rng: np.random.Generator, confined: Counted, read: Callable[[], Counted]
     ) -> tuple[Params, np.ndarray | None]:
-        """Its start follows the classes so well that it needs no optimiser."""
-        return self.initial(rng, confined), None
+        """Its weights follow the classes so well that they need no optimiser.
+
+        But a class with more topics would outscore the others, so the intercepts are fitted.
+        """
+        params, documents = self.initial(rng, confined), read()
+        known = is_known(documents.labels)
+        labels, weights = documents.labels[known], documents.weights[known].astype(float)
+        if len(labels):
+            logits = self.scores(params, Inferred(documents.topic_counts[known]))
+            wanted = np.bincount(labels, weights, self.n_classes) + weights.mean()
+            intercepts = np.zeros(self.n_classes)
+            for _ in range(_FIRST_ITERATIONS):
+                given = weights @ softmax(logits + intercepts, axis=1) + weights.mean()
+                intercepts += np.log(wanted / given)
+            params["class_intercepts"] = (intercepts - intercepts.mean()).astype(np.float32)
+        return params, None
 
 
 class _UnitCentres(_Additive):
