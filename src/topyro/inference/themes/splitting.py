@@ -140,8 +140,8 @@ def choose_pieces(tokens: np.ndarray, evidence: np.ndarray, most: int, exactly: 
     parts = tokens / np.maximum(tokens.sum(axis=0), 1e-30)
     differs = evidence > LEAST_Z
     # A way of writing that runs through all themes, as praise does, may show in no one of them.
-    if evidence[~differs].sum() > _TOGETHER * np.sqrt(np.count_nonzero(~differs)):
-        differs = evidence > 0
+    if np.minimum(evidence, LEAST_Z).sum() > _TOGETHER * np.sqrt(len(evidence)):
+        differs = evidence > -1
     sizes_of_classes = tokens.sum(axis=1, keepdims=True) / tokens.sum()
     fair = np.where(sizes_of_classes > _PIECE_OF_FEW, _PIECE_OF_FEW, _PIECE)
     is_piece = (parts > _OWNED) | ((parts > fair) & differs)
