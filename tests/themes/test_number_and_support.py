@@ -65,6 +65,21 @@ def test_lda_finds_each_planted_topic_once(n_topics):
     assert "unseen documents" in model.settings_["n_components_chosen"]
 
 
+def test_a_few_large_groups_hide_no_theme():
+    counts = simulated(np.random.default_rng(1), 5)[0]
+    model = LDA(estimation_share=0.2).fit(counts, groups=np.arange(600) % 5)
+    assert model.result_.is_theme.sum() >= 5
+
+
+def test_a_corpus_that_needs_a_sample_is_still_fitted_whole(monkeypatch):
+    counts, topics, _ = simulated(np.random.default_rng(1), 5, 2000)
+    for module in ("start", "method"):
+        monkeypatch.setattr(f"topyro.inference.themes.{module}.MOST_CELLS", 10_000)
+    model = LDA(5).fit(counts)
+    assert closest(model.components_, topics)[1].min() > 0.95
+    assert model.result_.class_topics.sum() == pytest.approx(counts.sum(), rel=1e-4)
+
+
 def test_a_theme_that_most_documents_have_keeps_its_size():
     rng = np.random.default_rng(0)
     topics, shares = rng.dirichlet(np.full(500, 0.05), 4), rng.dirichlet([0.6, 0.2, 0.1, 0.1], 800)

@@ -260,7 +260,7 @@ class TopicEstimator(
             fit = streaming.update(jax.random.key(self._seed()), model, fit, corpus, method.n_steps)
         # The topics have moved on, and a stream's memory must not grow with its documents.
         chosen = {name: value for name, value in fit.chosen.items() if name != "n_documents"}
-        fit = replace(fit, sample=None, seen=None, chosen=chosen)
+        fit = replace(fit, sample=None, seen=None, support=None, is_theme=None, chosen=chosen)
         return self._store(model_=model, inference_=method, result_=fit, **learned)
 
     def _store(self, **learned: Any) -> Self:

@@ -17,7 +17,7 @@ from jax import Array
 from threadpoolctl import threadpool_limits
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.duplicates import find_duplicates
+from topyro.corpus.duplicates import find_duplicates, linked_groups
 from topyro.diagnostics.alignment import closest_rows, equal_rows
 from topyro.diagnostics.completion import completion_perplexity, split_documents
 from topyro.evaluation.sample import Block, read_sample
@@ -80,6 +80,7 @@ def train(
         vocabulary: The word of each column, if known.
         guesses: Which labels of `given` are guesses, if any. Then nothing is set aside.
     """
+    originals = np.arange(len(given))
     seen, estimation_share = None, 0 if guesses else estimation_share
     if (
         given.n_classes
@@ -88,6 +89,7 @@ def train(
         or "n_components" in model.tunable
     ):
         duplicates = find_duplicates(given.counts)
+        originals = duplicates.numbers
         given = replace(given, groups=duplicates.joined(given.groups))
         real = given.hiding(guesses.rows) if guesses else given
         seen = TrainingRecord.of(real, duplicates) if given.n_classes else None
@@ -110,7 +112,9 @@ def train(
 
     # The products are small, and BLAS's idle threads spin on the cores that XLA needs.
     with threadpool_limits(1, "blas"):
-        search, blocks = _choose_themes(method, model, corpus, blocks, workers)
+        # A theme may be one source's own, so only duplicates count once for it, and not groups.
+        texts = replace(corpus, groups=originals[rows])
+        search, blocks = _choose_themes(method, model, texts, blocks, workers)
         model, read, last = search.model(blocks == 0), [], max(_n_blocks(blocks, workers), 1)
         themes = model.topic_prior.start if search.is_whole else None
         for number in range(1, last + 1):
@@ -186,7 +190,11 @@ def _measured(
 
 def _with_support(fit: Fit, corpus: Corpus, search: ThemeSearch, read: list[Block]) -> Fit:
     """The themes saw every text, so the blocks can vouch only for topics that are none of them."""
-    own = [Trial.of(block.fit.word_counts, block.corpus) for block in read if len(block.corpus)]
+    own = [
+        Trial.of(reader.word_counts, replace(unseen, groups=linked_groups(unseen.counts)))
+        for reader, unseen, _ in read
+        if len(unseen)
+    ]
     if not (trials := search.trials or own):
         return fit
     given = fit.word_counts, corpus.content

@@ -24,6 +24,8 @@ from topyro.corpus.documents import Corpus
 from topyro.inference import runtime
 
 ALPHA, BETA = 0.1, 0.05
+# The responsibilities that are held at once, entries x topics. That is 128 MB.
+MOST_CELLS = 1 << 25
 _WEIGHT_POWER, _LEAST_INFORMATION = 2, 1e-3
 _BALANCING_STEPS = 3
 # All entries move at once, and with whole steps two that repel would swap places for ever.

@@ -12,7 +12,7 @@ from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import iterate
 from topyro.inference.runtime.workers import Threads
 from topyro.inference.starts import starting_counts
-from topyro.inference.themes.collapsed import Collapsed
+from topyro.inference.themes.collapsed import MOST_CELLS, Collapsed
 from topyro.inference.themes.counting import count_words, read_shares
 from topyro.inference.themes.meaning import passage_passes
 from topyro.inference.themes.sample import Sample
@@ -21,8 +21,8 @@ from topyro.models.options import check_whole
 from topyro.models.parts.part import Limit, Operation
 from topyro.models.parts.proportions import Counted
 
-# The responsibilities that are held at once, entries x topics. That is 64 MB.
-_MOST_CELLS = 1 << 24
+# With so many documents that they need a sample, plain EM does as well from there on.
+_PASSES_OVER_ALL = 4
 _PREVALENCE_UPDATES = 15
 
 
@@ -33,7 +33,7 @@ class CollapsedVB(Method):
     Each word is assigned by what all other words say, which suits short texts, and counts by what
     it tells of the topics. Function words, numbers and phrases then follow their documents. The
     passes start from a factorisation, so no seed moves the result. On a large corpus they see a
-    sample, and every document is counted once at the end.
+    sample, and a few passes of EM over every document follow.
 
     Attributes:
         n_passes: The passes over the documents.
@@ -58,10 +58,8 @@ class CollapsedVB(Method):
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`."""
         self.check(model)
-        sample, every = (
-            Sample.of(corpus, Threads(), _MOST_CELLS / model.n_topics, corpus.passages),
-            np.ones((1, model.n_topics), bool),
-        )
+        sample = Sample.of(corpus, Threads(), MOST_CELLS / model.n_topics, corpus.passages)
+        every = np.ones((1, model.n_topics), bool)
         prior, damped = model.emissions.concentration, sample.corpus.damped(sample.damping)
         passes = Collapsed(damped, model.document_prior, prior[sample.columns])
         start = starting_counts(np.random.default_rng(0), "nmf", model, corpus, every, Threads())
@@ -81,13 +79,14 @@ class CollapsedVB(Method):
             max_iter=self.n_passes,
             stage="collapsed passes",
         )
-        found = passes.word_counts(state)
-        topics, weights = (
-            sample.widened(passes.topics(found)),
-            sample.widened(passes.word_weights(found)),
-        )
-        shares = read_shares(corpus.damped(sample.damping), topics, weights)
-        counts = count_words(corpus, meaning.shares(of_passages, corpus, shares), topics)
+        found, whole = passes.word_counts(state), corpus.damped(sample.damping)
+        for left in reversed(range(_PASSES_OVER_ALL if sample.is_partial else 1)):
+            topics, weights = map(
+                sample.widened, (passes.topics(found), passes.word_weights(found))
+            )
+            shares = meaning.shares(of_passages, corpus, read_shares(whole, topics, weights))
+            counts = count_words(whole if left else corpus, shares, topics)
+            found = counts[sample.columns]
         fit = Fit(
             topics=((counts + prior) / (counts + prior).sum(axis=0, dtype=float)).T,
             doc_topic_prior=model.document_prior,

@@ -25,12 +25,14 @@ class Sample(NamedTuple):
         columns: The place of each of its words in the whole vocabulary.
         n_words: The size of that vocabulary.
         damping: What the repeats of a word call for. `corpus` is not yet damped.
+        is_partial: Whether documents were left out for the sake of its size.
     """
 
     corpus: Corpus
     columns: np.ndarray
     n_words: int
     damping: float
+    is_partial: bool
 
     @classmethod
     def of(
@@ -48,7 +50,7 @@ class Sample(NamedTuple):
             usable &= hold_out_by_content(marks, np.where(usable, 0, -1), share)
         rows = np.flatnonzero(usable)
         part = gathered(workers, part.take(rows[np.argsort(marks[rows], kind="stable")]))
-        return cls(part, columns, corpus.n_words, _damping(part.counts))
+        return cls(part, columns, corpus.n_words, _damping(part.counts), bool(share < 1))
 
     def widened(self, table: np.ndarray) -> np.ndarray:
         """`table`, with a row of zeros for each word that the sample leaves out."""

@@ -9,6 +9,7 @@ from topyro.corpus.documents import Corpus
 from topyro.inference.defaults import choose_n_topics, room_for_classes
 from topyro.inference.method import Method
 from topyro.inference.runtime.workers import Workers, check_agreement, gathered
+from topyro.inference.themes.collapsed import MOST_CELLS
 from topyro.inference.themes.counting import count_words, read_shares
 from topyro.inference.themes.meaning import first_means, leading, meaning_adds, shares_by_meaning
 from topyro.inference.themes.sample import Sample
@@ -44,7 +45,8 @@ class ThemeSearch:
         if model.assignment.fixes_topics or not (self._is_open or method.starts_from_themes):
             return
         check_agreement(workers, model)
-        sample = Sample.of(corpus.hiding(~first), workers, _ENTRIES, leading(model, corpus))
+        size = _ENTRIES if self._is_open else min(_ENTRIES, MOST_CELLS / model.n_topics)
+        sample = Sample.of(corpus.hiding(~first), workers, size, leading(model, corpus))
         if not len(sample.corpus):
             return
         if self._is_open:
