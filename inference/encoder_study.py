@@ -21,7 +21,7 @@ import corpora
 import numpy as np
 import pandas as pd
 from few_labels_study import CODEBOOKS
-from measuring import isolated, peak_memory, print_table
+from measuring import isolated, print_table
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -198,7 +198,7 @@ def flips(name, seed, encoder, validation):
 
 
 def fit_many(texts, labels, known):
-    """The processor's seconds and the peak GB of a fit to 100,000 pairs of texts of one class."""
+    """The processor's seconds for a fit to 100,000 pairs of texts of one class."""
     rng, by_class = np.random.default_rng(0), pd.Series(texts).groupby(labels)
     pairs = [rng.choice(each, (100_000 // len(by_class), 2)) for _, each in by_class]
     documents = ["\n\n".join(pair) for each in pairs for pair in each]
@@ -208,7 +208,7 @@ def fit_many(texts, labels, known):
     )
     began = time.process_time()
     TextModel(LogisticLDA(random_state=0), encoder=encoder).fit(documents, y)
-    return time.process_time() - began, peak_memory()
+    return {"seconds": time.process_time() - began}
 
 
 def cost(name, seed, encoder, validation):
@@ -217,7 +217,7 @@ def cost(name, seed, encoder, validation):
     TextModel(LDA(2), encoder=encoder).fit(texts)
     for column, known in (("words", None), ("with the encoder", encoder.known)):
         measured = isolated(fit_many, texts, labels, known)
-        found[f"seconds, {column}"], found[f"GB, {column}"] = measured
+        found |= {f"{key}, {column}": measured[key] for key in ("seconds", "peak GB")}
     return found
 
 
