@@ -65,6 +65,7 @@ def test_lda_finds_each_planted_topic_once(n_topics):
     assert "unseen documents" in model.settings_["n_components_chosen"]
 
 
+@pytest.mark.filterwarnings("ignore::topyro.FewGroupsWarning")
 def test_a_few_large_groups_hide_no_theme():
     counts = simulated(np.random.default_rng(1), 5)[0]
     model = LDA(estimation_share=0.2).fit(counts, groups=np.arange(600) % 5)

@@ -42,7 +42,7 @@ def test_blocks_have_their_share_keep_groups_whole_and_ignore_the_order(seed, sh
 
 
 def test_the_default_share_falls_for_a_large_corpus_and_for_a_tiny_one():
-    found = [bounded(0.7, n, n_first=40) for n in (30, 80, 800, 6000, 10**6)]
+    found = [bounded(0.7, n, n_classes=2) for n in (30, 80, 800, 6000, 10**6)]
     assert found == [0.2, 0.5, 0.7, 0.5, 0.2]
 
 

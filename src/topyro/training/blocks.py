@@ -16,11 +16,13 @@ LAST_SHARE = 0.2
 _LARGEST_SHARE, _TOO_SMALL = 0.25, 0.41
 # More evidence than this would sharpen findings little, and leave less to choose the topics on.
 _ENOUGH_EVIDENCE = 3000
+# The labels that it takes to tell whether the classes word the themes alike.
+_FIRST_FOR_A_CLASS = 20
 
 
-def bounded(share: float, n_labelled: int, n_first: int) -> float:
+def bounded(share: float, n_labelled: int, n_classes: int) -> float:
     """A default `share`, less what a large corpus can do without or a small one cannot spare."""
-    most = min(_ENOUGH_EVIDENCE, n_labelled - n_first) / max(n_labelled, 1)
+    most = min(_ENOUGH_EVIDENCE, n_labelled - _FIRST_FOR_A_CLASS * n_classes) / max(n_labelled, 1)
     return min(share, max(most, LAST_SHARE))
 
 

@@ -27,7 +27,6 @@ from topyro.inference.prediction import predict
 from topyro.inference.records import TrainingRecord
 from topyro.inference.results import Calibration, Fit
 from topyro.inference.runtime.workers import Workers, gathered
-from topyro.inference.themes.splitting import FEWEST_LABELS
 from topyro.inference.themes.start import ThemeSearch
 from topyro.inference.themes.support import ENOUGH, Trial, support
 from topyro.models.model import Model
@@ -105,7 +104,7 @@ def train(
         strata[seen_by(*earlier, vocabulary, corpus)] = -1
     n_open = workers.total((strata >= 0).sum())
     if is_default_share:
-        estimation_share = bounded(estimation_share, n_open, FEWEST_LABELS * corpus.n_classes)
+        estimation_share = bounded(estimation_share, n_open, corpus.n_classes)
     most = _MOST_HELD_OUT / max(n_open, 1)
     blocks = assign_blocks(corpus, strata, min(estimation_share, most), bool(corpus.n_classes))
     validation_share = min(VALIDATION_SHARE, most) if calibrate or method.validates else 0

@@ -73,10 +73,8 @@ def choose_themes(sample: Sample, most: int) -> tuple[Themes, str]:
 def find_themes(sample: Sample, n_topics: int) -> Themes:
     """`n_topics` themes with their trials: the largest first, and those without support last."""
     corpus = sample.corpus.damped(sample.damping)
-    (counts, topics, weights, _, clusters), trials = (
-        fit_themes(corpus, n_topics),
-        run_trials(corpus, n_topics),
-    )
+    counts, topics, weights, _, clusters = fit_themes(corpus, n_topics)
+    trials = run_trials(corpus, n_topics)
     is_theme = support(counts, corpus.content, trials) > ENOUGH
     order = np.lexsort((-counts.sum(axis=0), ~is_theme))
     clusters = None if clusters is None else clusters[:, order]

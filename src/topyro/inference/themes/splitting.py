@@ -16,9 +16,12 @@ from topyro.text.vocabulary import document_frequency
 
 LEAST_Z, _LEAST_CORRELATION = 2.0, 0.05
 # With fewer labels than this for each class, no test could tell, and classes keep their own words.
-FEWEST_LABELS = 20
+_FEWEST_LABELS = 15
+# The evidence that all themes together need, in standard errors.
 _TOGETHER = 3.0
+# More classes than this are mixed at random into this many contrasts.
 _MOST_CONTRASTS = 32
+# A word that belongs to a theme by less than this is left out of it.
 _TRACE = 0.1
 # A class needs this share of a theme for a piece of its own. One of a few classes needs less, or
 # the smallest of them would have no piece of a theme that all use alike.
@@ -41,7 +44,7 @@ def wording_evidence(
         topics: The themes, words x themes.
         least_z: The evidence that it takes, over all themes.
     """
-    if len(corpus) < FEWEST_LABELS * corpus.n_classes:
+    if len(corpus) < _FEWEST_LABELS * corpus.n_classes:
         return np.full(shares.shape[1], np.inf)
     targets = corpus.kind.membership(corpus.labels, corpus.n_classes).T
     rng = np.random.default_rng(0)
@@ -162,7 +165,6 @@ def choose_pieces(tokens: np.ndarray, evidence: np.ndarray, most: int, exactly: 
 
 def _in_turns(worth: np.ndarray, sizes: Any) -> list[tuple[float, int, int]]:
     """The turn, row and column of each cell of some worth. Turns go by the root of `sizes`."""
-    turns = (np.argsort(np.argsort(-worth, axis=1), axis=1) + 0.5) / np.sqrt(np.add(sizes, 1))[
-        :, None
-    ]
+    ranks = np.argsort(np.argsort(-worth, axis=1), axis=1)
+    turns = (ranks + 0.5) / np.sqrt(np.add(sizes, 1))[:, None]
     return sorted((turns[row, column], row, column) for row, column in np.argwhere(worth > 0))

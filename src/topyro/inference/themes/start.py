@@ -126,10 +126,8 @@ class ThemeSearch:
             # A duplicate would predict its twin by any word at all.
             usable = usable[np.unique(corpus.groups[usable], return_index=True)[1]]
         usable = usable[:: -(-len(usable) // _MOST_TO_TEST_WORDING) or 1]
-        tested, shares = (
-            gathered(workers, corpus.take(usable)),
-            workers.joined(self._shares[usable]),
-        )
+        tested = gathered(workers, corpus.take(usable))
+        shares = workers.joined(self._shares[usable])
         evidence = wording_evidence(tested, shares, self._themes.topics, least_z)
         if evidence is None and meaning_adds(tested, shares):
             return np.full(shares.shape[1], np.inf)
