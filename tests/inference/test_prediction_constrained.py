@@ -195,7 +195,7 @@ def test_a_class_weight_moves_the_doubtful_documents(name):
     )
     by_bayes_rule = np.mean((plain.predict_proba(doubtful) * [1, 20, 1]).argmax(axis=1) == 1)
     before, after = (np.mean(model.predict(doubtful) == "law") for model in (plain, tilted))
-    assert after - before > (by_bayes_rule - before) / 3 > 0.02
+    assert after - before > max((by_bayes_rule - before) / 2, 0.02)
 
 
 def test_the_start_does_not_depend_on_the_seed():

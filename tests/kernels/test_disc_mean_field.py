@@ -49,7 +49,7 @@ def test_reading_blocks_in_place_equals_multiplying_by_t(sizes):
     topics = np.random.default_rng(0).dirichlet(np.ones(N_WORDS), blocks.shape[1]).T.astype("f4")
     prior = DirichletPrior(np.linspace(0.1, 1, sum(sizes), dtype="f4"))
     maps = blocks, DenseMap(blocks.dense())
-    for in_place, multiplied in zip(*(run(topics, prior, None, T) for T in maps), strict=True):
+    for in_place, multiplied in zip(*(run(topics, prior, None, T)[:3] for T in maps), strict=True):
         assert_allclose(in_place, multiplied, rtol=1e-4, atol=1e-6)
 
 

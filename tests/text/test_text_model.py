@@ -79,9 +79,9 @@ def test_every_parameter_that_can_be_set_can_be_read():
     assert (params["tokeniser__min_df"], params["estimator__inference__tol"]) == (2, 0.5)
 
 
-def test_a_measure_of_counts_says_what_to_pass_in_place_of_a_text_model(model):
-    with pytest.raises(TypeError, match=r"model\.estimator_"):
-        diagnostics.perplexity(model, TEXTS)
+def test_a_measure_takes_a_text_model_and_texts(model):
+    of_counts = diagnostics.perplexity(model.estimator_, model.count(TEXTS))
+    assert diagnostics.perplexity(model, TEXTS) == pytest.approx(of_counts)
 
 
 def test_plain_lda_transforms_but_does_not_classify():
