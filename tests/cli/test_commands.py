@@ -37,7 +37,7 @@ def test_fit_prints_the_held_out_score_that_it_keeps(fitting, model):
 @pytest.mark.slow
 @pytest.mark.parametrize("flags", [["--topics", 6], ["--model", "disc"]])
 def test_held_out_is_the_share_that_is_set_aside(run, data, tmp_path, flags):
-    for share, n_aside in ((0.4, 48), (0, 24)):
+    for share, n_aside in ((0.4, 48), (0, 60)):
         given = ["--text", "body", "--label", "desk", "--held-out", share, *flags]
         printed = run("fit", data, *given, "-o", tmp_path / "m").stdout
         assert set(interpret.effects(topyro.load(tmp_path / "m"))["n_documents"]) == {n_aside}

@@ -53,6 +53,13 @@ def test_only_the_theme_that_the_classes_word_differently_is_split():
     ]
 
 
+def test_one_word_that_decides_the_class_is_noticed_in_a_few_documents():
+    counts, topics, _ = simulated(np.random.default_rng(0), 4, 60, length=60)
+    labels = np.arange(60) % 2
+    counts = np.column_stack([counts.toarray(), labels])
+    assert evidence(counts, labels, np.pad(topics, ((0, 0), (0, 1)))) is not None
+
+
 @settings(max_examples=50)
 @given(st.integers(0, 10**6), st.integers(2, 6), st.integers(0, 9), st.booleans())
 def test_every_class_has_a_topic_and_a_given_number_is_kept(seed, n_classes, n_more, is_given):

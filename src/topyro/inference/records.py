@@ -17,7 +17,7 @@ NO_RECORD = (
 # A word that this share of the documents has, and this many, is in most vocabularies for them.
 _COMMON_SHARE, _COMMON_COUNT = 0.02, 5
 # With fewer common words, other documents would have the same ones.
-_FEWEST_COMMON_WORDS = 5
+FEWEST_COMMON_WORDS = 5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,7 +47,7 @@ class TrainingRecord:
         frequency = document_frequency(counts)
         words = np.flatnonzero(frequency >= max(_COMMON_SHARE * len(corpus), _COMMON_COUNT))
         common = counts[:, words]
-        common = common[np.diff(common.indptr) >= _FEWEST_COMMON_WORDS]
+        common = common[np.diff(common.indptr) >= FEWEST_COMMON_WORDS]
         # What is known to belong together needs no warning, so one document stands for each group.
         groups = duplicates.numbers if corpus.groups is None else corpus.groups
         rows = np.flatnonzero(corpus.labelled & (corpus.weights > 0))

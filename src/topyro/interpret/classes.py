@@ -25,6 +25,7 @@ from topyro.models.parts.outcome import Inferred
 
 _MOST_DRAWS = 400
 _DECIDING_RATIO = 2
+_LEADING_RATIO = 10
 
 
 def topic_table(
@@ -156,7 +157,8 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
     The fit proposes 30 for each class, by p log(p / q), and the documents that it set aside test
     them. Without such documents, or for a larger `n`, the table describes the training data.
     A function word is listed only if the class uses it twice as much as the others do, and then
-    after the content words. A phrase is never beside one of its words.
+    after the content words, unless it decides the class and none of those is confirmed. A phrase is
+    never beside one of its words.
 
     Returns:
         Columns `class`, `rank`, `word`, `probability` (p, in the class), `probability_elsewhere`
@@ -219,7 +221,9 @@ def _best_candidates(
     best, content = first(leads | (tells & stands)), first(leads)
     others = best[~leads[best]][: max(n // 3, n - len(content))]
     content = content[np.isin(content, best) | (content > best.max())]
-    return np.concatenate([content[: n - len(others)], others])
+    # "not" may decide a class that no content word is shown to.
+    decides = (stands & (p > _LEADING_RATIO * q))[others] & (not stands[content].any())
+    return np.concatenate([others[decides], content[: n - len(others)], others[~decides]])
 
 
 def weights_elsewhere(fitted: Fitted) -> np.ndarray:

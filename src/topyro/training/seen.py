@@ -13,6 +13,7 @@ from scipy import sparse
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import Duplicates, find_duplicates, fingerprints
 from topyro.exceptions import LeakageWarning, warn
+from topyro.inference.records import FEWEST_COMMON_WORDS
 from topyro.inference.results import Fit
 
 # If a document lacks this many of its earlier tokens, on average, many will not be known again.
@@ -84,13 +85,24 @@ def seen_by(earlier: Fit, earlier_words: Any, words: Any, corpus: Corpus) -> np.
         lost = ~np.isin(np.arange(len(lost)), theirs)
     seen = exposure(earlier, counts).seen
     if lost.any() and record.common_words is not None and record.common_fingerprints is not None:
-        seen |= np.isin(fingerprints(counts[:, record.common_words]), record.common_fingerprints)
+        common = counts[:, record.common_words]
+        seen |= np.isin(fingerprints(common), record.common_fingerprints)
+        if seen.sum() < len(record.fingerprints):
+            # With so few common words, one that has lost a rare word would pass for new.
+            seen |= np.diff(common.indptr) < FEWEST_COMMON_WORDS
         lost &= np.isin(np.arange(len(lost)), record.common_words)
     n_lost = (np.asarray(earlier.class_topics).sum(axis=0) @ earlier.topics[:, lost]).sum()
     n_earlier = len(record.fingerprints)
     if n_lost > _MOST_TOKENS_LOST * n_earlier and seen.sum() < min(n_earlier, len(corpus)):
         cause = "The vocabulary lacks common words of the model of init"
         return _all_seen(corpus, f"{cause}, so its training documents cannot all be recognised")
+    if record.common_words is not None and record.common_fingerprints is not None:
+        # Few common words are lost by now, and a document may have had one of them.
+        common = counts[:, record.common_words]
+        for place in np.flatnonzero(lost[record.common_words]):
+            one = sparse.csr_array(np.eye(1, common.shape[1], place, np.float32))
+            restored = common + one[np.zeros(len(corpus), int)]
+            seen |= np.isin(fingerprints(restored.sorted_indices()), record.common_fingerprints)
     return seen if corpus.groups is None else _with_relatives(seen, corpus.groups)
 
 

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr, ndtri
 
 from topyro.corpus.documents import Corpus
 from topyro.inference.themes.counting import normalised, with_open_rows, word_chances
 from topyro.text.vocabulary import document_frequency
 
 LEAST_Z, _LEAST_CORRELATION = 2.0, 0.05
+_ONE_WORD_CORRELATION = 0.2
 # With fewer labels than this for each class, no test could tell, and classes keep their own words.
 _FEWEST_LABELS = 15
 # The evidence that all themes together need, in standard errors.
@@ -61,7 +63,8 @@ def wording_evidence(
     correlation = np.vdot(predicted, residuals) / max(
         np.linalg.norm(predicted) * np.linalg.norm(residuals), 1e-30
     )
-    if _z(predicted, residuals) < least_z or correlation < _LEAST_CORRELATION:
+    is_worded = _z(predicted, residuals) > least_z and correlation > _LEAST_CORRELATION
+    if not (is_worded or _one_word_tells(corpus.counts, residuals, least_z)):
         return None
     rows, by_theme = np.repeat(np.arange(len(corpus)), np.diff(table.indptr)), []
     topics = with_open_rows(topics)
@@ -75,6 +78,16 @@ def wording_evidence(
         within.eliminate_zeros()
         by_theme.append(_z(_from_others(within, residuals), residuals))
     return np.array(by_theme)
+
+
+def _one_word_tells(counts: sparse.csr_array, residuals: np.ndarray, least_z: float) -> bool:
+    """Whether a single word, such as "not", does. Among all the others it would be lost."""
+    occurs, squares = (counts > 0).T.astype(np.float32), residuals**2
+    rates = occurs.sum(axis=1)[:, None] / len(residuals)
+    variance = (1 - 2 * rates) * (occurs @ squares) + rates**2 * squares.sum(axis=0)
+    z = np.abs(occurs @ residuals) / np.sqrt(np.maximum(variance, 1e-12))
+    by_chance = -ndtri(ndtr(-least_z) / z.size / 2)
+    return bool(z.max() > max(by_chance, _ONE_WORD_CORRELATION * np.sqrt(len(residuals))))
 
 
 def _tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
