@@ -62,7 +62,8 @@ def test_a_deciding_function_word_is_kept_and_the_baseline_reads_raw_text(run, t
     assert len([word for word in words if "not" in word.split()]) in (1, 2)
     assert "not" in words[0]
     assert not {"not", "not good"} <= set(words)
-    printed = run("fit", *flags, "--topics", 6, "--stop-words", "english", "-o", tmp_path / "m")
+    flags += ["--held-out", 0.2, "--stop-words", "english"]
+    printed = run("fit", *flags, "--topics", 6, "-o", tmp_path / "m")
     assert "not" not in topyro.load(tmp_path / "m").vocabulary_
     assert float(re.search(r"linear SVM: ([\d.]+)", printed.stdout)[1]) > 0.9
     assert topyro.load(tmp_path / "m").held_out_.accuracy < 0.85
