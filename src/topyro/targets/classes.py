@@ -208,5 +208,5 @@ def _class_weights(
     sizes = np.bincount(labels[labels >= 0], weights[labels >= 0], len(classes))
     # A class that no document has cannot be balanced.
     by_class, present = np.ones(len(classes), np.float32), sizes > 0
-    by_class[present] = sizes.sum() / max(present.sum(), 1) / sizes[present]
+    by_class[present] = sizes.sum() / max(int(present.sum()), 1) / sizes[present]
     return by_class

@@ -58,15 +58,15 @@ def choose_topics(
         A row for each `n_topics`, with DiscLDA's `n_class_topics` and `n_shared_topics` beside it.
 
         - `perplexity`: of half of each unseen document's tokens, given the rest, with each fit
-          smoothed as well as it can be. For a `TextModel` it is of single content words.
+            smoothed as well as it can be. For a `TextModel` it is of single content words.
         - `coherence`: the topics' mean NPMI in unseen documents, where chance gives 0.
         - `exclusivity`: the mean of `exclusivity`.
         - `stability`: the mean correlation, over the documents, between a topic's share and that of
-          its match in the other half's fit. One that unseen documents do not bear out counts 0.
+            its match in the other half's fit. One that unseen documents do not bear out counts 0.
         - `loss`, with a target: the log loss of classes or tags, or a number's squared error.
         - `perplexity_error` and `loss_error`: the standard error of the gap to the best row.
         - `suggested`: true in one row, that of the fewest topics that are not clearly beaten on
-          perplexity, or of the fewest that are not on loss if those are more.
+            perplexity, or of the fewest that are not on loss if those are more.
     """
     check_whole("seed", seed, 0)
     check_whole("n_words", n_words, 2)

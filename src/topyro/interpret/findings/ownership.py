@@ -49,7 +49,7 @@ def ownership(fitted: Fitted, effects: pd.DataFrame | None = None) -> Ownership:
     if effects is not None:
         for line, rows in _by_line(fitted, effects):
             favoured = fitted.class_weights[:, line].sum(axis=1).argmax()
-            owners[line], status[line] = _judged(rows, favoured)
+            owners[line], status[line] = _judged(rows, int(favoured))
     empty = fitted.topic_shares < _EMPTY_BELOW / n_topics
     owners[empty], status[empty] = NO_OWNER, EMPTY
     return Ownership(owners, status, effects)
@@ -61,7 +61,7 @@ def _judged(rows: np.recarray, favoured: int) -> tuple[int, str]:
     # The fit may have made the topic for a class that is too small to test.
     if favoured not in tested:
         return NO_OWNER, TOO_FEW
-    rows = rows[tested]
+    rows = rows[tested].view(np.recarray)
     share, rest, best = rows.share, rows.share - rows.estimate, rows.share.argmax()
     rival = np.delete(share, best).max(initial=max(rest[best], 0))
     is_raised = rows.p_adjusted[best] < LEVEL and rows.estimate[best] > 0
