@@ -1,6 +1,8 @@
 """Settings that keep the suite short. Most of its time is XLA's compiler."""
 
+import gc
 import os
+from pathlib import Path
 
 import jax
 import pytest
@@ -18,6 +20,7 @@ SMALL_MINIBATCHES = {"cli", "test_pairings.py", "test_docs.py", "test_examples.p
 SLOWEST = {"test_arviz_export.py", "test_devices.py", "test_pairings.py", "test_scikit_learn.py"}
 # Under JAX 0.10, XLA's older code generator compiles in a third of the time.
 QUICK_EMITTERS = "--xla_cpu_use_fusion_emitters=false"
+MOST_MAPPINGS = 25_000
 USUAL = Outcome.tuning, BayesRule.tuning
 
 settings.register_profile(
@@ -82,3 +85,12 @@ def compilations():
     jax.monitoring.register_event_duration_secs_listener(listen)
     yield events
     jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _room_for_compiled_code():
+    """Each compiled kernel takes mappings of memory, and Linux aborts a process at 65,530."""
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > MOST_MAPPINGS:
+        jax.clear_caches()
+        gc.collect()
