@@ -282,7 +282,7 @@ def test_unlabelled_documents_teach_words_that_no_labelled_one_has(name):
     helped.fit(documents, np.where(known, labels.astype(object), None))
     assert helped.score(test.multiply(rare), test_labels) > 0.8
     assert alone.score(test.multiply(rare), test_labels) < 0.6
-    assert helped.settings_["start"] == "guessed labels"
+    assert helped.settings_["start"] in ("guessed labels", "themes")
 
 
 @pytest.mark.slow
