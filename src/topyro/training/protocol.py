@@ -115,7 +115,7 @@ def train(
         texts = replace(corpus, groups=originals[rows])
         search, blocks = _choose_themes(method, model, texts, blocks, workers)
         model, read, last = search.model(blocks == 0), [], max(_n_blocks(blocks, workers), 1)
-        themes = model.topic_prior.start if search.is_whole else None
+        themes = search.sharpened() if corpus.n_classes and estimation_share else None
         for number in range(1, last + 1):
             known, unseen = corpus.take(blocks < number), corpus.take(blocks == number)
             reading = method if number == last else method.shortened()

@@ -22,6 +22,7 @@ _ENTRIES = 200_000
 # The most themes: from the first for a small sample, to the second for a full one.
 _MOST = 40, 64
 _MOST_TO_TEST_WORDING = 20_000
+_SHARPENING_PASSES = 6
 
 
 class ThemeSearch:
@@ -54,7 +55,7 @@ class ThemeSearch:
             themes, self._how = choose_themes(sample, int(most))
         else:
             themes, self._how = find_themes(sample, model.n_topics), ""
-        themes = themes.widened(sample)
+        themes, self._damping = themes.widened(sample), sample.damping
         self.trials = themes.trials
         if self._is_open or self._takes_start:
             self._themes, damped = themes, corpus.damped(sample.damping)
@@ -91,6 +92,23 @@ class ThemeSearch:
         means = first_means(model, corpus, themes.clusters, shares, pieces)
         known = replace(known, start=counts, allowed=allowed, means=means)
         return model.changed(n_topics=n_topics, topic_prior=known)
+
+    def sharpened(self) -> np.ndarray | None:
+        """The counts to measure whole themes by, words x topics.
+
+        Collapsed passes blur the topics of short texts, and shares read through blurred topics
+        differ too much. A few passes of plain EM take most of that back.
+        """
+        if (themes := self._themes) is None or not self.is_whole:
+            return None
+        corpus, total = self._corpus, self._workers.total
+        damped, topics, shares = corpus.damped(self._damping), themes.topics, self._shares
+        # Words alone would pull apart what passages have put together.
+        for _ in range(_SHARPENING_PASSES if themes.clusters is None else 0):
+            counts = total(count_words(damped, shares, topics)) * topics.any(axis=1, keepdims=True)
+            topics = counts / counts.sum(axis=0).clip(1e-30)
+            shares = read_shares(damped, topics, themes.word_weights)
+        return total(count_words(corpus, shares, topics))
 
     @property
     def gives_start(self) -> bool:
