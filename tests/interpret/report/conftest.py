@@ -23,6 +23,9 @@ QUIET = [
     "--disable-sync",
 ]
 
+# The baseline is then one fit, which `evaluate` can repeat.
+ONE_BLOCK = {"estimation_share": 0.2}
+
 
 @pytest.fixture(scope="session")
 def corpus(words):
@@ -62,6 +65,7 @@ def fitted_to(column, estimator, model, corpus, **options):
 def priced(model, corpus):
     """It predicts a number, and has a covariate."""
     options = {"inference": CONSTRAINED, "prevalence": DirichletRegression(), "random_state": 0}
+    options |= ONE_BLOCK
     return fitted_to(
         "price", SupervisedLDA(6, **options), model, corpus, covariates=corpus[["region"]]
     )
@@ -69,13 +73,13 @@ def priced(model, corpus):
 
 @pytest.fixture(scope="session")
 def graded(model, corpus):
-    ordered = quick("logistic-constrained", response=Ordinal(["poor", "fair", "good"]))
+    ordered = quick("logistic-constrained", response=Ordinal(["poor", "fair", "good"]), **ONE_BLOCK)
     return fitted_to("grade", ordered, model, corpus)
 
 
 @pytest.fixture(scope="session")
 def tagger(model, corpus):
-    return fitted_to("tags", quick("logistic-constrained"), model, corpus)
+    return fitted_to("tags", quick("logistic-constrained", **ONE_BLOCK), model, corpus)
 
 
 @pytest.fixture(scope="session")
