@@ -90,7 +90,9 @@ def test_every_method_finds_the_correlations_and_the_slopes(method, covariance, 
 
 @pytest.mark.slow
 def test_a_word_of_one_topic_raises_the_topic_that_goes_with_it():
-    model = topyro.LDA(prevalence=topyro.LogisticNormal(), init=TOPICS)
+    # The exact answer is for words that all count alike.
+    method = topyro.VariationalEM()
+    model = topyro.LDA(prevalence=topyro.LogisticNormal(), init=TOPICS, inference=method)
     model.fit(simulate(COVARIANCE)[0])
     shares = model.transform(5 * np.eye(1, 60))[0, match_topics(TOPICS, model)]
 
