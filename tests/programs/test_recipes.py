@@ -81,7 +81,8 @@ def test_a_censored_time_recovers_the_hazards_and_moves_the_topics(run):
     model, X, target = recipe["model"], recipe["X"], recipe["target"]
     # The times are as they were, so that only the likelihood of the added site differs.
     uncensored = np.column_stack([target[:, 0], np.ones(len(target))])
-    forced = clone(model).set_params(label_weight=100.0)
+    # Under SVI the target always moves the topics. The default may keep its themes as they are.
+    forced = clone(model).set_params(label_weight=100.0, inference=topyro.SVI())
     assert moved(clone(forced).fit(X, target), clone(forced).fit(X, uncensored)) > 1e-3
 
 
