@@ -17,11 +17,11 @@ from topyro.diagnostics import match_topics
 def program(model, batch):
     z = models.sample_assignments(batch, models.sample_proportions(model, batch))
     models.sample_words(batch, z, models.sample_topics(model))
-    # Covariates come as a standardised column for a number, and an indicator for each level.
-    rating, author = batch.covariates[:, 0], batch.covariates[:, 1:]
+    rating, author = batch.column("rating"), batch.column("author")  # an indicator for each author
     slopes = numpyro.sample("slopes", dist.Normal(0, 3).expand([model.n_topics]).to_event(1))
     spread = numpyro.sample("spread", dist.LogNormal(0, 1))
-    unit = numpyro.sample("unit_effects", dist.Normal().expand(author.shape[1:]).to_event(1))
+    with numpyro.plate("author", author.shape[1]):
+        unit = numpyro.sample("unit_effects", dist.Normal())
     noise = numpyro.sample("noise", dist.LogNormal(0, 1))
     mean = jnp.dot(models.mean_assignments(batch, z), slopes) + jnp.dot(author, spread * unit)
     with models.each_document(batch):
@@ -39,7 +39,7 @@ model = topyro.LDA(4, inference=topyro.SVI(program=program), doc_topic_prior=0.3
 model.fit(X, covariates=frame)
 
 sites, order = model.result_.extras, match_topics(truth["topics"], model.components_)
-effects = ratings.std() * sites["spread_loc"] * sites["unit_effects_loc"]
-slopes = ratings.std() * (sites["slopes_loc"][order] - sites["slopes_loc"].mean())
+effects = sites["spread_loc"] * sites["unit_effects_loc"]
+slopes = sites["slopes_loc"][order] - sites["slopes_loc"].mean()
 print(f"Slopes of the topics: {slopes.round(2)}, in truth {true_slopes}")
 print(f"Correlation with the true effects: {np.corrcoef(effects, true_effects)[0, 1]:.3f}")

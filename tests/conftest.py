@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from topyro.estimators.base import TopicEstimator
 from topyro.inference import runtime
+from topyro.models.parts.head_outcome import ClassOutcome
 from topyro.models.parts.outcome import BayesRule, Outcome
 
 # The tests of the kernels, as users get them, and those that compute for longer than they compile.
@@ -21,7 +22,7 @@ SLOWEST = {"test_arviz_export.py", "test_devices.py", "test_pairings.py", "test_
 # Under JAX 0.10, XLA's older code generator compiles in a third of the time.
 QUICK_EMITTERS = "--xla_cpu_use_fusion_emitters=false"
 MOST_MAPPINGS = 25_000
-USUAL = Outcome.tuning, BayesRule.tuning
+USUAL = {outcome: outcome.tuning for outcome in (Outcome, ClassOutcome, BayesRule)}
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -69,8 +70,8 @@ def places(item):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     set_jax_option("jax_disable_most_optimizations", not places(item) & OPTIMISED)
-    small = [usual._replace(n_rows=64) for usual in USUAL]
-    Outcome.tuning, BayesRule.tuning = small if places(item) & SMALL_MINIBATCHES else USUAL
+    for outcome, usual in USUAL.items():
+        outcome.tuning = usual._replace(n_rows=64) if places(item) & SMALL_MINIBATCHES else usual
 
 
 @pytest.fixture

@@ -8,6 +8,8 @@ import runpy
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from sklearn.utils import Bunch
 from toy_texts import labelled_texts
@@ -49,6 +51,26 @@ def run(code):
     for number, block in enumerate(code, 1):
         exec(compile(block, f"block {number}", "exec"), namespace)
     return namespace
+
+
+def write_reviews(n_reviews=240):
+    """A stand-in for the restaurant reviews, which the manual reads but the project cannot ship."""
+    aspects = {
+        "food positive": "wonderful delicious food steak fresh tasty",
+        "food negative": "bland cold dry food tasteless soggy",
+        "service positive": "friendly staff attentive service helpful kind",
+        "service negative": "rude slow waiter waited hour ignored",
+        "noise negative": "loud noisy tables music shout crowded",
+        "price negative": "overpriced expensive bill money small portions",
+    }
+    rng = np.random.default_rng(0)
+    rows = []
+    for _ in range(n_reviews):
+        marked = rng.choice(list(aspects), 2, replace=False)
+        words = rng.choice(" ".join(aspects[aspect] for aspect in marked).split(), 8)
+        stars = 1 + 2 * sum("positive" in aspect for aspect in marked)
+        rows.append({"review": " ".join(words), "stars": stars, "aspects": ";".join(marked)})
+    pd.DataFrame(rows).to_csv("reviews.csv", index=False)
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +115,7 @@ def test_the_tutorial_finds_what_it_says(page, tutorial_beside):
 def test_the_code_on_a_page_runs(page, tutorial_beside, tmp_path, monkeypatch):
     goes_on = 'load("docstrings.topyro")' in page.read_text("utf-8")
     monkeypatch.chdir(tutorial_beside(page).folder if goes_on else tmp_path)
+    write_reviews()
     run(blocks(page))
 
 

@@ -50,6 +50,10 @@ class LabelWarning(TopyroWarning):
     """Labels do not look like classes, or are not those of the model."""
 
 
+class ProgramWarning(TopyroWarning):
+    """A program of your own gives the target a likelihood that prediction will not follow."""
+
+
 class CovariateWarning(TopyroWarning):
     """Covariates are missing or unknown, and an average stands in for them."""
 

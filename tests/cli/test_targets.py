@@ -217,7 +217,6 @@ def test_prices_are_fitted_as_a_number_with_no_flag(fit, run):
         ("body2 --target tags --tag-separator space", "2,400 tags, past the limit of 2,000"),
         ("dose --target number --model disc", "needs --model logistic"),
         ("dose --target number --model lda", "--model lda cannot use --target"),
-        ("desk --model disc --covariates day", "--model disc cannot use --covariates"),
         ("desk --covariates day,desk", "holds --label's column"),
         ("desk --covariates week", "no column 'week'; give --covariates"),
         ("desk --seed-words old.csv", "no column 'name'"),

@@ -9,7 +9,8 @@ import numpyro.distributions as dist
 import pytest
 
 import topyro
-from topyro.diagnostics.chain_alignment import aligned_posterior, variable_axes
+from topyro.diagnostics.chain_alignment import aligned_posterior
+from topyro.diagnostics.renumbering import variable_axes
 from topyro.inference.results import Posterior
 
 N_WORDS = 30

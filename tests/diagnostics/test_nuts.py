@@ -114,7 +114,7 @@ def head_without_prior(assignment, n_classes):
 @pytest.mark.parametrize(
     ("model", "corpus", "message"),
     [
-        (replace(BLOCKS, topic_transform=topyro.LearnedTransform()), CORPUS, "MonteCarloEM"),
+        (replace(BLOCKS, topic_transform=topyro.LearnedTransform()), CORPUS, "no prior.*Use"),
         (replace(LOGISTIC, head=head_without_prior), CORPUS, "'weights'.*SVI"),
         (replace(LDA, n_words=30_000), CORPUS, "60,000 parameters.*Gibbs"),
         (LDA, topyro.Corpus.from_counts(sparse.eye(10_000, 3)), "20,006 parameters.*Gibbs"),

@@ -144,8 +144,6 @@ BAD_INPUT = [
     (X * 0, Y, "Every document is empty"),
     (X, ["art"] * 120, "one class"),
     (X, np.linspace(0, 1, 120), "continuous"),
-    (X, np.eye(3)[np.arange(120) % 3], "multi-label|not one class a document"),
-    (X, [["a"], ["a", "b"]] * 60, "multi-label|not one class a document"),
     (X, ["a", 1] * 60, "mixes strings"),
     (X, [0, 1, np.nan] * 40, "unlabelled="),
     (X, Y[:-1], "120 rows but y has 119"),
@@ -160,6 +158,12 @@ def test_rule_5_bad_input_is_named_and_the_old_fit_stays(name, documents, labels
     with pytest.raises(ValueError, match=message):
         model.fit(documents, labels)
     assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize("tags", [np.eye(3)[np.arange(120) % 3], [["a"], ["a", "b"]] * 60])
+def test_rule_5_disc_lda_refuses_tags(tags):
+    with pytest.raises(ValueError, match="multi-label"):
+        quick("disc-em").fit(X, tags)
 
 
 @each_estimator

@@ -10,14 +10,18 @@ from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils import estimator_checks
+from sklearn.utils import estimator_checks, get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from toy_data import N_WORDS, labelled_counts
 
 from topyro import (
     LDA,
+    NUTS,
+    SVI,
     DiscLDA,
+    Gibbs,
     LogisticLDA,
+    MonteCarloEM,
     PredictionConstrained,
     SoftmaxHead,
     SupervisedLDA,
@@ -101,3 +105,9 @@ def test_a_pipeline_keeps_names_and_survives_pickle():
     assert features.index.equals(frame.index)
     assert pipeline[0].vocabulary_.tolist() == frame.columns.tolist()
     assert_array_equal(pickle.loads(pickle.dumps(pipeline)).predict(frame), pipeline.predict(frame))
+
+
+@pytest.mark.parametrize("method", [None, EM, DEFAULT, Gibbs(), SVI(), NUTS(), MonteCarloEM()])
+def test_it_is_tagged_multi_label_under_each_method_that_fits_tags(method):
+    tags = get_tags(LogisticLDA(inference=method)).classifier_tags
+    assert tags.multi_label != isinstance(method, MonteCarloEM)

@@ -25,7 +25,9 @@ SAYS = {
     "nuts": "No-U-Turn",
     "svi": "Hoffman et al. 2013",
     "stream": "a stream of documents",
-    "number": "R² was 0.9",
+    "correlated": "Blei and Lafferty 2007",
+    "worded": "sparse deviations",
+    "codebook": "From a codebook",
     "ordinal": "3 ordered classes",
     "tags": "each of 3 tags",
     "named": "merged 2 topics into 1",
@@ -44,11 +46,14 @@ def test_a_released_model_is_described_and_each_citation_has_its_reference(path)
     fit = getattr(model, "estimator_", model).result_
     assert "with {} topics".format(*fit.topics.shape) in text and "custom" not in text
     assert all(said in text for part, said in SAYS.items() if part in path.stem)
-    assert ("As evidence" in text) == ("earlier version" in text) == (fit.sample is not None)
+    assert ("R² was 0.9" in text) or path.stem != "number"
+    assert ("As evidence" in text) == (fit.sample is not None)
+    assert ("earlier version" in text) == ("As evidence" in text and path.parent.name < "release_3")
     assert ("did not meet" in text) != fit.converged
     assert f"topyro {topyro.__version__}, with JAX {jax.__version__}" in text
-    cited = re.findall(r"([A-Z][\w-]+)(?: et al\.| and \w+)? (\d{4})\)", text)
-    assert sorted(cited) == [re.match(r"([\w-]+).*?\((\d{4})\)", r).groups() for r in references]
+    cited = re.findall(r"([A-Z][\w-]+)(?: et al\.| and \w+)? (\d{4})[);]", text)
+    listed = [re.match(r"([\w-]+).*?\((\d{4})\)", each).groups() for each in references]
+    assert sorted(cited) == sorted(listed) and references == sorted(references)
 
 
 def test_every_built_in_method_has_its_words_and_a_users_own_borrows_none():
@@ -78,7 +83,7 @@ def test_the_counts_are_those_of_the_fit_and_of_the_tables(train):
     blocks = 1 + np.arange(len(sample.targets)) % 3
     in_blocks.result_ = replace(model.result_, sample=replace(sample, blocks=blocks))
     assert "in sequence, in 3 blocks" in interpret.methods_paragraph(in_blocks)
-    with pytest.raises(TypeError, match="effects or drivers"):
+    with pytest.raises(TypeError, match="tables of findings"):
         interpret.methods_paragraph(model, X)
 
 
@@ -90,3 +95,14 @@ def test_plain_lda_claims_no_test_until_it_is_given_one(train):
     table = interpret.effects(model, X, {"desk": y, "day": np.arange(400)}, "desk + day")
     text = interpret.methods_paragraph(model, table)
     assert "No label shaped" in text and "share on day, desk by" in text and "Holm" in text
+
+
+@pytest.mark.slow
+def test_each_table_says_whether_it_allows_for_groups(train):
+    X, y = train
+    model, groups = planted(LDA(6), X), np.arange(400) % 50
+    assert "groups" not in interpret.methods_paragraph(model, interpret.effects(model, X, y))
+    for ask in (interpret.effects, interpret.drivers, interpret.wording):
+        assert "50 groups" in interpret.methods_paragraph(model, ask(model, X, y, groups=groups))
+    pairs = interpret.topic_correlations(model, X, groups=groups)
+    assert "50 groups" in interpret.methods_paragraph(model, pairs)

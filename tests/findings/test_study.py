@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -12,7 +13,6 @@ from chance import most_by_chance, most_misses
 from quick_models import quick
 from scipy import sparse
 from toy_data import labelled_counts
-from toy_texts import labelled_texts
 
 import topyro
 
@@ -97,17 +97,28 @@ def test_given_proportions_give_their_mean_differences(study, rng, tmp_path, mon
     np.testing.assert_allclose(found, theta[1::2].mean(axis=0) - theta[::2].mean(axis=0))
 
 
-def test_the_blog_study_draws_its_figure(rng, tmp_path, monkeypatch, capsys):
-    texts, labels = labelled_texts()
-    rating = np.where(labels == "art", "Liberal", "Conservative")
-    posts = {"text": texts, "rating": rating, "day": rng.integers(365, size=120)}
-    posts["blog"] = np.char.add(labels, (np.arange(120) % 2).astype(str))
-    pd.DataFrame(posts).to_json(tmp_path / "posts", orient="records", lines=True)
+@pytest.mark.slow
+def test_the_manuals_study_runs_from_posts_to_a_figure(rng, tmp_path, monkeypatch):
+    script = Path(__file__).parents[2] / "examples/study.py"
+    keys = re.findall(r'^    "(\w+)": "', script.read_text("utf-8"), re.MULTILINE)
+    words = np.array([*keys, *(f"word{chr(97 + k)}" for k in range(25 - len(keys)))])
+    liberal = np.arange(200) % 2
+    shares = rng.gamma(0.3 + np.outer(liberal, [1, 0, 0, 0, 0]))
+    counts = rng.multinomial(50, np.tile(shares / shares.sum(axis=1, keepdims=True), 5) / 5)
+    posts = {"text": [" ".join(np.repeat(words, row)) for row in counts]}
+    posts |= {"rating": np.where(liberal, "Liberal", "Conservative"), "blog": np.arange(200) % 6}
+    pd.DataFrame(posts).assign(day=rng.integers(365, size=200)).to_csv(tmp_path / "posts.csv")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", ["blog_study.py", "posts"])
-    monkeypatch.setattr(topyro, "LDA", lambda *_, **__: quick("lda-em"))
-    found = runpy.run_path(str(Path(__file__).parents[2] / "examples/blog_study.py"))
-    by_rating = found["by_blog"].query("term == 'rating[T.Liberal]'")
-    assert "paint" in by_rating.nlargest(1, "estimate")["words"].item()
-    assert "With blogs as the units" in capsys.readouterr().out
-    assert Path("blog-study.png").exists()
+    monkeypatch.setattr("sys.argv", ["study.py", "posts.csv"])
+    lda, choose = topyro.LDA, topyro.diagnostics.choose_topics
+    monkeypatch.setattr(topyro, "LDA", lambda *_, **options: lda(5, **options))
+    monkeypatch.setattr(
+        topyro.diagnostics, "choose_topics", lambda _, X, **__: choose(lda(), X, n_topics=[5])
+    )
+    found = runpy.run_path(str(script))
+    by_rating = found["by_post"].query("term == 'rating[T.Liberal]'")
+    assert by_rating.nlargest(1, "estimate")["topic"].item() == found["topic_of"][keys[0]]
+    assert Path("study.png").exists() and np.isfinite(found["check"].excess).all()
+    # A spline's coefficients are no tests of their own.
+    paragraph = topyro.interpret.methods_paragraph(found["model"], found["by_post"])
+    assert "of 10 results" in paragraph and "variational EM on the content words" in paragraph

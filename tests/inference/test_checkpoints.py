@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from quick_models import quick
 from toy_data import labelled_counts
-from tqdm import tqdm
+
+from topyro.inference.runtime import loop
 
 X, Y = labelled_counts()
 
@@ -19,7 +20,7 @@ class Interrupter:
 
     def __init__(self, monkeypatch):
         self.count, self.limit = 0, None
-        monkeypatch.setattr(tqdm, "update", lambda bar: self.tick())
+        monkeypatch.setattr(loop, "_show", lambda *_: self.tick())
 
     def tick(self):
         self.count += 1
@@ -34,7 +35,7 @@ def test_an_interrupted_fit_resumes_to_the_same_result(name, tmp_path, monkeypat
     clock = Interrupter(monkeypatch)
     whole = quick(name).fit(X, Y)
     total = clock.count
-    clock.count, clock.limit = 0, total - 2
+    clock.count, clock.limit = 0, max(total - 2, 1)
     model = quick(name, checkpoint=tmp_path)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)
@@ -54,10 +55,10 @@ import itertools, os, signal, sys
 import numpy as np
 import topyro
 from toy_data import labelled_counts
-from tqdm import tqdm
+from topyro.inference.runtime import loop
 
 folder, last, turns = sys.argv[1], int(sys.argv[2]), itertools.count(1)
-tqdm.update = lambda bar: next(turns) == last and os.kill(os.getpid(), signal.SIGKILL)
+loop._show = lambda *_: next(turns) == last and os.kill(os.getpid(), signal.SIGKILL)
 X, _ = labelled_counts()
 model = topyro.LDA(6, inference=topyro.VariationalEM(max_iter=8, tol=0), random_state=0)
 resumed = model.set_params(checkpoint=folder).fit(X).components_
@@ -89,8 +90,7 @@ import itertools, sys
 from pathlib import Path
 import jax, numpy as np, pytest, topyro
 from toy_data import labelled_counts
-from tqdm import tqdm
-from topyro.inference.runtime import checkpoints
+from topyro.inference.runtime import checkpoints, loop
 
 rank, address, folder = int(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
 jax.distributed.initialize(
@@ -100,10 +100,10 @@ X, _ = labelled_counts(seed=rank)
 
 def fit(X, stop=None, **params):
     turns = itertools.count(1)
-    def update(bar):
+    def update(*_):
         if next(turns) == stop:
             raise KeyboardInterrupt
-    tqdm.update = update
+    loop._show = update
     topics = model.set_params(**{"checkpoint": folder} | params).fit(X).components_
     return topics, next(turns) - 1
 

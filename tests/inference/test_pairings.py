@@ -12,8 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
+import pandas as pd
 import pytest
 from scipy.special import logit, softmax
+from sklearn.base import is_classifier
 
 import topyro
 
@@ -44,32 +46,50 @@ METHODS = {
     "Gibbs": topyro.Gibbs(n_burn_in=120, n_draws=10),
     "MonteCarloEM": topyro.MonteCarloEM(n_start_sweeps=50, n_refit_sweeps=10, max_iter=3),
     "SVI": topyro.SVI(),
-    "NUTS": topyro.NUTS(n_chains=1, n_warmup=60, n_draws=10, max_tree_depth=4),
+    "NUTS": topyro.NUTS(n_chains=1, n_warmup=60, n_draws=40, max_tree_depth=4),
+    "partial_fit": None,
 }
 
 
+PAGE = (Path(__file__).parents[2] / "docs/methods.md").read_text("utf-8")
+
+
 def cells():
-    page = (Path(__file__).parents[2] / "docs/methods.md").read_text("utf-8")
-    table = page[page.index("| model") :].split("\n\n")[0].splitlines()
+    table = PAGE[PAGE.index("| model") :].split("\n\n")[0].splitlines()
     header, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in table)
     return {
-        (model, variant, method): answer == "yes"
+        (model, variant, method): answer
         for model, variant, *answers in rows
         for method, answer in zip(header[2:], answers, strict=True)
     }
 
 
-CELLS = cells()
+ANSWERS = cells()
+CELLS = {cell: answer == "yes" for cell, answer in ANSWERS.items()}
 
 
-def fit(model, method, counts, y=None, covariates=None, **options):
+def fit(model, method, counts, y=None, covariates=None, embeddings=None, **options):
     sizes = (
         {"n_class_topics": 1, "n_shared_topics": 1} if model == "DiscLDA" else {"n_components": 2}
     )
     estimator = getattr(topyro, model)(inference=METHODS[method], random_state=0, **sizes | options)
     if "calibrate" in estimator.get_params():
         estimator.set_params(calibrate=False)
-    return estimator.fit(counts, y, vocabulary=WORDS, covariates=covariates)
+    beside = {"covariates": covariates and pd.DataFrame(covariates), "embeddings": embeddings}
+    if is_classifier(estimator):
+        beside["classes"] = np.unique(y) if np.ndim(y) == 1 else range(y.shape[1])
+    if method != "partial_fit":
+        return estimator.fit(counts, y, vocabulary=WORDS, **beside)
+    for rows in np.split(np.random.default_rng(0).integers(len(counts), size=1000), 10):
+        estimator.partial_fit(vocabulary=WORDS, **share(rows, counts, y, **beside))
+    return estimator
+
+
+def share(rows, counts, y, classes=None, **beside):
+    """The arguments of a fit to these rows alone."""
+    given = {"X": counts, "y": y} | beside
+    taken = {name: v if v is None else np.take(v, rows, axis=0) for name, v in given.items()}
+    return taken if classes is None else taken | {"classes": classes}
 
 
 def themes(model):
@@ -115,7 +135,9 @@ def bent_head(assignment, n_classes):
 def own_head(fit):
     """One class lies between two halves of the other."""
     mixed = np.isin(STEP, (1, 2))
-    model = fit(X, mixed, head=bent_head)
+    # A stream keeps each class to its own topics and the shared ones, such as those with seeds.
+    seeds = {"first": WORDS[:3], "second": WORDS[20:23]} if "partial_fit" in fit.args else None
+    model = fit(X, mixed, head=bent_head, seed_words=seeds)
     assert model.score(NEW, mixed) > 0.85
     assert model.head_params_["bend"][0] > 0
 
@@ -164,6 +186,19 @@ def logistic_normal(fit):
     assert float(first @ second) > -0.1
 
 
+def content(fit):
+    """Of two words of the first topic, each side says its own four times as often as the other."""
+    side, counts, both = np.arange(N) // 4 % 2, X.copy(), X[:, :2].sum(axis=1)
+    counts[:, 0] = np.random.default_rng(0).binomial(both, np.where(side, 0.2, 0.8))
+    counts[:, 1] = both - counts[:, 0]
+    model = fit(counts, HIGH, {"side": side}, content="side")
+    own = model.content_params_["content_coefficients"][:, themes(model).index(0)]
+    first, second = own + model.content_params_["content_intercepts"]
+    assert (first - second)[0] > 0.9 and (first - second)[1] < -0.9
+    # At a mode the others are 0, and a mean of ten draws scatters about it.
+    assert np.abs(first - second)[2:].max() < 0.9 and np.abs(first - second)[2:].mean() < 0.15
+
+
 def seed_words(fit):
     """Two fits differ only in the seeds, so one of them is out of order if those are ignored."""
     for order in ([0, 1], [1, 0]):
@@ -174,6 +209,17 @@ def seed_words(fit):
 def init(fit):
     for order in ([0, 1], [1, 0]):
         assert themes(fit(X, HIGH, init=TOPICS[order])) == order
+
+
+def passage_vectors(fit):
+    """Documents of the same words are told apart by their vectors."""
+    rng, directions = np.random.default_rng(0), np.eye(8)[:2]
+    vectors = directions[HIGH.astype(int)] + rng.normal(0, 0.1, (N, 8))
+    short = documents(2, 0.2 + 0.6 * HIGH, 0.8 - 0.6 * HIGH, 0 * SHARE, length=6)
+    model = fit(short, HIGH, embeddings=vectors)
+    one_of_each = np.eye(60)[[0, 0]] + np.eye(60)[20]
+    low, high = first_share(model, one_of_each, embeddings=directions)
+    assert high - low > 0.15
 
 
 # The classes own topics 2 and 0, and share topic 1. The blocks would give them 0 and 1.
@@ -234,6 +280,49 @@ def own_transform(fit):
     assert owned_themes(model, [2, 0]).min() > 0.3
 
 
+# The first class owns no theme and the second owns the third. Both mix the other two.
+SIDE = np.arange(N) // 4 % 2
+X_SIDE = documents(0, *(np.array([SHARE, 1 - SHARE]) * (1 - SIDE / 2)), SIDE / 2)
+
+
+def disc_prevalence(fit):
+    short = documents(2, OWN * ~HIGH, OWN * HIGH, 1 - OWN, length=3)
+    counts = np.where(np.arange(N)[:, None] < N // 5, X_OWN, short)
+    model = fit(counts, HIGH, {"own": OWN}, prevalence=topyro.DirichletRegression())
+    one_of_each = np.eye(60)[[0, 0]] + np.eye(60)[40]
+    low, high = model.transform(one_of_each, covariates={"own": [0.1, 1]})[:, :2].sum(axis=1)
+    assert high - low > 0.2
+
+
+def disc_logistic_normal(fit):
+    """The two shared topics go together."""
+    covariance = [[1.5, 1.3, 0], [1.3, 1.5, 0], [0, 0, 1.5]]
+    shares = softmax(np.random.default_rng(0).multivariate_normal([0] * 3, covariance, N), axis=1)
+    options = {"init": TOPICS[[2, 2, 0, 1]], "prevalence": topyro.LogisticNormal()}
+    model = fit(documents(0, *shares.T), SIDE, n_shared_topics=2, **options)
+    root = (np.eye(3) - 1 / 3) @ model.prevalence_params_["covariance_root"]
+    _, first, second = root / np.linalg.norm(root, axis=1, keepdims=True)
+    assert float(first @ second) > -0.1
+
+
+def disc_seed_words(fit):
+    for order in ([0, 1], [1, 0]):
+        seeds = {f"theme {k}": WORDS[20 * k : 20 * k + 3] for k in order} | {"1": WORDS[40:43]}
+        model = fit(X_SIDE, SIDE, n_shared_topics=2, seed_words=seeds)
+        assert themes(model)[1:] == [2, *order]
+        assert model.topic_names_.names == ("", "1", *(f"theme {k}" for k in order))
+
+
+def disc_init(fit):
+    for order in ([0, 1], [1, 0]):
+        first = np.vstack([TOPICS.mean(axis=0), TOPICS[[2, *order]]])
+        assert themes(fit(X_SIDE, SIDE, n_shared_topics=2, init=first))[2:] == order
+
+
+def recovery(model, variant):
+    return RECOVERIES.get(f"{model} {variant}") or RECOVERIES[variant]
+
+
 RECOVERIES = {
     "no head": no_head,
     "UnitSphereHead": unit_sphere_head,
@@ -245,13 +334,19 @@ RECOVERIES = {
     "a number": number,
     "prevalence": prevalence,
     "LogisticNormal": logistic_normal,
+    "content": content,
     "seed_words": seed_words,
     "init": init,
+    "passage vectors": passage_vectors,
     "BlockTransform": block_transform,
     "FixedTransform": fixed_transform,
     "LearnedTransform": learned_transform,
     "DirichletTransform": dirichlet_transform,
     "your transform": own_transform,
+    "DiscLDA prevalence": disc_prevalence,
+    "DiscLDA LogisticNormal": disc_logistic_normal,
+    "DiscLDA seed_words": disc_seed_words,
+    "DiscLDA init": disc_init,
 }
 
 
@@ -259,13 +354,18 @@ RECOVERIES = {
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("model", "variant", "method"), [c for c in CELLS if CELLS[c]])
 def test_a_pairing_recovers_what_needs_its_part(model, variant, method):
-    RECOVERIES[variant](partial(fit, model, method))
+    recovery(model, variant)(partial(fit, model, method))
+
+
+def test_every_no_has_its_reason_below_the_table():
+    reasons = re.findall(r"^- (\(\w\)) \w", PAGE, re.MULTILINE)
+    assert set(ANSWERS.values()) == {"yes", *(f"no {mark}" for mark in reasons)}
 
 
 @pytest.mark.parametrize(("model", "variant", "method"), [c for c in CELLS if not CELLS[c]])
 def test_a_refusal_comes_at_once_and_names_a_method_that_fits(model, variant, method, compilations):
     with pytest.raises(ValueError, match=r"topyro\.\w+") as refusal:
-        RECOVERIES[variant](partial(fit, model, method))
+        recovery(model, variant)(partial(fit, model, method))
     assert compilations == []
     named = re.findall(r"topyro\.(\w+)\(", str(refusal.value))
     assert any(CELLS.get((model, variant, name)) for name in named)

@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 from quick_models import CONSTRAINED, quick
 from scipy import sparse
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, logit, softmax
 from toy_data import TOPICS, labelled_counts
 
-from topyro import Corpus, LearnedTransform, LogisticLDA, VariationalEM, as_batch
+from topyro import Corpus, LearnedTransform, LogisticLDA, SoftmaxHead, VariationalEM, as_batch
 from topyro.diagnostics import calibration_error
 from topyro.inference.calibration import Validation, validate
 from topyro.inference.method import Split
@@ -20,6 +20,7 @@ from topyro.inference.prediction_constrained import (
     optimiser,
     stages,
 )
+from topyro.inference.prediction_constrained.batches import batch_shape
 from topyro.inference.prediction_constrained.cross_fitting import (
     cross_fit,
     starting_steps,
@@ -27,6 +28,7 @@ from topyro.inference.prediction_constrained.cross_fitting import (
 from topyro.inference.prediction_constrained.trainer import Stage, Trainer
 from topyro.inference.runtime.workers import Threads
 from topyro.inference.starts import seeded_counts
+from topyro.models.parts.outcome import Tuning
 from topyro.training import protocol
 
 X, Y = labelled_counts()
@@ -40,7 +42,7 @@ def started(name, corpus=None, **options):
     corpus = Corpus.from_counts(X, Y) if corpus is None else corpus
     split = Split.of(jax.random.key(0), corpus, Threads(), 5, 0.2)
     trainer, folds, allowed = (
-        Trainer(model, split, 4),
+        Trainer(model, split, 4, 10),
         split.folds,
         model.allowed_topics(np.ones(3)),
     )
@@ -51,16 +53,17 @@ def started(name, corpus=None, **options):
 
 def anywhere(trainer):
     """Parameters that are all away from their start."""
-    rng, shift = np.random.default_rng(1), np.zeros_like(trainer.start.without_fold[0])
-    params = trainer.initial_parameters().setting(emissions={"topic_shift": shift})
-    return jax.tree.map(lambda v: (v + rng.normal(0, 0.2, v.shape)).astype("f4"), params)
+    rng, params = np.random.default_rng(1), trainer.unshifted(trainer.initial_parameters())
+    params = jax.tree.map(lambda v: (v + rng.normal(0, 0.2, v.shape)).astype("f4"), params)
+    return params.setting(emissions={"smoothing": np.float32(0.13)})
 
 
-def whole_fold(trainer, fold, dropout=0.0):
+def whole_fold(trainer, params, fold, dropout=0.0):
     documents, tables = trainer.corpus.take(trainer.folds == fold), trainer.start.without_fold
     batch = as_batch(documents)
     kept = np.random.default_rng(2).random(batch.counts.shape) >= dropout
-    return documents, objective.Minibatch(batch, kept.astype("f4"), tables, tables.sum(1), fold)
+    topics = objective.Topics.of(tables, params.emissions, trainer.problem)
+    return documents, objective.Minibatch(batch, kept.astype("f4"), topics, fold)
 
 
 @both_models
@@ -83,11 +86,14 @@ def test_a_batch_holds_one_folds_documents_and_the_held_out_ones_wait():
 
 
 @both_models
-@pytest.mark.parametrize("shifted", [False, True])
-def test_training_reads_a_document_as_prediction_does(name, shifted):
+@pytest.mark.parametrize("shifted", [0, 25, 8192])
+def test_training_reads_a_document_as_prediction_does(name, shifted, monkeypatch):
+    monkeypatch.setattr(
+        "topyro.inference.prediction_constrained.trainer._MOST_SHIFTED", shifted or 1
+    )
     trainer = started(name)
     params = anywhere(trainer).map(lambda name, v: v if shifted or name != "topic_shift" else None)
-    documents, data = whole_fold(trainer, 2)
+    documents, data = whole_fold(trainer, params, 2)
     proportions, logits, _ = jax.jit(objective.read)(params, trainer.problem, data)[0]
     predicted = predict(trainer.model, trainer.as_fit(params, 2), documents.counts)
     assert_allclose(log_softmax(np.asarray(logits), axis=1), predicted.log_probabilities, atol=2e-3)
@@ -99,7 +105,7 @@ def test_the_losses_are_those_of_the_manual(name):
     """In float64, from the predictions of a fit and from dense counts."""
     weights = np.random.default_rng(3).uniform(0.1, 5, 120)
     trainer = started(name, Corpus.from_counts(X, Y, sample_weight=weights))
-    params, (documents, data) = anywhere(trainer), whole_fold(trainer, 1, dropout=0.3)
+    documents, data = whole_fold(trainer, params := anywhere(trainer), 1, dropout=0.3)
     batch, n = data.batch, len(documents)
     seen = np.zeros((n, 60), "f4")
     np.add.at(seen, (batch.owner[:, None], batch.words), batch.counts * data.kept)
@@ -113,7 +119,7 @@ def test_the_losses_are_those_of_the_manual(name):
 
     hidden = (documents.counts.toarray() - seen) * documents.weights[:, None]
     completion = -(hidden * np.log(found.proportions @ fit.topics)).sum() / hidden.sum()
-    counts = data.tables[1, :60].astype(float) + np.exp(params.emissions["log_smoothing"])
+    counts = trainer.start.without_fold[1, :60].astype(float) + params.emissions["smoothing"]
     cost = (counts * np.log(counts / counts.sum(axis=0) / fit.topics.T)).sum() / counts.sum()
 
     reading, topics = (jax.jit(loss) for loss in (objective.reading_loss, objective.topic_loss))
@@ -141,12 +147,72 @@ def test_the_guard_refuses_topics_that_cost_the_words_too_much(monkeypatch):
     # Every round is made to look better, so that the guard alone decides.
     monkeypatch.setattr(Validation, "z_score", lambda self, other: 0.5)
     monkeypatch.setattr(stages, "MAX_WORD_LOSS", 1e-7)
-    guarded = quick("logistic-constrained").fit(X, Y).settings_
+    guarded = quick("disc-constrained").fit(X, Y).settings_
     assert (guarded["label_weight"], guarded["word_loss_limit"]) == (0, 1e-7)
     given = quick("logistic-constrained", label_weight=7.0).fit(X, Y).settings_
     assert (given["label_weight_kept"], given["word_loss_limit"]) == (7, np.inf)
     monkeypatch.setattr(stages, "MAX_WORD_LOSS", 1.0)
-    assert quick("logistic-constrained").fit(X, Y).settings_["label_weight"] > 0
+    assert quick("disc-constrained").fit(X, Y).settings_["label_weight"] > 0
+
+
+@pytest.mark.parametrize(("gain", "n_rounds"), [(-3, 2), (0.9, 2), (1.1, 4)])
+def test_reading_ends_with_the_round_that_gains_little(monkeypatch, gain, n_rounds):
+    monkeypatch.setattr(Validation, "z_score", lambda self, other: gain)
+    history = quick("logistic-constrained").fit(X, Y).history_
+    assert sum(record["stage"] == "reading" for record in history) == n_rounds
+
+
+@pytest.mark.parametrize(("gains", "n_rounds"), [((-3, 3, 0, 3), 4), ((3, 0, 0, 3), 3)])
+def test_reading_tags_goes_on_after_one_round_without_gain(monkeypatch, gains, n_rounds):
+    numbers, train = [0], Trainer.train
+
+    def numbered(*given):
+        numbers.append(given[-1][1])
+        return train(*given)
+
+    monkeypatch.setattr(Trainer, "train", numbered)
+    monkeypatch.setattr(Validation, "z_score", lambda self, other: gains[numbers[-1]])
+    method = replace(CONSTRAINED, n_reading_rounds=4)
+    model = LogisticLDA(6, inference=method).fit(X, X[:, [0, 10, 20]].toarray() > 0)
+    assert sum(record["stage"] == "reading" for record in model.history_) == n_rounds
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "label_weight", "shifts"),
+    [(0.94, "auto", True), (0.96, "auto", False), (1, 7, True)],
+)
+def test_topics_shift_unless_the_classes_are_already_right(
+    monkeypatch, accuracy, label_weight, shifts
+):
+    def with_accuracy(*given):
+        found = validate(*given)
+        return found._replace(record=found.record | {"validation_accuracy": accuracy})
+
+    monkeypatch.setattr("topyro.inference.prediction_constrained.trainer.validate", with_accuracy)
+    history = quick("logistic-constrained", label_weight=label_weight).fit(X, Y).history_
+    assert any(record["stage"] == "topics" for record in history) == shifts
+
+
+@pytest.mark.parametrize(
+    ("n_documents", "halves", "n_rows"),
+    [(12_800, True, 256), (12_801, True, 512), (5000, False, 512)],
+)
+def test_a_batch_is_halved_only_if_a_round_still_sees_every_document(n_documents, halves, n_rows):
+    corpus = Corpus.from_counts(np.ones((n_documents, 3)))
+    tuning = Tuning(512, 0, 0, 0, halves_rows=halves)
+    scale = 1 if jax.default_backend() == "cpu" else 8
+    assert batch_shape(corpus, 5 / scale, tuning, 8)[0] == n_rows * scale
+
+
+def test_tags_start_at_their_own_odds_and_their_documents_higher():
+    rng = np.random.default_rng(0)
+    tagged = rng.random((2000, 3)) < [0.01, 0.1, 0.3]
+    shares = np.array([rng.dirichlet(row) for row in np.c_[0.1 + 5 * tagged, np.ones(2000)]])
+    head = SoftmaxHead(power=0.5)
+    start = head.initial_values(rng, shares, tagged.astype("f4"), 3)
+    logits = shares**0.5 @ start["class_weights"].T + start["class_intercepts"]
+    assert_allclose(logits.mean(axis=0), logit(tagged.mean(axis=0)), atol=0.05)
+    assert_allclose((logits * tagged).sum(axis=0) / tagged.sum(axis=0), 1, atol=0.2)
 
 
 def test_a_given_label_weight_is_reported_even_if_no_round_is_kept(monkeypatch):
@@ -165,6 +231,7 @@ def test_the_last_round_learns_from_the_documents_that_were_held_back(name, monk
         return found
 
     monkeypatch.setattr(Trainer, "train", recorded)
+    monkeypatch.setattr(Validation, "z_score", lambda self, other: 1.0)
     fit = quick(name, inference__max_topic_rounds=0, inference__start="classes").fit(X, Y).result_
     expected = [(60, False), *[(96, False)] * 4, (120, True)]
     assert [(n, stage.with_validation) for n, stage, _ in rounds] == expected
@@ -220,7 +287,7 @@ def test_the_word_loss_is_the_drop_in_log_likelihood():
     counts, tilt = rng.gamma(1, 10, (60, 6)), rng.normal(0, 0.5, (60, 6))
     smoothed = counts + 0.1
     before, after = (log_softmax(np.log(smoothed) + t, axis=0) for t in (0, tilt))
-    found = objective.word_loss({"log_smoothing": np.log(0.1), "topic_shift": tilt}, counts, 1)
+    found = objective.word_loss(tilt, smoothed / smoothed.sum(axis=0), smoothed.sum(axis=0))
     assert_allclose(found, (smoothed * (before - after)).sum() / smoothed.sum(), rtol=1e-4)
 
 
@@ -254,9 +321,8 @@ def test_given_settings_stay_and_open_ones_are_reported(name):
     assert model.settings_["held_out_accuracy"] > 0.8
 
 
-@both_models
-def test_a_round_of_topics_is_kept_only_if_it_helps(name):
-    model = quick(name, inference=replace(CONSTRAINED, max_topic_rounds=3)).fit(X, Y)
+def test_a_round_of_topics_is_kept_only_if_it_helps():
+    model = quick("disc-constrained", inference=replace(CONSTRAINED, max_topic_rounds=3)).fit(X, Y)
     rounds = [record for record in model.history_ if record["stage"] == "topics"]
     final = model.settings_["validation_loss"]
     kept = [record for record in rounds if record["kept"]]
@@ -307,7 +373,7 @@ def test_a_learned_t_moves_in_turn_with_the_topics():
 
 def test_training_reads_through_a_learned_t_as_prediction_does():
     trainer = started("disc-constrained", topic_transform=LearnedTransform())
-    params, (documents, data) = anywhere(trainer), whole_fold(trainer, 2)
+    documents, data = whole_fold(trainer, params := anywhere(trainer), 2)
     logits = jax.jit(objective.read)(params, trainer.problem, data)[0].logits
     fit = trainer.as_fit(params, 2)
     assert_allclose(fit.transform, softmax(params.assignment["transform"], axis=1), rtol=1e-5)

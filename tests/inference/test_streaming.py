@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from quick_models import quick
 from toy_data import CLASSES, TOPICS, labelled_counts
 
+import topyro
 from topyro import LDA, DiscLDA, LogisticLDA
 
 NEW, NEW_Y = labelled_counts(300, seed=99)
@@ -61,3 +62,67 @@ def test_a_bad_batch_is_named_and_changes_nothing():
     with pytest.raises(ValueError, match="'sky', which is not among"):
         model.partial_fit(NEW[:1], ["sky"])
     assert pickle.dumps(model) == before
+
+
+WORDS = [f"w{i}" for i in range(60)]
+
+
+def test_a_seed_may_come_late_and_its_weight_follows_the_stream():
+    model = LDA(2, seed_words={"late": ["w1"]}, topic_word_prior=1e-3, random_state=0)
+    model.partial_fit(np.eye(60)[[0, 2]] * 500, vocabulary=WORDS)
+    for _ in range(2):
+        model.partial_fit(np.eye(60)[[1, 2]] * 500)
+    # The second batch has faded by (2 / 3) ** 2.
+    assert_allclose(model.model_.topic_prior.pseudo_counts[1], [500 * 13 / 9, 0], rtol=1e-3)
+    assert model.components_[:, 1].argmax() == 0
+
+
+def test_a_small_first_batch_leaves_an_earlier_models_topics():
+    earlier = quick("lda-em").fit(labelled_counts(1000)[0])
+    model = LDA(init=earlier, random_state=0).partial_fit(NEW[:3])
+    assert 0 < np.abs(model.components_ - earlier.components_).max() < 0.005
+
+
+def test_a_dirichlet_transform_is_its_prior_plus_the_faded_tokens():
+    prior = topyro.DirichletTransform(concentration=50.0)
+    model = DiscLDA(1, 3, topic_transform=prior, random_state=0)
+    for rows in np.split(np.arange(300), [200]):
+        model.partial_fit(NEW[rows], NEW_Y[rows], CLASSES)
+    lengths, cells = NEW.sum(axis=1), model.result_.extras["transform_counts"]
+    lengths = lengths * np.where(
+        np.arange(300) < 200, (lengths[:200].sum() / lengths.sum()) ** 2, 1
+    )
+    assert_allclose(cells.sum(axis=(1, 2)), lengths @ (NEW_Y[:, None] == CLASSES), rtol=1e-4)
+    factor = model.model_.assignment.concentration + cells
+    assert_allclose(model.transform_matrix_, factor / factor.sum(axis=1, keepdims=True), rtol=1e-4)
+
+
+@pytest.mark.slow
+def test_numbers_and_covariates_in_order_are_learned_in_flat_memory(tmp_path):
+    """The stream is sorted by its covariate, which raises one topic, and so the target."""
+    rng, day = np.random.default_rng(0), np.linspace(0, 1, 12_000)
+    shares = rng.beta(np.exp(2 * day - 1), 1)
+    counts = rng.multinomial(40, np.column_stack([shares, 1 - shares]) @ TOPICS[:2])
+    model = topyro.SupervisedLDA(2, prevalence=topyro.DirichletRegression(), init=TOPICS[:2])
+    sizes, path = [], tmp_path / "model.topyro"
+    for rows in np.split(np.arange(12_000), 6):
+        model.partial_fit(counts[rows], 50 + 10 * shares[rows], covariates={"day": day[rows]})
+        sizes.append(len(pickle.dumps(model)))
+    model.save(path)
+    model = topyro.load(path).partial_fit(counts[:1], [40.0], covariates={"day": [0.5]})
+    assert model.score(counts, 50 + 10 * shares, covariates={"day": day}) > 0.85
+    slopes = model.prevalence_params_["prevalence_coefficients"][:, 0] / model.covariates_.scales
+    assert_allclose(slopes[0] - slopes[1], 2, atol=0.5)
+    assert sizes[-1] - sizes[2] < 1000 and model.target_range_[0] == 40
+    with pytest.raises(ValueError, match=r"Every batch needs its covariates \['day'\]"):
+        model.partial_fit(counts[:1], [50.0])
+
+
+@pytest.mark.slow
+def test_a_few_more_documents_leave_the_sites_of_a_batch_fit():
+    tags = NEW_Y[:, None] == CLASSES
+    model = quick("logistic-em", prevalence=topyro.DirichletRegression())
+    model.fit(NEW, tags, covariates={"x": tags[:, 0]})
+    before = model.predict_proba(NEW, covariates={"x": tags[:, 0]})
+    model.partial_fit(NEW[:2], np.zeros((2, 3)), covariates={"x": [True, True]})
+    assert_allclose(model.predict_proba(NEW, covariates={"x": tags[:, 0]}), before, atol=0.1)

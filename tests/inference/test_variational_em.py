@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 from quick_models import quick
 from toy_data import labelled_counts
 
-from topyro import VariationalEM
+from topyro import GaussianMixtureHead, LogisticLDA, VariationalEM
+from topyro.diagnostics import match_topics
 
 X, Y = labelled_counts()
 
@@ -41,7 +42,7 @@ def test_progress_goes_to_stderr_only_on_request(capsys):
     assert capsys.readouterr() == ("", "")
     quick("lda-em", verbose=True).fit(X)
     printed = capsys.readouterr()
-    assert printed.out == "" and "objective" in printed.err
+    assert printed.out == "" and "finding themes" in printed.err and "100%" in printed.err
 
 
 @pytest.mark.parametrize("name", ["logistic-published", "disc-em"])
@@ -67,3 +68,19 @@ def test_a_user_who_has_switched_on_float64_gets_the_same_fit(name):
     usual = model.fit(X, Y).components_
     with jax.enable_x64(True):
         assert_allclose(model.fit(X, Y).components_, usual, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_mixture_head_starts_among_topics_that_the_classes_no_longer_distort():
+    """Both classes use all three topics, so a start that confines them cannot find those."""
+    rng, topics = np.random.default_rng(0), np.kron(np.eye(3), np.full(10, 0.1))
+    theta = rng.dirichlet(np.ones(3), 200)
+    counts, is_focused = rng.multinomial(60, theta @ topics), theta.max(axis=1) > 0.65
+
+    def error(seed):
+        method, head = VariationalEM(max_iter=1, tol=0), GaussianMixtureHead()
+        model = LogisticLDA(3, head=head, inference=method, calibrate=False, random_state=seed)
+        found = model.fit(counts, is_focused).components_
+        return np.abs(found[match_topics(topics, found)] - topics).sum(axis=1).max() / 2
+
+    assert np.median([error(seed) for seed in range(5)]) < 0.28

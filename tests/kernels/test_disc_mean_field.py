@@ -1,14 +1,20 @@
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import digamma
 
-from topyro import Corpus, DiscModel, Fit, FixedTransform
+from topyro import Corpus, DiscModel, Fit, FixedTransform, as_batch
 from topyro.inference.passes import Pass
 from topyro.inference.prediction import infer, predict
 from topyro.inference.runtime.workers import Threads
 from topyro.kernels.topic_maps import BlockMap, DenseMap
-from topyro.kernels.variational.mean_field import DirichletPrior
+from topyro.kernels.variational.evidence import left_to_right, no_evidence
+from topyro.kernels.variational.mean_field import DirichletPrior, DocumentPrior, mean_assignment
 
 N_WORDS, N_STEPS = 1200, 4
 RNG = np.random.default_rng(0)
@@ -64,6 +70,53 @@ def test_left_to_right_is_the_chain_rule_with_soft_counts(model):
                     total += counts[group] @ np.log(joint.sum(axis=1) / gamma.sum())
                     gamma = gamma + counts[group] @ (joint / joint.sum(axis=1, keepdims=True))
             assert_allclose(found[row, label], total, rtol=1e-5)
+
+
+@dataclass(frozen=True)
+class SquaredPrior(DocumentPrior):
+    """One whose next token is not linear in the counts."""
+
+    alpha: Any
+
+    def __len__(self):
+        return len(self.alpha)
+
+    def expected_theta(self, topic_counts):
+        return mean_assignment(self.alpha + topic_counts**2)
+
+
+jax.tree_util.register_dataclass(SquaredPrior)
+
+
+@pytest.mark.parametrize("kind", [DirichletPrior, SquaredPrior])
+def test_the_written_gradient_of_left_to_right_is_that_of_a_plain_loop(kind):
+    batch, rng = as_batch(CORPUS.take(np.arange(3))), np.random.default_rng(1)
+    slopes = rng.normal(size=(3, 2)), rng.normal(size=(3, 3, 2))
+
+    def written(repeats, topics, T, alpha):
+        given = batch._replace(counts=repeats), topics, DenseMap(T), kind(alpha)
+        return left_to_right(*given, no_evidence(batch, DenseMap(T)))
+
+    def plain(repeats, topics, T, alpha):
+        def read(state, column):
+            theta = jax.vmap(kind(alpha).expected_theta, -1, -1)(state[1])[batch.owner]
+            joint = theta * jnp.einsum("rl,clk->rkc", column[1], T)
+            total, n = joint.sum(axis=1), column[0][:, None]
+            more = n * jnp.log(total), joint * (n / total)[:, None]
+            return jax.tree.map(lambda a, b: a + batch.sum_rows(b), state, more), None
+
+        columns = repeats.T, topics.swapaxes(0, 1)
+        return jax.lax.scan(read, no_evidence(batch, DenseMap(T)), columns)[0]
+
+    given = batch.counts, TOPICS.T[batch.words], rng.dirichlet(np.ones(5), (2, 3)).swapaxes(1, 2)
+    given, slopes = jax.tree.map(np.float32, ((*given, PRIOR), slopes))
+
+    def with_gradient(function):
+        values, pull_back = jax.vjp(function, *given)
+        return *values, *pull_back(slopes)
+
+    for found, wanted in zip(with_gradient(written), with_gradient(plain), strict=True):
+        assert_allclose(found, wanted, rtol=2e-3, atol=2e-4 * np.abs(wanted).max())
 
 
 def test_proportions_are_the_expected_t_theta_with_the_class_summed_out(model):

@@ -13,7 +13,7 @@ from toy_encoder import WIDTH, Counting, encode, noise
 from toy_texts import labelled_texts
 
 import topyro
-from topyro import LDA, SVI, Gibbs, ModelFileError, TextModel
+from topyro import LDA, SVI, ModelFileError, TextModel
 from topyro.corpus.embeddings import encoded_passages
 from topyro.text import encoders
 
@@ -101,15 +101,13 @@ def test_vectors_that_cannot_serve_are_refused(model):
         "with_embeddings": lambda: topyro.interpret.typical_documents(inner, counts),
         f"4 dimensions, where {WIDTH}": lambda: inner.transform(counts, embeddings=vectors[:, :4]),
         "one row for each of 120": lambda: inner.transform(counts, embeddings=vectors[1:]),
-        "NaN or infinity": lambda: inner.transform(counts, embeddings=vectors * 1e60),
+        "NaN or infinity": lambda: inner.transform(counts, embeddings=vectors + np.inf),
+        "Rescale them": lambda: inner.transform(counts, embeddings=vectors * 1e60),
         "fitted without vectors": lambda: plain.transform(counts, embeddings=vectors),
         "not both": lambda: clone(model).fit(TEXTS, embeddings=vectors),
         "vectors already": lambda: model.transform(TEXTS, embeddings=vectors),
-        "Gibbs cannot fit an encoder's": lambda: lda(encode, inference=Gibbs()).fit(TEXTS),
         "of your own": lambda: lda(encode, inference=SVI(program=print)).fit(TEXTS),
-        "no draw for an encoder's": lambda: model.sample_posterior(TEXTS),
-        "partial_fit cannot take an encoder": lambda: clone(model).partial_fit(TEXTS),
-        "partial_fit cannot take an encoder's": lambda: inner.partial_fit(counts),
+        "so it needs those": lambda: inner.partial_fit(counts),
     }
     for message, call in refusals.items():
         with pytest.raises(ValueError, match=message):

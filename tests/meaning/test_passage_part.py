@@ -106,7 +106,7 @@ def test_em_raises_the_objective(case):
 
 def test_prediction_and_gradient_steps_read_a_document_alike(case):
     model, corpus, _, state, shares = case
-    rng, reader = np.random.default_rng(1), reading.fold_reader(model, corpus)
+    rng, reader = np.random.default_rng(1), reading.fold_reader(model, corpus, Threads())
     reader.fit(corpus, np.arange(len(corpus)) % 2, shares, rng.uniform(size=(3, N_TOPICS)))
     free = reader.first_values() | {
         "log_passage_count": np.log(model.passage_prior.count),
@@ -136,7 +136,7 @@ def test_a_fold_s_scores_do_not_depend_on_its_own_labels_or_topics(case):
     own = corpus.passages[folds == 1].used
 
     def scores(labels, counts):
-        reader = reading.fold_reader(model, corpus)
+        reader = reading.fold_reader(model, corpus, Threads())
         reader.fit(replace(corpus, labels=labels), folds, counts, classes)
         return reader.scores
 
@@ -179,7 +179,9 @@ def test_vectors_count_as_far_as_they_agree_with_held_out_words():
     noise = rng.normal(size=(600, 8))
 
     def weight(vectors):
-        return choose_passage_prior(Corpus.from_counts(with_embeddings(counts, vectors))).count
+        return choose_passage_prior(
+            Corpus.from_counts(with_embeddings(counts, vectors)), Threads()
+        ).count
 
     assert weight(noise) == 0
     assert (

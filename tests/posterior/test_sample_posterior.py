@@ -19,7 +19,6 @@ import topyro
 from topyro import diagnostics, interpret
 from topyro.diagnostics.posterior.at_draws import Reading
 from topyro.diagnostics.posterior.mixing import agreeing_chains
-from topyro.models import logistic_program
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -136,15 +135,10 @@ def test_bad_arguments_are_named(logistic, options, message):
 def test_what_cannot_be_sampled_is_refused_by_name(logistic, sampled):
     blocks = {"n_words": 60, "n_classes": 3, "n_class_topics": 1, "n_shared_topics": 3}
     learned = topyro.DiscModel(topic_transform=topyro.LearnedTransform(), **blocks)
-    for name, value, message in [
-        ("model_", learned, "LearnedTransform.*DirichletTransform"),
-        ("model_", replace(logistic.model_, response=topyro.models.responses.Normal()), "Normal"),
-        ("inference_", topyro.SVI(program=logistic_program), "program"),
-    ]:
-        other = copy(logistic)
-        setattr(other, name, value)
-        with pytest.raises(ValueError, match=message):
-            other.sample_posterior(X, Y)
+    other = copy(logistic)
+    other.model_ = learned
+    with pytest.raises(ValueError, match=r"LearnedTransform.*no prior.*DirichletTransform"):
+        other.sample_posterior(X, Y)
     with pytest.raises(NotFittedError):
         topyro.LDA().sample_posterior(X)
     with pytest.raises(ValueError, match=r"point estimate.*sample_posterior"):
@@ -167,7 +161,7 @@ def test_proportions_follow_their_exact_posterior(name):
     prior = np.full(2, 0.5) if model.n_classes else None
     fit = topyro.Fit(topics=topics, doc_topic_prior=alpha, class_prior=prior, posterior=posterior)
     corpus = topyro.Corpus.from_counts(np.tile(counts, (1000, 1)))
-    found = np.concatenate(Reading(model, fit, topyro.Gibbs(), corpus, None, 1).proportions(4))
+    found = np.concatenate(Reading(model, fit, topyro.Gibbs(), corpus, 1).proportions(4))
     # Importance sampling from the prior of theta and of the class.
     shares = (rng.dirichlet(alpha, 200_000) @ matrices.swapaxes(-1, -2)).reshape(-1, len(topics))
     weights = ((shares @ topics) ** counts).prod(axis=1)

@@ -114,3 +114,20 @@ def test_the_default_method_gives_a_dirichlet_regression_its_true_slopes():
     model.fit(X, theta[:, 1] > 0.2, covariates=pd.DataFrame({"x": x}))
     found = model.prevalence_params_["prevalence_coefficients"][:, 0]
     assert_allclose(found - found.mean(), slopes, atol=0.3)
+
+
+@pytest.mark.slow
+def test_topics_that_go_together_keep_their_own_words_and_function_words_shape_none():
+    rng = np.random.default_rng(0)
+    X, _, frame = simulate(COVARIANCE, [1.0, 0, -1, 0])
+    # Each document has a habit of its own, which would make a topic if these words had a say.
+    habits = rng.multinomial(60, rng.dirichlet([0.2] * 4, len(X)))
+    words = [a + b + "x" for a in "bcdfgh" for b in "aeiouyrlmn"] + ["the", "of", "and", "with"]
+    model = topyro.LDA(4, prevalence=topyro.LogisticNormal())
+    model.fit(np.hstack([X, habits]), covariates=frame, vocabulary=words)
+    # Findings are read through the second.
+    for topics in (model.components_, model.result_.without_covariates.topics):
+        topics = topics[:, :60] / topics[:, :60].sum(axis=1, keepdims=True)
+        own = topics.reshape(4, 4, 15).sum(axis=2)
+        assert sorted(own.argmax(axis=1)) == [0, 1, 2, 3] and own.max(axis=1).min() > 0.93
+    assert "covariance_root" in model.result_.without_covariates.prevalence_params

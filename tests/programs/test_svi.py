@@ -159,12 +159,6 @@ def test_one_word_and_one_topic():
     np.testing.assert_array_equal(model.fit([[0.5], [0.0], [2.0]]).components_, [[1.0]])
 
 
-def test_a_learned_transform_is_refused_before_anything_compiles(compilations):
-    with pytest.raises(ValueError, match=r"SVI cannot fit LearnedTransform.*MonteCarloEM"):
-        disc(topic_transform=topyro.LearnedTransform()).fit(X, Y)
-    assert compilations == []
-
-
 def test_a_documents_latent_variable_without_a_factor_is_named():
     def program(model, batch):
         with models.each_document(batch):

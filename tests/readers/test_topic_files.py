@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from topyro import DataFileError
 from topyro.io import topic_files
-from topyro.io.topic_files import read_names, read_seeds
+from topyro.io.topic_files import read_codebook, read_names, read_seeds
 
 NAMES = "topic,share,name,hidden\n0,0.5,Santé,no\n1,0.3,'=x,\n2,0.2,,Yes\n"
 SEEDS = 'name,words\nprice,"cost, too  dear"\nstaff,waiter\nPRICE.,cheap; cost\n'
+CODEBOOK = 'class,description\nrefund,"Asks for money, or a voucher"\n2.0,Came late\n'
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +23,7 @@ def file(tmp_path_factory):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
+    read_names(written(NAMES))  # loads the tables of encodings, which no file's size decides
     return written
 
 
@@ -72,7 +74,7 @@ def test_the_limits_on_seeds(file, row):
 
 @settings(max_examples=150, deadline=5000)
 @given(
-    st.sampled_from([(read_names, NAMES), (read_seeds, SEEDS)]),
+    st.sampled_from([(read_names, NAMES), (read_seeds, SEEDS), (read_codebook, CODEBOOK)]),
     st.lists(st.tuples(st.integers(0, 70), st.integers(0, 9), st.binary(max_size=4)), max_size=4),
 )
 def test_a_damaged_file_is_read_or_refused_in_one_line(file, case, changes):

@@ -30,7 +30,7 @@ def test_a_released_model_predicts_as_before(path, tmp_path):
     assert "transform" in record["expected"]
     for model in opened_and_saved_again(path, tmp_path):
         for method, expected in record["expected"].items():
-            found = getattr(model, method)(record["documents"])
+            found = getattr(model, method)(record["documents"], **record.get("given", {}))
             np.testing.assert_allclose(found, expected, atol=2e-4, err_msg=method)
         assert repr(clone(model)) == repr(model)
 

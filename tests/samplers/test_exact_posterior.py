@@ -12,9 +12,9 @@ from scipy.special import gammaln, log_softmax, softmax
 
 import topyro
 from topyro.corpus.tokens import TokenShape
-from topyro.inference.gibbs.head_draws import HeadSampler
 from topyro.inference.gibbs.prior_draws import draw_priors
 from topyro.inference.gibbs.sweeps import Sweeps, model_priors
+from topyro.models.parts.part import Assigned, Drawn
 
 pytestmark = pytest.mark.filterwarnings("ignore:The token scan is very slow")
 
@@ -222,10 +222,10 @@ def test_head_draws_follow_their_exact_posterior():
 
     model = topyro.LogisticModel(n_topics=2, n_classes=2, head=head, label_weight=2.0, **PRIORS)
     rng, counts = np.random.default_rng(0), np.float32([[3, 0], [1, 1]])
-    sampler = HeadSampler(model, CORPUS)
-    state, draws = sampler.start(rng, counts), []
+    given = Assigned(CORPUS, counts, model.label_weight)
+    state, draws = model.outcome.start_from(rng, Drawn({}), given), []
     for step in range(660):
-        state = sampler(rng, state, counts, adapt=step < 60)
+        state = model.outcome.draw(rng, state, given, adapt=step < 60)
         draws.append(state.params["slope"])
     grid = np.arange(0.005, 20, 0.01)
     exact = softmax(-grid - 2 * np.logaddexp(0, -grid)) @ grid

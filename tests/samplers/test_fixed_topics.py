@@ -13,9 +13,9 @@ from scipy.special import gammaln, softmax
 
 import topyro
 from topyro.corpus.counts import check_counts
-from topyro.inference.gibbs.sweeps import draw_key
 from topyro.inference.monte_carlo_em.transform_gradient import ConditionalLikelihood, Fold
 from topyro.inference.prediction import infer
+from topyro.kernels.sampling.draws import draw_key
 
 ALPHA, N_WORDS = 0.7, 12
 MODEL = topyro.DiscModel(

@@ -107,8 +107,8 @@ def test_monte_carlo_em_learns_a_transform(cross_fit):
 @pytest.mark.parametrize(
     "model, cure",
     [
-        (disc(topic_transform=topyro.LearnedTransform()), "MonteCarloEM"),
-        (disc(topyro.MonteCarloEM()), "Gibbs"),
+        (disc(topic_transform=topyro.LearnedTransform()), "no prior.*PredictionConstrained"),
+        (disc(topyro.MonteCarloEM()), "not a free matrix.*PredictionConstrained"),
         (disc(damping=0.5), "damping=0"),
         (disc(unlabelled="art"), "VariationalEM"),
         (topyro.LDA(3, inference=topyro.MonteCarloEM()), "VariationalEM"),

@@ -16,6 +16,7 @@ from toy_data import TOPICS
 
 import topyro
 from topyro import LogisticLDA, Ordinal, SupervisedLDA, interpret
+from topyro.models.responses import Normal
 
 pytestmark = pytest.mark.slow
 
@@ -92,6 +93,19 @@ def test_an_interval_covers_what_it_says():
     assert corpus(0)[1]["number"].min() <= low.min() < high.max() <= corpus(0)[1]["number"].max()
     with pytest.raises(ValueError, match="level of at most"):
         fitted("number").predict_interval(new, 0.999)
+
+
+def test_a_prediction_stays_on_the_scale_and_inside_its_interval():
+    (X, targets), (new, _) = corpus(0), corpus(1)
+    model = clone(MODELS["number"]).fit(X, targets["number"].round().clip(1, 5))
+    predicted = model.predict(new)
+    assert (predicted.min(), predicted.max()) == (1, 5)
+    for level in (0.05, 0.9):
+        low, high = model.predict_interval(new, level).T
+        assert ((low <= predicted) & (predicted <= high)).all()
+    explained = interpret.explain(model, new[[predicted.argmax()]])
+    assert explained["prediction"].max() <= 5 and explained["effect"].max() > 0
+    assert model.set_params(response=Normal()).predict(new).max() > 5
 
 
 def test_ordered_classes_keep_their_order():

@@ -15,7 +15,6 @@ from topyro import LDA, DirichletRegression, interpret
 from topyro.corpus.counts import check_counts
 from topyro.corpus.duplicates import fingerprints
 from topyro.diagnostics import match_topics
-from topyro.inference.runtime.workers import Threads, check_agreement
 
 X, Y = labelled_counts()
 WORDS = np.array([f"w{i}" for i in range(60)])
@@ -137,9 +136,3 @@ def test_a_spare_topic_does_not_split_a_seeded_subject():
     model = LDA(6, seed_words={"both": ["w30"]}, random_state=0)
     largest = model.fit_transform(counts, vocabulary=WORDS).argmax(axis=1)
     assert np.array_equal(largest == 0, subjects < 2)
-
-
-def test_several_processes_refuse_what_each_would_scale_by_its_own_share(regressed, monkeypatch):
-    monkeypatch.setattr(Threads, "rank", 1)
-    with pytest.raises(ValueError, match="needs one process"):
-        check_agreement(Threads(), regressed[0].model_)

@@ -64,6 +64,16 @@ def test_long_texts_keep_only_their_best_phrases():
     assert [term for term in best if " " in term] == ["credit card"]
 
 
+def test_pairs_that_meet_by_chance_do_not_push_words_out_of_a_full_vocabulary():
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"w{n}" for n in rng.integers(10, size=8)) for _ in range(1000)]
+    texts = [
+        f"{text} rare{row % 50}" + " credit card" * (row % 2) for row, text in enumerate(texts)
+    ]
+    terms = PhraseTokeniser(max_words=80).learn_vocabulary(texts)
+    assert {"credit card", *WORDS.learn_vocabulary(texts)} <= set(terms)
+
+
 @pytest.mark.parametrize(
     ("options", "terms"),
     [

@@ -125,6 +125,8 @@ def test_saving_a_small_corpus_says_what_it_holds(tmp_path, recwarn):
 
 def test_a_released_model_cuts_texts_as_it_did():
     paths = sorted(Path(__file__).parents[1].glob("fixtures/*/text*.topyro"))
+    # Masking came with format 3.
+    paths = [path for path in paths if path.parent.name != "release_3"]
     tokenisers = [topyro.load(path).tokeniser_ for path in paths]
     assert set(map(type, tokenisers)) == {Tokeniser, PhraseTokeniser}
     for tokeniser in tokenisers:

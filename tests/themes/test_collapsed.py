@@ -18,7 +18,7 @@ def random_corpus(rng, n_documents=9, n_words=7):
     counts = rng.poisson(0.9, (n_documents, n_words)) * rng.uniform(0.5, 2, (n_documents, 1))
     counts[0] += 1
     corpus = Corpus.from_counts(counts, sample_weight=rng.uniform(0.5, 2, n_documents))
-    return replace(corpus, content=rng.choice(np.float32([0.25, 1]), n_words))
+    return replace(corpus, topicality=rng.choice(np.float32([0.25, 1]), n_words))
 
 
 def slow_pass(corpus, state, alpha, beta):
@@ -28,7 +28,7 @@ def slow_pass(corpus, state, alpha, beta):
     prior = by_word.sum(axis=0) / by_word.sum()
     given_word = (by_word + prior) / (by_word.sum(axis=1, keepdims=True) + 1)
     weights = (given_word * np.log(given_word / prior)).sum(axis=1).clip(1e-3) ** 2
-    weights *= corpus.content
+    weights *= corpus.topicality
     for _ in range(3):
         weights /= given_word @ [np.average(weights, weights=topic) for topic in by_word.T]
     weights /= np.average(weights, weights=by_word.sum(axis=1))

@@ -7,9 +7,14 @@ import pytest
 from chance import most_by_chance
 from scipy import sparse
 from simulated_topics import closest, drawn, noise, simulated
+from sklearn.metrics import normalized_mutual_info_score
+from sklearn.utils import Bunch
 
 from topyro import LDA, Corpus, Gibbs, LogisticLDA, TextModel, VariationalEM, interpret
-from topyro.inference.themes.dimensions import count_dimensions
+from topyro.inference.runtime.workers import Threads
+from topyro.inference.themes import search
+from topyro.inference.themes.dimensions import count_dimensions, word_specificity
+from topyro.inference.themes.sample import Sample
 from topyro.inference.themes.support import ENOUGH, Trial, support
 
 
@@ -63,6 +68,27 @@ def test_lda_finds_each_planted_topic_once(n_topics):
     assert affinity[is_theme].min() > 0.85 and len(which) <= n_topics + 2
     assert np.abs(model.transform(counts)[:, is_theme] - shares[:, which[is_theme]]).mean() < 0.1
     assert "unseen documents" in model.settings_["n_components_chosen"]
+
+
+def test_common_words_that_go_with_everything_take_no_theme_away():
+    rng, themes = np.random.default_rng(0), np.arange(8000) % 20
+    common = np.minimum(rng.zipf(1.25, (8000, 12)), 500)
+    own = 500 + 20 * (1000 ** rng.random(common.shape)).astype(int) + themes[:, None]
+    words = np.where(rng.random(own.shape) < 0.4, own, common).ravel()
+    counts = sparse.csr_array((np.ones(words.size), (np.arange(8000).repeat(12), words)))
+    used = np.flatnonzero(counts.sum(axis=0) > 1)
+    specificity = word_specificity(Corpus.from_counts(counts[:, used]), 20)
+    assert specificity[:10].max() < 0.1 < 0.5 < specificity[used > 500][:20].min()
+    found = LDA().fit_transform(counts[:, used]).argmax(axis=1)
+    assert normalized_mutual_info_score(themes, found) > 0.8
+
+
+def test_fewer_topics_are_not_kept_if_they_lose_the_themes(monkeypatch):
+    sample = Sample.of(Corpus.from_counts(noise(np.random.default_rng(0))), Threads(), 1e6)
+    monkeypatch.setattr(search, "count_dimensions", lambda *args: 30)
+    monkeypatch.setattr(search, "find_themes", lambda _, n: Bunch(topics=np.ones((1, n))))
+    monkeypatch.setattr(search, "_n_real", lambda themes, _: 12 * (themes.topics.size == 30))
+    assert search.choose_themes(sample, 40)[0].topics.size == 30
 
 
 @pytest.mark.filterwarnings("ignore::topyro.FewGroupsWarning")

@@ -2,7 +2,19 @@
 
 import click
 
-from topyro.cli.commands import demo, drivers, effects, fit, name, predict, report, review, topics
+from topyro.cli.commands import (
+    correlations,
+    demo,
+    drivers,
+    effects,
+    fit,
+    name,
+    predict,
+    report,
+    review,
+    topics,
+    wording,
+)
 from topyro.cli.messages import PlainGroup
 from topyro.cli.process import configure_process, stop_cleanly_on_signals
 from topyro.version import __version__
@@ -20,6 +32,8 @@ __all__ = ["command_line", "main"]
         name.name,
         effects.effects,
         drivers.drivers,
+        correlations.correlations,
+        wording.wording,
         predict.predict,
         review.review,
         report.report,
@@ -38,6 +52,7 @@ def command_line() -> None:
       topyro name reviews.topyro --name 0=Service
       topyro effects reviews.topyro
       topyro drivers reviews.topyro
+      topyro correlations reviews.topyro reviews.csv
       topyro predict reviews.topyro new.csv -o predictions.csv
       topyro review reviews.topyro reviews.csv -o doubtful.csv
       topyro report reviews.topyro reviews.csv -o report.html

@@ -14,16 +14,18 @@ from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.estimators.supervised_lda import SupervisedLDA
 from topyro.exceptions import LabelWarning, warn
 from topyro.io.topic_files import read_seeds
+from topyro.models.parts.logistic_normal import LogisticNormal
 from topyro.models.parts.proportions import DirichletRegression
 from topyro.targets import KINDS, Classes, Target
 from topyro.targets.base import Reading
 
 _OF_THE_TARGET = ("balanced", "order", "tag_separator")
+_OF_THE_TOPICS = ("covariates", "correlated", "seed_words")
 _FOR_CLASSES = "For classes, give --target class."
 _TAKES = {
-    "logistic": ("topics", "covariates", "seed_words", "codebook", "target", *_OF_THE_TARGET),
-    "disc": ("class_topics", "shared_topics", "balanced", "codebook", "target"),
-    "lda": ("topics", "covariates", "seed_words"),
+    "logistic": ("topics", *_OF_THE_TOPICS, "codebook", "target", *_OF_THE_TARGET),
+    "disc": ("class_topics", "shared_topics", *_OF_THE_TOPICS, "balanced", "codebook", "target"),
+    "lda": ("topics", *_OF_THE_TOPICS, "content"),
 }
 
 
@@ -40,6 +42,8 @@ class Choice:
     class_topics: int | None
     shared_topics: int | None
     covariates: str | None
+    correlated: bool
+    content: str | None
     seed_words: Path | None
     codebook: Path | None
     init: Path | None
@@ -51,6 +55,8 @@ class Choice:
             if name.endswith("topics") and name not in takes:
                 wanted = " and ".join(_flag(each) for each in takes if each.endswith("topics"))
                 raise click.UsageError(f"--model {self.model} takes {wanted}, not {_flag(name)}.")
+            if name == "content" and name not in takes:
+                raise click.UsageError("--content needs --model lda, whose topics no label shapes.")
             if name not in ("model", "init", *takes):
                 cause = ": it needs classes or other labels" if self.model == "lda" else ""
                 raise click.UsageError(f"--model {self.model} cannot use {_flag(name)}{cause}.")
@@ -97,10 +103,11 @@ class Choice:
 
     def estimator(self) -> Any:
         """The unfitted model. It reads the files of --seed-words and --init."""
+        regression = None if self.covariates is None else DirichletRegression()
         params = {
             "class_weight": "balanced" if self.balanced else None,
             **self.kind.arguments(self.order),
-            "prevalence": None if self.covariates is None else DirichletRegression(),
+            "prevalence": LogisticNormal() if self.correlated else regression,
             "seed_words": self.seed_words and read_seeds(self.seed_words),
             "init": self.init and load(self.init),
         }

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,14 +13,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from topyro.cli.messages import shows_bars
+from topyro.cli.messages import progress, shows_bars
 from topyro.cli.options import encoder, notation
 from topyro.corpus.passages import have_content
 from topyro.estimators.loading import attach_encoder
 from topyro.estimators.text import TextModel
 from topyro.exceptions import LeftOutWarning, warn
 from topyro.interpret.fitted import unwrap
-from topyro.io import Documents, read_pieces, table_format, typed_columns
+from topyro.io import Documents, read_pieces, table_format, typed_columns, write_table
 from topyro.io.cells import cell_text
 from topyro.targets import Target
 
@@ -40,7 +41,18 @@ def check_table_output(path: Path | None, *inputs: Path | str | None) -> None:
         table_format(path)
 
 
+def write_output(table: pd.DataFrame, path: Path | None) -> None:
+    """To the file of -o, or else to standard output."""
+    if path is None or path == Path("-"):
+        write_table(table, sys.stdout)
+    else:
+        write_table(table, path)
+        progress(f"Wrote {len(table):,} rows to {path}")
+
+
 def _output_problem(path: Path, inputs: list[Path], allow_stream: bool) -> str | None:
+    if path == Path("-"):
+        return None if allow_stream else "only a table can go to standard output; name a file"
     if path.is_dir():
         return "it is a folder; give -o the name of a file"
     if path.exists():
@@ -112,8 +124,12 @@ def covariate_columns(model: Any, given: str | None) -> Any:
         raise click.UsageError("MODEL was fitted without covariates, so leave out --covariates.")
     if known is None or given == "none":
         return None
-    # A column without a header was named after its position.
-    return given or [re.sub(r"^column_(?=[0-9]+$)", "", name) for name in known.names]
+    return given or list(map(column_named, known.names))
+
+
+def column_named(name: str) -> str:
+    """How a flag names a column of the fit. One without a header was named after its position."""
+    return re.sub(r"^column_(?=[0-9]+$)", "", name)
 
 
 def covariates_for(model: Any, documents: Documents) -> pd.DataFrame | None:

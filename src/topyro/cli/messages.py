@@ -14,6 +14,7 @@ from click.exceptions import NoArgsIsHelpError
 from topyro.cli.process import Terminated
 from topyro.exceptions import on_command_line
 from topyro.io.atomic import naming
+from topyro.progress import paused
 
 _INTERRUPTED = 130  # as a shell reports SIGINT
 _QUIET = "topyro.quiet"
@@ -34,11 +35,12 @@ def set_quiet(context: click.Context, option: click.Parameter, quiet: bool) -> N
 def progress(message: str) -> None:
     """Say what is being done, unless --quiet."""
     if not click.get_current_context().meta.get(_QUIET):
-        click.echo(printable(message), err=True)
+        with paused():
+            click.echo(printable(message), err=True)
 
 
 def shows_bars() -> bool:
-    """Whether a fit should draw progress bars, which would only clutter a log."""
+    """Whether a fit should draw its progress bar, which would only clutter a log."""
     return sys.stderr.isatty() and not click.get_current_context().meta.get(_QUIET)
 
 
@@ -77,7 +79,8 @@ def _plain_warnings() -> Iterator[None]:
     def show(message: Warning | str, *details: Any, **more: Any) -> None:
         if (line := printable(message)) not in shown:
             shown.add(line)
-            click.echo(f"Warning: {line}", err=True)
+            with paused():
+                click.echo(f"Warning: {line}", err=True)
 
     with warnings.catch_warnings():
         warnings.showwarning = show

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from topyro.cli.messages import set_quiet
 from topyro.corpus.notation import DATE_ORDERS, DECIMAL_MARKS
@@ -17,6 +19,7 @@ PATH = click.Path(path_type=Path, readable=False)
 
 model_argument = click.argument("model_file", metavar="MODEL", type=PATH)
 data_argument = click.argument("data", type=PATH)
+optional_data_argument = click.argument("data", type=PATH, required=False)
 quiet_option = click.option(
     "-q", "--quiet", is_flag=True, expose_value=False, callback=set_quiet, help="Show no progress."
 )
@@ -35,6 +38,7 @@ table_option = click.option(
     callback=lambda context, option, path: None if path == Path("-") else path,
     help="A .csv, .tsv or .xlsx file to write; by default CSV goes to stdout.",
 )
+csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print the whole table as CSV.")
 csv_file_option = click.option(
     "-o",
     "--output",
@@ -52,11 +56,48 @@ unseen_option = click.option(
     is_flag=True,
     help="Vouch that a model with no record of its training rows saw none of DATA.",
 )
+group_option = click.option(
+    "--group",
+    metavar="COL",
+    help="A column, such as the author, whose equal rows are not independent.",
+)
+mask_option = click.option(
+    "--mask/--no-mask", default=True, help="Hide e-mail addresses and long numbers, as by default."
+)
 keep_option = click.option(
     "--keep",
     metavar="COLS",
     help="Copy these columns of DATA to the table, such as id,date; or all.",
 )
+
+
+def words_option(
+    default: int, purpose: str, fewest: int = 1, most: int | None = None
+) -> Callable[[Any], Any]:
+    """-n and --words, as the argument `n_words`."""
+    return click.option(
+        "-n",
+        "--words",
+        "n_words",
+        metavar="N",
+        type=click.IntRange(fewest, most),
+        default=default,
+        show_default=True,
+        help=f"The number of words {purpose}.",
+    )
+
+
+def refuse_without_data(*own_flags: str) -> None:
+    """Where DATA is left out, a flag that says how to read it or names a column is a mistake."""
+    context = click.get_current_context()
+    if context.params["data"] is not None:
+        return
+    readers = reader_options(click.Command(None)).params
+    flags = {"--group", "--unseen", *own_flags, *(each.opts[0] for each in readers)}
+    for option in context.command.params:
+        is_given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if is_given and option.opts[0] in flags:
+            raise click.UsageError(f"{option.opts[0]} needs DATA.")
 
 
 def _tag_separator(text: str) -> str:
@@ -134,7 +175,7 @@ _READER_OPTIONS = [
 ]
 
 
-def reader_options(command: Callable[..., None]) -> Callable[..., None]:
+def reader_options(command: Any) -> Any:
     """Add the flags that say how DATA is read."""
     for option in reversed(_READER_OPTIONS):
         command = option(command)

@@ -6,8 +6,8 @@ import signal
 import sys
 from types import FrameType
 
+from topyro.compiling import use_cache
 from topyro.inference.gibbs.rules import NEEDS_FLAG, XLA_FLAG
-from topyro.inference.runtime.cache import use_cache
 
 
 class Terminated(KeyboardInterrupt):

@@ -16,28 +16,35 @@ from topyro.interpret.fitted import Fitted, unwrap
 from topyro.targets import Labels, Target
 
 
-def print_held_out(model: Any, rows: Rows) -> HeldOut | None:
-    """Print the score of those of its `rows` that the fit set aside. Plain LDA's is not kept."""
+def score_held_out(model: Any, rows: Rows) -> HeldOut | None:
+    """The score of those of its `rows` that a supervised fit set aside, beside the baselines'."""
     fitted = unwrap(model)
-    sample, settings, target = fitted.result.sample, fitted.estimator.settings_, fitted.target
-    if sample is None and "held_out_perplexity" not in settings:
-        new = "" if fitted.estimator.init is None else " that are new to the model of --init"
-        click.echo(f"Held-out score: none, as there are too few documents{new} to hold any out")
+    if (sample := fitted.result.sample) is None:
         return None
-    _warn_of_init(fitted)
-    if sample is None:
-        click.echo(
-            f"Held-out perplexity: {settings['held_out_perplexity']:.1f} "
-            f"(on {settings['n_held_out']:,} documents; lower is better)"
-        )
-        return None
-    labels, test = target.read(rows.targets, len(rows)), np.asarray(sample.rows)
+    labels, test = fitted.target.read(rows.targets, len(rows)), np.asarray(sample.rows)
     train = np.setdiff1d(np.flatnonzero(labels.known), test)
     training = Training(
         rows.content[train], labels.values[train], rows.content[test], sample.blocks
     )
     truth, logits = labels.values[test], sample.logits.astype(float)
-    held_out = target.score(truth, logits, training, sample.clusters)
+    return fitted.target.score(truth, logits, training, sample.clusters)
+
+
+def print_held_out(model: Any, held_out: HeldOut | None) -> None:
+    """Print that score, or without one the perplexity of plain LDA."""
+    fitted = unwrap(model)
+    settings = fitted.estimator.settings_
+    if held_out is None and "held_out_perplexity" not in settings:
+        new = "" if fitted.estimator.init is None else " that are new to the model of --init"
+        click.echo(f"Held-out score: none, as there are too few documents{new} to hold any out")
+        return
+    _warn_of_init(fitted)
+    if held_out is None:
+        click.echo(
+            f"Held-out perplexity: {settings['held_out_perplexity']:.1f} "
+            f"(on {settings['n_held_out']:,} documents; lower is better)"
+        )
+        return
     for each in held_out.measures:
         click.echo(
             f"Held-out {each.name}: {figure(each.value)} (95% interval {figure(each.low)} to "
@@ -47,7 +54,6 @@ def print_held_out(model: Any, rows: Rows) -> HeldOut | None:
         if each.baseline is not None:
             click.echo(f"  tf-idf and {each.baseline_name}: {figure(each.baseline)}")
         click.echo(f"  {each.naive_name}: {figure(each.naive)}")
-    return held_out
 
 
 def _warn_of_init(fitted: Fitted) -> None:

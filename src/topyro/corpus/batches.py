@@ -17,6 +17,8 @@ from topyro.corpus.documents import Corpus, Inputs
 from topyro.corpus.targets import missing_value
 
 WIDTH = 32
+# Among the inputs, this and a covariate's name stand for its values as they were given.
+COLUMN = "column "
 
 
 class Batch(NamedTuple):
@@ -42,8 +44,24 @@ class Batch(NamedTuple):
 
     @property
     def covariates(self) -> Any:
-        """Slots x columns, as in `Corpus`, or None where the documents have none."""
+        """Slots x columns, centred and scaled as a prevalence reads them, or None if none."""
         return self.inputs.get("covariates")
+
+    def column(self, name: str) -> jax.Array:
+        """A covariate in its own unit, for a program of one's own.
+
+        A number has an entry for each slot, and a date is a number of days. A category is slots x
+        its sorted levels, with 1 at a document's level. What is missing is the training average.
+        """
+        if COLUMN + name not in self.inputs:
+            known = [key.removeprefix(COLUMN) for key in self.inputs if key.startswith(COLUMN)]
+            raise ValueError(
+                f"The documents have no column {name!r}, and their columns are {known}. Pass it "
+                "in covariates=."
+            )
+        # Padding repeats the first document, since the log of a 0 would spoil every gradient.
+        slots = jnp.arange(len(self.weights)) * (jnp.asarray(self.weights) > 0)
+        return jnp.asarray(self.inputs[COLUMN + name])[slots]
 
     def sum_rows(self, values: jax.Array) -> jax.Array:
         """Add up the rows of `values` that belong to each document."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from topyro.corpus.labels import spelling_key
 from topyro.corpus.notation import (
     Notation,
     in_utc,
@@ -36,8 +37,20 @@ _KINDS: dict[str, tuple[Any, Any, str]] = {
 def as_frame(table: Any) -> pd.DataFrame:
     """A table of pandas, Polars or Arrow, or a dict of columns, with rows numbered from 0."""
     if not isinstance(table, pd.DataFrame):
-        table = pd.DataFrame(getattr(table, "to_pandas", lambda: table)())
+        try:
+            table = pd.DataFrame(getattr(table, "to_pandas", lambda: table)())
+        except (ValueError, TypeError) as error:
+            raise ValueError(
+                f"Give a DataFrame, or a dict of columns with a value for each document: {error}"
+            ) from None
     return table.reset_index(drop=True)
+
+
+def as_levels(column: pd.Series) -> pd.Series:
+    """Any column as a factor: text that is equal for spellings of one value, and else None."""
+    cells = zip(column.astype(object), column.isna(), strict=True)
+    keys = [None if is_empty else spelling_key(cell) or None for cell, is_empty in cells]
+    return pd.Series(keys, column.index, object, column.name)
 
 
 def convert(column: pd.Series, notation: Notation | None = None) -> pd.Series:

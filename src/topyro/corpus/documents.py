@@ -31,7 +31,7 @@ class Corpus:
         groups: A whole number for each document, or None. No split parts equal ones.
         class_weights: Each class's factor in `weights`, or None. Findings take it out again.
         inputs: Whatever else is known of each document, by name.
-        content: How far each word may shape topics, from 0 to 1, or None where all may.
+        topicality: How far each word may shape topics, from 0 to 1, or None where all may.
     """
 
     counts: sparse.csr_array
@@ -42,7 +42,7 @@ class Corpus:
     groups: np.ndarray | None = None
     class_weights: np.ndarray | None = None
     inputs: Inputs = field(default_factory=dict)
-    content: np.ndarray | None = None
+    topicality: np.ndarray | None = None
 
     @classmethod
     def from_counts(

@@ -179,13 +179,14 @@ class _Texts:
             # The first of exponential clocks to ring picks a word in proportion to its rate.
             clocks = (rng.exponential(size=len(self.rarity)) / self.rarity).astype(np.float32)
             row[:] = np.minimum.reduceat(clocks.view(np.uint32).take(self.counts.indices), starts)
-        found = []
+        # A text's hashes lie side by side here, so that a pair costs two reads of memory.
+        found, by_text = [], np.ascontiguousarray(hashes.T)
         for band in range(0, _N_HASHES, 2):
             a, b, c = hashes.take([band, band + 1, band + 2], axis=0, mode="wrap").astype("u8")
             order = np.argsort((a << 32) | (b & 0xFFFF) << 16 | (c & 0xFFFF), kind="stable")
             pairs = np.stack([order[:-1], order[1:]])
             pairs = pairs[:, a[pairs[0]] == a[pairs[1]]]
-            n_equal = (hashes[:, pairs[0]] == hashes[:, pairs[1]]).sum(axis=0)
+            n_equal = (by_text[pairs[0]] == by_text[pairs[1]]).sum(axis=1)
             low, high = np.sort(pairs[:, n_equal >= _FEWEST_EQUAL_HASHES], axis=0)
             found.append(low * self.size + high)
         return np.stack(np.divmod(np.unique(np.concatenate(found)), self.size))

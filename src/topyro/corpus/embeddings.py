@@ -18,7 +18,8 @@ _MOST_ENCODED = 64
 def with_embeddings(X: Any, embeddings: Any) -> sparse.csr_array:
     """The counts `X`, carrying a vector for each document, for a function without `embeddings=`.
 
-    Rows that are selected from the result keep their vectors. A vector of zeros stands for none.
+    Rows that are selected from the result keep their vectors. A vector of zeros stands for none,
+    and only a vector's direction counts.
     """
     return joined(check_counts(X), embeddings)
 

@@ -11,6 +11,8 @@ _MOST_FREE = 0.5
 # A member has this much of the template. Along a chain of small edits, others come close too.
 _MEMBER, _FRINGE, _MOST_IN_FRINGE = 0.5, 0.35, 0.15
 _SEEDS_AT_ONCE = 256
+# A template may have this many times the documents that were linked to its seed.
+_MOST_GROWTH = 10
 
 _MOST_COMPARED, _FEWEST_COMPARED = 1500, 100
 _N_NEIGHBOURS, _N_WALKS, _N_STEPS = 3, 100, 8
@@ -41,8 +43,9 @@ def template_members(
     # Weights such as tf-idf's are no counts, and in their own unit would hardly vary.
     tokens, pairs = counts / min(counts.data.min(), 1), [np.empty((2, 0), int)]
     norms = tokens.power(2).sum(axis=1, dtype=float)
-    for start in range(0, len(sizes), _SEEDS_AT_ONCE):
-        part = slice(start, start + _SEEDS_AT_ONCE)
+    tried = _worth_trying(seeds, has, frequency, sizes, chance)
+    for start in range(0, len(tried), _SEEDS_AT_ONCE):
+        part = tried[start : start + _SEEDS_AT_ONCE]
         members = seeds[part]
         for _ in range(2):
             size = members.sum(axis=1)
@@ -51,7 +54,7 @@ def template_members(
             # A word is as rare as it is outside the family, whose own use of it proves nothing.
             rarity = np.log((n - size[row] + 1) / (frequency[word] - fixed.data + 0.5)).clip(0)
             # The commonest words would cost the most time, and tell the least.
-            kept = frequency[word] <= np.maximum(n / 5, 10 * sizes[part][row])
+            kept = frequency[word] <= np.maximum(n / 5, _MOST_GROWTH * sizes[part][row])
             kept &= fixed.data > size[row] / 2
             core = sparse.csr_array((rarity[kept], (row[kept], word[kept])), shape=fixed.shape)
             held = sparse.diags_array(1 / core.sum(axis=1).clip(chance)) @ core @ by_word
@@ -69,6 +72,27 @@ def template_members(
         firsts = found.indices[found.indptr[:-1]].repeat(np.diff(found.indptr))
         pairs.append(np.stack([firsts, found.indices]))
     return np.hstack(pairs)
+
+
+def _worth_trying(
+    seeds: sparse.csr_array,
+    has: sparse.csr_array,
+    frequency: np.ndarray,
+    sizes: np.ndarray,
+    chance: float,
+) -> np.ndarray:
+    """The largest candidates, and those whose words would be rare enough outside their family.
+
+    Short texts share common words by chance. Each such seed would be compared with a fixed share
+    of the corpus, so the time would grow with the square of its size.
+    """
+    fixed = (seeds @ has).tocoo()
+    row, word = fixed.coords
+    outside = (frequency[word] - _MOST_GROWTH * sizes[row]).clip(0)
+    is_fixed = fixed.data > seeds.sum(axis=1)[row] / 2
+    nats = np.bincount(row, is_fixed * np.log((has.shape[0] + 1) / (outside + 0.5)), len(sizes))
+    largest = np.argsort(-sizes, kind="stable")[:_SEEDS_AT_ONCE]
+    return np.union1d(largest, np.flatnonzero(nats >= 2 * chance))
 
 
 def clique_share(counts: sparse.csr_array, classes: np.ndarray) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import column_or_1d
 
+from topyro.corpus.limits import check_size
 from topyro.exceptions import LabelWarning, target_name, warn
 
 UNLABELLED = -1
@@ -179,6 +180,10 @@ def _typed(values: np.ndarray) -> np.ndarray:
         is_text = [isinstance(v, str) for v in values]
         if any(is_text) and not all(is_text):
             raise ValueError("Unknown label type: y mixes strings with other values. Use one kind.")
+        if any(is_text):
+            # NumPy gives each label the room of the longest.
+            shape, cure = (len(values), max(map(len, values))), "Is the longest label a text?"
+            check_size("The table of labels x characters", shape, cure, copies=16)
         values = np.array(values.tolist())
     if values.dtype.kind == "f" and not (np.isfinite(values) & (values == np.round(values))).all():
         raise ValueError(

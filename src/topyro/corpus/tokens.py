@@ -18,6 +18,7 @@ from scipy import sparse
 from topyro.corpus.batches import ranges
 from topyro.corpus.documents import Corpus
 from topyro.corpus.labels import UNLABELLED
+from topyro.corpus.passages import with_passages
 from topyro.corpus.tiles import slab_capacity
 from topyro.exceptions import warn
 
@@ -105,7 +106,7 @@ def whole_tokens(corpus: Corpus) -> Corpus:
             f"{n_tokens * _BYTES_PER_TOKEN / 1e9:,.1f} GB. Use topyro.VariationalEM() and "
             "evidence='left_to_right', whose cost follows the non-zero counts."
         )
-    return replace(corpus, counts=counts, weights=weights)
+    return replace(corpus, counts=with_passages(counts, corpus.passages), weights=weights)
 
 
 def _whole(values: np.ndarray, fault: str) -> np.ndarray:
@@ -127,7 +128,7 @@ def _whole(values: np.ndarray, fault: str) -> np.ndarray:
 
 def repeated(corpus: Corpus) -> Corpus:
     """Each document as many times as its whole weight, in an order that follows from content."""
-    order = np.lexsort((content_seeds(corpus.counts), corpus.labels))
+    order = np.lexsort((content_seeds(corpus.counts), corpus.strata))
     copies = corpus.take(np.repeat(order, corpus.weights[order].astype(np.int64)))
     return replace(copies, weights=np.ones_like(copies.weights))
 

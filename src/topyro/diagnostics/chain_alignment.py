@@ -6,12 +6,15 @@ matching draw by draw would make topics that the data do not identify look well 
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from topyro.diagnostics.alignment import closest_rows, equal_rows
-from topyro.diagnostics.head_axes import Axes, head_axes, is_symmetry, renumbered
+from topyro.diagnostics.renumbering import (
+    head_is_symmetric,
+    proportions_are_symmetric,
+    variable_axes,
+)
 from topyro.diagnostics.transform_symmetry import (
     Numbering,
     match_class_by_class,
@@ -22,7 +25,9 @@ from topyro.inference.results import Fit, Posterior
 from topyro.models.model import Model
 from topyro.models.parts.head_outcome import HeadOutcome
 from topyro.models.parts.part import Params
-from topyro.models.specs import DiscModel, LogisticModel
+from topyro.models.parts.proportions import ALPHA
+from topyro.models.programs.axes import renumbered
+from topyro.models.specs import DiscModel
 
 
 def aligned_posterior(model: Model, fit: Fit, posterior: Posterior) -> Posterior:
@@ -34,58 +39,82 @@ def aligned_posterior(model: Model, fit: Fit, posterior: Posterior) -> Posterior
         {name: values[index] for name, values in posterior.draws.items()}
         for index in range(len(posterior.draws["topics"]))
     ]
-    align: Any = _aligned_disc if isinstance(model, DiscModel) else _aligned_logistic
-    chains = [align(model, fit, reference, chain) for chain in chains]
-    draws = {name: np.stack([chain[name] for chain in chains]) for name in posterior.draws}
+    match = _match_disc if isinstance(model, DiscModel) else _match_logistic
+    aligned = [
+        _aligned(model, fit, posterior, chain, *match(model, fit, reference, chain, posterior))
+        for chain in chains
+    ]
+    draws = {name: np.stack([chain[name] for chain in aligned]) for name in posterior.draws}
     return replace(posterior, draws=draws)
 
 
-def variable_axes(model: Model) -> Axes:
-    """What each axis of each variable that a posterior may hold runs over."""
-    axes: Axes = {"topics": ["topic", "word"], "doc_topic_prior": ["topic"]}
-    if isinstance(model, DiscModel):
-        sources: Axes = {"transform": ["class", "topic", "source_topic"]}
-        return axes | sources | {"doc_topic_prior": ["source_topic"]}
-    return axes | (head_axes(model.outcome) if isinstance(model.outcome, HeadOutcome) else {})
-
-
-def _aligned_logistic(
-    model: LogisticModel, fit: Fit, reference: np.ndarray, chain: Params
+def _aligned(
+    model: Model,
+    fit: Fit,
+    posterior: Posterior,
+    chain: Params,
+    rows: np.ndarray,
+    columns: np.ndarray,
 ) -> Params:
+    """`chain` with its topics in the order `rows`, and each class's sources in its `columns`."""
+    if (np.diff(rows) == 1).all() and (np.diff(columns) == 1).all():
+        return chain
+    orders = {"topic": rows, "source_topic": columns[0]}
+    others = {name: values for name, values in chain.items() if name != "transform"}
+    moved = renumbered(others, variable_axes(model, posterior), orders)
+    moved = model.proportions.standardised(moved)
+    if "transform" in chain:
+        by_row = chain["transform"][:, :, rows]
+        moved["transform"] = np.take_along_axis(by_row, columns[None, :, None], axis=3)
+
+    def last(estimate: Params) -> list[Params]:
+        """Parameters without draws are shared by all chains, and so cannot move."""
+        return [
+            {site: each[site][-1] if site in each else value for site, value in estimate.items()}
+            for each in (chain, moved)
+        ]
+
+    head, (before, after) = model.outcome, last(fit.head_params)
+    own, prior = last(fit.params.proportions), model.emissions.concentration
+    symmetric = {
+        "head": not isinstance(head, HeadOutcome) or head_is_symmetric(head, before, after, rows),
+        "prevalence": not model.proportions.shapes
+        or proportions_are_symmetric(model, own[0], own[1], columns[0]),
+        "prior on words": prior.shape[1] == 1 or np.array_equal(prior, prior[:, rows]),
+        "program": posterior.is_symmetric,
+    }
+    if unequal := [name for name, holds in symmetric.items() if not holds]:
+        warn(
+            f"A chain numbers its topics differently, but the {unequal[0]} treats topics "
+            "unequally, so renumbering would change the model. That chain is left as it is."
+        )
+        return chain
+    return moved
+
+
+def _match_logistic(
+    model: Model, fit: Fit, reference: np.ndarray, chain: Params, posterior: Posterior
+) -> tuple[np.ndarray, np.ndarray]:
     # A prior that was sampled moves with its topic. One that all chains share pins the topics.
-    allowed = "doc_topic_prior" in chain or equal_rows(fit.doc_topic_prior, fit.doc_topic_prior)
-    order, axes = closest_rows(reference, chain["topics"].mean(0), allowed), variable_axes(model)
-    if isinstance(model.outcome, HeadOutcome):
-        params = {
-            site: chain[site][-1] if site in chain else value
-            for site, value in fit.head_params.items()
-        }
-        # Parameters without draws are shared by all chains, and so cannot move.
-        movable = {site: names for site, names in axes.items() if site in chain}
-        if not is_symmetry(model.outcome, params, movable, order):
-            warn(
-                "A chain numbers its topics differently, but the head treats topics unequally, so "
-                "renumbering would change the model. That chain is left as it is."
-            )
-            return chain
-    return renumbered(chain, axes, order)
+    alpha = fit.doc_topic_prior if posterior.program_axes is None else model.document_prior
+    seeds = model.emissions.concentration.T
+    allowed = (ALPHA in chain or equal_rows(alpha, alpha)) & equal_rows(seeds, seeds)
+    order = closest_rows(reference, chain["topics"].mean(axis=0), allowed)
+    return order, order[None]
 
 
-def _aligned_disc(model: DiscModel, fit: Fit, reference: np.ndarray, chain: Params) -> Params:
+def _match_disc(
+    model: Model, fit: Fit, reference: np.ndarray, chain: Params, posterior: Posterior
+) -> tuple[np.ndarray, np.ndarray]:
     """What a renumbering must leave unchanged is T where it is fixed, and otherwise its prior."""
     wanted = Numbering(reference, fit.topic_map(model).dense())
     found, pattern = Numbering(chain["topics"].mean(axis=0), wanted.transform), wanted.transform
     if "transform" in chain:
         if model.assignment.concentration is None:
-            return chain  # Nothing is known of the symmetries of a user's own prior.
+            # Nothing is known of the symmetries of a user's own prior.
+            return np.arange(model.n_topics), np.arange(model.n_source_topics)[None]
         found = found._replace(transform=chain["transform"].mean(axis=0))
         pattern = model.assignment.initial_map.dense()
-    if "doc_topic_prior" in chain:
-        rows, columns = match_with_shared_columns(wanted, found, pattern)
-        chain = chain | {"doc_topic_prior": chain["doc_topic_prior"][:, columns[0]]}
-    else:
-        rows, columns = match_class_by_class(wanted, found, pattern, fit.doc_topic_prior)
-    chain = renumbered(chain, variable_axes(model), rows)
-    if "transform" in chain:
-        chain["transform"] = np.take_along_axis(chain["transform"], columns[None, :, None], axis=3)
-    return chain
+    if ALPHA in chain or model.proportions.shapes or posterior.program_axes is not None:
+        return match_with_shared_columns(wanted, found, pattern)
+    return match_class_by_class(wanted, found, pattern, fit.doc_topic_prior)

@@ -1,6 +1,6 @@
 """Perplexity by document completion: infer from half of a document, and score the other half."""
 
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,13 @@ from topyro.diagnostics.topic_arrays import (
     model_of_counts,
 )
 from topyro.inference.themes.counting import word_chances
+
+
+@runtime_checkable
+class EmitsWords(Protocol):
+    """One of topyro's own estimators, whose topics may differ with a document's covariates."""
+
+    def _as_emitted(self, counts: sparse.csr_array, covariates: Any) -> tuple[np.ndarray, Any]: ...
 
 
 def perplexity(
@@ -42,6 +49,8 @@ def perplexity(
     given = _with_columns_of(X, observed) if estimator is model and embeddings is None else observed
     proportions = np.asarray(estimator.transform(given, **options), np.float64)
     proportions = proportions / proportions.sum(axis=1, keepdims=True)
+    if isinstance(estimator, EmitsWords):
+        topics, held_out = estimator._as_emitted(held_out, covariates)
     return completion_perplexity(proportions, topics, held_out)
 
 

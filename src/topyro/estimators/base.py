@@ -1,5 +1,6 @@
 """What the three estimators share: checking input, running a method, and storing its result."""
 
+import warnings
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
@@ -12,6 +13,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from topyro.compiling import use_cache
 from topyro.corpus.counts import check_counts
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import check_groups
@@ -22,9 +24,13 @@ from topyro.diagnostics.posterior.mixing import posterior_doubts
 from topyro.estimators.columns import (
     check_new_counts,
     check_new_covariates,
+    content_factor,
+    covariate_labels,
     describe_columns,
     known_columns,
+    program_of,
     with_covariates,
+    with_known_covariates,
 )
 from topyro.estimators.diagnosed import Diagnosed
 from topyro.estimators.estimator import Estimator
@@ -38,21 +44,28 @@ from topyro.estimators.topic_priors import (
     topic_prior_of,
 )
 from topyro.evaluation.sample import evidence_settings, evidence_warnings
-from topyro.exceptions import ConvergenceWarning, spelled, warn
+from topyro.exceptions import ConvergenceWarning, CovariateWarning, spelled, warn
 from topyro.inference import runtime
 from topyro.inference.defaults import choose_n_topics
 from topyro.inference.method import Method, as_method
 from topyro.inference.passage_weight import choose_passage_prior
-from topyro.inference.prediction import Prediction, predict
+from topyro.inference.prediction import Prediction, as_emitted, predict
 from topyro.inference.results import Fit, Inference
-from topyro.inference.runtime.cache import use_cache
 from topyro.inference.runtime.checkpoints import checkpoints_for
+from topyro.inference.runtime.workers import (
+    Threads,
+    Workers,
+    check_agreement,
+    is_one_process,
+    with_equal_places,
+)
 from topyro.inference.variational_em import streaming
 from topyro.models.model import Model
 from topyro.models.options import check_number
 from topyro.models.parts.passages import COUNT
+from topyro.models.programs.checks import check_program
 from topyro.models.specs import LogisticModel
-from topyro.targets import NoTarget, Target
+from topyro.targets import NoTarget, Target, target_of
 from topyro.text.documents import check_same_words
 from topyro.training.few_labels import Guesses
 from topyro.training.protocol import train
@@ -88,9 +101,9 @@ class TopicEstimator(
     doc_topic_prior: Any
     topic_word_prior: Any
     init: Any
-    # DiscLDA takes neither of these.
-    prevalence: Any = None
-    seed_words: Any = None
+    prevalence: Any
+    seed_words: Any
+    content: Any = None
     _model_class: type = LogisticModel
     model_: Model
     inference_: Inference
@@ -99,7 +112,7 @@ class TopicEstimator(
     # Kept beside a posterior, for `to_arviz`. The documents may be private, so no file holds them.
     _training_corpus: Corpus | None = None
 
-    def _build_model(self, corpus: Corpus) -> Model:
+    def _build_model(self, corpus: Corpus, learned: dict[str, Any]) -> Model:
         raise NotImplementedError
 
     def _default_inference(self, model: Model) -> Inference:
@@ -129,10 +142,13 @@ class TopicEstimator(
             "n_words": corpus.n_words,
             "n_classes": corpus.n_classes,
             "n_topics": settings.pop("n_components"),
-            "prevalence": self.prevalence,
-            "n_covariates": 0 if corpus.covariates is None else corpus.covariates.shape[1],
+            **self._resolve_prevalence(corpus),
             **settings,
         }
+
+    def _resolve_prevalence(self, corpus: Corpus) -> dict[str, Any]:
+        n_covariates = 0 if corpus.covariates is None else corpus.covariates.shape[1]
+        return {"prevalence": self.prevalence, "n_covariates": n_covariates}
 
     def _target_kind(self, y: Any) -> type[Target]:
         return NoTarget
@@ -168,16 +184,29 @@ class TopicEstimator(
         given, learned = self._read_corpus(check_counts(X), y, sample_weight, classes)
         return given, learned | describe_columns(X, vocabulary, given.n_words)
 
-    def _prepare(self, given: Corpus, learned: dict[str, Any]) -> tuple[Model, Corpus]:
-        """The model of a new fit, and the documents that have any weight. It names the topics."""
+    def _workers(self, corpus: Corpus) -> Workers:
+        return Threads() if self.inference is None else as_method(self.inference).workers(corpus)
+
+    def _prepare(
+        self, given: Corpus, learned: dict[str, Any], workers: Workers, is_whole: bool = True
+    ) -> tuple[Model, Corpus]:
+        """The model of a new fit, and the documents that have any weight. It names the topics.
+
+        Unless `given` `is_whole`, it is the first batch of a stream.
+        """
         corpus = given if given.weights.all() else given.take(given.weights > 0)
         if corpus.counts.nnz == 0:
             raise ValueError("Every document is empty, so there is nothing to learn topics from.")
-        model = self._build_model(corpus)
+        model = self._build_model(corpus, learned)
+        check_agreement(workers, model)
+        if factor := content_factor(self.content, learned):
+            model = model.changed(content_factor=factor)
         if corpus.passages is not None:
-            model = model.changed(passage_prior=choose_passage_prior(corpus))
+            model = model.changed(passage_prior=choose_passage_prior(corpus, workers))
         check_size("The table of documents x topics", (len(corpus), model.n_topics), _SPLIT_UP)
-        return model.changed(topic_prior=topic_prior_of(self, model, corpus, learned)), corpus
+        totals = workers.total(corpus.weights @ corpus.counts)
+        prior = topic_prior_of(self, model, totals, learned, is_whole)
+        return model.changed(topic_prior=prior), corpus
 
     def _fit(
         self,
@@ -193,14 +222,18 @@ class TopicEstimator(
     ) -> Self:
         runtime.prepare_process(self.n_jobs)
         given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
-        given = replace(given, counts=joined(given.counts, embeddings))
-        given = with_covariates(self, given, covariates, learned)
+        if not is_one_process(workers := self._workers(given)):
+            given, learned = self._target_kind(y).pooled(self, (given, learned), workers)
+        given = with_equal_places(workers, replace(given, counts=joined(given.counts, embeddings)))
+        given = with_covariates(self, given, covariates, learned, workers)
         if groups is not None:
             given = replace(given, groups=check_groups(groups, len(given)))
-        model, corpus = self._prepare(given, learned)
+        model, corpus = self._prepare(given, learned, workers)
         inference = self._default_inference(model) if self.inference is None else self.inference
         method = self._method(inference)
         method.check(model)
+        if (program := program_of(inference)) is not None:
+            check_program(model, program, corpus)
         taught, guesses = self._with_guesses(method, model, given, learned, codebook)
         options: dict[str, Any] = {
             "estimation_share": method.share_to_set_aside(self._estimation_share()),
@@ -219,8 +252,9 @@ class TopicEstimator(
         with runtime.running(self.n_jobs, self.verbose, checkpoints):
             asked = model
             model, result, corpus = train(method, jax.random.key(seed), asked, taught, **options)
-            for doubt in self._doubts(model, result, corpus, inference):
-                warn(doubt, ConvergenceWarning)
+            doubts = list(self._doubts(model, result, corpus, inference))
+        for doubt in doubts:
+            warn(doubt, ConvergenceWarning)
         for message in evidence_warnings(result, None if groups is None else corpus.groups):
             warn(message)
         if checkpoints is not None:
@@ -236,16 +270,24 @@ class TopicEstimator(
         return self._store(model_=model, inference_=inference, result_=result, **learned)
 
     def _partial_fit(
-        self, X: Any, y: Any, sample_weight: Any, classes: Any, vocabulary: Any
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        classes: Any,
+        vocabulary: Any,
+        covariates: Any,
+        embeddings: Any,
     ) -> Self:
         runtime.prepare_process(self.n_jobs)
         method = streaming.method_for(self.inference)
         if self.__sklearn_is_fitted__():
-            model, fit = self.model_, self.result_
-            streaming.check(model, fit)
+            model, fit, earlier = self.model_, self.result_, None
             known: Any = getattr(self, "classes_", None)
-            counts, classes = check_new_counts(self, X), known if classes is None else classes
-            corpus, learned = self._read_corpus(counts, y, sample_weight, classes)
+            counts = check_new_counts(self, X, embeddings)
+            classes = known if classes is None else classes
+            corpus, learned = target_of(self).encode_batch(counts, y, sample_weight, classes)
+            corpus = with_known_covariates(self, corpus, covariates)
             if known is not None and not np.array_equal(learned["classes_"], known):
                 raise ValueError(f"classes differs from that of the first call, which was {known}.")
             if vocabulary is not None and self.vocabulary_ is not None:
@@ -253,11 +295,15 @@ class TopicEstimator(
             learned |= known_columns(self)
         else:
             given, learned = self._read_first(X, y, sample_weight, classes, vocabulary)
-            model, corpus = self._prepare(with_covariates(self, given, None, learned), learned)
-            streaming.check(model, fit := None)
+            given = replace(given, counts=joined(given.counts, embeddings))
+            given = with_covariates(self, given, covariates, learned, Threads())
+            model, corpus = self._prepare(given, learned, Threads(), is_whole=False)
+            fit, earlier = None, earlier_fit(self.init)
         use_cache()
         with runtime.running(self.n_jobs):
-            fit = streaming.update(jax.random.key(self._seed()), model, fit, corpus, method.n_steps)
+            key, start = jax.random.key(self._seed()), earlier and earlier.fit
+            model, fit = streaming.update(key, model, fit, corpus, method.n_steps, start)
+        model = model.changed(topic_prior=model.topic_prior.without_start())
         # The topics have moved on, and a stream's memory must not grow with its documents.
         chosen = {name: value for name, value in fit.chosen.items() if name != "n_documents"}
         fit = replace(fit, sample=None, seen=None, support=None, is_theme=None, chosen=chosen)
@@ -289,6 +335,12 @@ class TopicEstimator(
         with runtime.running(self.n_jobs):
             return predict(self.model_, self.result_, counts, self.inference_, known)
 
+    def _as_emitted(self, counts: sparse.csr_array, covariates: Any) -> tuple[np.ndarray, Any]:
+        # `transform` has warned of whatever these lack.
+        with warnings.catch_warnings(action="ignore", category=CovariateWarning):
+            known = check_new_covariates(self, covariates, counts.shape[0])
+        return as_emitted(self.model_, self.result_, counts, known)
+
     def transform(self, X: Any, *, covariates: Any = None, embeddings: Any = None) -> np.ndarray:
         """Each document's expected topic proportions, inferred without its label."""
         return self._predict(X, covariates, embeddings).proportions
@@ -304,21 +356,45 @@ class TopicEstimator(
         """The value of each site of the prevalence. Its columns are `covariates_.terms`."""
         return self._result().prevalence_params or {}
 
-    def to_arviz(self, X: Any = None, y: Any = None, **options: Any) -> Any:
+    @property
+    def content_params_(self) -> dict[str, np.ndarray]:
+        """Each level's deviations from `components_`, in logs. `interpret.wording` tests them."""
+        return self._result().content_params or {}
+
+    def to_arviz(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        covariates: Any = None,
+        embeddings: Any = None,
+        coords: Any = None,
+        **options: Any,
+    ) -> Any:
         """The posterior in ArviZ's container. `options` go to `diagnostics.to_arviz`.
 
         `X` and `y` are the documents whose labels are scored: by default the training set, which
         a model keeps in memory but does not save.
         """
-        result, classes = self._result(), getattr(self, "classes_", None)
-        corpus = self._training_corpus
+        result, corpus, learned = self._result(), self._training_corpus, vars(self)
         if X is not None:
-            corpus, _ = self._read_corpus(check_new_counts(self, X), y, None, classes)
-        elif y is not None:
-            raise ValueError("y was given without its documents. Call to_arviz(X, y).")
+            corpus = self._reading(
+                X, y if self.model_.n_classes else None, covariates, embeddings
+            ).corpus
+        elif any(each is not None for each in (y, covariates, embeddings)):
+            raise ValueError(
+                "y, covariates and embeddings need their documents. Call to_arviz(X, y)."
+            )
         with runtime.running(self.n_jobs):
             return to_arviz(
-                self.model_, result, corpus, classes=classes, vocabulary=self.vocabulary_, **options
+                self.model_,
+                result,
+                corpus,
+                classes=learned.get("classes_"),
+                vocabulary=self.vocabulary_,
+                target_scale=learned.get("target_scale_", (0.0, 1.0)),
+                coords=covariate_labels(self) | dict(coords or {}),
+                **options,
             )
 
     @property

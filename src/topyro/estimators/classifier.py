@@ -92,6 +92,8 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
         sample_weight: Any = None,
         *,
         vocabulary: Any = None,
+        covariates: Any = None,
+        embeddings: Any = None,
     ) -> Self:
         """Learn from one more batch of a stream, by online variational EM.
 
@@ -103,7 +105,7 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
             raise ValueError(
                 "One batch cannot tell which class_weight would balance a stream. Give a dict."
             )
-        return self._partial_fit(X, y, sample_weight, classes, vocabulary)
+        return self._partial_fit(X, y, sample_weight, classes, vocabulary, covariates, embeddings)
 
     def predict(self, X: Any, *, covariates: Any = None, embeddings: Any = None) -> np.ndarray:
         """Each document's most probable class, the median of ordered classes, or its tags."""
@@ -186,7 +188,9 @@ class TopicClassifier(ClassifierMixin, TopicEstimator):
             if meaning is not None and vectors is not None:
                 scores = meaning.with_descriptions(scores, vectors)
         guessed, guesses = with_guesses(given.without_class_weights(), features, scores, meaning)
-        return with_class_weights(guessed, self.class_weight, classes), guesses
+        return with_class_weights(
+            guessed, self.class_weight, classes, method.workers(given).total
+        ), guesses
 
     def _calibrates(self) -> bool:
         check_choice("calibrate", self.calibrate, ("auto", True, False))

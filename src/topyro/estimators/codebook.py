@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from topyro.corpus.embeddings import mean_vectors
 from topyro.corpus.labels import as_vector, is_missing, spelling_key
+from topyro.corpus.limits import check_size
 from topyro.exceptions import LabelWarning, spelled, target_name, warn
 from topyro.io.problems import listed, quoted
 from topyro.text.base import BaseTokeniser
@@ -17,6 +19,7 @@ from topyro.text.encoders import TextEncoder
 from topyro.text.phrases import PhraseTokeniser
 
 Codebook = Mapping[Any, str | list[str]]
+_LONGEST_NAME = 300
 
 
 def checked_codebook(codebook: Any) -> dict[Any, Any]:
@@ -34,8 +37,15 @@ def checked_codebook(codebook: Any) -> dict[Any, Any]:
     spellings = Counter(map(spelling_key, codebook))
     for label, description in codebook.items():
         terms = description if isinstance(description, list) else [description]
-        if label is None or label != label or not spelling_key(label):
+        if label is not None and not pd.api.types.is_scalar(label):
+            raise TypeError(f"{name} names a class by a text or a number, not {label!r:.80}.")
+        if pd.isna(label) or not spelling_key(label):
             raise ValueError(f"{name} has a class without a name.")
+        if len(str(label)) > _LONGEST_NAME:
+            raise ValueError(
+                f"The name {quoted(label)} in {name} is over {_LONGEST_NAME} characters. Is it the "
+                "description?"
+            )
         if spellings[spelling_key(label)] > 1:
             raise ValueError(f"{name} has the class {quoted(label)} twice.")
         if not all(isinstance(term, str) for term in terms):
@@ -53,6 +63,9 @@ def checked_codebook(codebook: Any) -> dict[Any, Any]:
             )
         if not "".join(terms).strip():
             raise ValueError(f"The description of {quoted(label)} has no words.")
+    # The classes become an array, which has one type and drops a NUL at a text's end.
+    if np.array(list(codebook)).tolist() != list(codebook):
+        raise ValueError(f"{name} mixes kinds of name. Use plain texts alone, or numbers alone.")
     return dict(codebook)
 
 
@@ -112,6 +125,8 @@ def described_terms(
     if vocabulary is None:
         cure = spelled("use a TextModel, or fit with vocabulary=", "give --vocabulary")
         raise ValueError(f"{_name()} needs the words: {cure}.")
+    shape = len(vocabulary), len(classes)
+    check_size("The table of terms x classes", shape, "Prune rare words, or merge classes.", 4)
     tokeniser, given = PhraseTokeniser(), [codebook[label] for label in classes]
     terms = [each if isinstance(each, list) else tokeniser.tokens(each) for each in given]
     table = matching_terms(terms, counts, vocabulary)

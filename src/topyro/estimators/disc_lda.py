@@ -1,12 +1,14 @@
 """DiscLDA (Lacoste-Julien et al. 2008)."""
 
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, cast
 
 import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.estimators.base import is_auto
 from topyro.estimators.classifier import TopicClassifier
+from topyro.estimators.topic_priors import n_shared_seeds
 from topyro.inference.defaults import choose_blocks
 from topyro.inference.gibbs.method import Gibbs
 from topyro.inference.monte_carlo_em.method import MonteCarloEM
@@ -18,12 +20,14 @@ from topyro.models.parts.part import Operation
 from topyro.models.specs import DiscModel
 from topyro.models.transforms import (
     BlockTransform,
+    DirichletTransform,
     FixedTransform,
     LearnedTransform,
 )
 
 # A topic belongs to a class that accounts for at least this share of its use under T.
 _OWNED = 0.75
+_WITHOUT_PRIOR = BlockTransform, FixedTransform, LearnedTransform
 
 
 class DiscLDA(TopicClassifier):
@@ -57,6 +61,10 @@ class DiscLDA(TopicClassifier):
         checkpoint: A folder in which a fit saves its state, and from which the same fit resumes.
         random_state: The seed.
         init: A fitted DiscLDA of the same classes, or topics x words, that the topics start from.
+        prevalence: How `covariates` bear on a document's source topics, such as
+            `DirichletRegression()`, or `LogisticNormal()` for correlated ones.
+        seed_words: Some words for each name. A class's name seeds its first topic, and the other
+            names the first shared topics.
     """
 
     _model_class = DiscModel
@@ -83,6 +91,8 @@ class DiscLDA(TopicClassifier):
         checkpoint: Any = None,
         random_state: Any = None,
         init: Any = None,
+        prevalence: Any = None,
+        seed_words: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         self.n_class_topics = n_class_topics
         self.n_shared_topics = n_shared_topics
@@ -102,6 +112,8 @@ class DiscLDA(TopicClassifier):
         self.checkpoint = checkpoint
         self.random_state = random_state
         self.init = init
+        self.prevalence = prevalence
+        self.seed_words = seed_words
 
     @classmethod
     def as_published(
@@ -135,8 +147,9 @@ class DiscLDA(TopicClassifier):
         owners[shares.max(axis=0) <= _OWNED * shares.sum(axis=0)] = None
         return owners
 
-    def _build_model(self, corpus: Corpus) -> Model:
+    def _build_model(self, corpus: Corpus, learned: dict[str, Any]) -> Model:
         n_class_topics, n_shared_topics = choose_blocks(corpus)
+        n_shared_topics += n_shared_seeds(self, learned["classes_"])
         earlier = getattr(getattr(self.init, "estimator_", self.init), "model_", None)
         if isinstance(earlier, DiscModel):
             n_class_topics, n_shared_topics = earlier.n_class_topics, earlier.n_shared_topics
@@ -148,6 +161,7 @@ class DiscLDA(TopicClassifier):
             n_classes=corpus.n_classes,
             topic_transform=transform,
             evidence=self.evidence,
+            **self._resolve_prevalence(corpus),
             **self._resolve(
                 n_class_topics=n_class_topics,
                 n_shared_topics=n_shared_topics,
@@ -173,8 +187,12 @@ class DiscLDA(TopicClassifier):
         return {"n_class_topics": each, "n_shared_topics": n_topics - each * n_classes}
 
     def _default_inference(self, model: Model) -> Inference:
-        if model.limit_on(Operation.DESCEND):
-            others = Gibbs(), SVI(), MonteCarloEM()
+        transform = cast(DiscModel, model).topic_transform
+        has_posterior = isinstance(transform, DirichletTransform)
+        if not (has_posterior or isinstance(transform, _WITHOUT_PRIOR)):
+            return SVI()
+        if has_posterior or model.limit_on(Operation.DESCEND):
+            others = Gibbs(), MonteCarloEM()
             return next((each for each in others if not model.limit_on(each.operation)), SVI())
         sized = not (is_auto(self.n_class_topics) or is_auto(self.n_shared_topics))
         if not sized or isinstance(self.topic_transform, LearnedTransform):

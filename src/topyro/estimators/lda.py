@@ -33,6 +33,7 @@ class LDA(TopicEstimator):
         random_state: The seed.
         prevalence: How `covariates` bear on a document's topics, such as `DirichletRegression()`,
             or `LogisticNormal()` for correlated topics.
+        content: The column of `covariates`, a factor, by which a topic's words differ.
         seed_words: A name and some words for each of the first topics.
         init: A fitted model, or an array of topics x words, that the topics start from. A model's
             seed words come along, unless `seed_words` is given.
@@ -53,6 +54,7 @@ class LDA(TopicEstimator):
         prevalence: Any = None,
         seed_words: Mapping[str, Sequence[str]] | None = None,
         init: Any = None,
+        content: str | None = None,
     ) -> None:
         self.n_components = n_components
         self.inference = inference
@@ -66,6 +68,7 @@ class LDA(TopicEstimator):
         self.prevalence = prevalence
         self.seed_words = seed_words
         self.init = init
+        self.content = content
 
     def fit(
         self,
@@ -86,12 +89,19 @@ class LDA(TopicEstimator):
 
     @available_if(can_stream)
     def partial_fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, vocabulary: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        vocabulary: Any = None,
+        covariates: Any = None,
+        embeddings: Any = None,
     ) -> Self:
         """Learn from one more batch of a stream, by online variational EM."""
-        return self._partial_fit(X, None, sample_weight, None, vocabulary)
+        return self._partial_fit(X, None, sample_weight, None, vocabulary, covariates, embeddings)
 
-    def _build_model(self, corpus: Corpus) -> Model:
+    def _build_model(self, corpus: Corpus, learned: dict[str, Any]) -> Model:
         return LogisticModel(**self._resolve_topics(corpus))
 
     def _method(self, inference: Inference) -> Method:

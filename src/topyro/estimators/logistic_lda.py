@@ -7,6 +7,8 @@ import numpy as np
 
 from topyro.corpus.documents import Corpus
 from topyro.estimators.classifier import TopicClassifier
+from topyro.inference.gibbs.method import Gibbs
+from topyro.inference.nuts.method import NUTS
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.inference.svi.method import SVI
@@ -48,6 +50,8 @@ class LogisticLDA(TopicClassifier):
         random_state: The seed.
         prevalence: How `covariates` bear on a document's topics, such as `DirichletRegression()`,
             or `LogisticNormal()` for correlated topics.
+        content: The column of `covariates`, a factor, by which a topic's words differ. It needs
+            `VariationalEM` or `SVI`.
         seed_words: A name and some words for each of the first topics.
         init: A fitted model, or an array of topics x words, that the topics start from. A model's
             seed words come along, unless `seed_words` is given.
@@ -77,6 +81,7 @@ class LogisticLDA(TopicClassifier):
         prevalence: Any = None,
         seed_words: Mapping[str, Sequence[str]] | None = None,
         init: Any = None,
+        content: str | None = None,
         response: Any = None,
     ) -> None:
         self.n_components = n_components
@@ -97,6 +102,7 @@ class LogisticLDA(TopicClassifier):
         self.prevalence = prevalence
         self.seed_words = seed_words
         self.init = init
+        self.content = content
         self.response = response
 
     @classmethod
@@ -140,7 +146,7 @@ class LogisticLDA(TopicClassifier):
             )
         return kind_of(self.response)
 
-    def _build_model(self, corpus: Corpus) -> Model:
+    def _build_model(self, corpus: Corpus, learned: dict[str, Any]) -> Model:
         return LogisticModel(
             head=SoftmaxHead(power=0.5) if self.head is None else self.head,
             response=self.response or cast(Target, corpus.kind).default_response,
@@ -149,7 +155,8 @@ class LogisticLDA(TopicClassifier):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        serves_tags = isinstance(self.inference, PredictionConstrained | SVI | None)
+        methods = PredictionConstrained, VariationalEM, Gibbs, SVI, NUTS
+        serves_tags = self.inference is None or isinstance(self.inference, methods)
         tags.classifier_tags.multi_label = serves_tags and self.response is None
         return tags
 

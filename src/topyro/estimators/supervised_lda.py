@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from topyro.corpus.documents import Corpus
-from topyro.estimators.base import TopicEstimator
+from topyro.estimators.base import TopicEstimator, can_stream
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.inference.results import Inference
 from topyro.models.heads.linear import Head, SoftmaxHead
@@ -59,6 +60,7 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         prevalence: Any = None,
         seed_words: Mapping[str, Sequence[str]] | None = None,
         init: Any = None,
+        content: str | None = None,
     ) -> None:
         self.n_components = n_components
         self.response = response
@@ -76,6 +78,7 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         self.prevalence = prevalence
         self.seed_words = seed_words
         self.init = init
+        self.content = content
 
     def fit(
         self,
@@ -91,8 +94,22 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         """Learn topics from word counts, documents x words, and a number for each document."""
         return self._fit(X, y, sample_weight, None, vocabulary, groups, covariates, embeddings)
 
+    @available_if(can_stream)
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        vocabulary: Any = None,
+        covariates: Any = None,
+        embeddings: Any = None,
+    ) -> Self:
+        """Learn from one more batch of a stream. The first sets the unit in which `y` is seen."""
+        return self._partial_fit(X, y, sample_weight, None, vocabulary, covariates, embeddings)
+
     def predict(self, X: Any, *, covariates: Any = None, embeddings: Any = None) -> np.ndarray:
-        """The mean of each document's target."""
+        """The mean of each document's target. With no `response`, it is within `target_range_`."""
         logits = self._predict(X, covariates, embeddings).logits
         return target_of(self).decide(logits)
 
@@ -102,7 +119,7 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
         """Documents x (low, high): the range that holds the target of this share of documents.
 
         It comes from the errors on those documents that the fit set aside whose predictions are
-        similar, and stays within `target_range_`.
+        similar. It stays within `target_range_`, and holds any prediction that does.
         """
         logits = self._predict(X, covariates, embeddings).logits
         return target_of(self).interval(logits, level)
@@ -134,7 +151,7 @@ class SupervisedLDA(RegressorMixin, TopicEstimator):
             raise TypeError(f"{self.response!r} describes classes. Use topyro.LogisticLDA.")
         return kind
 
-    def _build_model(self, corpus: Corpus) -> Model:
+    def _build_model(self, corpus: Corpus, learned: dict[str, Any]) -> Model:
         return LogisticModel(
             head=SoftmaxHead() if self.head is None else self.head,
             response=Normal() if self.response is None else self.response,

@@ -149,30 +149,33 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
         The first call fixes the vocabulary: `vocabulary` if given, and otherwise that of its batch.
         A call that drops words which the vocabulary lacks warns of their share.
         """
-        if self.encoder is not None:
-            raise ValueError("partial_fit cannot take an encoder. Use fit.")
         texts: Texts = checked_documents(X)
         if self.__sklearn_is_fitted__():
             # A shallow copy, as `from_fitted` shares the estimator with its caller.
-            estimator, tokeniser = copy(self.estimator_), self.tokeniser_
+            estimator, tokeniser, encoder = copy(self.estimator_), self.tokeniser_, self._encoder
             if vocabulary is not None:
                 check_same_words(vocabulary, self.vocabulary_)
             vocabulary = self.vocabulary_
         else:
             estimator, tokeniser = self._parts()
+            encoder = self._new_encoder(options.get("embeddings"))
         is_given = vocabulary is not None
         if not is_given:
             counts, vocabulary = tokeniser.learn_and_count(texts)
         else:
             counts = tokeniser.count(texts, vocabulary)
             _warn_of_dropped(tokeniser.word_totals(texts), vocabulary)
+        counts = with_encoded(counts, list(texts), encoder)
         if not self.__sklearn_is_fitted__():
             estimator = with_seeds_cut(estimator, tokeniser, vocabulary)
+            match_seeds(estimator, counts, vocabulary, encoder)
             estimator.partial_fit(counts, y, vocabulary=vocabulary, **options)
-            return self._keep(estimator, tokeniser, counts, gave_vocabulary=not is_given)
-        estimator.partial_fit(counts, y, vocabulary=vocabulary, **options)
-        kept = {name: value for name, value in vars(self).items() if name in _OF_THE_TEXTS}
-        return self._store(estimator_=estimator, tokeniser_=tokeniser, **kept)
+            self._keep(estimator, tokeniser, counts, gave_vocabulary=not is_given)
+        else:
+            estimator.partial_fit(counts, y, vocabulary=vocabulary, **options)
+            kept = {name: value for name, value in vars(self).items() if name in _OF_THE_TEXTS}
+            self._store(estimator_=estimator, tokeniser_=tokeniser, **kept)
+        return self._with_encoder(encoder)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which holds no tokeniser that you wrote yourself."""
@@ -354,8 +357,8 @@ class TextModel(MetaEstimatorMixin, TransformerMixin, Estimator):
         counts = self.count(X)
         return getattr(self.estimator_, method)(counts, *args, **options)
 
-    def _reading(self, X: Texts, y: Any = None) -> Reading:
-        return self._call("_reading", X, y)
+    def _reading(self, X: Texts, y: Any = None, **beside: Any) -> Reading:
+        return self._call("_reading", X, y, **beside)
 
     def _shown_columns(self, n_words: int) -> list[np.ndarray]:
         # Imported here, as it brings scipy.stats with it.

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from topyro.corpus.documents import Corpus
+from topyro.corpus.labels import spelling_key
 from topyro.exceptions import VocabularyWarning, spelled, warn
 from topyro.inference.results import Fit
 from topyro.models.model import Model
@@ -46,9 +46,11 @@ def least_word_prior(prior: Any) -> Any:
 def seeds_of(estimator: Any) -> Mapping[str, Any]:
     """The estimator's seed words, or where it gives none, those of its `init`."""
     seeds = estimator.seed_words
-    if seeds is None and estimator.init is not None and "seed_words" in vars(estimator):
+    if seeds is None and estimator.init is not None:
         earlier = _earlier(estimator.init)[2]
-        seeds = getattr(earlier, "seed_words_", getattr(earlier, "seed_words", None))
+        # DiscLDA has other places for its seeded topics.
+        if earlier is not None and earlier._model_class is estimator._model_class:
+            seeds = getattr(earlier, "seed_words_", earlier.seed_words)
     if not isinstance(seeds, Mapping | None):
         raise TypeError(
             f'seed_words must be a dict such as {{"price": ["cost", "cheap"]}}, not {seeds!r:.80}.'
@@ -57,27 +59,34 @@ def seeds_of(estimator: Any) -> Mapping[str, Any]:
 
 
 def topic_prior_of(
-    estimator: Any, model: Model, corpus: Corpus, learned: dict[str, Any]
+    estimator: Any, model: Model, totals: np.ndarray, learned: dict[str, Any], is_whole: bool
 ) -> TopicPrior:
-    """What is known of a new fit's topics. `learned` gains their names and their seeds."""
+    """What is known of a new fit's topics. `learned` gains their names and their seeds.
+
+    `totals` are each word's tokens. Unless the corpus `is_whole`, a word without any may yet come.
+    """
     words, names = learned["vocabulary_"], TopicNames(())
     pseudo_counts = _uneven_prior(estimator.topic_word_prior, model)
     start = allowed = is_seed = None
     if estimator.init is not None:
-        topics, earlier_words, earlier = _earlier(estimator.init)
-        start = _start(topics, earlier_words, words, model, corpus)
+        first, earlier_words, earlier = _earlier(estimator.init)
+        start = _start(first, earlier_words, words, model, totals)
         allowed = _allowed(earlier, learned.get("classes_"), model)
         names = getattr(earlier, "topic_names_", names)
         words = earlier_words if words is None else words
     names, are_own = names.resized(model.n_topics), estimator.seed_words is not None
     if seeds := seeds_of(estimator):
-        is_seed = _seed_table(seeds, words, model, corpus, are_own)
+        table = _seed_table(seeds, words, model, (totals > 0) | (not is_whole), are_own)
+        topics = seeded_topics(seeds, model, learned.get("classes_"))
+        is_seed = np.zeros((model.n_words, max(topics) + 1), np.float32)
+        is_seed[:, topics] = table
         anchors = np.zeros((model.n_words, model.n_topics), np.float32)
-        anchors[:, : len(seeds)] = is_seed * (corpus.weights @ corpus.counts)[:, None]
+        anchors[:, topics] = table * totals[:, None]
         pseudo_counts = anchors if pseudo_counts is None else anchors + pseudo_counts
         learned["seed_words_"] = {name: listed_words(given) for name, given in seeds.items()}
         if are_own:
-            names = TopicNames((*seeds, *names.names[len(seeds) :]), names.hidden)
+            given = dict(enumerate(names.names)) | dict(zip(topics, seeds, strict=True))
+            names = TopicNames(tuple(given.values()), names.hidden)
     learned |= {"topic_names_": names} if names else {}
     return TopicPrior(
         pseudo_counts=pseudo_counts,
@@ -88,13 +97,24 @@ def topic_prior_of(
     )
 
 
+def seeded_topics(seeds: Mapping[str, Any], model: Model, classes: Any) -> list[int]:
+    """The topic of each name. A class is known in any spelling, such as 1 and "1"."""
+    labels = [] if classes is None else classes
+    return model.assignment.seeded_topics([*map(spelling_key, seeds)], [*map(spelling_key, labels)])
+
+
+def n_shared_seeds(estimator: Any, classes: Any) -> int:
+    """How many names of seed words are not those of classes."""
+    return len(set(map(spelling_key, seeds_of(estimator))) - set(map(spelling_key, classes)))
+
+
 def names_that_hold(names: TopicNames, estimator: Any, model: Model, fit: Fit) -> TopicNames:
     """`names`, without what `init` said of topics that have since become others."""
     if (start := model.topic_prior.start) is None:
         return names
     then, now = _distinctive(start.T), _distinctive(fit.topics)
     moved = (then * now).sum(axis=1) < _SAME_TOPIC
-    moved[: len(estimator.seed_words or ())] = False
+    moved[model.topic_prior.seeded] &= estimator.seed_words is None
     lost = [k for k in np.flatnonzero(moved).tolist() if names.names[k] or k in names.hidden]
     if not lost:
         return names
@@ -130,7 +150,7 @@ def _uneven_prior(prior: Any, model: Model) -> np.ndarray | None:
 
 
 def _seed_table(
-    seeds: Mapping[str, Any], words: Any, model: Model, corpus: Corpus, are_own: bool
+    seeds: Mapping[str, Any], words: Any, model: Model, occurs: np.ndarray, are_own: bool
 ) -> np.ndarray:
     """Words x seeded topics, with 1 for each seed word. Inherited ones may all be absent."""
     if len(seeds) > model.n_topics:
@@ -147,7 +167,7 @@ def _seed_table(
         )
     columns = {_folded(word): column for column, word in enumerate(words)}
     columns |= {word: column for column, word in enumerate(words)}
-    totals, is_seed = corpus.weights @ corpus.counts, np.zeros((model.n_words, len(seeds)), "f4")
+    is_seed = np.zeros((model.n_words, len(seeds)), "f4")
     for topic, (name, given) in enumerate(seeds.items()):
         given = listed_words(given)
         if len(given) > MAX_SEEDS:
@@ -155,7 +175,7 @@ def _seed_table(
                 f"{name!r} has {len(given):,} seed words, past the limit of {MAX_SEEDS:,}."
             )
         found = {word: columns.get(word, columns.get(_folded(word))) for word in given}
-        known = [column for column in found.values() if column is not None and totals[column]]
+        known = [column for column in found.values() if column is not None and occurs[column]]
         if are_own and not known:
             raise ValueError(
                 f"None of the seed words of {name!r} is in the vocabulary: {given[:10]}."
@@ -190,7 +210,9 @@ def _earlier(init: Any) -> tuple[np.ndarray, Any, Any]:
     return topics, getattr(init, "columns", None), None
 
 
-def _start(topics: np.ndarray, theirs: Any, ours: Any, model: Model, corpus: Corpus) -> np.ndarray:
+def _start(
+    topics: np.ndarray, theirs: Any, ours: Any, model: Model, totals: np.ndarray
+) -> np.ndarray:
     """Word counts. A new word starts evenly in all topics, and a new topic as a noisy average."""
     init = spelled("init", "--init")
     if len(topics) > model.n_topics:
@@ -205,7 +227,7 @@ def _start(topics: np.ndarray, theirs: Any, ours: Any, model: Model, corpus: Cor
             f"{init} has {topics.shape[1]:,} words and X has {model.n_words:,}. To match them by "
             f"name, fit both models with {spelled('vocabulary=', '--vocabulary')}."
         )
-    totals, known = corpus.weights @ corpus.counts, columns >= 0
+    known = columns >= 0
     if (overlap := totals[known].sum() / totals.sum()) < _LITTLE_OVERLAP:
         warn(
             f"{init} knows only {overlap:.0%} of these tokens, so its topics may not come back. "

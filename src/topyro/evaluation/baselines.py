@@ -15,6 +15,9 @@ from topyro.text.terms import TermCounter, Terms
 # The share of the letters, in scripts without spaces, past which characters are tried too.
 _UNSPACED_SHARE = 0.1
 _SAMPLED_DOCUMENTS, _SAMPLED_CHARACTERS = 200, 200
+# From this many documents, the last digits of the SVM would cost more than the whole fit. It stops
+# at liblinear's own tolerance. A cap on its passes would cost it points where labels are noisy.
+_LARGE, _TOLERANCE = 20_000, 0.1
 
 
 class Training(NamedTuple):
@@ -69,14 +72,17 @@ def svm_predictions(train: Any, labels: Any, test: Any) -> list[np.ndarray]:
     from sklearn.svm import LinearSVC
 
     svm = LinearSVC(random_state=0)
+    if labels.shape[0] >= _LARGE:
+        svm.set_params(dual=True, tol=_TOLERANCE)
     return _predictions(OneVsRestClassifier(svm) if labels.ndim > 1 else svm, train, labels, test)
 
 
 def ridge_predictions(train: Any, targets: np.ndarray, test: Any) -> list[np.ndarray]:
-    """Of ridge regression."""
+    """Of ridge regression, kept within the training targets as a model's are."""
     from sklearn.linear_model import Ridge
 
-    return _predictions(Ridge(), train, targets, test)
+    found = _predictions(Ridge(), train, targets, test)
+    return [each.clip(np.min(targets), np.max(targets)) for each in found]
 
 
 def _predictions(learner: Any, train: Any, targets: Any, test: Any) -> list[np.ndarray]:

@@ -12,6 +12,7 @@ from topyro.inference.results import Fit
 from topyro.kernels.topic_maps import TopicMap
 from topyro.kernels.variational.mean_field import mean_assignment
 from topyro.models.model import Model
+from topyro.models.parts.part import Total, one_process
 
 
 def class_prior(class_sizes: np.ndarray) -> Any:
@@ -27,7 +28,9 @@ def tokens_by_class(corpus: Corpus, topic_counts: np.ndarray, topic_map: TopicMa
     return topic_map.by_class(corpus.sum_by_class(topic_counts))
 
 
-def completed(model: Model, fit: Fit, corpus: Corpus, method: Any = None) -> Fit:
+def completed(
+    model: Model, fit: Fit, corpus: Corpus, method: Any = None, total: Total = one_process
+) -> Fit:
     """`fit`, checked for NaN, with the summaries that its method left out."""
     if not all(np.isfinite(array).all() for array in jax.tree.leaves(fit.params)):
         raise FloatingPointError(
@@ -36,7 +39,7 @@ def completed(model: Model, fit: Fit, corpus: Corpus, method: Any = None) -> Fit
     if fit.class_prior is None:
         fit = replace(fit, class_prior=class_prior(corpus.class_sizes()))
     if fit.empty_logits is None:
-        empty = model.outcome.empty_logits(fit.head_params, corpus.labels, corpus.weights)
+        empty = model.outcome.empty_logits(fit.head_params, corpus.labels, corpus.weights, total)
         fit = replace(fit, empty_logits=empty)
     if fit.class_topics is None:
         found = infer(model.simplified(), fit, corpus.counts, method, corpus.inputs).topic_counts

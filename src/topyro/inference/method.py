@@ -84,12 +84,14 @@ class Method:
         validates: Whether it needs validation documents even where nothing is calibrated.
         self_trains: Whether it is given guessed labels, where real ones are few.
         starts_from_themes: Whether it goes on from the themes of the words alone.
+        refit_share: The refit's part of the work of a first fit and its refit.
     """
 
     operation: ClassVar[Operation]
     estimation_share = 0.0
     validates: ClassVar[bool] = False
     self_trains: ClassVar[bool] = False
+    refit_share: ClassVar[float] = 0.5
 
     @property
     def starts_from_themes(self) -> bool:
@@ -142,7 +144,8 @@ class Method:
 
     def complete_fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """`fit`, checked for NaN, with the summaries that it left out."""
-        return completed(model, self.fit(key, model, corpus), corpus, self.inference)
+        fit, total = self.fit(key, model, corpus), self.workers(corpus).total
+        return completed(model, fit, corpus, self.inference, total)
 
     def warm_started(self, model: Model, fit: Fit) -> Model:
         """`model` with the topics of `fit` as its start, if this method takes a start."""

@@ -6,19 +6,22 @@ from sklearn.preprocessing import normalize
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import fingerprints
+from topyro.inference.runtime.workers import Workers, gathered_sample, is_one_process
 from topyro.models.parts.passages import PassagePrior
-from topyro.text.vocabulary import document_frequency
+from topyro.text.tf_idf import inverse_document_frequency, log_tf_idf
 
 _MOST_DOCUMENTS, _MOST_HELD_OUT, _NEIGHBOURS = 3000, 1000, 10
 # Vectors that find this share of what the words find, or less, get no weight.
 _USELESS = 0.25
 
 
-def choose_passage_prior(corpus: Corpus) -> PassagePrior | None:
+def choose_passage_prior(corpus: Corpus, workers: Workers) -> PassagePrior | None:
     """What the documents say of their vectors, if they have any. No target plays a part.
 
     The variance is theirs along a typical direction. They count as a mean document at most.
     """
+    if not is_one_process(workers):
+        corpus = gathered_sample(workers, corpus, _MOST_DOCUMENTS)
     if (passages := corpus.passages) is None:
         return None
     if not passages.present.any():
@@ -54,8 +57,7 @@ def agreement(counts: sparse.csr_array, vectors: np.ndarray) -> float:
     n_held = min(len(vectors) // 3, _MOST_HELD_OUT)
     if n_held < _NEIGHBOURS:
         return 1.0
-    rarity = np.log((len(vectors) + 1) / (document_frequency(counts) + 1), dtype=np.float32)
-    words = normalize((counts.log1p() * rarity).tocsr())
+    words = log_tf_idf(counts, inverse_document_frequency(counts, np.float32))
     known, shown = words[n_held:], words[:n_held]
     hidden, is_hidden = shown.copy(), np.random.default_rng(0).random(shown.nnz) < 0.5
     hidden.data, shown.data = hidden.data * is_hidden, shown.data * ~is_hidden

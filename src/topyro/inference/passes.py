@@ -24,12 +24,16 @@ class Expectation(NamedTuple):
         bound: The weighted sum of the documents' bounds.
         topic_counts: Expected tokens of this process's documents, documents x len(theta).
         passage_counts: Expected documents, passages x topics, where there are passages.
+        transform_counts: Expected tokens in each cell of T, unless that is the blocks.
+        level_counts: Expected tokens, levels x topics x words, where words differ by a factor.
     """
 
     word_counts: Any
     bound: float
     topic_counts: np.ndarray
     passage_counts: Any = None
+    transform_counts: Any = None
+    level_counts: Any = None
 
 
 class Pass:
@@ -37,13 +41,13 @@ class Pass:
 
     def __init__(self, workers: Workers, corpus: Corpus, n_steps: int) -> None:
         self._workers, self._corpus, self._n_steps = workers, corpus, np.int32(n_steps)
-        self._placed: dict[int, tuple[TiledCorpus, Any]] = {}
+        self._placed: dict[tuple[int, str], tuple[TiledCorpus, Any]] = {}
 
     def __call__(
         self, word_topics: Any, prior: DocumentPrior, labels: Labels | None, topic_map: TopicMap
     ) -> Expectation:
         table, blocks = topic_map.stacked(word_topics)
-        tiled, slabs = self._place(len(word_topics), len(table))
+        tiled, slabs = self._place(len(word_topics), len(table), labels)
         padding = n_padding_topics(len(prior))
         padded = _pad(table, padding) if padding else table
         shape = jax.ShapeDtypeStruct(padded.shape, np.float32)
@@ -52,20 +56,22 @@ class Pass:
         )
         counts, bounds = (tiled.gather(values) for values in zip(*results, strict=True))
         bound = self._workers.total(np.sum(self._corpus.weights * bounds, dtype=np.float64))
-        word_counts = topic_map.unstacked(_word_counts(table, word_ratios), word_topics)
-        return Expectation(word_counts, float(bound), counts)
+        word_counts, cells = topic_map.unstacked(_word_counts(table, word_ratios), word_topics)
+        return Expectation(word_counts, float(bound), counts, transform_counts=cells)
 
-    def _place(self, n_words: int, n_rows: int) -> tuple[TiledCorpus, Any]:
+    def _place(self, n_words: int, n_rows: int, labels: Labels | None) -> tuple[TiledCorpus, Any]:
         """The slabs, for a table of `n_rows` that holds one run of `n_words` or one a class."""
-        if n_rows not in self._placed:
-            corpus, counts = self._corpus, self._corpus.counts
+        corpus, counts, targets = self._corpus, self._corpus.counts, self._corpus.labels
+        if labels is None or not labels.reads_targets:
+            targets = corpus.kind.classes(targets)
+        if (key := (n_rows, targets.dtype.kind)) not in self._placed:
             if n_rows > n_words:
                 shift = np.repeat(corpus.labels.astype(np.int64) * n_words, np.diff(counts.indptr))
                 entries = counts.data, counts.indices + shift, counts.indptr
                 counts = sparse.csr_array(entries, (len(corpus), n_rows))
-            corpus = replace(corpus, counts=counts, labels=corpus.kind.classes(corpus.labels))
-            self._placed[n_rows] = self._workers.place(corpus)
-        return self._placed[n_rows]
+            corpus = replace(corpus, counts=counts, labels=targets)
+            self._placed[key] = self._workers.place(corpus)
+        return self._placed[key]
 
 
 @jax.jit

@@ -17,7 +17,7 @@ from topyro.models.parts.outcome import EStepInputs, Inferred, Outcome
 from topyro.models.parts.part import Parameters, Params
 from topyro.models.parts.proportions import ALPHA
 
-# Bounds the memory of documents x source topics x classes.
+# Bounds the memory of documents x source topics x readings.
 _CELLS_AT_ONCE = 1 << 24
 _ENTRIES_FOR_ONE_THREAD = 20_000
 
@@ -88,8 +88,8 @@ def predict(
     Without `inputs`, each document has those of the average training document.
     """
     predictor, given, parts = Predictor.of(model, fit), _e_step_inputs(model, fit), []
-    documents = Corpus.without_labels(counts, _or_average(model, inputs, counts))
-    size = max(_CELLS_AT_ONCE // (max(model.n_classes, 1) * model.n_source_topics), 1)
+    documents = Corpus.without_labels(counts, or_average(model, inputs, counts))
+    size = max(_CELLS_AT_ONCE // (model.outcome.n_readings * model.n_source_topics), 1)
     for rows in np.split(np.arange(len(documents)), range(size, len(documents), size)):
         part = documents if len(rows) == len(documents) else documents.take(rows)
         inferred = infer(model, fit, part.counts, method, part.inputs)
@@ -106,12 +106,13 @@ def infer(
     inputs: Inputs | None = None,
 ) -> Inferred:
     """The E-step without targets."""
-    corpus = Corpus.without_labels(counts, _or_average(model, inputs, counts))
+    corpus = Corpus.without_labels(counts, or_average(model, inputs, counts))
 
     def usual() -> Inferred:
         n_shards = runtime.current().n_jobs if counts.nnz > _ENTRIES_FOR_ONE_THREAD else 1
-        weighted = replace(corpus, counts=fit.weigh(counts))
-        entries, table = model.passages.for_prediction(weighted, fit.params.emissions)
+        weighted = model.emissions.entries(replace(corpus, counts=fit.weigh(counts)))
+        params = model.emissions.tabled(fit.params.emissions)
+        entries, table = model.passages.for_prediction(weighted, params)
         given = _e_step_inputs(model, fit)._replace(topics=table)
         return model.outcome.infer(entries, given, n_shards, runtime.thread_map)
 
@@ -120,12 +121,22 @@ def infer(
     return usual()
 
 
+def as_emitted(
+    model: Model, fit: PointEstimate, counts: sparse.csr_array, inputs: Inputs | None = None
+) -> tuple[np.ndarray, sparse.csr_array]:
+    """The topics and `counts` over the same columns, in which each document has its own wording."""
+    corpus = Corpus.without_labels(counts, or_average(model, inputs, counts))
+    table = model.emissions.tabled(fit.params.emissions)["topics"]
+    return table.T, model.emissions.entries(corpus).counts
+
+
 def _e_step_inputs(model: Model, fit: PointEstimate) -> EStepInputs:
     prior = model.proportions.prior(fit.params.proportions)
     return EStepInputs(fit.word_topics, fit.topic_map(model), prior, np.int32(fit.n_steps))
 
 
-def _or_average(model: Model, inputs: Inputs | None, counts: Any) -> Inputs:
+def or_average(model: Model, inputs: Inputs | None, counts: Any) -> Inputs:
+    """`inputs`, with those of the average training document for any that it lacks."""
     average = {"covariates": np.zeros((counts.shape[0], model.n_covariates), np.float32)}
     return (average if model.n_covariates else {}) | (inputs or {})
 
@@ -143,6 +154,7 @@ def with_guessed_labels(model: Model, fit: PointEstimate, corpus: Corpus) -> Cor
     """`corpus` with the most probable class for each document that needs one and has none."""
     labels, missing = corpus.labels.copy(), model.assignment.without_class(corpus)
     if missing.any():
-        found = predict(model.simplified(), fit, corpus.take(missing).counts)
+        unknown = corpus.take(missing)
+        found = predict(model.simplified(), fit, unknown.counts, None, unknown.inputs)
         labels[missing] = found.logits.argmax(axis=1)
     return replace(corpus, labels=labels)

@@ -13,6 +13,7 @@ from topyro.corpus.padding import padded_size
 from topyro.corpus.passages import passages_of
 from topyro.inference.records import EstimationSample, TrainingRecord
 from topyro.models.model import Model
+from topyro.models.parts.content import content_values
 from topyro.models.parts.part import Parameters
 from topyro.models.parts.passages import COUNT, passage_values
 from topyro.models.parts.proportions import ALPHA
@@ -26,16 +27,21 @@ class Posterior:
 
     Attributes:
         draws: Arrays of chains x draws x ..., numbered as the topics of the `Fit` are: "topics"
-            (topics x `words`), "transform" (the shape of T), and the head's sites by name.
+            (topics x `words`), "transform" (the shape of T), and every other site by name. An
+            axis over words may hold `words` alone.
         words: The words for which "topics" was kept: all, or the most frequent that fit in memory.
         stats: Sample statistics, chains x draws.
         source: "mcmc", or "guide" for draws from a variational posterior.
+        program_axes: What the axes run over, for the sites that a user's program adds.
+        is_symmetric: Whether that program treats all topics alike.
     """
 
     draws: dict[str, np.ndarray]
     words: np.ndarray
     stats: dict[str, np.ndarray]
     source: str
+    program_axes: dict[str, list[str | None]] | None = None
+    is_symmetric: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +75,7 @@ class PointEstimate:
         empty_logits: The logits of an empty document, where they are not log p(y).
         prevalence_params: The value of each site of the prevalence, if the model has one.
         passage_params: How the vectors of passages are read, if the model has those.
+        content_params: How each level's words deviate from `topics`, if the model has content.
     """
 
     topics: np.ndarray
@@ -83,6 +90,7 @@ class PointEstimate:
     empty_logits: np.ndarray | None = None
     prevalence_params: dict[str, np.ndarray] | None = None
     passage_params: dict[str, np.ndarray] | None = None
+    content_params: dict[str, np.ndarray] | None = None
 
     def __post_init__(self) -> None:
         topics = np.asarray(self.topics, np.float32)
@@ -126,6 +134,7 @@ class PointEstimate:
             doc_topic_prior=sites.pop(ALPHA),
             prevalence_params=sites or None,
             passage_params=passage_values(params.emissions) or None,
+            content_params=content_values(params.emissions) or None,
             transform=params.assignment.get("transform"),
             head_params=params.outcome,
             **fields,
@@ -137,7 +146,9 @@ class PointEstimate:
         return Parameters(
             {ALPHA: self.doc_topic_prior} | (self.prevalence_params or {}),
             {} if self.transform is None else {"transform": self.transform},
-            {"topics": self.word_topics} | (self.passage_params or {}),
+            {"topics": self.word_topics}
+            | (self.passage_params or {})
+            | (self.content_params or {}),
             self.head_params,
         )
 

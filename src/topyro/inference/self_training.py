@@ -21,7 +21,7 @@ from sklearn.preprocessing import normalize
 from topyro.corpus.documents import Corpus
 from topyro.models.parts.passages import PassagePrior
 from topyro.text.overlap import parts
-from topyro.text.vocabulary import document_frequency
+from topyro.text.tf_idf import inverse_document_frequency
 
 _ROUNDS = 10
 _SHARPNESS = 3.0
@@ -81,7 +81,7 @@ class Meaning(NamedTuple):
 
 def tf_idf(counts: sparse.csr_array, vocabulary: Any = None) -> sparse.csr_array:
     """Sublinear tf-idf, in rows of unit length."""
-    weights = 1 + np.log((1 + counts.shape[0]) / (1 + document_frequency(counts)))
+    weights = 1 + inverse_document_frequency(counts)
     if vocabulary is not None:
         weights *= [_PHRASE_WEIGHT if parts(str(term)) else 1 for term in vocabulary]
     features = counts.copy()

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from topyro.corpus.documents import Corpus
+from topyro.inference.factorisation import factorise
 from topyro.inference.runtime.workers import Workers, gathered
 from topyro.models.model import Model
+from topyro.models.parts.transformed import main_users
+from topyro.text.tf_idf import inverse_document_frequency, log_tf_idf
 from topyro.text.vocabulary import document_frequency
 
-_NMF_STEPS = 30
+_NMF_STEPS = 15
 # Rarer words cost as much as common ones, and say little of how documents group.
 _NMF_WORDS_A_TOPIC, _NMF_WORDS = 50, (2000, 5000)
 
@@ -28,17 +31,18 @@ def starting_counts(
     known = model.topic_prior
     if known.start is not None:
         return known.start
-    counts, n_seeded = np.ones((model.n_words, model.n_topics), np.float32), known.n_seeded
+    counts, sources = np.zeros((model.n_words, model.n_topics), np.float32), [corpus]
     if known.seeds is not None:
         hits = corpus.counts.log1p() @ known.seeds
-        shares = hits / np.maximum(hits.sum(axis=1, keepdims=True), 1e-6)
-        counts[:, :n_seeded] = workers.total(corpus.counts.T @ (shares * corpus.weights[:, None]))
+        shares = hits / np.maximum(hits.sum(axis=1, keepdims=True), 1e-6) * corpus.weights[:, None]
+        counts[:, : hits.shape[1]] = workers.total(corpus.counts.T @ shares)
         # A free topic that started from the seeds' documents would take the subject from them.
-        corpus = replace(corpus, weights=corpus.weights * ~hits.any(axis=1))
-    if (allowed := allowed[:, n_seeded:]).size and seeding == "nmf":
-        counts[:, n_seeded:] = factorised_counts(gathered(workers, corpus), allowed)
-    elif allowed.size:
-        counts[:, n_seeded:] = seeded_counts(rng, corpus, allowed, workers.total)
+        sources.insert(0, replace(corpus, weights=corpus.weights * ~hits.any(axis=1)))
+    for documents in sources:
+        if (free := ~counts.any(axis=0)).any() and seeding == "nmf":
+            counts[:, free] = factorised_counts(gathered(workers, documents), allowed[:, free])
+        elif free.any():
+            counts[:, free] = seeded_counts(rng, documents, allowed[:, free], workers.total)
     return workers.first(counts)
 
 
@@ -52,7 +56,7 @@ def seeded_counts(
 
     `allowed` is classes x topics. With one row, labels play no part.
     """
-    allowed = (allowed / allowed.sum(axis=1, keepdims=True)).astype(np.float32)
+    allowed = (allowed / allowed.sum(axis=1, keepdims=True).clip(1e-30)).astype(np.float32)
     if len(allowed) == 1:
         counts = np.outer(corpus.weights @ corpus.counts, allowed)
     else:
@@ -67,7 +71,7 @@ def factorised_counts(corpus: Corpus, allowed: np.ndarray) -> np.ndarray:
     Topics that the same classes use form a block, which starts as the NMF of those classes'
     documents. `allowed` is classes x topics. With one row, labels play no part.
     """
-    patterns, block_of = np.unique(allowed.T > 0, axis=0, return_inverse=True)
+    patterns, block_of = np.unique(main_users(allowed).T, axis=0, return_inverse=True)
     members = corpus.kind.membership(corpus.labels, corpus.n_classes) if len(allowed) > 1 else None
     rarity = _rarity(corpus)
     counts = np.zeros((corpus.n_words, allowed.shape[1]), np.float32)
@@ -85,18 +89,14 @@ def factorised_counts(corpus: Corpus, allowed: np.ndarray) -> np.ndarray:
 
 def _rarity(corpus: Corpus) -> np.ndarray:
     """Inverse document frequency, and less for a word as far as it may not shape topics."""
-    frequency = document_frequency(corpus.counts)
-    rarity = np.log((len(corpus) + 1) / (frequency + 1), dtype=np.float32) + 1
-    return rarity if corpus.content is None else rarity * corpus.content
+    rarity = inverse_document_frequency(corpus.counts, np.float32) + 1
+    return rarity if corpus.topicality is None else rarity * corpus.topicality
 
 
 def factorised_shares(
     corpus: Corpus, n_topics: int, rarity: np.ndarray | None = None
 ) -> np.ndarray:
-    """Documents x topics, by NMF of tf-idf from the NNDSVD of Boutsidis and Gallopoulos (2008)."""
-    from sklearn.decomposition import non_negative_factorization
-    from sklearn.preprocessing import normalize
-
+    """Documents x topics, by NMF of tf-idf."""
     shares = np.zeros((len(corpus), n_topics), np.float32)
     frequency = document_frequency(corpus.counts)
     rarity = _rarity(corpus) if rarity is None else rarity
@@ -105,11 +105,9 @@ def factorised_shares(
     words = np.sort(used[np.argsort(-frequency[used], kind="stable")[:n_words]])
     rank = min(n_topics, len(corpus), len(words))
     if rank > 1:
-        table = normalize((corpus.counts[:, words].log1p() * rarity[words]).tocsr())
-        found, parts, _ = non_negative_factorization(
-            table, n_components=rank, init="nndsvd", max_iter=_NMF_STEPS, tol=0, random_state=0
-        )
-        found *= parts.sum(axis=1)
+        table = log_tf_idf(corpus.counts[:, words], rarity[words])
+        rows, columns = factorise(table, rank, _NMF_STEPS)
+        found = rows.T * columns.sum(axis=1)
         shares[:, :rank] = found[:, np.argsort(-found.sum(axis=0), kind="stable")]
     shares += 1e-6
     return shares / shares.sum(axis=1, keepdims=True)

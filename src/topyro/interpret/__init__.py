@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from topyro.interpret.documents import document_map, typical_documents
     from topyro.interpret.evaluation import evaluate
     from topyro.interpret.explanation import explain
+    from topyro.interpret.findings.correlation_plot import plot_correlations
+    from topyro.interpret.findings.correlations import topic_correlations
     from topyro.interpret.findings.driver_plot import plot_drivers
     from topyro.interpret.findings.drivers import drivers
     from topyro.interpret.findings.effects import effects
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from topyro.interpret.findings.plots import plot_effects, plot_trend
     from topyro.interpret.findings.stability import stability
     from topyro.interpret.findings.trend import trend
+    from topyro.interpret.findings.wording import wording
+    from topyro.interpret.findings.wording_plot import plot_wording
     from topyro.interpret.plots import (
         plot_calibration,
         plot_class_topics,
@@ -52,20 +56,24 @@ __all__ = [
     "plot_class_topics",
     "plot_confusion",
     "plot_convergence",
+    "plot_correlations",
     "plot_document_map",
     "plot_drivers",
     "plot_effects",
     "plot_topic_words",
     "plot_transform",
     "plot_trend",
+    "plot_wording",
     "precision_threshold",
     "prediction_table",
     "review",
     "stability",
     "top_words",
+    "topic_correlations",
     "topic_table",
     "trend",
     "typical_documents",
+    "wording",
     "write_report",
 ]
 
@@ -87,20 +95,24 @@ _MODULES = {
     "plot_class_topics": "plots",
     "plot_confusion": "plots",
     "plot_convergence": "plots",
+    "plot_correlations": "findings.correlation_plot",
     "plot_document_map": "plots",
     "plot_drivers": "findings.driver_plot",
     "plot_effects": "findings.plots",
     "plot_topic_words": "plots",
     "plot_transform": "plots",
     "plot_trend": "findings.plots",
+    "plot_wording": "findings.wording_plot",
     "precision_threshold": "decisions.threshold",
     "prediction_table": "decisions.predictions",
     "review": "decisions.review",
     "stability": "findings.stability",
     "top_words": "words",
+    "topic_correlations": "findings.correlations",
     "topic_table": "classes",
     "trend": "findings.trend",
     "typical_documents": "documents",
+    "wording": "findings.wording",
     "write_report": "report",
 }
 

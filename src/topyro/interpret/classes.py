@@ -45,7 +45,8 @@ def topic_table(
         model: A fitted model.
         n_words: The number of words for each row.
         documents: Texts or lists of tokens, for a `TextModel`. Each row then gets a `passage`
-            from them, of at most 300 characters: the one that says its topic best.
+            from them, of at most 300 characters: the one that says its topic best. Up to 20,000
+            documents and 5 MB of text are searched.
         effects: What `effects(model, documents, labels)` returned. By default, ownership is
             judged on the documents that the fit set aside.
         vocabulary: The word of each column, for a model that does not know them.
@@ -172,9 +173,9 @@ def class_words(model: AnyModel, n: int = 10, *, vocabulary: Vocabulary = None) 
     sample, tables = fitted.result.sample if n <= N_CANDIDATES else None, []
     if sample is not None:
         adjusted = holm(sample.words.p_values)
-    for number in range(len(fitted.classes)):
+    for number, in_training in enumerate(distinctive_words(fitted.result)):
         if sample is None or np.isnan(adjusted[number]).all():
-            columns, p, q = distinctive_words(fitted.result, number, len(fitted.words))
+            columns, p, q = in_training
             p_adjusted, evidence = np.full(len(p), np.nan), np.full(len(p), "training data")
         else:
             found = sample.words

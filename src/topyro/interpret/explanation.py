@@ -53,8 +53,8 @@ def explain(
         `class`, `kind` ("topic" or "word"), `topic`, `words`, `tokens` (how many were removed),
         `effect` (the log-odds of the class with them, less that without), `probability` and
         `probability_without`. Unknown words give no rows. For a number,
-        `effect` is the change in the prediction, and the last two are `prediction` and
-        `prediction_without`.
+        `effect` is the change in the prediction before that is kept within the training targets,
+        and the last two are `prediction` and `prediction_without`.
     """
     fitted = unwrap(model, vocabulary)
     fitted.require_target("explain")

@@ -122,7 +122,7 @@ class Fitted:
         """False for each topic that is left over. One that the user named or seeded never is."""
         if self.result.is_theme is None:
             return np.ones(self.n_topics, bool)
-        is_seeded = np.arange(self.n_topics) < self.estimator.model_.topic_prior.n_seeded
+        is_seeded = np.isin(range(self.n_topics), self.estimator.model_.topic_prior.seeded)
         return self.result.is_theme | is_seeded | np.array(list(map(bool, self.names.names)))
 
     @cached_property

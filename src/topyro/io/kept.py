@@ -17,7 +17,8 @@ def typed_columns(
     """Give each column of `Documents.kept` as numbers, as dates, or else as text.
 
     Empty cells are missing values, and so is NA among numbers or dates. Times with a zone become
-    UTC. Codes such as 007, and whole numbers too long for a float, stay text.
+    UTC. Codes such as 007, and whole numbers too long for a float, stay text. A year of two
+    digits is one of the last hundred, unless the column's latest is at most ten years ahead.
 
     Args:
         kept: A table of cells.

@@ -50,6 +50,13 @@ def read_documents(
 ) -> Documents:
     """Read the documents of a file or folder. Options left as None are detected.
 
+    A column's name matches whatever its letter case, spaces, hyphens and underscores, and its
+    accents if that leaves one match. In a survey's export it may be a question's code or wording.
+    A workbook's cell that is merged down several rows belongs to each. Its dates, booleans and
+    percentages give labels such as "2024-01-31", "True" and "50%". A folder's hidden, backup and
+    system files are ignored. In svmlight, id i is column i. A vocabulary's first line is id 0,
+    unless the ids run from 1 to the number of lines.
+
     Args:
         path: The file or folder, or "-" for standard input.
         text: The column of texts: a name, or a position counted from 1 (an int or a string of

@@ -27,9 +27,11 @@ def log_softmax(logits: Any) -> Any:
 
 def row_max(values: Array) -> Array:
     """The maximum over the last axis, which is kept. XLA's own compares one float at a time."""
-    n_vectors, remainder = divmod(values.shape[-1], LANES)
-    if not remainder and n_vectors <= _MOST_UNROLLED:
-        values = reduce(jnp.maximum, jnp.split(values, n_vectors, axis=-1))
+    size = values.shape[-1]
+    if LANES < size <= LANES * _MOST_UNROLLED:
+        # The last vector may overlap the one before it.
+        starts = np.minimum(np.arange(0, size, LANES), size - LANES)
+        values = reduce(jnp.maximum, (values[..., at : at + LANES] for at in starts))
     return values.max(axis=-1, keepdims=True)
 
 

@@ -1,7 +1,7 @@
 """How a label, or the topics that its class may use, enters the mean-field step."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -31,6 +31,9 @@ class HeadLabels:
     per_document: Any
     per_token: Any
     outcome: Any
+
+    # Whether a batch's labels must be the targets themselves, and not their classes.
+    reads_targets: ClassVar[bool] = True
 
     def weights(self, batch: Batch) -> Array:
         """The number of copies of each document's label."""
@@ -69,6 +72,8 @@ class AllowedTopics:
     """
 
     allowed: Any
+
+    reads_targets: ClassVar[bool] = False
 
     @classmethod
     def for_classes(cls, allowed: np.ndarray) -> Self:

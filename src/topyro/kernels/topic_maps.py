@@ -18,6 +18,9 @@ from jax import Array, lax
 
 from topyro.kernels.arithmetic import contract
 
+# A padding word's probability may underflow under a sparse T.
+_LEAST = 1e-36
+
 
 class _Map:
     def to_topics(self, values: Any) -> Any:
@@ -88,9 +91,9 @@ class BlockMap(_Map):
         """The table that the E-step reads, and how it reads it."""
         return word_topics, self
 
-    def unstacked(self, counts: Any, word_topics: Any) -> Any:
-        """The expected counts of (word, u), from those of the cells of `stacked`."""
-        return counts
+    def unstacked(self, counts: Any, word_topics: Any) -> tuple[Any, Any]:
+        """The expected counts of (word, u), from those of the cells of `stacked`, and none of T."""
+        return counts, None
 
     def read(self, table: Array, words: Array, classes: Array) -> Array:
         """Phi T[c] for each entry, rows x width x K, from words x L and each row's class."""
@@ -168,8 +171,8 @@ class DenseMap(_Map):
         """Phi T[c] for each class, (C x words) x K, and how the E-step reads it."""
         return _stack(word_topics, self), IdentityMap(1, 0, self.shape[2])
 
-    def unstacked(self, counts: Any, word_topics: Any) -> Any:
-        """Turn expected counts of (class, word, z) into counts of (word, u).
+    def unstacked(self, counts: Any, word_topics: Any) -> tuple[Any, Any]:
+        """Turn expected counts of (class, word, z) into those of (word, u) and of (class, u, z).
 
         q(u | z, w, y) is proportional to T[y][u, z] Phi[u, w], its exact conditional.
         """
@@ -183,11 +186,13 @@ def _stack(word_topics: Array, topic_map: DenseMap) -> Array:
 
 
 @jax.jit
-def _unstack(stacked_counts: Array, word_topics: Array, topic_map: DenseMap) -> Array:
+def _unstack(stacked_counts: Array, word_topics: Array, topic_map: DenseMap) -> tuple[Array, Array]:
     sources = topic_map.to_sources(word_topics)
     n_words, n_sources, n_classes = sources.shape
     counts = jnp.moveaxis(stacked_counts.reshape(n_classes, n_words, n_sources), 0, -1)
-    return word_topics * topic_map.to_topics(counts / sources)
+    ratios = counts / jnp.maximum(sources, _LEAST)
+    cells = topic_map.matrix * contract("wl,wkc->clk", word_topics, ratios)
+    return word_topics * topic_map.to_topics(ratios), cells
 
 
 TopicMap = BlockMap | DenseMap

@@ -8,9 +8,10 @@ import numpy as np
 
 from topyro.kernels.labels import HeadLabels
 from topyro.models.parts.assignment import Assignment
+from topyro.models.parts.content import ContentFactor, VaryingWords
 from topyro.models.parts.emissions import TopicPrior, Words
 from topyro.models.parts.outcome import Outcome
-from topyro.models.parts.part import Limit, Operation, Params
+from topyro.models.parts.part import Limit, Operation, Params, Part
 from topyro.models.parts.passages import NoPassages, PassagePrior, PassageVectors
 from topyro.models.parts.proportions import Proportions
 
@@ -27,7 +28,8 @@ class Model:
     n_words: int
     n_topics: int
     n_classes: int
-    n_covariates: int = 0
+    n_covariates: int
+    content_factor: ContentFactor | None = None
     doc_topic_prior: Any
     topic_word_prior: float
     topic_prior: TopicPrior
@@ -43,7 +45,9 @@ class Model:
     @cached_property
     def emissions(self) -> Words:
         """What a topic emits."""
-        return Words(self.n_words, self.n_topics, self.topic_word_prior, self.topic_prior)
+        given = self.n_words, self.n_topics, self.topic_word_prior, self.topic_prior
+        factor = self.content_factor
+        return Words(*given) if factor is None else VaryingWords(*given, factor)
 
     @cached_property
     def passages(self) -> NoPassages:
@@ -66,10 +70,19 @@ class Model:
         """alpha, for each entry of theta."""
         return np.full(self.n_source_topics, self.doc_topic_prior, np.float32)
 
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """Every part."""
+        return self.outcome, self.proportions, self.assignment, self.emissions, self.passages
+
+    @property
+    def collapses(self) -> bool:
+        """Whether it is one of the papers' models, which the collapsed sweeps cover."""
+        return all(part.collapses for part in self.parts)
+
     def limit_on(self, operation: Operation) -> Limit | None:
         """What keeps a part from `operation`, if anything does."""
-        parts = self.outcome, self.proportions, self.assignment, self.emissions, self.passages
-        limits = (limit for part in parts for limit in part.limits())
+        limits = (limit for part in self.parts for limit in part.limits())
         return next((limit for limit in limits if operation in limit.lacks), None)
 
     def allowed_topics(self, class_tokens: np.ndarray, shared: bool = True) -> np.ndarray:
@@ -83,6 +96,11 @@ class Model:
     def changed(self, **fields: Any) -> Self:
         """This model with other values of some fields."""
         return replace(self, **fields)  # type: ignore[type-var]
+
+    def without_covariates(self) -> Self:
+        """The model whose topics are read as evidence."""
+        family = {} if self.proportions.shapes_topics else {"prevalence": None}
+        return self.changed(n_covariates=0, **family)
 
     def simplified(self) -> Self:
         """The nearest model whose T is fixed and whose evidence is not sampled."""

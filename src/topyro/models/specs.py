@@ -10,12 +10,14 @@ from topyro.kernels.topic_maps import BlockMap
 from topyro.models.heads.linear import Head
 from topyro.models.model import Model
 from topyro.models.options import check_choice, check_number, check_whole
-from topyro.models.parts.assignment import assignment_for, identity
+from topyro.models.parts.assignment import identity
+from topyro.models.parts.content import ContentFactor
 from topyro.models.parts.emissions import TopicPrior
 from topyro.models.parts.head_outcome import outcome_for
 from topyro.models.parts.outcome import BayesRule, HarmonicMean
 from topyro.models.parts.passages import PassagePrior
-from topyro.models.parts.proportions import Proportions, proportions_for
+from topyro.models.parts.proportions import proportions_for
+from topyro.models.parts.transformed import assignment_for
 from topyro.models.transforms import BlockTransform, FixedTransform, Transform
 
 # The parameter tables that a fit holds at its peak, as a multiple of one.
@@ -33,9 +35,12 @@ class _TopicModel(Model):
     tunable: tuple[str, ...] = ()
     topic_prior: TopicPrior = TopicPrior()  # noqa: RUF009
     passage_prior: PassagePrior | None = None
+    prevalence: Any = None
+    n_covariates: int = 0
 
     def __post_init__(self) -> None:
         check_whole("n_words", self.n_words)
+        check_whole("n_covariates", self.n_covariates, 0)
         if np.ndim(self.doc_topic_prior) == 1:
             object.__setattr__(
                 self, "doc_topic_prior", tuple(np.asarray(self.doc_topic_prior).tolist())
@@ -70,6 +75,7 @@ class LogisticModel(_TopicModel):
         prevalence: The sub-program from covariates to the factors on a document's alpha, or
             `LogisticNormal`.
         n_covariates: The columns of the documents' covariates.
+        content_factor: The one of them by which a topic's words differ, if any.
         topic_prior: Seed words, an uneven prior on words, and where the topics start.
         passage_prior: How the vectors of passages are emitted, if the documents have any.
         label_weight: How many times a label counts, or "length" for the paper's N copies.
@@ -83,8 +89,7 @@ class LogisticModel(_TopicModel):
     n_classes: int = 0
     head: Head | None = None
     response: Any = None
-    prevalence: Any = None
-    n_covariates: int = 0
+    content_factor: ContentFactor | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,12 +97,18 @@ class LogisticModel(_TopicModel):
         check_size("The table of topics", (self.n_topics, self.n_words), _FEWER, _COPIES)
         if self.head is not None:
             check_whole("n_classes", self.n_classes, 2)
-        check_whole("n_covariates", self.n_covariates, 0)
+        if (factor := self.content_factor) is not None:
+            check_whole("n_covariates", self.n_covariates, factor.first + factor.n_levels)
+            by_level = (factor.n_levels + 1, self.n_topics, self.n_words)
+            check_size("The table of each level's topics", by_level, "Merge levels.", _COPIES)
         self._set_parts(
             proportions=proportions_for(self.prevalence, self.n_topics, self.n_covariates),
             assignment=identity(int(self.n_topics), self.n_classes),
             outcome=outcome_for(self.head, self.response, self.n_topics, self.n_classes),
         )
+
+    def without_covariates(self) -> Self:
+        return Model.without_covariates(replace(self, content_factor=None))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +122,8 @@ class DiscModel(_TopicModel):
         n_shared_topics: The topics that all classes share in it, K1.
         topic_transform: The sub-program that returns T.
         evidence: How p(w | y) is estimated: "left_to_right", "bound" or "harmonic_mean".
+        prevalence: As in `LogisticModel`, for the source topics.
+        n_covariates: The columns of the documents' covariates.
         label_weight: What log p(y | w) weighs against the words, under `PredictionConstrained`.
         doc_topic_prior: alpha, the symmetric Dirichlet prior on a document's proportions.
         topic_word_prior: beta, the symmetric Dirichlet prior on a topic's words.
@@ -133,6 +146,11 @@ class DiscModel(_TopicModel):
         check_choice("evidence", self.evidence, ("left_to_right", "bound", "harmonic_mean"))
         if self.evidence == "harmonic_mean" and self.passage_prior is not None:
             raise ValueError('evidence="harmonic_mean" samples words, and cannot read vectors.')
+        if self.evidence == "harmonic_mean" and self.prevalence is not None:
+            raise ValueError(
+                'evidence="harmonic_mean" samples under one Dirichlet for all documents. With a '
+                "prevalence, leave evidence out."
+            )
         if not isinstance(self.topic_transform, BlockTransform):
             check_size("T", self.blocks.shape, _FEWER, _COPIES)
         assignment = assignment_for(self.topic_transform, self.blocks)
@@ -147,7 +165,7 @@ class DiscModel(_TopicModel):
         check_size("The table of each class's topics", by_class, _FEWER, _COPIES)
         rule = HarmonicMean if self.evidence == "harmonic_mean" else BayesRule
         self._set_parts(
-            proportions=Proportions(shape[2]),
+            proportions=proportions_for(self.prevalence, shape[2], self.n_covariates),
             assignment=assignment,
             outcome=rule(self.n_classes, estimator=self.evidence),
         )

@@ -116,7 +116,9 @@ class FixedTransform(_HoldsMatrix):
 
 @dataclass(frozen=True)
 class LearnedTransform:
-    """T chosen to maximise log p(y | w), as in section 3 of the paper.
+    """A free T, chosen to maximise log p(y | w) as in section 3 of the paper.
+
+    `VariationalEM` and `SVI` maximise the likelihood of the words instead.
 
     Attributes:
         smoothing: The share of each column that the start spreads over all word topics.

@@ -21,6 +21,8 @@ from topyro.version import __version__
 ARRAY_KINDS = "biufSU"
 MAX_JSON_BYTES = 128 * 2**20
 
+# A model has a few dozen objects, about a dozen levels deep.
+_MOST_OBJECTS, _DEEPEST = 10_000, 64
 _MANIFEST = "topyro.json"
 _NAME_OFFSET = 30  # of the first member's name in a zip file
 
@@ -62,6 +64,7 @@ class Archive:
                 f"it has format version {version}, and topyro {__version__} reads up to version "
                 f"{FORMAT_VERSION}. Upgrade topyro."
             )
+        _check_nesting(manifest)
         self.manifest = upgrade(manifest)
 
     def array(self, index: int) -> np.ndarray:
@@ -102,6 +105,18 @@ def _open_zip(stream: BinaryIO) -> zipfile.ZipFile:
             if _MANIFEST in archive.namelist():
                 return archive
     raise ModelFileError("it is not a topyro model, as `save` and `topyro fit` write them.")
+
+
+def _check_nesting(manifest: dict[str, Any]) -> None:
+    """An upgrade adds fields to each object, and walks again what some of them hold."""
+    level: list[Any] = [manifest]
+    n_objects = 0
+    for _ in range(_DEEPEST):
+        n_objects += sum(isinstance(each, dict) and "class" in each for each in level)
+        inner = (x for each in level for x in (each.values() if isinstance(each, dict) else each))
+        level = [each for each in inner if isinstance(each, dict | list)]
+    require(not level, f"its JSON is nested over {_DEEPEST} deep")
+    require(n_objects <= _MOST_OBJECTS, f"it has over {_MOST_OBJECTS:,} objects")
 
 
 def _check_sizes(members: list[zipfile.ZipInfo], file_size: int) -> None:

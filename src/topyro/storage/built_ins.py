@@ -17,6 +17,7 @@ from topyro.inference.themes.method import CollapsedVB
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.models.heads.linear import SoftmaxHead, UnitSphereHead
 from topyro.models.heads.mixture import GaussianMixtureHead
+from topyro.models.parts.content import ContentFactor
 from topyro.models.parts.emissions import TopicPrior
 from topyro.models.parts.logistic_normal import LogisticNormal
 from topyro.models.parts.passages import PassagePrior
@@ -37,6 +38,7 @@ from topyro.text.topic_names import TopicNames
 BUILT_INS: dict[str, type] = {
     "block_transform": BlockTransform,
     "calibration": Calibration,
+    "content_factor": ContentFactor,
     "covariates": Covariates,
     "dirichlet_regression": DirichletRegression,
     "dirichlet_transform": DirichletTransform,

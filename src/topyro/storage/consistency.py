@@ -11,6 +11,7 @@ from topyro.evaluation.scores import HeldOut, Measure
 from topyro.inference.records import EstimationSample, ShareReading, TrainingRecord, WordEvidence
 from topyro.inference.results import Calibration, Fit, Inference, PointEstimate, Posterior
 from topyro.inference.variational_em.method import VariationalEM
+from topyro.inference.variational_em.remembered import needs_sample
 from topyro.kernels.topic_maps import BlockMap
 from topyro.models.model import Model
 from topyro.models.parts.part import Params, Part
@@ -64,10 +65,13 @@ _FIELDS: dict[type, dict[str, Any]] = {
         "n_steps": (Values("is past the limit of 100,000", "iu", 0, 100_000),),
         "calibration": Calibration,
         "empty_logits?": (_NUMBERS, "scores"),
+        "class_prior?": (_AMOUNTS, "classes"),
+        **dict.fromkeys(("prevalence_params?", "passage_params?", "content_params?"), dict),
     },
     Fit: {
         "class_topics": (_NUMBERS, "classes or 1", "topics"),
         "history": list,
+        "converged": (Values(kinds="b"),),
         "chosen": dict,
         "extras": dict,
         "posterior?": Posterior,
@@ -84,7 +88,14 @@ _FIELDS: dict[type, dict[str, Any]] = {
         "thresholds?": (_NUMBERS, "classes"),
     },
     EncoderRecord: {"name?": str, "revision?": str, "sample_vectors": (_NUMBERS, "texts", "width")},
-    Posterior: {"words": (_WORDS, "kept words"), "draws": dict, "stats": dict},
+    Posterior: {
+        "words": (_WORDS, "kept words"),
+        "draws": dict,
+        "stats": dict,
+        "source": str,
+        "program_axes?": dict,
+        "is_symmetric": bool,
+    },
     TrainingRecord: {
         "fingerprints": (Values(kinds="u"), "documents"),
         "n_duplicates": (_WHOLE,),
@@ -190,6 +201,11 @@ def _check_attributes(estimator: Any, model: Model) -> None:
         _check("class_prior", estimator.result_.class_prior, (shares, "classes"), sizes)
     terms = learned["covariates_"].terms if "covariates_" in learned else ()
     require(len(terms) == model.n_covariates, "its covariates are not those of its model")
+    if (factor := model.content_factor) is not None:
+        found = learned["covariates_"].place_of(factor.name)
+        require(
+            found == (factor.first, factor.n_levels), "its content is not one of its covariates"
+        )
     if "topic_names_" in learned:
         names = learned["topic_names_"]
         are_names = isinstance(names, TopicNames) and len(names.names) == model.n_topics
@@ -202,14 +218,22 @@ def _check_fit(estimator: Any, model: Model, fit: Fit) -> None:
     require(all(isinstance(record, dict) for record in fit.history), "its history is not records")
     _check_sites(model.outcome, fit.head_params)
     _check_sites(model.proportions, fit.prevalence_params or {})
+    _check_sites(model.emissions, fit.content_params or {})
     _check_passages(model, fit.passage_params)
     if (extra := model.topic_prior.pseudo_counts) is not None:
         _check("the prior on words", extra, (_NUMBERS, "words", "columns"), sizes)
+    if (seeds := model.topic_prior.seeds) is not None:
+        _check("the seed words", seeds, (_AMOUNTS, "words", "seeded"), sizes)
+        require(extra is not None and sizes["seeded"] <= extra.shape[1], "its seeds have no prior")
     if fit.posterior is not None:
         for name, array in (*fit.posterior.draws.items(), *fit.posterior.stats.items()):
             axes = ("topics", "kept words") if name == "topics" else (...,)
             kept = sizes | {"kept words": len(fit.posterior.words)}
             _check(f"the draws of {name}", array, (_ANYTHING, "chains", "draws", *axes), kept)
+        for name, named in (fit.posterior.program_axes or {}).items():
+            drawn = fit.posterior.draws.get(name, 0)
+            is_named = isinstance(named, list) and all(isinstance(x, str | None) for x in named)
+            require(is_named and np.ndim(drawn) == 2 + len(named), f"the axes of {name} are lost")
     if "topic_sizes" in fit.extras and type(estimator.inference_) is VariationalEM:
         _check_stream(fit.extras, model, sizes)
 
@@ -245,10 +269,29 @@ def _check_stream(memory: dict[str, Any], model: Model, sizes: Sizes) -> None:
     }
     if model.n_classes or "class_sizes" in memory:
         wanted["class_sizes"] = (_AMOUNTS, "classes")
-    if model.outcome.shapes:
+    if model.outcome.is_one_class:
         wanted["labels"] = (_WHOLE._replace(high="classes"), "documents")
         wanted["weights"] = (_AMOUNTS, "documents")
         wanted["assignment"] = (_AMOUNTS, "documents", "topics")
+    if needs_sample(model):
+        wanted |= {
+            "n_documents": (_AMOUNTS,),
+            "sample_keys": (_NUMBERS, "sampled"),
+            "sample_counts": (_AMOUNTS, "sampled", "sources"),
+            "sample_labels": (Values(kinds="if", finite=False), "sampled", ...),
+            "sample_weights": (_AMOUNTS, "sampled"),
+        }
+        if model.n_covariates:
+            wanted["sample_covariates"] = (_NUMBERS, "sampled", "covariates")
+    sums = {
+        "transform_counts": (_AMOUNTS, "classes", "topics", "sources"),
+        "level_counts": (_AMOUNTS, "levels", "topics", "words"),
+        "passage_sums": (_NUMBERS, "rows", "topics"),
+    }
+    wanted |= {name: rule for name, rule in sums.items() if name in memory}
+    n_levels = model.content_factor.n_levels if model.content_factor else 0
+    sizes |= {"covariates": model.n_covariates, "levels": n_levels}
+    sizes["rows"] = (model.n_dimensions or -1) + 1
     for name, rule in wanted.items():
         _check(f"the stream's {name}", memory.get(name), rule, sizes)
 

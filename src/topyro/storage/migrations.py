@@ -212,11 +212,18 @@ _TO_VERSION_3: list[Step] = [
     rewrite_fields("text_model", _with_old_tokenising, "learned"),
     *(add_fields(name, passage_prior=None) for name in ("logistic_model", "disc_model")),
     *(add_fields(name, passage_params=None) for name in ("fit", "point_estimate")),
+    *(add_fields(name, content=None) for name in ("lda", "logistic_lda", "supervised_lda")),
+    add_fields("logistic_model", content_factor=None),
+    *(add_fields(name, content_params=None) for name in ("fit", "point_estimate")),
     add_fields("text_model", encoder=None),
     add_fields("topic_prior", means=None),
     rename_fields("training_record", n_copies="n_duplicates"),
     add_fields("training_record", clique_share=0.0, common_words=None, common_fingerprints=None),
+    add_fields("gibbs", program=None),
+    add_fields("posterior", program_axes=None, is_symmetric=True),
     add_fields("fit", support=None, is_theme=None),
+    add_fields("disc_lda", prevalence=None, seed_words=None),
+    add_fields("disc_model", prevalence=None, n_covariates=0),
 ]
 
 _STEPS_FROM = {1: _TO_VERSION_2, 2: _TO_VERSION_3}

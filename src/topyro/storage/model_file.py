@@ -107,8 +107,8 @@ def _probe_response(model: Any, fit: Fit) -> np.ndarray:
 def _probe_prevalence(model: Any, fit: Fit) -> np.ndarray:
     covariates = np.cos(np.arange(_PROBED_DOCUMENTS * model.n_covariates, dtype=np.float32))
     inputs = {"covariates": covariates.reshape(_PROBED_DOCUMENTS, model.n_covariates)}
-    no_words = np.zeros((_PROBED_DOCUMENTS, model.n_topics))
-    return model.n_topics * model.proportions.prior(fit.params.proportions).mean(no_words, inputs)
+    prior = model.proportions.prior(fit.params.proportions)
+    return len(prior) * prior.mean(np.zeros((_PROBED_DOCUMENTS, len(prior))), inputs)
 
 
 def _probe_transform(model: Any, fit: Fit) -> np.ndarray:

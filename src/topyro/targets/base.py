@@ -16,6 +16,7 @@ from topyro.corpus.targets import Strata
 from topyro.evaluation.baselines import Training
 from topyro.evaluation.scores import HeldOut, Metric, measure
 from topyro.exceptions import LabelWarning, LeftOutWarning, warn
+from topyro.inference.runtime.workers import Workers
 from topyro.io import Documents
 
 FEWEST_TO_LEARN_FROM = 3
@@ -157,6 +158,23 @@ class Target(Strata):
     ) -> Encoded:
         """Check the `y` of a fit, as the arguments of `estimator` describe it."""
         raise NotImplementedError
+
+    @classmethod
+    def pooled(cls, estimator: Any, encoded: Encoded, workers: Workers) -> Encoded:
+        """One process's `encode`, with what that took from its own documents taken from all."""
+        return encoded
+
+    def encode_batch(
+        self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
+    ) -> Encoded:
+        """`encode` for one more batch of a stream, which may be too small to fit by itself."""
+        return self.encode(self.estimator, counts, y, sample_weight, classes)
+
+    def encode_new(self, counts: sparse.csr_array, y: Any) -> tuple[Corpus, np.ndarray, float]:
+        """New documents as the fit had its own, their targets as given, and the log of the unit."""
+        corpus, _ = self.encode(self.estimator, counts, y, None, self.classes_)
+        labels = corpus.labels
+        return corpus, self.classes_[labels] if labels.ndim == 1 else labels, 0.0
 
     def is_consistent(self) -> bool:
         """Whether a loaded estimator has what `encode` gave it."""

@@ -24,8 +24,10 @@ from topyro.diagnostics.calibration import calibration_table
 from topyro.evaluation.baselines import Baseline, svm_predictions
 from topyro.evaluation.scores import HeldOut, Metric, wilson_interval
 from topyro.exceptions import LabelWarning, warn
+from topyro.inference.runtime.workers import Workers
 from topyro.io.problems import listed, quoted
 from topyro.models.options import check_choice
+from topyro.models.parts.part import Total, one_process
 from topyro.targets.base import FEWEST_TO_LEARN_FROM, Encoded, Labels, Support, Target, warn_of_rows
 
 _OTHER_LABEL = -2
@@ -64,6 +66,12 @@ class Classes(Target):
         weights = check_weights(sample_weight, len(labels))
         corpus = Corpus(counts, labels, weights, len(classes), cls())
         return with_class_weights(corpus, estimator.class_weight, classes), {"classes_": classes}
+
+    @classmethod
+    def pooled(cls, estimator: Any, encoded: Encoded, workers: Workers) -> Encoded:
+        corpus, learned = encoded
+        given = estimator.class_weight, learned["classes_"], workers.total
+        return with_class_weights(corpus.without_class_weights(), *given), learned
 
     @classmethod
     def _indices(cls, estimator: Any, y: Any, n_documents: int, classes: Any) -> tuple[Any, Any]:
@@ -185,18 +193,20 @@ def log_odds_between(chosen: np.ndarray, others: np.ndarray) -> Support:
     return log_odds
 
 
-def with_class_weights(corpus: Corpus, class_weight: Any, classes: np.ndarray) -> Corpus:
+def with_class_weights(
+    corpus: Corpus, class_weight: Any, classes: np.ndarray, total: Total = one_process
+) -> Corpus:
     """`corpus` with each labelled document weighed by its class too."""
     if class_weight is None:
         return corpus
-    by_class = _class_weights(class_weight, classes.tolist(), corpus.labels, corpus.weights)
+    by_class = _class_weights(class_weight, classes.tolist(), corpus.labels, corpus.weights, total)
     factors = np.where(corpus.labelled, by_class[corpus.labels], 1)
     weights = check_weights(corpus.weights * factors, len(corpus))
     return replace(corpus, weights=weights, class_weights=by_class)
 
 
 def _class_weights(
-    class_weight: Any, classes: list[Any], labels: np.ndarray, weights: np.ndarray
+    class_weight: Any, classes: list[Any], labels: np.ndarray, weights: np.ndarray, total: Total
 ) -> np.ndarray:
     if isinstance(class_weight, dict):
         if unknown := class_weight.keys() - set(classes):
@@ -205,7 +215,7 @@ def _class_weights(
             )
         return np.array([class_weight.get(label, 1) for label in classes], np.float32)
     check_choice("class_weight, unless it is a dict,", class_weight, ("balanced",))
-    sizes = np.bincount(labels[labels >= 0], weights[labels >= 0], len(classes))
+    sizes = total(np.bincount(labels[labels >= 0], weights[labels >= 0], len(classes)))
     # A class that no document has cannot be balanced.
     by_class, present = np.ones(len(classes), np.float32), sizes > 0
     by_class[present] = sizes.sum() / max(int(present.sum()), 1) / sizes[present]

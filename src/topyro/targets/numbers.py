@@ -20,6 +20,7 @@ from topyro.evaluation.baselines import Baseline, ridge_predictions
 from topyro.evaluation.intervals import conformal_interval
 from topyro.evaluation.scores import Metric
 from topyro.exceptions import target_name
+from topyro.inference.runtime.workers import Workers
 from topyro.io import Documents
 from topyro.io.kept import as_numbers
 from topyro.io.problems import quoted
@@ -47,6 +48,21 @@ def _r_squared(truth: np.ndarray, predicted: np.ndarray) -> float:
     return r2_score(truth, predicted) if len(truth) > 1 else 0.0
 
 
+def _checked(estimator: Any, y: Any, n_documents: int) -> np.ndarray:
+    if y is None:
+        raise ValueError("This model requires y to be passed, but the target y is None.")
+    y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    y = column_or_1d(y, warn=True) if estimator.response is None or y.shape[1:] == (1,) else y
+    if len(y) != n_documents:
+        raise ValueError(f"X has {n_documents} rows but y has {len(y)} values.")
+    return y
+
+
+def _range(y: np.ndarray) -> tuple[float, float]:
+    first = y.reshape(len(y), -1)[:, 0]
+    return float(first.min()), float(first.max())
+
+
 @dataclass(frozen=True)
 class Numbers(Target):
     """A value is in the user's unit. A few ranges stand in where classes are needed.
@@ -70,13 +86,7 @@ class Numbers(Target):
     def encode(
         cls, estimator: Any, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
     ) -> Encoded:
-        if y is None:
-            raise ValueError("This model requires y to be passed, but the target y is None.")
-        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-        is_default = estimator.response is None
-        y = column_or_1d(y, warn=True) if is_default or y.shape[1:] == (1,) else y
-        if len(y) != counts.shape[0]:
-            raise ValueError(f"X has {counts.shape[0]} rows but y has {len(y)} values.")
+        y, is_default = _checked(estimator, y, counts.shape[0]), estimator.response is None
         if np.ptp(y.reshape(len(y), -1)[:, 0]) == 0:
             raise ValueError(
                 f"{target_name()} has one value in its {len(y)} sample(s), so nothing to predict."
@@ -84,10 +94,41 @@ class Numbers(Target):
         scale = (float(y.mean()), float(y.std())) if is_default else (0.0, 1.0)
         target = ((y - scale[0]) / scale[1]).astype(np.float32)
         kind, weights = cls.cut(target), check_weights(sample_weight, len(y))
-        counted = y[weights > 0].reshape(np.count_nonzero(weights), -1)[:, 0]
-        limits = float(counted.min()), float(counted.max())
-        learned = {"target_scale_": scale, "target_range_": limits}
+        learned = {"target_scale_": scale, "target_range_": _range(y[weights > 0])}
         return Corpus(counts, target, weights, len(kind.edges) + 1, kind), learned
+
+    @classmethod
+    def pooled(cls, estimator: Any, encoded: Encoded, workers: Workers) -> Encoded:
+        corpus, learned = encoded
+        centre, unit = learned["target_scale_"]
+        own = corpus.labels.astype(float) * unit + centre
+        y = workers.joined(own)
+        scale = (float(y.mean()), float(y.std())) if estimator.response is None else (0.0, 1.0)
+        target, every = (((each - scale[0]) / scale[1]).astype(np.float32) for each in (own, y))
+        kind, limits = cls.cut(every), _range(np.ravel(workers.of_each(learned["target_range_"])))
+        corpus = replace(corpus, labels=target, n_classes=len(kind.edges) + 1, kind=kind)
+        return corpus, learned | {"target_scale_": scale, "target_range_": limits}
+
+    def encode_batch(
+        self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
+    ) -> Encoded:
+        """In the unit of the first fit, with the ranges of the documents that a stream has kept."""
+        own = self.estimator
+        y, (centre, unit) = _checked(own, y, counts.shape[0]), own.target_scale_
+        target, weights = ((y - centre) / unit).astype("f4"), check_weights(sample_weight, len(y))
+        kept = own.result_.extras.get("sample_labels", target[:0])
+        kind = self.cut(np.concatenate([kept, target]), own.model_.n_classes)
+        limits = _range(np.array([*vars(own).get("target_range_", ()), *_range(y[weights > 0])]))
+        learned = {"target_scale_": own.target_scale_, "target_range_": limits}
+        return Corpus(counts, target, weights, own.model_.n_classes, kind), learned
+
+    def encode_new(self, counts: sparse.csr_array, y: Any) -> tuple[Corpus, np.ndarray, float]:
+        corpus, _ = self.encode(self.estimator, counts, y, None, None)
+        values, (centre, unit) = (
+            np.reshape(np.asarray(y, float), corpus.labels.shape),
+            self.estimator.target_scale_,
+        )
+        return replace(corpus, labels=((values - centre) / unit).astype("f4")), values, np.log(unit)
 
     def is_consistent(self) -> bool:
         learned = vars(self.estimator)
@@ -125,9 +166,13 @@ class Numbers(Target):
         return Outcomes.of_numbers(values)
 
     def decide(self, logits: np.ndarray) -> np.ndarray:
-        """The mean."""
-        model, fit = self.estimator.model_, self.estimator.result_
-        return self._in_units(model.outcome.means(fit.head_params, logits))
+        """The mean. The default normal knows of no ends, so it is kept within the targets."""
+        own, means = self.estimator, self._means(logits)
+        # Another response knows its own range: an expected time may pass every censored one.
+        if own.response is not None or means.ndim > 1:
+            return means
+        # A model from a file of format 2 has no range, and predicts as it did.
+        return means.clip(*vars(own).get("target_range_", (-np.inf, np.inf)))
 
     def interval(self, logits: np.ndarray, level: float) -> np.ndarray:
         check_number("level", level, high=1.0)
@@ -140,8 +185,11 @@ class Numbers(Target):
         truth = self.stored(sample.targets)
         # A model from a file of format 2 knows only the targets that it set aside.
         limits = vars(self.estimator).get("target_range_", (truth.min(), truth.max()))
-        predicted, new = self.decide(sample.logits), self.decide(logits)
-        return conformal_interval(predicted, truth, np.array(limits), new, level)
+        # A mean far past an end is surer to be at it than one just past, so these are not clipped.
+        predicted, new = self._means(sample.logits), self._means(logits)
+        low, high = conformal_interval(predicted, truth, np.array(limits), new, level).T
+        decided = self.decide(logits).clip(*limits)
+        return np.column_stack([np.minimum(low, decided), np.maximum(high, decided)])
 
     def support(self, logits: np.ndarray) -> Support:
         """Away from the prediction for a document without words."""
@@ -149,8 +197,8 @@ class Numbers(Target):
         return lambda logits, rows: (logits * sides[rows]).sum(axis=1)
 
     def explained(self, logits: np.ndarray, number: int | None) -> tuple[Any, str, Any, Any]:
-        means = self.decide(logits)
-        return None, "prediction", means, means
+        # At an end of the range, the prediction would show no word as moving it.
+        return None, "prediction", self.decide(logits), self._means(logits)
 
     @property
     def metrics(self) -> list[Metric]:
@@ -217,7 +265,8 @@ class Numbers(Target):
 
     @property
     def title(self) -> str:
-        return f"What the texts say about the {self.noun}"
+        is_own = self.column is None or self.column.lower() == self.noun
+        return "What the texts say about " + (f"the {self.noun}" if is_own else f"“{self.column}”")
 
     @cached_property
     def names(self) -> list[str]:
@@ -259,6 +308,10 @@ class Numbers(Target):
             corner="Actual",
             phrase=(f"whose {self.noun} is ", 0, " and whose prediction is ", 1),
         )
+
+    def _means(self, logits: np.ndarray) -> np.ndarray:
+        model, fit = self.estimator.model_, self.estimator.result_
+        return self._in_units(model.outcome.means(fit.head_params, logits))
 
     def _in_units(self, targets: np.ndarray) -> np.ndarray:
         offset, unit = self.estimator.target_scale_

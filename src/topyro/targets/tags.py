@@ -88,15 +88,22 @@ class Tags(Target):
     def encode(
         cls, estimator: Any, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
     ) -> Encoded:
-        if estimator.class_weight is not None or estimator.unlabelled is not None:
+        corpus, learned = cls(estimator).encode_batch(counts, y, sample_weight, classes)
+        if not (corpus.labels > 0).any():
+            raise ValueError("No document has a tag, so there is nothing to predict.")
+        return corpus, learned
+
+    def encode_batch(
+        self, counts: sparse.csr_array, y: Any, sample_weight: Any, classes: Any
+    ) -> Encoded:
+        if self.estimator.class_weight is not None or self.estimator.unlabelled is not None:
             raise ValueError(
                 "class_weight and unlabelled are for one class a document. With tags, use "
                 "sample_weight, and None or a row of NaN for a document that is not labelled."
             )
         tags, table, dtype = encode_tags(y, counts.shape[0], classes)
-        if not (table > 0).any():
-            raise ValueError("No document has a tag, so there is nothing to predict.")
-        corpus = Corpus(counts, table, check_weights(sample_weight, len(table)), len(tags), cls())
+        weights = check_weights(sample_weight, len(table))
+        corpus = Corpus(counts, table, weights, len(tags), type(self)())
         return corpus, {"classes_": tags, "tag_dtype_": dtype}
 
     def is_consistent(self) -> bool:

@@ -26,6 +26,7 @@ MOST_DIMENSIONS = 4096
 _SAMPLE = ("We waited an hour for cold soup.", "Où est la gare ? 谢谢, 42")
 # As a share of a vector's length. It allows for another device's arithmetic.
 _TOLERANCE = 0.02
+_LARGEST = 1e25
 _BATCH = 256
 _REMEMBERED_BYTES = 1 << 27
 # Earlier versions run the code in a local folder without being asked to.
@@ -150,12 +151,12 @@ def checked_vectors(given: Any, n_rows: int, width: int | None, name: str) -> np
     """`given` as finite float32 rows. `name` is what a message calls it."""
     try:
         vectors = np.asarray(given)
-        with np.errstate(over="ignore"):
-            vectors = vectors.astype(np.float32, casting="same_kind", copy=False)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise ValueError(
-            f"{name} must be a dense table of numbers, with a row for each text."
-        ) from error
+        # A DataFrame's column of vectors, or a table of nullable numbers.
+        vectors = np.array(vectors.tolist()) if vectors.dtype == object else vectors
+    except (TypeError, ValueError, RuntimeError):
+        vectors = np.array(None)
+    if vectors.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be a dense table of numbers, with a row for each text.")
     if vectors.ndim != 2 or len(vectors) != n_rows:
         raise ValueError(
             f"{name} has shape {vectors.shape}, but needs one row for each of {n_rows:,} texts."
@@ -169,12 +170,23 @@ def checked_vectors(given: Any, n_rows: int, width: int | None, name: str) -> np
         raise ValueError(
             f"{name} has {vectors.shape[1]:,} dimensions, and may have 2 to {MOST_DIMENSIONS:,}."
         )
-    if not (is_finite := np.isfinite(vectors).all(axis=1)).all():
+    sizes = np.maximum(vectors.max(axis=1).astype(float), -vectors.min(axis=1).astype(float))
+    if np.ma.is_masked(given):
+        sizes[given.mask.any(axis=1)] = np.nan
+    if not (is_finite := np.isfinite(sizes)).all():
         raise ValueError(f"{name} holds NaN or infinity, first in row {is_finite.argmin()}.")
-    return vectors
+    if (is_extreme := (sizes > _LARGEST) | ((sizes > 0) & (sizes < 1 / _LARGEST))).any():
+        row = is_extreme.argmax()
+        raise ValueError(
+            f"{name} has numbers of size {sizes[row]:.0e} in row {row}, too far from 1 for single "
+            "precision. Rescale them: only a vector's direction counts."
+        )
+    return vectors.astype(np.float32, copy=False)
 
 
 def _encoded(encode: Encode, texts: list[str], width: int | None = None) -> np.ndarray:
+    # A cut-off emoji leaves half a surrogate pair, which pretrained tokenisers refuse.
+    texts = [text.encode(errors="replace").decode() for text in texts]
     return checked_vectors(encode(texts), len(texts), width, "The encoder's output").copy()
 
 

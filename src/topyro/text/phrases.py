@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
+from topyro import progress
 from topyro.exceptions import VocabularyWarning, spelled, warn
 from topyro.text import cutting, markup
 from topyro.text.base import BaseTokeniser
@@ -31,6 +32,10 @@ class PhraseTokeniser(BaseTokeniser):
     Words include function words, contractions, single letters, numbers, names such as 5G, C++ and
     .NET, and emoji. HTML tags and URLs are left out, and entities are read. A phrase is two words
     that follow one another, and is counted beside them. No label has a say in the vocabulary.
+
+    Phrases may bring the mean document up to 80 distinct terms, and may always add 3% to its
+    words. They are ranked by normalised pointwise mutual information times the log of their number
+    of documents. `tokens(text)` shows how a text is cut, and `spans(text)` each term's place in it.
 
     A document is a text, or a list of tokens, which are folded but not cut.
 
@@ -102,7 +107,8 @@ class PhraseTokeniser(BaseTokeniser):
         documents = checked_documents(texts)
         self._check_settings(documents)
         as_written = (each for each in documents if isinstance(each, str) and self._has_long_words)
-        terms = self._terms(documents, learn_long_words(as_written))
+        with progress.stage(share=0.7):
+            terms = self._terms(documents, learn_long_words(as_written))
         if len(terms.words) == 0:
             raise ValueError(
                 "The texts hold no words other than stop words; "
@@ -121,7 +127,7 @@ class PhraseTokeniser(BaseTokeniser):
         known = cache(lambda: han_words(vocabulary))
         # Otherwise a word cannot be read without its neighbours.
         by_chunks = self.tokeniser is None and not self._stops.runs
-        for document in documents:
+        for document in progress.counted(documents):
             if by_chunks and isinstance(document, str):
                 plain = markup.plain(document)
                 if not cutting.has_unspaced(plain):

@@ -82,7 +82,9 @@ def choose_terms(
         room = _ENTRIES_OF_A_DOCUMENT * terms.word_counts.shape[0] - entries
         pairs = pairs[np.cumsum(pair_df[pairs]) <= max(room, _SHARE_FOR_PHRASES * entries)]
     pairs = pairs[:max_phrases]
-    frequencies = np.concatenate([word_df[words], pair_df[pairs]])
+    # In a large corpus every two common words meet often, and would push out the rarer words.
+    excess = pair_df[pairs] * (1 - 1 / _lifts(terms, pairs))
+    frequencies = np.concatenate([word_df[words], excess])
     # Among equals a word goes before a phrase, and so a phrase's words before the phrase.
     spellings = np.concatenate([terms.words[words], terms.phrases(pairs)])
     is_pair = np.arange(len(frequencies)) >= len(words)
@@ -95,13 +97,23 @@ def _best_first(terms: Terms, pairs: np.ndarray, pair_df: np.ndarray) -> np.ndar
 
     Frequency alone would spend the room on "of the", and the information alone on rare names.
     """
-    word_totals = terms.word_counts.sum(axis=0)
-    shares = word_totals / word_totals.sum()
-    together = terms.pair_counts.sum(axis=0)[pairs] / word_totals.sum()
-    apart = shares[terms.pairs[pairs, 0]] * shares[terms.pairs[pairs, 2]]
-    scores = np.log(together / apart) / -np.log(together) * np.log1p(pair_df[pairs])
+    together = terms.pair_counts.sum(axis=0)[pairs] / terms.word_counts.sum(axis=0).sum()
+    scores = np.log(together / _apart(terms, pairs)) / -np.log(together) * np.log1p(pair_df[pairs])
     # Ties go by spelling, so that the order of the documents does not matter.
     return pairs[np.lexsort((terms.phrases(pairs), -scores))]
+
+
+def _lifts(terms: Terms, pairs: np.ndarray) -> np.ndarray:
+    """How many times as often each pair comes as it would if the words were shuffled."""
+    pair_totals = terms.pair_counts.sum(axis=0)
+    return pair_totals[pairs] / (pair_totals.sum() * _apart(terms, pairs))
+
+
+def _apart(terms: Terms, pairs: np.ndarray) -> np.ndarray:
+    """The chance of each pair, if its two words were drawn independently."""
+    word_totals = terms.word_counts.sum(axis=0)
+    shares = word_totals / word_totals.sum()
+    return shares[terms.pairs[pairs, 0]] * shares[terms.pairs[pairs, 2]]
 
 
 def _originals(terms: Terms) -> csr_array:

@@ -10,20 +10,22 @@ The refit then learns from them all.
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from jax import Array
 from threadpoolctl import threadpool_limits
 
+from topyro import progress
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import find_duplicates, linked_groups
 from topyro.diagnostics.alignment import closest_rows, equal_rows
 from topyro.diagnostics.completion import completion_perplexity, split_documents
 from topyro.evaluation.sample import Block, read_sample
-from topyro.inference import calibration
+from topyro.inference import calibration, runtime
 from topyro.inference.method import VALIDATION_SHARE, Method, Split
-from topyro.inference.prediction import predict
+from topyro.inference.prediction import as_emitted, predict
 from topyro.inference.records import TrainingRecord
 from topyro.inference.results import Calibration, Fit
 from topyro.inference.runtime.workers import Workers, gathered
@@ -80,23 +82,24 @@ def train(
         guesses: Which labels of `given` are guesses, if any. Then nothing is set aside.
     """
     originals = np.arange(len(given))
-    seen, estimation_share = None, 0 if guesses else estimation_share
+    record, estimation_share = None, 0 if guesses else estimation_share
     if (
         given.n_classes
         or estimation_share
         or method.starts_from_themes
         or "n_components" in model.tunable
     ):
-        duplicates = find_duplicates(given.counts)
+        with progress.stage("finding duplicates", 0.1):
+            duplicates = find_duplicates(given.counts)
         originals = duplicates.numbers
         given = replace(given, groups=duplicates.joined(given.groups))
         real = given.hiding(guesses.rows) if guesses else given
-        seen = TrainingRecord.of(real, duplicates) if given.n_classes else None
+        record = partial(TrainingRecord.of, real, duplicates) if given.n_classes else None
     rows = np.flatnonzero(given.weights > 0)
     corpus = given if len(rows) == len(given) else given.take(rows)
     workers = method.workers(corpus)
     if (content := content_weights(corpus.counts, vocabulary)) is not None:
-        corpus = replace(corpus, content=workers.first(content))
+        corpus = replace(corpus, topicality=workers.first(content))
 
     strata = corpus.strata if corpus.n_classes else np.zeros(len(corpus), int)
     strata = np.where(corpus.lengths > 0, strata, -1)
@@ -113,7 +116,8 @@ def train(
     with threadpool_limits(1, "blas"):
         # A theme may be one source's own, so only duplicates count once for it, and not groups.
         texts = replace(corpus, groups=originals[rows])
-        search, blocks = _choose_themes(method, model, texts, blocks, workers)
+        with progress.stage("finding themes", 0.12 * method.starts_from_themes):
+            search, blocks = _choose_themes(method, model, texts, blocks, workers)
         model, read, last = search.model(blocks == 0), [], max(_n_blocks(blocks, workers), 1)
         themes = search.sharpened() if corpus.n_classes and estimation_share else None
         for number in range(1, last + 1):
@@ -124,7 +128,11 @@ def train(
                 start_is_fitted=search.is_whole,
                 part=len(known) / np.count_nonzero(blocks < last),
             )
-            run, unseen = reading.begin(key, model, split), gathered(workers, unseen)
+            # With nothing held out, the first fit is the last.
+            refit = method.refit_share if validation_share or estimation_share else 0.02
+            name = f"block {number} of {last}" if last > 1 else ""
+            with progress.stage(name, (1 - refit) / (last - number + 1)):
+                run, unseen = reading.begin(key, model, split), gathered(workers, unseen)
             frequencies = workers.total(document_frequency(known.counts))
             scored = run.cross_fitted(frequencies > 1) if calibrate else None
             first = (
@@ -133,17 +141,22 @@ def train(
             read.append(Block(first, unseen, workers.joined(rows[blocks == number])))
             if number < last and not search.is_whole:
                 model = search.model(blocks <= number) if search.gives_start else run.warm_started()
-        fit = run.refit(corpus, blocks == last)
+        # The refit's gradient steps leave a core idle.
+        trials = runtime.ahead(partial(_own_trials, search, read))
+        recorded = record and runtime.ahead(record)
+        with progress.stage("refit", 0.9):
+            fit = run.refit(corpus, blocks == last)
         sample = read_sample(
             model, read, _measured(model, read, fit, themes), method.inference, vocabulary
         )
+        fit, seen = _with_support(fit, corpus, search, trials()), recorded() if recorded else None
 
     if scored is not None:
         # The last block has been read by now, so it may help.
         held = calibration.as_new(unseen.take(unseen.labelled), frequencies > 0)
         scored += calibration.score(model, first, held, method.inference)
     fit = _calibrated(method, model, first, scored, fit, guesses)
-    fit = _with_support(guesses.recorded(fit) if guesses else fit, corpus, search, read)
+    fit = guesses.recorded(fit) if guesses else fit
     words = _held_out_words(method, model, first, unseen.take(~unseen.labelled))
     chosen = search.chosen | fit.chosen | words | {"n_documents": int(workers.total(len(corpus)))}
     fit = replace(fit, sample=sample, seen=_all_seen(seen, earlier, workers), chosen=chosen)
@@ -187,16 +200,21 @@ def _measured(
     return [table[:, order] for table, order in zip(tables, orders, strict=True)]
 
 
-def _with_support(fit: Fit, corpus: Corpus, search: ThemeSearch, read: list[Block]) -> Fit:
+def _own_trials(search: ThemeSearch, read: list[Block]) -> list[Trial]:
     """The themes saw every text, so the blocks can vouch only for topics that are none of them."""
-    own = [
+    # Sorting out duplicates is slow, and of no use where every topic comes from a theme.
+    needed = not search.trials or not np.all(search.from_themes)
+    return [
         Trial.of(reader.word_counts, replace(unseen, groups=linked_groups(unseen.counts)))
         for reader, unseen, _ in read
-        if len(unseen)
+        if len(unseen) and needed
     ]
+
+
+def _with_support(fit: Fit, corpus: Corpus, search: ThemeSearch, own: list[Trial]) -> Fit:
     if not (trials := search.trials or own):
         return fit
-    given = fit.word_counts, corpus.content
+    given = fit.word_counts, corpus.topicality
     found = support(*given, trials, pieces=bool(corpus.n_classes))
     if own and search.trials:
         found = np.where(search.from_themes, found, support(*given, own))
@@ -228,7 +246,7 @@ def _held_out_words(method: Method, model: Model, fit: Fit, unseen: Corpus) -> d
     if observed is None or hidden is None or hidden.nnz == 0:
         return {}
     proportions = predict(model, fit, observed, method.inference, unseen.inputs).proportions
-    value = completion_perplexity(proportions, fit.topics, hidden)
+    value = completion_perplexity(proportions, *as_emitted(model, fit, hidden, unseen.inputs))
     return {"held_out_perplexity": value, "n_held_out": len(unseen)}
 
 

@@ -10,9 +10,21 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 from quick_models import CONSTRAINED, quick
-from toy_data import labelled_counts
+from scipy.special import softmax
+from toy_data import TOPICS, labelled_counts
 
-from topyro import DirichletRegression, Ordinal, SupervisedLDA, TextModel, Tokeniser, interpret
+from topyro import (
+    LDA,
+    DirichletRegression,
+    LogisticLDA,
+    LogisticNormal,
+    Ordinal,
+    SupervisedLDA,
+    TextModel,
+    Tokeniser,
+    VariationalEM,
+    interpret,
+)
 
 QUIET = [
     "--disable-gpu",
@@ -83,11 +95,49 @@ def tagger(model, corpus):
 
 
 @pytest.fixture(scope="session")
+def sided(words):
+    """Topics "paint" and "north" go together, and the left is fond of the word "wave0"."""
+    rng, n = np.random.default_rng(0), 1200
+    logits = rng.normal(size=(n, 6))
+    logits[:, 3] = 0.7 * (logits[:, 0] + logits[:, 3])
+    is_left, theirs = rng.random(n) < 0.5, TOPICS.copy()
+    theirs[2, 20:30] += [0.09, *[-0.01] * 9]
+    shares = softmax(1.5 * logits, axis=1)
+    counts = rng.multinomial(60, np.where(is_left[:, None], shares @ theirs, shares @ TOPICS))
+    texts = [" ".join(np.repeat(words, row)) for row in counts]
+    return pd.DataFrame({"text": texts, "side": np.where(is_left, "left", "right")})
+
+
+@pytest.fixture(scope="session")
+def structural(model, sided, words):
+    """It has correlated topics, and words that differ by side."""
+    parts = {"prevalence": LogisticNormal(), "content": "side"}
+    estimator = LDA(init=TOPICS, inference=VariationalEM(max_iter=3, tol=0), **parts)
+    estimator.fit(model.count(sided["text"]), covariates=sided[["side"]], vocabulary=words)
+    return TextModel.from_fitted(estimator, Tokeniser())
+
+
+@pytest.fixture(scope="session")
 def full_report(model, corpus, tmp_path_factory):
     """It has every section."""
     path = tmp_path_factory.mktemp("full") / "report.html"
     columns = {"dates": corpus["opened"], "by": corpus["region"]}
     return interpret.write_report(model, corpus["text"], corpus["label"], path, **columns)
+
+
+@pytest.fixture(scope="session")
+def nine_labels(model, corpus, words, tmp_path_factory):
+    """A report whose labels have long names."""
+    subjects = corpus["label"].map({"art": "Telecommunications", "law": "Intergovernmental"})
+    kinds = np.resize(["appropriations", "administration", "responsibilities"], len(corpus))
+    labels = subjects.fillna("Environmental") + " operations and their " + kinds
+    estimator = LogisticLDA(
+        6, inference=VariationalEM(max_iter=5, tol=0), calibrate=False, random_state=0, **ONE_BLOCK
+    )
+    estimator.fit(model.count(corpus["text"]), labels, vocabulary=words)
+    path = tmp_path_factory.mktemp("nine") / "report.html"
+    fitted = TextModel.from_fitted(estimator, Tokeniser())
+    return interpret.write_report(fitted, corpus["text"], labels, path, by=corpus["region"])
 
 
 @pytest.fixture(scope="session")

@@ -43,12 +43,14 @@ def numbers_listed(page):
 
 def test_the_first_screen_holds_the_answers(visit, full_report):
     page = visit(full_report)
-    for part in ("#headline", "#scores", "#findings", "#sureness"):
-        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    for part in page.locator("#headline, #scores, #sureness, .theme:nth-of-type(-n+3)").all():
+        expect(part).to_be_in_viewport(ratio=1)
     assert page.locator("main > *").all()[-2].get_attribute("id") == "method"
-    page.locator("#findings a", has_text="north").last.click()
-    expect(page.locator("#group-detail h3")).to_have_text("north")
-    expect(page.locator("#group-detail h3")).to_be_in_viewport()
+    theme = page.locator(".theme", has_text="“law”")
+    expect(theme.locator("h3 q")).to_contain_text("court")
+    theme.locator("h3 a").click()
+    expect(page.locator("#topic-detail h3")).to_contain_text("Topic 1: court")
+    expect(page.locator("#topic-detail h3")).to_be_in_viewport()
 
 
 def test_a_document_opens_whole_up_to_the_stated_length(visit, write, text_model):
@@ -92,7 +94,7 @@ def test_a_link_a_reload_and_back_keep_the_topic_class_and_search(visit, full_re
     page = visit(full_report, address)
     assert seen() == steps[-1]
     expect(page.locator("#topic-detail h3")).to_be_in_viewport()
-    page = visit(full_report, "#class=%&topic=99&words=constructor&dot=length&cell=x&at=data")
+    page = visit(full_report, "#order=%&words=constructor&colour=length&at=data")
     assert seen() == steps[0]
 
 
@@ -129,7 +131,7 @@ def test_tables_copy_with_their_columns_and_download(visit, full_report, model):
         assert len(rows) == table.locator("tr").count()
         assert {len(row) for row in rows} == {table.locator("thead th").count()}
 
-    head, *rows = downloaded(page, page.locator("#class-detail .effects"))
+    head, *rows = downloaded(page, page.locator("#class-detail .effects").first)
     found = pd.DataFrame(rows, columns=head).astype({"Topic": int}).sort_values("Topic")
     expected = interpret.effects(model).query("term == 'sea'")[["estimate", "low", "high"]]
     np.testing.assert_allclose(

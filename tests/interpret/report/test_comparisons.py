@@ -1,15 +1,19 @@
 """The report's dates and groups."""
 
 import datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from chance import passes_on_some_draw
+from chance import most_by_chance, passes_on_some_draw
+from scipy import stats
+from toy_data import TOPICS
 
 from topyro import interpret
 from topyro.evaluation.shares import ShareReader
-from topyro.interpret.report.columns import date_column, periods
+from topyro.interpret.report import comparisons
+from topyro.interpret.report.columns import date_column, group_column, periods
 
 pytestmark = pytest.mark.filterwarnings("ignore:320 of 400 documents are left out")
 
@@ -31,10 +35,48 @@ def test_groups_and_trends_are_those_of_effects(full_report, parts_of, model, co
     found = table_of(data["trend"], ["opened"])
     expected = interpret.effects(model, corpus["text"], corpus, "opened")
     days = found["estimate"].abs().max() / expected["estimate"].abs().max()
-    assert 300 < days <= 360
+    assert (data["trend"]["step"], days) == ("quarter", pytest.approx(365.25 / 4, 1e-3))
     np.testing.assert_allclose(found[ends], days * expected[ends], atol=1e-4)
     assert data["trend"]["n"] == sum(period["n"] for period in data["trend"]["periods"]) >= 80
-    assert "”" in page.partition("the topic “wave")[2].partition("rose on the whole")[0]
+    assert page.partition("It rose on the whole")[2].partition("Topic ")[2].startswith("2: wave")
+
+
+def test_a_labels_share_by_period_and_group_is_that_of_all_the_labelled(
+    full_report, parts_of, corpus
+):
+    data, is_sea = parts_of(full_report)[1], corpus["label"] == "sea"
+    trend, by = data["trend"]["labels"], data["by"]["labels"]
+    counts = is_sea.groupby(corpus["opened"].dt.to_period("M")).agg(["sum", "size"])
+    assert counts["sum"].iloc[0] == 0
+    for found, (k, n) in zip(trend["shares"]["2"], counts.to_numpy(), strict=True):
+        wilson = stats.binomtest(k, n).proportion_ci(method="wilson")
+        assert list(found.values()) == pytest.approx([k / n, *wilson], abs=0.015)
+    (line,) = (row for row in trend["rows"] if row["topic"] == 2)
+    months = (corpus["opened"] - corpus["opened"].min()).dt.days / (365.25 / 12)
+    assert line["clear"]
+    assert line["estimate"] == pytest.approx(np.polyfit(months, is_sea, 1)[0], 1e-3)
+    (row,) = table_of(by, by["names"]).query("topic == 1 and term == 'north'").itertuples()
+    expected = (corpus["label"] == "law").groupby(corpus["region"] == "north").mean()
+    assert row.clear
+    assert [row.elsewhere, row.share] == pytest.approx(expected.tolist(), abs=1e-4)
+
+
+@pytest.mark.slow
+def test_labels_that_have_nothing_to_do_with_a_column_seldom_differ_by_it():
+    """Rare labels too, in small groups."""
+    rng, n, n_runs = np.random.default_rng(0), 300, 100
+    alone = SimpleNamespace(duplicates=SimpleNamespace(joined=lambda groups: np.arange(n)))
+    found = np.zeros(2)
+    for _ in range(n_runs):
+        members = rng.random((n, 5)) < [0.02, 0.05, 0.1, 0.3, 0.5]
+        target = SimpleNamespace(has_classes=True, members=lambda values: values)
+        labels = SimpleNamespace(values=members, known=np.ones(n, bool))
+        given = SimpleNamespace(target=target, labels=labels, exposure=alone, groups=None)
+        columns = group_column(rng.geometric(0.4, n), n), date_column(rng.random(n), n)
+        by, dates = (comparisons._label_shares(given, column) for column in columns)
+        trend = comparisons._trend_record(dates)
+        found += comparisons._group_record(by)["found"] > 0, bool(trend["found"] or trend["peaks"])
+    assert (found / n_runs <= most_by_chance(n_runs)).all()
 
 
 def test_a_periods_share_is_the_mean_of_its_documents(report, lda, train):
@@ -50,6 +92,17 @@ def test_a_periods_share_is_the_mean_of_its_documents(report, lda, train):
     np.testing.assert_allclose(found["share"], expected["mean"], rtol=0.01)
     np.testing.assert_allclose(found["high"] - found["share"], 2.08 * expected["sem"], rtol=0.05)
     assert shares[0] is None
+
+
+def test_a_rise_that_ends_where_it_began_is_told_by_its_peak(report, lda):
+    rng, years = np.random.default_rng(0), 2020 + np.arange(600) % 6
+    amounts = rng.gamma(1, size=(600, 6))
+    amounts[:, 2] *= np.where(years == 2024, 12, 1)
+    counts = rng.multinomial(50, amounts / amounts.sum(axis=1, keepdims=True) @ TOPICS)
+    page, data = report(lda, counts, dates=years)
+    assert [row["clear"] for row in data["trend"]["rows"] if row["topic"] == 2] == [True]
+    assert f"It was high in 2024, at {data['trend']['shares']['2'][4]['share']:.0%} of a" in page
+    assert "It rose" not in page
 
 
 def test_shuffled_columns_give_no_finding(report, model, corpus):
@@ -94,7 +147,7 @@ def test_rows_without_a_value_are_counted(report, lda, train):
     ],
 )
 def test_periods_suit_the_dates(dates, first, n):
-    places, names = periods(date_column(dates, len(dates)).values)
+    places, names, *_ = periods(date_column(dates, len(dates)).values)
     assert (names[0], len(names), places.min(), places.max()) == (first, n, 0, n - 1)
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -108,15 +109,15 @@ def test_the_commands_print_leftovers_last_and_give_passages(partly, corpus, tmp
 def test_no_leftover_is_a_finding_of_the_report(model, corpus, report):
     columns = {"dates": corpus["opened"], "by": corpus["region"]}
     text, data = report(leaving(model), corpus["text"], corpus["label"], **columns)
-    titles = {int(k): ", ".join(words[:3]) for k, words in data["effects"]["words"].items()}
-    led = [topic for topic, title in titles.items() if f"“{title}”" in text]
+    led = list(map(int, re.findall(r"Topic (\d): ", text)))
     table = interpret.topic_table(model, documents=corpus["text"]).sort_index()
     assert [topic["passage"] for topic in data["topics"]] == list(table["passage"])
     text, _ = report(leaving(model, *led[:2]), corpus["text"], corpus["label"], **columns)
-    assert "2 of them, with" in text
-    assert not any(titles[topic] in text for topic in led[:2])
+    assert "Of those, 2 are left over, with" in text
+    assert len(led) == 5
+    assert not any(f"Topic {topic}:" in text for topic in led[:2])
     text, _ = report(leaving(model, *range(6)), corpus["text"], corpus["label"], **columns)
-    assert "The topic “" not in text
+    assert "a document labelled" not in text
     assert "Only what is left over differs by label" in text
 
 
@@ -125,10 +126,11 @@ def test_a_report_without_labels_says_when_there_is_no_theme(lda, words, corpus,
     plain.vocabulary_ = words.astype(object)
     model = TextModel.from_fitted(plain, Tokeniser())
     text, data = report(leaving(model, 0, 1, 2, 3), corpus["text"])
-    assert [topic["passage"] in text for topic in data["topics"]] == [False] * 4 + [True] * 2
+    assert [f"Topic {topic}:" in text for topic in range(6)] == [False] * 4 + [True] * 2
+    assert data["topics"][5]["passage"][:140] in text
     text, data = report(leaving(model, *range(6)), corpus["text"], quotations=False)
     assert "No clear theme was found" in text
-    assert "share of the training words" not in text
+    assert "No topic is a clear theme" in text
     assert all(topic["passage"] is None for topic in data["topics"])
 
 

@@ -232,3 +232,10 @@ def test_a_failure_leaves_the_old_report(tmp_path, logistic, train):
 def test_results_for_other_classes_are_refused(report, marked_up, logistic, train):
     with pytest.raises(ValueError, match="other classes"):
         report(marked_up, train[0], held_out=interpret.evaluate(logistic, *train, *train))
+
+
+def test_words_in_alphabetical_order_give_no_passage(report, text_model, texts):
+    assert all(topic["passage"] for topic in report(text_model, texts)[1]["topics"])
+    page, data = report(text_model, [" ".join(sorted(text.split())) for text in texts])
+    assert not any(topic["passage"] for topic in data["topics"])
+    assert ", ".join(word for word, *_ in data["topics"][0]["words"]["relevance"][:6]) in page

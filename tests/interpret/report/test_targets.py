@@ -45,7 +45,11 @@ def test_a_number_has_r_squared_beside_ridge_and_slopes(report, priced, corpus):
     found, step = pd.DataFrame(data["effects"]["rows"]), data["effects"]["step"]
     ends = ["estimate", "low", "high"]
     np.testing.assert_allclose(found[ends], step * interpret.effects(priced)[ends], atol=2e-5)
-    assert f"Where the price is {step:.0f} higher, the topic “wave" in page
+    found = pd.DataFrame(data["effects"]["drivers"]["rows"])
+    np.testing.assert_allclose(found[ends], interpret.drivers(priced)[ends] / 10, 1e-4)
+    first = page.partition("and less of the rest, the price is ")[2]
+    assert first.startswith(f"{found['estimate'].max():.0f} higher")
+    assert first.partition("Topic ")[2].partition(": ")[2].startswith("wave")
 
     behind = list(cell_documents(data))
     assert sorted(document["row"] for *_, document in behind) == np.flatnonzero(held).tolist()

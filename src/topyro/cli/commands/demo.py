@@ -11,7 +11,7 @@ from topyro.cli import options
 from topyro.cli.commands.topics import print_topics
 from topyro.cli.files import check_output
 from topyro.cli.messages import printable, progress
-from topyro.cli.scores import print_duplicates, print_held_out
+from topyro.cli.scores import print_duplicates, print_held_out, score_held_out
 from topyro.cli.training import Rows, count_words, fit_rows
 from topyro.estimators.logistic_lda import LogisticLDA
 from topyro.evaluation.baselines import Training
@@ -49,7 +49,8 @@ def demo(output: Path, seed: int) -> None:
     documents = Documents(corpus.names, corpus.texts)
     rows = count_words(documents, PhraseTokeniser(), targets=corpus.labels)
     model = fit_rows(LogisticLDA(random_state=seed), rows)
-    model.held_out_ = print_held_out(model, rows)
+    model.held_out_ = score_held_out(model, rows)
+    print_held_out(model, model.held_out_)
     click.echo(f"  naive Bayes: {_naive_bayes(rows, model.estimator_.result_.sample):.3f}")
     print_duplicates(model)
     click.echo("\nEach class's topics: number, share of the tokens, and words")

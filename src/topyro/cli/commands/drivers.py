@@ -1,6 +1,5 @@
 """`topyro drivers`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +10,34 @@ from topyro import interpret
 from topyro.cli import options
 from topyro.cli.columns import read_columns, typed
 from topyro.cli.commands.topics import described
-from topyro.cli.files import check_table_output
+from topyro.cli.files import check_table_output, write_output
 from topyro.cli.messages import printable
 from topyro.estimators.loading import load
 from topyro.evaluation.regression import LEVEL
 from topyro.interpret.findings.drivers import NO_CAUSE, TEN_POINTS, measure
 from topyro.interpret.fitted import LEFTOVER, LEFTOVER_HEADING, unwrap
-from topyro.io import write_table
 
 _ROWS_OF_A_TERM = 12
 
 
 @click.command(short_help="Tell which topics move the label, with the others held fixed.")
 @options.model_argument
-@click.argument("data", type=options.PATH, required=False)
+@options.optional_data_argument
 @options.reader_options
 @click.option("--adjust", metavar="FORMULA", help="Columns of DATA to hold fixed: 'store + day'.")
-@click.option("--group", metavar="COL", help="A column whose equal rows are not independent.")
+@options.group_option
 @options.unseen_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print the whole table as CSV.")
+@options.words_option(8, "for each topic")
+@options.csv_option
 @options.csv_file_option
+@options.quiet_option
 def drivers(
     model_file: Path,
     data: Path | None,
     adjust: str | None,
     group: str | None,
     unseen: bool,
+    n_words: int,
     as_csv: bool,
     output: Path | None,
     **reading: Any,
@@ -52,15 +53,11 @@ def drivers(
       topyro drivers reviews.topyro
       topyro drivers reviews.topyro reviews.csv --label stars --adjust "store + price" -o out.xlsx
     """
-    given = {"adjust": adjust, "group": group, "unseen": unseen or None} | reading
-    if data is None and (flags := [name for name, value in given.items() if value is not None]):
-        raise click.UsageError(f"--{flags[0].replace('_', '-')} needs DATA.")
-    if output == Path("-"):
-        output, as_csv = None, True
+    options.refuse_without_data("--adjust")
     check_table_output(output, model_file, data, reading["label"])
     model = load(model_file)
     if data is None:
-        table = interpret.drivers(model)
+        table = interpret.drivers(model, n_words=n_words)
     else:
         content, labels, columns, groups = read_columns(model, data, adjust, group, reading, True)
         if labels is None:
@@ -68,10 +65,10 @@ def drivers(
         if not unwrap(model).target:
             labels = typed(pd.DataFrame({reading["label"] or "label": labels}, dtype=object), False)
         table = interpret.drivers(
-            model, content, labels, columns, adjust, groups=groups, unseen=unseen
+            model, content, labels, columns, adjust, groups=groups, unseen=unseen, n_words=n_words
         )
     if as_csv or output is not None:
-        write_table(table, output or sys.stdout)
+        write_output(table, output)
         click.echo(NO_CAUSE, err=True)
         return
     click.echo("Topic, change, 95% interval, adjusted p-value, and words")

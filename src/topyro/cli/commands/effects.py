@@ -1,6 +1,5 @@
 """`topyro effects`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,33 +10,35 @@ from topyro import interpret
 from topyro.cli import options
 from topyro.cli.columns import read_columns
 from topyro.cli.commands.topics import described
-from topyro.cli.files import check_table_output
+from topyro.cli.files import check_table_output, write_output
 from topyro.cli.messages import printable
 from topyro.cli.scores import print_no_signal
 from topyro.estimators.loading import load
 from topyro.evaluation.regression import LEVEL
 from topyro.interpret.findings.tables import without_parts
 from topyro.interpret.fitted import LEFTOVER, LEFTOVER_HEADING
-from topyro.io import write_table
 
 _ROWS_OF_A_TERM = 10
 
 
 @click.command(short_help="Test how topics differ by class or by other columns.")
 @options.model_argument
-@click.argument("data", type=options.PATH, required=False)
+@options.optional_data_argument
 @options.reader_options
 @click.option("--formula", help="Columns of DATA, such as 'party + bs(day, df=5)'.")
-@click.option("--group", metavar="COL", help="A column whose equal rows are not independent.")
+@options.group_option
 @options.unseen_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print the whole table as CSV.")
+@options.words_option(8, "for each topic")
+@options.csv_option
 @options.csv_file_option
+@options.quiet_option
 def effects(
     model_file: Path,
     data: Path | None,
     formula: str | None,
     group: str | None,
     unseen: bool,
+    n_words: int,
     as_csv: bool,
     output: Path | None,
     **reading: Any,
@@ -54,29 +55,27 @@ def effects(
       topyro effects reviews.topyro
       topyro effects posts.topyro posts.csv --formula "party + day" --group blog -o effects.xlsx
     """
-    given = {"formula": formula, "group": group, "unseen": unseen or None} | reading
-    if data is None and (flags := [name for name, value in given.items() if value is not None]):
-        raise click.UsageError(f"--{flags[0].replace('_', '-')} needs DATA.")
+    options.refuse_without_data("--formula")
     if formula is not None and reading["label"] is not None:
         raise click.UsageError("Give --label or --formula. A formula can name the label's column.")
-    if output == Path("-"):
-        output, as_csv = None, True
     check_table_output(output, model_file, data, reading["label"])
     model = load(model_file)
     if data is None:
-        table = interpret.effects(model)
+        table = interpret.effects(model, n_words=n_words)
     else:
         content, labels, named, groups = read_columns(
             model, data, formula, group, reading, not formula
         )
         if (columns := named or labels) is None:
             raise click.UsageError("Give --label or --formula, to say what to compare.")
-        table = interpret.effects(model, content, columns, formula, groups=groups, unseen=unseen)
+        table = interpret.effects(
+            model, content, columns, formula, groups=groups, unseen=unseen, n_words=n_words
+        )
     as_table = as_csv or output is not None
     if data is None:
         print_no_signal(model, err=as_table)
     if as_table:
-        write_table(table, output or sys.stdout)
+        write_output(table, output)
     else:
         _print_effects(table)
 

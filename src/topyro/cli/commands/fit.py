@@ -9,17 +9,19 @@ from typing import Any
 
 import click
 import numpy as np
+import pandas as pd
 
 from topyro.cli import options
 from topyro.cli.choosing import Choice
 from topyro.cli.commands.topics import count_themes
 from topyro.cli.files import check_output, groups_of, read_as
-from topyro.cli.messages import progress
+from topyro.cli.messages import progress, shows_bars
 from topyro.cli.scores import (
     print_duplicates,
     print_held_out,
     print_no_signal,
     print_unknown_accuracy,
+    score_held_out,
 )
 from topyro.cli.training import count_words, fit_rows, mention_encoder, open_encoder
 from topyro.corpus.labels import match_labels
@@ -27,12 +29,16 @@ from topyro.estimators.codebook import checked_codebook
 from topyro.exceptions import NoSignalWarning, UnknownAccuracyWarning
 from topyro.inference.prediction_constrained.method import PredictionConstrained
 from topyro.io import Documents, typed_columns
+from topyro.io.cells import cell_text
 from topyro.io.topic_files import read_codebook
 from topyro.io.word_counts import read_list
+from topyro.progress import shown, stage
 from topyro.targets import KINDS
 from topyro.text.phrases import PhraseTokeniser
 from topyro.training.blocks import LAST_SHARE
 
+# Shares of the work that is left, as on a long file.
+_FOR_COUNTING, _FOR_BASELINE = 0.1, 0.4
 _ON_WORDS = (
     "min_df",
     "max_df",
@@ -87,11 +93,17 @@ def _order(text: str) -> list[str]:
 @click.option(
     "--covariates", metavar="COLS", help="Columns that bear on a row's topics, such as party,day."
 )
+@click.option("--correlated", is_flag=True, help="Let topics go together, as stm does.")
+@click.option(
+    "--content",
+    metavar="COL",
+    help="For lda: a column by which a topic's words differ, such as party.",
+)
 @click.option(
     "--seed-words",
     metavar="FILE",
     type=options.PATH,
-    help="A table of `name` and `words`, for the first topics.",
+    help="A table of `name` and `words`, that anchor topics.",
 )
 @click.option(
     "--codebook",
@@ -112,9 +124,7 @@ def _order(text: str) -> list[str]:
 @click.option(
     "--shared-topics", type=click.IntRange(0), help="For disc: the topics of all classes."
 )
-@click.option(
-    "--group", metavar="COL", help="A column, such as the author. No split parts a group."
-)
+@options.group_option
 @click.option("--balanced", is_flag=True, help="Let rare classes count as much as common ones.")
 @click.option(
     "--held-out",
@@ -205,6 +215,7 @@ def fit(
     check_output(output, data, *inputs, choice.codebook)
     codebook = checked_codebook(read_codebook(choice.codebook)) if choice.codebook else None
     extra = {"--group": None if group is None else [group], "--covariates": choice.covariates}
+    extra["--content"] = None if choice.content is None else [choice.content]
     (documents,) = read_as(data, None, choice.kind, choice.tag_separator, extra=extra, **flags)
     if (found := choice.for_labels(documents.labels or [])) != choice:
         choice, documents = found, found.kind.from_cells(documents, None, **options.notation())
@@ -216,6 +227,9 @@ def fit(
     )
     columns = {"groups": None if group is None else groups_of(documents)}
     columns["covariates"], usable = _covariates(documents), np.arange(len(documents))
+    if (content := documents.extra.get("--content")) is not None:
+        estimator.set_params(content=str(content.columns[0]))
+        columns["covariates"] = _with_levels(columns["covariates"], content)
     if codebook is not None:
         labels = documents.labels or [None] * len(documents)
         # The labels' own spelling stays, so that predictions match the file.
@@ -227,14 +241,21 @@ def fit(
         columns["targets"] = np.array(documents.labels, dtype=object)
 
     encoder = open_encoder(options.encoder())
-    rows = count_words(documents, tokeniser, encoder, **columns).take(usable)
-    with warnings.catch_warnings():
-        # These are results, and go to stdout below.
-        warnings.simplefilter("ignore", UnknownAccuracyWarning)
-        warnings.simplefilter("ignore", NoSignalWarning)
-        model = fit_rows(estimator, rows, codebook)
-    is_scored = not print_unknown_accuracy(model) and share != 0
-    if is_scored and (held_out := print_held_out(model, rows)):
+    # An encoder has a bar of its own, and its time says nothing of the fit's.
+    with shown(shows_bars() and encoder is None):
+        with stage("counting words", _FOR_COUNTING):
+            rows = count_words(documents, tokeniser, encoder, **columns).take(usable)
+        has_baseline = share != 0 and rows.targets is not None
+        with stage(share=1 - _FOR_BASELINE * has_baseline), warnings.catch_warnings():
+            # These are results, and go to stdout below.
+            warnings.simplefilter("ignore", UnknownAccuracyWarning)
+            warnings.simplefilter("ignore", NoSignalWarning)
+            model = fit_rows(estimator, rows, codebook)
+        with stage("fitting the baseline"):
+            held_out = score_held_out(model, rows) if has_baseline else None
+    if not print_unknown_accuracy(model) and share != 0:
+        print_held_out(model, held_out)
+    if held_out:
         model.held_out_ = held_out
     count_themes(model)
     print_duplicates(model)
@@ -255,6 +276,12 @@ def _covariates(documents: Documents) -> Any:
     if label in cells or f"column_{label}" in cells:
         raise click.UsageError("--covariates holds --label's column, which new rows will lack.")
     return typed_columns(cells, **options.notation())
+
+
+def _with_levels(covariates: pd.DataFrame | None, cells: pd.DataFrame) -> pd.DataFrame:
+    """The cells stay text, as later commands read those of a factor."""
+    levels = cells.map(lambda cell: cell_text(cell) or None)
+    return levels if covariates is None else covariates.assign(**dict(levels.items()))
 
 
 def _stop_words(choice: str) -> str | tuple[str, ...] | None:

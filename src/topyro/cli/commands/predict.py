@@ -48,14 +48,7 @@ _OF_THE_TABLE = ("interval", "n_words", "runner_up", "all_classes", "proportions
     help="For a number: add the range that holds it in this share of rows, such as 0.9.",
 )
 @options.covariates_option
-@click.option(
-    "--words",
-    "n_words",
-    metavar="N",
-    type=click.IntRange(0, options.MOST_WORDS),
-    default=0,
-    help="Add up to N words that decided each row.",
-)
+@options.words_option(0, "to add that decided each row, at most", 0, options.MOST_WORDS)
 @click.option("--runner-up", is_flag=True, help="Add the second class and its probability.")
 @click.option("--row-numbers", is_flag=True, help="Add each document's row in DATA.")
 @click.option("--all-classes", is_flag=True, help="Add the probability of every class or tag.")

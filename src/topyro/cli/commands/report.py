@@ -11,6 +11,8 @@ from topyro.cli.files import check_output, covariate_columns, covariates_for, gr
 from topyro.cli.messages import progress
 from topyro.cli.scores import print_no_signal
 from topyro.estimators.loading import load
+from topyro.interpret.fitted import unwrap
+from topyro.interpret.report.page import has_own_tests
 from topyro.io import typed_columns
 
 
@@ -24,17 +26,13 @@ from topyro.io import typed_columns
 @click.option("--title", help="The page's heading.")
 @click.option("--date", metavar="COL", help="A column of dates or years: show how topics move.")
 @click.option("--by", metavar="COL", help="A column such as the region: show how topics differ.")
-@click.option(
-    "--group", metavar="COL", help="For --date and --by: rows equal in it are not independent."
-)
+@options.group_option
 @options.covariates_option
 @options.unseen_option
 @click.option(
     "--quotations/--no-quotations", default=True, help="Quote the documents, as by default."
 )
-@click.option(
-    "--mask/--no-mask", default=True, help="Hide e-mail addresses and long numbers, as by default."
-)
+@options.mask_option
 @options.quiet_option
 def report(
     model_file: Path, data: Path, output: Path, title: str | None, unseen: bool, **reading: Any
@@ -52,10 +50,10 @@ def report(
     """
     date, by, group = (reading.pop(name) for name in ("date", "by", "group"))
     privacy = {name: reading.pop(name) for name in ("quotations", "mask")}
-    if group is not None and date is None and by is None:
-        raise click.UsageError("--group serves --date and --by. To compare groups, use --by.")
     check_output(output, model_file, data, reading["label"])
     model = load(model_file)
+    if group is not None and date is None and by is None and not has_own_tests(unwrap(model)):
+        raise click.UsageError("--group serves --date and --by. To compare groups, use --by.")
     named = {"--date": date, "--by": by, "--group": group}
     reading["extra"] = {flag: [name] for flag, name in named.items() if name is not None}
     reading["extra"]["--covariates"] = covariate_columns(model, reading.pop("covariates"))

@@ -1,6 +1,5 @@
 """`topyro review`."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,17 @@ import pandas as pd
 
 from topyro import interpret
 from topyro.cli import options
-from topyro.cli.files import DECIMALS, beside_rows, check_table_output, groups_of, read_for
+from topyro.cli.files import (
+    DECIMALS,
+    beside_rows,
+    check_table_output,
+    groups_of,
+    read_for,
+    write_output,
+)
 from topyro.cli.messages import printable, progress
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import unwrap
-from topyro.io import write_table
 
 _PAIRS_NAMED = 5
 
@@ -26,18 +31,8 @@ _PAIRS_NAMED = 5
 @options.table_option
 @options.keep_option
 @click.option("--top", metavar="N", type=click.IntRange(1), help="List only the first N rows.")
-@click.option(
-    "--words",
-    "n_words",
-    metavar="N",
-    type=click.IntRange(0, options.MOST_WORDS),
-    default=3,
-    show_default=True,
-    help="The most words to list for a row.",
-)
-@click.option(
-    "--group", metavar="COL", help="A column, such as the author. No row is judged by its group."
-)
+@options.words_option(3, "to list for a row, at most", 0, options.MOST_WORDS)
+@options.group_option
 @click.option(
     "--unseen", is_flag=True, help="Vouch that MODEL saw none of DATA. It then judges every row."
 )
@@ -89,9 +84,7 @@ def review(
         sources=[documents.sources[row] for row in rows],
         kept=None if documents.kept is None else documents.kept.iloc[rows].reset_index(drop=True),
     )
-    write_table(beside_rows(table, listed, row_numbers=True), output or sys.stdout)
-    if output is not None:
-        progress(f"Wrote {len(table):,} rows to {output}")
+    write_output(beside_rows(table, listed, row_numbers=True), output)
 
 
 def _print_pairs(table: pd.DataFrame) -> None:

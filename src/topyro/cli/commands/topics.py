@@ -1,6 +1,5 @@
 """`topyro topics`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +8,12 @@ import pandas as pd
 
 from topyro import interpret
 from topyro.cli import options
-from topyro.cli.files import check_table_output, read_for
+from topyro.cli.files import check_table_output, read_for, write_output
 from topyro.cli.messages import printable, progress
 from topyro.cli.scores import print_no_signal
 from topyro.corpus.labels import order_by_value
 from topyro.estimators.loading import load
 from topyro.interpret.fitted import LEFTOVER, LEFTOVER_HEADING, unwrap
-from topyro.io import write_table
 
 _HEADINGS = {
     "shared": "(shared between classes)",
@@ -28,16 +26,9 @@ _HEADINGS = {
 
 @click.command(short_help="Print each topic's words, and a passage that says it.")
 @options.model_argument
-@click.argument("data", type=options.PATH, required=False)
+@options.optional_data_argument
 @options.reader_options
-@click.option(
-    "-n",
-    "--words",
-    type=click.IntRange(1),
-    default=10,
-    show_default=True,
-    help="The number of words for each topic.",
-)
+@options.words_option(10, "for each topic")
 @click.option(
     "--by",
     type=click.Choice(["relevance", "probability", "frex"]),
@@ -45,15 +36,14 @@ _HEADINGS = {
     show_default=True,
     help="How words are ranked. Relevance and FREX favour words that are rare elsewhere.",
 )
-@click.option(
-    "--mask/--no-mask", default=True, help="Hide e-mail addresses and long numbers, as by default."
-)
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with one row for each topic.")
+@options.mask_option
+@options.csv_option
 @options.csv_file_option
+@options.quiet_option
 def topics(
     model_file: Path,
     data: Path | None,
-    words: int,
+    n_words: int,
     by: str,
     mask: bool,
     as_csv: bool,
@@ -74,10 +64,7 @@ def topics(
       topyro topics reviews.topyro reviews.csv
       topyro topics reviews.topyro --words 20 --by frex -o topics.xlsx
     """
-    if data is None and (flags := [name for name, value in reading.items() if value is not None]):
-        raise click.UsageError(f"--{flags[0].replace('_', '-')} needs DATA.")
-    if output == Path("-"):
-        output, as_csv = None, True
+    options.refuse_without_data()
     check_table_output(output, model_file, data, reading["label"])
     model = load(model_file)
     if data is not None and unwrap(model).tokeniser is None:
@@ -87,12 +74,12 @@ def topics(
     texts = None if data is None else read_for(model, data, reading, with_labels=False).texts
     as_table = as_csv or output is not None
     table = interpret.topic_table(
-        model, words, documents=texts, by=by, all_topics=as_table, mask=mask
+        model, n_words, documents=texts, by=by, all_topics=as_table, mask=mask
     )
     print_no_signal(model, err=as_table)
     if as_table:
         table["hidden"] = table["hidden"].map({True: "yes", False: "no"})
-        write_table(table.round({"share": 6, "support": 4}), output or sys.stdout)
+        write_output(table.round({"share": 6, "support": 4}), output)
         return
     print_topics(model, table)
     if hidden := unwrap(model).names.hidden:

@@ -1,12 +1,11 @@
 """A fitted model with some documents, and its fit at draws of its posterior."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from topyro.corpus.documents import Corpus, Inputs
+from topyro.corpus.documents import Corpus
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.chain_alignment import aligned_posterior
 from topyro.diagnostics.label_likelihood import fit_at
@@ -29,19 +28,22 @@ class Reading:
     fit: Fit
     method: Inference
     corpus: Corpus
-    classes: Any
     n_jobs: int | None
-    encode_covariates: Callable[[Any], Inputs] = lambda table: {}
     # Whether the fit has seen each document, or None where it has no record.
     seen: np.ndarray | None = None
+    # The targets as the user knows them, and the log of the unit in which `corpus` has them.
+    observed: Any = None
+    log_unit: float = 0.0
 
     def sampler(self, n_sweeps: int) -> NewDocuments:
         """The sampler of the documents' own variables."""
         check_whole("n_sweeps", n_sweeps)
-        check_built_in(self.method)
-        if limits := self.model.proportions.limits():
-            raise ValueError(f"Gibbs has no draw for {limits[0].name}. Use transform.")
-        return NewDocuments(self.model, self.corpus.counts, n_sweeps)
+        if isinstance(self.method, SVI) and self.method.guide is not None:
+            raise ValueError(
+                "This model reads documents through a guide of your own, which Gibbs sweeps do not "
+                "follow. Use transform, or the model that sample_posterior(X, y) returns."
+            )
+        return NewDocuments(self.model, self.corpus, n_sweeps)
 
     def proportions(self, n_draws: int, n_sweeps: int = N_SWEEPS, seed: int = 0) -> np.ndarray:
         """Draws x documents x topics, each given its own draw of the global variables."""
@@ -90,23 +92,14 @@ class Draws:
 class ReadsDocuments(Protocol):
     """An estimator, which takes counts, or a `TextModel`, which takes texts."""
 
-    def _reading(self, X: Any, y: Any = None) -> Reading: ...
+    def _reading(self, X: Any, y: Any = None, **beside: Any) -> Reading: ...
 
 
-def read(model: ReadsDocuments, X: Any, y: Any = None) -> Reading:
-    """`model`'s reading of `X`."""
+def read(model: ReadsDocuments, X: Any, y: Any = None, **beside: Any) -> Reading:
+    """`model`'s reading of `X`, with the `covariates` and `embeddings` that are `beside` it."""
     if not isinstance(model, ReadsDocuments):
         raise TypeError(f"Expected a fitted topyro model, not a {type(model).__name__}.")
-    return model._reading(X, y)
-
-
-def check_built_in(method: Inference) -> None:
-    """Refuse a fit of a user's own program, whose sites the Gibbs sweeps would leave out."""
-    if isinstance(method, SVI) and method.program is not None:
-        raise ValueError(
-            "This model was fitted with SVI(program=...), and Gibbs sweeps know only the built-in "
-            "program. Fit with SVI(posterior=True) for draws of its topics and its head."
-        )
+    return model._reading(X, y, **beside)
 
 
 def _length(posterior: Posterior) -> int:

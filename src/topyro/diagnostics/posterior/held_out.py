@@ -12,12 +12,11 @@ from topyro.diagnostics.completion import split_documents
 from topyro.diagnostics.posterior.at_draws import Reading, ReadsDocuments, read
 from topyro.exceptions import LeakageWarning, LeftOutWarning, warn
 from topyro.inference import runtime
-from topyro.inference.prediction import Prediction, predict
+from topyro.inference.prediction import Prediction, as_emitted, predict
 from topyro.inference.records import NO_RECORD
 from topyro.inference.results import Fit
 from topyro.inference.themes.counting import word_chances
 from topyro.models.options import check_whole
-from topyro.models.responses import Categorical
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +68,20 @@ class Elpd:
 
 
 def held_out_elpd(
-    model: ReadsDocuments, X: Any, y: Any = None, *, n_draws: int = 100, covariates: Any = None
+    model: ReadsDocuments,
+    X: Any,
+    y: Any = None,
+    *,
+    n_draws: int = 100,
+    covariates: Any = None,
+    embeddings: Any = None,
 ) -> Elpd:
     """The log predictive density of new labels or, without `y`, of new words.
 
-    A label scores log p(y | words). Words are scored as in `perplexity`: each token of one half of
-    a document, given the other half. Probabilities are averaged over the posterior's draws. A
-    point estimate is scored as it predicts, so the two kinds compare.
+    A label, a row of tags or a number in its own unit scores log p(y | words). Words are scored as
+    in `perplexity`: each token of one half of a document, given the other half. Probabilities are
+    averaged over the posterior's draws.
+    A point estimate is scored as it predicts, so the two kinds compare.
 
     Args:
         model: A fitted estimator or `TextModel`.
@@ -83,29 +89,25 @@ def held_out_elpd(
         y: Their labels.
         n_draws: The most draws to use. Each costs one prediction.
         covariates: The documents', for a model that was fitted with some.
+        embeddings: Likewise. They are not used to score words, all of which they have seen.
     """
     check_whole("n_draws", n_draws)
-    reading = read(model, X, y)
-    corpus = replace(reading.corpus, inputs=reading.encode_covariates(covariates))
-    reading = replace(reading, corpus=corpus)
+    reading = read(model, X, y, covariates=covariates, embeddings=embeddings)
+    corpus = reading.corpus
     rows = np.arange(len(corpus)) if y is None else _unseen_rows(reading)
     if len(rows) < 2:
         raise ValueError(f"A standard error needs 2 documents to score, but there are {len(rows)}.")
     _warn_of_training_documents(reading, rows)
     if y is None:
         return Elpd("words", _score_words(reading, n_draws), rows, content_seeds(corpus.counts))
-    if not isinstance(reading.model.outcome.response, Categorical):
-        raise ValueError(
-            "held_out_elpd scores one class a document, which this model's target is not. "
-            "Leave y out to score the words."
-        )
-    labels = corpus.labels[rows]
+    labelled = corpus.take(rows)
 
     def of_labels(fit: Fit, found: Prediction) -> np.ndarray:
-        return found.log_probabilities[np.arange(len(rows)), labels]
+        outcome = reading.model.outcome
+        return np.asarray(outcome.log_likelihood(fit.head_params, found.logits, labelled.labels))
 
-    scores = _log_mean(reading, corpus.take(rows), n_draws, of_labels)
-    return Elpd("labels", scores, rows, reading.classes[labels])
+    scores = _log_mean(reading, labelled, n_draws, of_labels) - reading.log_unit
+    return Elpd("labels", scores, rows, reading.observed[rows])
 
 
 def _unseen_rows(reading: Reading) -> np.ndarray:
@@ -139,7 +141,8 @@ def _score_words(reading: Reading, n_draws: int) -> np.ndarray:
     entries = held_out.tocoo()
 
     def of_words(fit: Fit, found: Prediction) -> np.ndarray:
-        return np.log(word_chances(found.proportions, fit.topics, entries))
+        topics, said = as_emitted(reading.model, fit, held_out, reading.corpus.inputs)
+        return np.log(word_chances(found.proportions, topics, said.tocoo()))
 
     scores = _log_mean(reading, replace(reading.corpus, counts=observed), n_draws, of_words)
     return np.bincount(entries.row, entries.data * scores, minlength=held_out.shape[0])

@@ -16,6 +16,7 @@ from topyro.diagnostics.topic_arrays import top_word_indices
 from topyro.inference.results import Fit, Posterior
 from topyro.models.model import Model
 from topyro.models.parts.part import Params
+from topyro.models.parts.passages import SCORES
 from topyro.models.responses import Categorical
 
 MAX_R_HAT = 1.1
@@ -27,6 +28,7 @@ _FEWEST_DRAWS = 4
 _N_TOP_WORDS = 10
 _MOST_ENTRIES = 1000
 _MOST_NAMED = 8
+_TOPIC = "topic "
 
 
 class Mixing(NamedTuple):
@@ -67,9 +69,14 @@ def watched(model: Model, fit: Fit, posterior: Posterior) -> dict[str, np.ndarra
     draws, found = posterior.draws, {}
     if "topics" in draws:
         top = top_word_indices(fit.topics[:, posterior.words], _N_TOP_WORDS)
-        found = {f"topic {k}": draws["topics"][:, :, k, words] for k, words in enumerate(top)}
+        found = {f"{_TOPIC}{k}": draws["topics"][:, :, k, words] for k, words in enumerate(top)}
     names = {"transform": "T", "doc_topic_prior": "alpha", "topic_word_prior": "beta"}
-    found |= {name: draws[variable] for variable, name in names.items() if variable in draws}
+    sites, tables = model.proportions.readable(draws)
+    for variable, values in (sites | tables).items():
+        # The head's tables are not identified, so it is watched by what it predicts.
+        is_table = variable in fit.head_params and values.ndim > 2
+        if variable not in ("topics", SCORES) and not is_table:
+            found[names.get(variable, variable)] = values
     drawn = {site: draws[site] for site in fit.head_params if site in draws}
     if drawn:
         found["the head"] = np.asarray(_log_probabilities(model.outcome, fit.head_params, drawn))
@@ -136,8 +143,28 @@ def posterior_doubts(model: Model, fit: Fit, cure: str | None = None) -> Iterato
             f"The chains have not mixed on {len(failed)} of {len(found)} quantities, which need "
             f"an R-hat of at most {MAX_R_HAT} and an effective sample size (ESS) of at least "
             f"{MIN_EFFECTIVE_SIZE}: {', '.join(named + failed[_MOST_NAMED:])}. Do not rely on "
-            f"their intervals. {cure}"
+            f"their intervals. {_advice(found, failed, cure)}"
         )
+
+
+def _advice(found: dict[str, Mixing], failed: list[str], cure: str) -> str:
+    """Once the typical quantity has mixed, a topic that is still far off has several modes.
+
+    Longer chains then visit more of them, and agree no better.
+    """
+    is_long = np.median([each.effective_size for each in found.values()]) >= MIN_EFFECTIVE_SIZE
+    apart = [
+        name.removeprefix(_TOPIC)
+        for name in found
+        if name.startswith(_TOPIC) and found[name].r_hat > _AGREEING_R_HAT
+    ]
+    if not (is_long and apart):
+        return cure
+    return (
+        f"Most quantities have enough draws, so the chains probably hold different modes of topics "
+        f"[{', '.join(apart)}], which more sweeps seldom mend. interpret.top_words gives the r_hat "
+        "of each of their words." + f" For the others: {cure}" * (len(apart) < len(failed))
+    )
 
 
 @jax.jit

@@ -12,7 +12,6 @@ from scipy.special import xlogy
 
 from topyro.diagnostics.posterior.at_draws import N_SWEEPS, ReadsDocuments, read
 from topyro.inference import runtime
-from topyro.inference.gibbs.sweeps import draw_rows
 from topyro.models.options import check_whole
 
 
@@ -40,7 +39,14 @@ class WordCheck:
 
 
 def check_words(
-    model: ReadsDocuments, X: Any, *, n_draws: int = 50, n_sweeps: int = N_SWEEPS, seed: int = 0
+    model: ReadsDocuments,
+    X: Any,
+    *,
+    n_draws: int = 50,
+    n_sweeps: int = N_SWEEPS,
+    seed: int = 0,
+    covariates: Any = None,
+    embeddings: Any = None,
 ) -> WordCheck:
     """Which topics hold words that keep to different documents, as two subjects in one would.
 
@@ -50,9 +56,11 @@ def check_words(
         n_draws: The number of replicates, each at its own draw of the topics.
         n_sweeps: The Gibbs sweeps that give the tokens their topics at each draw.
         seed: The seed of the tokens' topics and of the replicates.
+        covariates: The documents', for a model that was fitted with some.
+        embeddings: Likewise.
     """
     check_whole("seed", seed, 0)
-    reading = read(model, X)
+    reading = read(model, X, covariates=covariates, embeddings=embeddings)
     if reading.corpus.counts.nnz == 0:
         raise ValueError("Every document is empty, so there are no words to check.")
     draws, n_topics = reading.draws(n_draws), reading.model.n_topics
@@ -60,9 +68,8 @@ def check_words(
 
     def replicate(number: int) -> list[np.ndarray]:
         rng, fit = np.random.default_rng([seed, number]), draws.fit_at(number)
-        documents, words, topics = sampler.tokens(rng, fit)
-        both = words, draw_rows(rng, fit.topics, topics)
-        return [mutual_information(documents, each, topics, n_topics) for each in both]
+        documents, words, topics, anew = sampler.words(rng, fit)
+        return [mutual_information(documents, each, topics, n_topics) for each in (words, anew)]
 
     with runtime.running(reading.n_jobs):
         return WordCheck(*np.swapaxes(runtime.thread_map(replicate, range(n_draws)), 0, 1))

@@ -14,7 +14,7 @@ from topyro.inference import runtime
 from topyro.inference.completing import tokens_by_class
 from topyro.kernels.labels import HeadLabels
 from topyro.kernels.sampling.assignments import Assignments, Counts, Priors, block_topic, log_polya
-from topyro.kernels.sampling.draws import dirichlet, refresh_dirichlet
+from topyro.kernels.sampling.draws import dirichlet, draw_key, refresh_dirichlet
 from topyro.kernels.sampling.lockstep import sweep_documents
 from topyro.kernels.sampling.token_scan import scan_tokens
 from topyro.kernels.topic_maps import BlockMap, DenseMap, TopicMap
@@ -32,11 +32,6 @@ class Chain(NamedTuple):
 def normalised(counts: np.ndarray) -> np.ndarray:
     """Columns, along axis -2, that sum to 1."""
     return (counts / counts.sum(axis=-2, keepdims=True, dtype=np.float64)).astype(np.float32)
-
-
-def draw_key(rng: np.random.Generator) -> np.ndarray:
-    """A key for `kernels.draws`."""
-    return rng.integers(2**32, size=2, dtype=np.uint32)
 
 
 def model_priors(model: Model) -> Priors:

@@ -132,7 +132,9 @@ class _Run:
             return chain, {"log_joint": self.sweeps.log_joint(chain, self.priors)}
 
         chain = self.sweeps.start(self.rng(0, 1))
-        chain, history, _ = iterate(sweep, chain, max_iter=options.n_start_sweeps, stage="start")
+        chain, history, _ = iterate(
+            sweep, chain, max_iter=options.n_start_sweeps, stage="start", share=0.3
+        )
         logits = np.log(self.start_matrix)
         chain, start = self.refit(self.rng(0, 2), chain, logits, _N_AVERAGED)
         state, rounds, converged = iterate(
@@ -140,6 +142,7 @@ class _Run:
             _State(chain, start, 0.0),
             max_iter=options.max_iter,
             stage="Monte Carlo EM",
+            share=0.9,
             done=lambda history: history[-1]["gain"] < _MIN_GAIN,
         )
         moved = moved_share(self.start_matrix, softmax(state.best.logits, axis=1))

@@ -14,9 +14,9 @@ from scipy.special import log_softmax, softmax
 from topyro.corpus.documents import Corpus
 from topyro.corpus.tokens import lay_out_tokens, lockstep_shape
 from topyro.inference import runtime
-from topyro.inference.gibbs.sweeps import draw_key
 from topyro.inference.prediction import infer
 from topyro.inference.results import Fit
+from topyro.kernels.sampling.draws import draw_key
 from topyro.kernels.sampling.fixed_topics import weighted_transitions
 from topyro.models.model import Model
 

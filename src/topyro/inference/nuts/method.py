@@ -8,7 +8,9 @@ import jax
 import numpy as np
 import numpyro.infer
 from jax import Array
+from numpyro import handlers
 from numpyro.diagnostics import split_gelman_rubin
+from numpyro.distributions import biject_to
 from numpyro.infer.hmc import HMCState
 from numpyro.infer.util import constrain_fn, potential_energy
 
@@ -23,7 +25,9 @@ from topyro.inference.runtime.loop import iterate
 from topyro.inference.variational_em.method import VariationalEM
 from topyro.models.model import Model
 from topyro.models.options import check_number, check_whole
-from topyro.models.parts.part import Operation, Params, Part, exclusive
+from topyro.models.parts.part import Operation, Parameters, Params, exclusive
+from topyro.models.parts.passages import COUNT, SCORES
+from topyro.models.parts.proportions import ALPHA
 from topyro.models.programs.marginal import marginal_program
 
 MAX_PARAMETERS = 20_000
@@ -43,9 +47,9 @@ Draw = tuple[Params, Params]
 class NUTS(Method):
     """A reference posterior for small problems: at most 20,000 parameters and 100,000 tokens.
 
-    The parameters are the entries of the topics, of T and of each document's theta. The posterior
-    is that of LDA or DiscLDA. For LogisticLDA the head reads theta in place of the mean topic
-    assignment, which is a variant of the paper's model.
+    The parameters are the entries of the topics, of each part's sites and of each document's theta.
+    Without a head, the posterior is the one that `Gibbs` draws from. A head reads theta in place of
+    the mean topic assignment, which is a variant of the paper's model.
 
     Each chain starts from its own short run of `VariationalEM`. The point estimates are the means
     of the first chain. A fit warns if over 1% of the draws diverge, or if the R-hat of the log
@@ -79,7 +83,12 @@ class NUTS(Method):
         _check_limit("parameters", _n_shared_parameters(model), MAX_PARAMETERS)
         shape = (self.n_chains, self.n_draws, _n_shared_parameters(model))
         check_size("The table of draws", shape, "Keep fewer draws.")
-        jax.eval_shape(_require_priors, model.outcome)
+        for part in (model.outcome, model.proportions, model.assignment):
+            if points := part.without_prior:
+                raise ValueError(
+                    f"NUTS cannot fit {points[0]!r}, a numpyro.param without a prior. Declare it "
+                    "with numpyro.sample, or use inference=topyro.SVI()."
+                )
 
     def begin(self, key: Array, model: Model, split: Split) -> Run:
         """Refuse at once a corpus that only the second fit would find too large."""
@@ -92,7 +101,8 @@ class NUTS(Method):
         corpus = _unweighted(model, corpus.damped(model.damping))
         summed_out = model.assignment.without_class(corpus).any()
         prior = class_prior(corpus.class_sizes()).astype(np.float32) if summed_out else None
-        data, rng = jax.device_put((as_batch(corpus), prior)), runtime.host_rng(key)
+        batch = model.passages.with_vectors(as_batch(corpus.for_batches()), corpus)
+        data, rng = jax.device_put((batch, prior)), runtime.host_rng(key)
         keys = rng.integers(2**32, size=(self.n_chains, 2), dtype=np.uint32)
         chains = [_begin(self, model, data, key, _start(rng, model, corpus)) for key in keys]
         advance = partial(_advance, self, model, data)
@@ -124,9 +134,20 @@ def _kernel(method: NUTS, model: Model, data: tuple) -> numpyro.infer.NUTS:
 
 @partial(jax.jit, static_argnums=(0, 1))
 @exclusive
-def _begin(method: NUTS, model: Model, data: tuple, key: Array, position: Params) -> HMCState:
-    # Under x64 the sampler's steps are float64, and its start must be too.
-    position = jax.tree.map(lambda leaf: jax.numpy.asarray(leaf, float), position)
+def _begin(method: NUTS, model: Model, data: tuple, key: Array, known: Params) -> HMCState:
+    """A chain at the `known` unconstrained values, and at 0 for the other sites."""
+    position = {}
+
+    def place(site: dict[str, Any]) -> Any:
+        if site["type"] != "sample" or site["is_observed"]:
+            return None
+        name, constrained = site["name"], biject_to(site["fn"].support)
+        zeros = np.zeros(constrained.inverse_shape(site["fn"].shape()))
+        # Under x64 the sampler's steps are float64, and its start must be too.
+        position[name] = jax.numpy.asarray(known.get(name, zeros), float)
+        return constrained(position[name])
+
+    handlers.substitute(marginal_program, substitute_fn=place)(model, *data)
     state = _kernel(method, model, data).init(key, method.n_warmup, position)
     # Weakly typed scalars would make the second iteration compile again.
     return jax.tree.map(lambda leaf: jax.numpy.asarray(leaf, np.result_type(leaf.dtype)), state)
@@ -141,8 +162,7 @@ def _advance(method: NUTS, model: Model, data: tuple, state: HMCState) -> tuple[
     kernel.init(state.rng_key, method.n_warmup, state.z)
     state = kernel.sample(state, (), {})
     values = constrain_fn(marginal_program, (model, *data), {}, state.z, return_deterministic=True)
-    helping = ("proportions", "transform_columns")
-    dropped = {*helping, *(f"{name}_logits" for name in ("topics", *helping))}
+    wanted = {"topics", "transform", SCORES, *_sites(model)} - {"transform_columns"}
     stats = {
         "lp": -state.potential_energy,
         "energy": state.energy,
@@ -153,7 +173,7 @@ def _advance(method: NUTS, model: Model, data: tuple, state: HMCState) -> tuple[
         "tree_depth": 32 - jax.lax.clz(state.num_steps.astype("int32")),
         "reached_max_treedepth": state.num_steps >= 2**method.max_tree_depth - 1,
     }
-    return state, ({name: values[name] for name in values.keys() - dropped}, stats)
+    return state, ({name: values[name] for name in wanted & values.keys()}, stats)
 
 
 def _start(rng: np.random.Generator, model: Model, corpus: Corpus) -> Params:
@@ -177,11 +197,17 @@ def _as_fit(model: Model, draws: Params, stats: Params) -> Fit:
     means = {name: values[0].mean(axis=0, dtype=float) for name, values in draws.items()}
     means = {name: mean.astype(np.float32) for name, mean in means.items()}
     mixed = split_gelman_rubin(stats["lp"].astype(float)) <= _MAX_R_HAT
-    return Fit(
-        topics=means.pop("topics"),
-        transform=means.pop("transform", None),
-        head_params=means,
-        doc_topic_prior=model.document_prior,
+
+    def of(*names: str) -> Params:
+        return {name: means[name] for name in names if name in means}
+
+    emissions = of(*model.emissions.shapes) | {"topics": means["topics"].T}
+    if (passages := model.passage_prior) is not None:
+        emissions |= of(SCORES) | {COUNT: np.float32(passages.count)}
+    proportions = of(*model.proportions.shapes) | {ALPHA: model.document_prior}
+    return Fit.of(
+        Parameters(proportions, of("transform"), emissions, of(*model.outcome.shapes)),
+        model.n_words,
         damping=model.damping,
         converged=bool(mixed and stats["diverging"].mean() <= _MAX_DIVERGING),
         posterior=Posterior(draws, np.arange(model.n_words), stats, "mcmc"),
@@ -203,9 +229,13 @@ def _unweighted(model: Model, corpus: Corpus) -> Corpus:
     return replace(repeated, weights=np.ones(len(repeated), np.float32))
 
 
+def _sites(model: Model) -> Params:
+    parts = model.outcome, model.proportions, model.assignment, model.emissions, model.passages
+    return {name: site for part in parts for name, site in part.shapes.items()}
+
+
 def _n_shared_parameters(model: Model) -> int:
-    prior = model.assignment.concentration
-    return model.n_topics * model.n_words + (0 if prior is None else prior.size)
+    return model.n_topics * model.n_words + sum(site.size for site in _sites(model).values())
 
 
 def _check_limit(what: str, size: float, limit: int) -> None:
@@ -213,13 +243,4 @@ def _check_limit(what: str, size: float, limit: int) -> None:
         raise ValueError(
             f"NUTS is for small problems, and this one has at least {size:,.0f} {what}, past the "
             f"limit of {limit:,}. {_TOO_LARGE}"
-        )
-
-
-def _require_priors(outcome: Part) -> None:
-    trace = outcome.trace()
-    if fixed := [name for name, site in trace.items() if site["type"] == "param"]:
-        raise ValueError(
-            f"NUTS cannot fit the head's {fixed[0]!r}, a numpyro.param without a prior. Declare it "
-            "with numpyro.sample, or use inference=topyro.SVI()."
         )

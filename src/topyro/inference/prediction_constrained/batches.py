@@ -10,18 +10,28 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.tiles import rows_per_slot
 from topyro.inference.method import VALIDATION
 from topyro.inference.prediction_constrained.optimiser import Steps
+from topyro.models.parts.outcome import Tuning
 
 _STEPS_IN_A_CALL = 50
 _ROWS_ON_AN_ACCELERATOR = 8
 _FEWEST_ROWS = 64
+_FEWEST_HALVED, _STEPS_IN_A_FOLD = 256, 10
+_MOST_ROWS_BY_TOPICS = 1 << 16
 
 
-def batch_shape(corpus: Corpus, n_folds: float, n_rows: int) -> tuple[int, int]:
-    """Rows and slots: `n_rows` on a CPU, more elsewhere, and a quarter for folds that are small."""
-    rows = rows_needed(corpus.counts)
+def batch_shape(corpus: Corpus, n_folds: float, tuning: Tuning, n_topics: int) -> tuple[int, int]:
+    """Rows and slots: the tuning's on a CPU, more elsewhere, and fewer for folds that are small.
+
+    With hundreds of topics there are fewer rows, so that a step still fits the cache.
+    """
+    n_rows, in_a_fold = tuning.n_rows, rows_needed(corpus.counts).sum() / n_folds
+    while n_rows // 2 >= _FEWEST_ROWS and n_rows * n_topics > _MOST_ROWS_BY_TOPICS:
+        n_rows //= 2
     n_rows *= 1 if jax.default_backend() == "cpu" else _ROWS_ON_AN_ACCELERATOR
-    while n_rows // 4 >= _FEWEST_ROWS and rows.sum() / n_folds <= n_rows / 2:
+    while n_rows // 4 >= _FEWEST_ROWS and in_a_fold <= n_rows / 2:
         n_rows //= 4
+    if tuning.halves_rows and n_rows // 2 >= max(_FEWEST_HALVED, in_a_fold / _STEPS_IN_A_FOLD):
+        n_rows //= 2
     return n_rows, n_rows // rows_per_slot(corpus)
 
 

@@ -14,6 +14,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import fingerprints
 from topyro.corpus.splitting import NO_FOLD, hold_out_by_content
 from topyro.inference.completing import class_prior
+from topyro.inference.method import VALIDATION
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Workers
 from topyro.inference.starts import starting_counts
@@ -43,6 +44,8 @@ class CrossFit:
         class_prior: Each class's share of the labelled documents.
         allowed: The topics that each class was confined to.
         history: A record of each pass.
+        assignment: That part's branch of the parameters, as EM left it.
+        training_assignment: The same, without the tokens of the validation documents.
         passage_counts: Passages x topics, from every document, where there are passages.
     """
 
@@ -53,6 +56,8 @@ class CrossFit:
     class_prior: np.ndarray
     allowed: np.ndarray
     history: History
+    assignment: Params
+    training_assignment: Params
     passage_counts: np.ndarray | None = None
 
 
@@ -93,6 +98,7 @@ def cross_fit(
     state = steps.start(counts, assignment, passage_counts)
     state, history = _confined_em(steps, allowed, state, n_passes, stage)
     passages: Any = None
+    cells = {}
     tables = np.zeros((N_FOLDS, *state.params.emissions["topics"].shape), np.float32)
     summed, class_topics = np.zeros_like(tables[0]), np.zeros(state.class_topics.shape)
     topic_counts = np.empty((len(corpus), model.n_source_topics), np.float32)
@@ -105,11 +111,15 @@ def cross_fit(
         topic_counts[rows] = found.topic_counts[: len(rows)]
         summed += np.asarray(found.word_counts)
         class_topics += tokens
+        cells[fold] = found.transform_counts
         passages = found.passage_counts if passages is None else passages + found.passage_counts
         if fold != NO_FOLD:
             tables[fold] = found.word_counts
     summed = model.emissions.with_pseudo_counts(summed)
     np.subtract(summed, tables, out=tables)
+    assignment = training = state.params.assignment
+    if assignment and (others := [cells[fold] for fold in cells if fold != VALIDATION]):
+        training = model.assignment.maximise(assignment, np.sum(others, axis=0))
     return CrossFit(
         word_counts=steps.real(summed),
         without_fold=np.maximum(tables, 0, out=tables),
@@ -118,6 +128,8 @@ def cross_fit(
         class_prior=class_prior(total(corpus.take(folds != NO_FOLD).class_sizes())),
         allowed=allowed,
         history=history,
+        assignment=assignment,
+        training_assignment=training,
         passage_counts=passages,
     )
 
@@ -137,6 +149,7 @@ def _confined_em(
         state,
         max_iter=n_passes,
         stage=stage,
+        share=0.15,
         done=_has_settled,
     )[:2]
 

@@ -50,14 +50,16 @@ class PredictionConstrained(Method):
        the damping and the weight of each word. Each document meets topics that leave it out.
        A learned T then takes rounds of its own, with the topics refitted after each.
     3. The topics themselves move, against the word likelihood, under a rising label weight.
+       A head that gets 95% of the classes right skips this, unless there is a `label_weight`.
 
     A fifth of the documents is held out of the gradient steps, to decide which stages are kept.
     They, and any that the estimator set aside, then join the topics' counts and a last round.
 
     Attributes:
         n_start_passes: The most passes of stage 1, which stops when the topics have settled.
-        n_start_steps: The mean-field iterations for each document in those passes.
-        n_reading_rounds: The rounds of stage 2. With 0, only the damping is chosen.
+        n_start_steps: The mean-field iterations for each document in those passes. None is 5
+            under a head that scores classes, and else 10.
+        n_reading_rounds: The most rounds of stage 2. With 0, only the damping is chosen.
         max_topic_rounds: The most rounds of stage 3.
         round_size: The minibatches in a round. A corpus too large to be seen whole gets more.
         n_steps: The mean-field iterations with which LogisticLDA reads a document.
@@ -71,11 +73,12 @@ class PredictionConstrained(Method):
     """
 
     operation = Operation.DESCEND
+    refit_share = 0.2
     validates = True
     self_trains = True
 
     n_start_passes: int = 20
-    n_start_steps: int = 10
+    n_start_steps: int | None = None
     n_reading_rounds: int = 4
     max_topic_rounds: int = 3
     round_size: int = 50
@@ -90,8 +93,10 @@ class PredictionConstrained(Method):
     def __post_init__(self) -> None:
         for name in ("n_start_passes", "n_reading_rounds", "max_topic_rounds"):
             check_whole(name, getattr(self, name), 0)
-        for name in ("n_start_steps", "round_size", "n_steps"):
+        for name in ("round_size", "n_steps"):
             check_whole(name, getattr(self, name))
+        if self.n_start_steps is not None:
+            check_whole("n_start_steps", self.n_start_steps)
         check_number("dropout", self.dropout, high=0.9, allow_low=True)
         check_choice("weigh_words", self.weigh_words, (True, False))
         check_choice("start", self.start, ("auto", "classes", "random"))
@@ -137,15 +142,16 @@ class PredictionConstrained(Method):
         best = None
         # EM would only let function words pull at topics that are fitted already.
         n_passes = 0 if split.start_is_fitted else self.n_start_passes
+        n_start_steps = self.n_start_steps or model.outcome.tuning.n_start_steps
         for name, documents, allowed in self._starts(model, split):
-            trainer = Trainer(model, replace(split, corpus=documents), self.n_steps)
+            trainer = Trainer(model, replace(split, corpus=documents), self.n_steps, n_start_steps)
             stages = Stages(trainer, *options, self.weigh_words)
             if self.n_reading_rounds:
                 trainer.compile_ahead(stages.reading())
             prediction = runtime.in_background(partial(compile_prediction, model))
-            if self.max_topic_rounds:
+            if self.max_topic_rounds and stages.enough_accuracy is None:
                 trainer.compile_ahead(stages.topics(1.0))
-            steps = starting_steps(model, documents, workers, self.n_start_steps)
+            steps = starting_steps(model, documents, workers, n_start_steps)
             counts, passes, n_left = first_counts(rng, steps, allowed, self.seeding, n_passes)
             trainer.begin(cross_fit(steps, split.folds, allowed, counts, n_left))
             prediction.result()
@@ -155,7 +161,7 @@ class PredictionConstrained(Method):
                 best = stages, found._replace(chosen=found.chosen | {"start": name})
         assert best is not None
         stages, found = best
-        found = stages.fit_transform(found, self.n_start_steps)
+        found = stages.fit_transform(found)
         history += found.history
         corpus = split.corpus
         n_tokens, n_documents = workers.total(np.array([corpus.n_tokens, corpus.weights.sum()]))
@@ -216,7 +222,7 @@ class _Run(Run):
 
     def refit(self, corpus: Corpus, new: np.ndarray) -> Fit:
         """Add the new documents as one more fold. The topics keep their places."""
-        options, trainer, found = self._options, self._stages.trainer, self._found
+        trainer, found = self._stages.trainer, self._found
         history = list(found.history)
         n_new, n_labelled = trainer.workers.total(np.array([new.sum(), corpus.labelled.sum()]))
         if n_new:
@@ -227,7 +233,7 @@ class _Run(Run):
             trainer.use(replace(corpus, labels=labels, weights=weights), folds)
             n_passes = round(_JOINING_PASSES * n_new / n_labelled)
             n_passes = min(self._n_passes // 4, n_passes)
-            history += trainer.recount(found.params, options.n_start_steps, n_passes, "joining")
+            history += trainer.recount(found.params, n_passes, "joining")
         params, last = self._stages.on_all_documents(found)
         return self._as_fit(found._replace(params=params, history=history + last))
 
@@ -239,11 +245,13 @@ class _Run(Run):
         chosen = found.chosen | found.validation.record
         chosen |= {
             "damping": fit.damping,
-            "topic_word_prior": np.exp(found.params.emissions["log_smoothing"]),
+            "topic_word_prior": found.params.emissions["smoothing"],
             "doc_topic_prior": fit.doc_topic_prior.mean(),
         }
         for learned in fit.params.assignment.values():
-            chosen["transform_moved"] = moved_share(trainer.problem.topic_map.dense(), learned)
+            chosen["transform_moved"] = moved_share(
+                trainer.model.assignment.initial_map.dense(), learned
+            )
         return replace(
             fit,
             history=found.history,

@@ -9,7 +9,7 @@ A document d is read as prediction reads it, but through topics that leave its f
 `kept` is dropout: 0 for a hidden word, and 1 / (1 - dropout) for the others. With L the mean of
 -log p(y[d] | logits[d]) over a batch, and N the number of labelled documents, the stages minimise
 
-    reading:  L + c C + R / N      over beta, alpha, damping, a, b, the head and the calibration
+    reading:  L + c C + R / N      over alpha, damping, a, b, the head and the calibration
     T:        L + c C + R / N      over a learned T and the calibration, with phi refitted in turn
     topics:   L' + c W             over shift
 
@@ -22,14 +22,14 @@ Gradients move these values, each unconstrained, in the branches of one `Paramet
     proportions  log_prior       log alpha
                  prevalence      the part's own sites, which the start fits and no step moves
     assignment   transform       the logits of each column of a learned T
-    emissions    log_smoothing   log beta
+    emissions    smoothing       beta, which validation chooses and no step moves
                  damping, rarity_weight (a), word_offsets (b), topic_shift
                  and those of `passages`, where the documents have any
     outcome      head            the part's own sites
                  log_scale, length_power, class_offsets    the calibration
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -61,11 +61,14 @@ class Problem(NamedTuple):
     Attributes:
         proportions: The model's part, as are the next two.
         n_steps: The mean-field steps that read a document.
-        topic_map: T where fitting starts.
+        topic_map: T as the start left it.
         class_prior: p(y).
         rarity: Each word's log inverse document frequency, centred.
         is_word: Padded words x 1, with 0 for the padding.
+        shifted: The words that have a row of the shift, which are the commonest.
+        shift_rows: Each word's row of the shift, or one past the last.
         head_start: Where the outcome's sites started. A prior holds them near there.
+        head_sizes: The unit in which each of those arrays moves, so that one rate suits any head.
         n_documents: N.
         passage_scores: From `passages.FoldReader`, where the documents have passages.
     """
@@ -78,14 +81,12 @@ class Problem(NamedTuple):
     class_prior: Any
     rarity: Any
     is_word: Any
+    shifted: Any
+    shift_rows: Any
     head_start: Any
+    head_sizes: Any
     n_documents: Any
     passage_scores: Any = None
-
-    @property
-    def head_sizes(self) -> Any:
-        """The unit in which each of the head's arrays moves, so that one rate suits any head."""
-        return jax.tree.map(lambda start: jnp.maximum(jnp.abs(start).max(), 1), self.head_start)
 
 
 @jax.tree_util.register_static
@@ -93,32 +94,53 @@ class StaticInt(int):
     """A number that is compiled in, so that a loop of that length can be differentiated."""
 
 
+class Topics(NamedTuple):
+    """phi before its shift, from the counts outside a fold. Arrays may have a first axis of folds.
+
+    Attributes:
+        table: Words x topics.
+        shifted: Its rows for the words that are shifted.
+        tokens: The topics' counts, with the smoothing among them.
+    """
+
+    table: Any
+    shifted: Any
+    tokens: Any
+
+    @classmethod
+    def of(cls, counts: Any, words: Params, problem: Problem) -> Self:
+        """From padded counts and the emissions' branch, in NumPy or JAX."""
+        counts = counts + words["smoothing"] * problem.is_word
+        tokens = counts.sum(axis=-2)
+        table = counts * (1 / tokens)[..., None, :]
+        return cls(table, table[..., problem.shifted, :], tokens)
+
+
 class Minibatch(NamedTuple):
-    """Documents of one fold, and the counts of the others.
+    """Documents of one fold, and the topics of every fold.
 
     Attributes:
         batch: The documents.
         kept: Dropout's factor for each entry.
-        tables: n for every fold, folds x words x topics.
-        totals: Its sums over the words.
+        topics: With a first axis of folds.
         fold: The fold of these documents.
     """
 
     batch: Batch
     kept: Any
-    tables: Any
-    totals: Any
+    topics: Topics
     fold: Any
 
 
-def entry_topics(words: Params, is_word: Array, data: Minibatch) -> Array:
+def entry_topics(words: Params, problem: Problem, data: Minibatch) -> Array:
     """phi for each entry of the batch, rows x width x topics, from the emissions' branch."""
-    smoothing, entries = jnp.exp(words["log_smoothing"]), data.batch.words
+    found = data.topics.table[data.fold, data.batch.words]
     if "topic_shift" not in words:
-        totals = data.totals[data.fold] + smoothing * is_word.sum()
-        return (data.tables[data.fold, entries] + smoothing) / totals
-    shifted = (data.tables[data.fold] + smoothing * is_word) * jnp.exp(words["topic_shift"])
-    return shifted[entries] / shifted.sum(axis=0)
+        return found
+    factors, rows = jnp.exp(words["topic_shift"]), problem.shift_rows[data.batch.words]
+    sums = 1 + (data.topics.shifted[data.fold] * (factors - 1)).sum(axis=0)
+    # The last row serves the words that are not shifted.
+    return found * (jnp.pad(factors, ((0, 1), (0, 0)), constant_values=1) * (1 / sums))[rows]
 
 
 def log_word_weights(words: Params, rarity: Any, entries: Any) -> Any:
@@ -140,8 +162,8 @@ def read(params: Parameters, problem: Problem, data: Minibatch) -> tuple[Predict
     batch = batch._replace(counts=counts, lengths=batch.sum_rows(counts.sum(axis=-1)))
 
     alpha = {ALPHA: jnp.exp(params.proportions["log_prior"])}
-    learned = problem.assignment.constrain(params.assignment)
-    topics = entry_topics(words, problem.is_word, data)
+    learned = problem.assignment.descended(params.assignment)
+    topics = entry_topics(words, problem, data)
     batch, entries = passages.as_entries(batch, topics, words, problem.passage_scores)
     given = EStepInputs(
         entries,
@@ -174,7 +196,8 @@ def topic_loss(
     response = problem.outcome.response
     logits = response.with_margin(prediction.logits, data.batch.labels, MARGIN)
     label_loss = _label_loss(problem, sites, logits, data.batch)
-    cost = word_loss(params.emissions, data.tables[data.fold], problem.is_word)
+    _, shifted, tokens = data.topics
+    cost = word_loss(params.emissions["topic_shift"], shifted[data.fold], tokens[data.fold])
     return label_loss + word_weight * cost, label_loss
 
 
@@ -186,13 +209,11 @@ def completion_loss(data: Minibatch, topics: Array, proportions: Array) -> Array
     return -(hidden * jnp.log(likelihoods)).sum() / jnp.maximum(hidden.sum(), 1e-6)
 
 
-def word_loss(words: Params, word_counts: Any, is_word: Any) -> Any:
-    """W, in nats a token, with the smoothing counted among the tokens. In NumPy or JAX."""
-    xp = word_counts.__array_namespace__()
-    counts = word_counts + xp.exp(words["log_smoothing"]) * is_word
-    totals = counts.sum(axis=0)
-    growth = (counts * xp.exp(words["topic_shift"])).sum(axis=0) / totals
-    return ((totals * xp.log(growth)).sum() - (counts * words["topic_shift"]).sum()) / totals.sum()
+def word_loss(shift: Any, shifted: Any, tokens: Any) -> Any:
+    """W, in nats a token, from those fields of `Topics`. In NumPy or JAX."""
+    xp = shifted.__array_namespace__()
+    growth = (shifted * (xp.exp(shift) - 1)).sum(axis=0)
+    return (tokens * (xp.log1p(growth) - (shifted * shift).sum(axis=0))).sum() / tokens.sum()
 
 
 def _label_loss(problem: Problem, sites: Any, logits: Array, batch: Batch) -> Array:

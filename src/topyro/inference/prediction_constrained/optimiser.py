@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -10,15 +9,16 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
+from jax.flatten_util import ravel_pytree
 
+from topyro.compiling import QUICK_TO_COMPILE, program
 from topyro.corpus.batches import Batch
-from topyro.inference.prediction_constrained.objective import Minibatch, Problem
+from topyro.inference.prediction_constrained.objective import Minibatch, Problem, Topics
 from topyro.models.parts.part import Parameters
 
 Loss = Callable[[Parameters, Problem, Minibatch, Array], tuple[Array, Array]]
 
 RATES = {
-    "log_smoothing": 0.03,
     "log_prior": 0.03,
     "damping": 0.01,
     "rarity_weight": 0.03,
@@ -34,7 +34,6 @@ RATES = {
     "passage_offsets": 0.02,
 }
 _BOUNDS = {
-    "log_smoothing": (-6.0, 1.0),
     "log_prior": (-5.0, 4.0),
     "damping": (0.0, 1.0),
     "rarity_weight": (-2.0, 2.0),
@@ -42,6 +41,11 @@ _BOUNDS = {
     # A passage keeps some of its theme, or proportions would say only what the target needs.
     "passage_scales": (np.array([[0.15, 0], [0, 0]], np.float32), 10.0),
 }
+# The library's sums are slow on short rows, and split what XLA would fuse.
+_CPU_OPTIONS = QUICK_TO_COMPILE | {
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
+}
+_OPEN = -np.inf, np.inf
 _ADAM = optax.scale_by_adam(b2=0.99)
 
 
@@ -60,26 +64,40 @@ class Schedule(NamedTuple):
         return optax.linear_schedule(0.0, self.peak, 1)(left / self.falling_share)
 
 
+def _flat(tree: Any) -> Array:
+    """One array. A lone table keeps its shape, as XLA would not vectorise its flat indices."""
+    leaves = jax.tree.leaves(tree)
+    return leaves[0] if len(leaves) == 1 else ravel_pytree(leaves)[0]
+
+
+def _like(free: Parameters, flat: Array) -> Parameters:
+    """The inverse of `_flat`."""
+    return ravel_pytree(free)[1](flat.ravel())
+
+
+def _for_each(free: Parameters, value: Callable[[str], Any]) -> Array:
+    """`value(name)`, spread over the entries of each parameter."""
+    return _flat(free.map(lambda name, v: optax.tree.full_like(v, value(name))))
+
+
 def _moved(
     free: Parameters, gradient: Parameters, state: Any, problem: Problem, schedule: Schedule
-) -> tuple[Parameters, Any]:
-    """One step of Adam, within the bounds."""
+) -> tuple[Array, Any]:
+    """One step of Adam, within the bounds. On one flat vector it is a fifth of the code."""
     factor = schedule(state.count)
-    moves, state = _ADAM.update(gradient, state)
-    if "head" in moves.outcome:
-        in_units = jax.tree.map(jnp.multiply, moves.outcome["head"], problem.head_sizes)
-        moves = moves.setting(outcome={"head": in_units})
-    if "topic_shift" in moves.emissions:
+    moves, state = _ADAM.update(_flat(gradient), state)
+    units = optax.tree.ones_like(free)
+    if "head" in free.outcome:
+        sizes = jax.tree.map(jnp.multiply, units.outcome["head"], problem.head_sizes)
+        units = units.setting(outcome={"head": sizes})
+    if "topic_shift" in free.emissions:
         # Adam alone would shift a word seen twice as fast as one seen in every batch.
-        squares = state.nu.emissions["topic_shift"]
-        spread, typical = jnp.sqrt(squares), jnp.sqrt(squares.mean(where=problem.is_word > 0))
-        slowed = moves.emissions["topic_shift"] * spread / (spread + typical + 1e-30)
-        moves = moves.setting(emissions={"topic_shift": slowed})
-    moves = moves.map(
-        lambda name, move: optax.tree.scale(factor, optax.tree.scale(-RATES[name], move))
-    )
-    moved = optax.apply_updates(free, moves)
-    return moved.map(lambda name, v: v.clip(*_BOUNDS[name]) if name in _BOUNDS else v), state
+        typical = jnp.sqrt(state.nu.sum() / moves.shape[-1] / problem.is_word.sum())
+        moves *= jnp.sqrt(state.nu) / (jnp.sqrt(state.nu) + typical + 1e-30)
+    moved = _flat(free) - factor * _for_each(free, RATES.get) * _flat(units) * moves
+    low = _for_each(free, lambda name: _BOUNDS.get(name, _OPEN)[0])
+    high = _for_each(free, lambda name: _BOUNDS.get(name, _OPEN)[1])
+    return moved.clip(low, high), state
 
 
 class Steps(NamedTuple):
@@ -108,8 +126,8 @@ class Controls(NamedTuple):
 
 def initial_state(free: Parameters) -> optax.OptState:
     """The optimiser's state for the parameters that a stage moves. It is all zeros."""
-    shapes = jax.eval_shape(_ADAM.init, free)
-    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+    zeros = np.zeros(jax.eval_shape(_flat, free).shape, np.float32)
+    return optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
 
 
 @jax.tree_util.register_static
@@ -120,7 +138,7 @@ class Objective:
     loss: Loss
 
 
-@partial(jax.jit, static_argnames="axis")
+@program(static_argnames=("axis",), cpu_options=_CPU_OPTIONS)
 def descend(
     steps: Steps,
     objective: Objective,
@@ -136,20 +154,24 @@ def descend(
 
     The devices along `axis` each have batches of their own, and average their gradients.
     """
-    totals, hidden = tables.sum(axis=1), jnp.round(256 * controls.dropout)
+    hidden = jnp.round(256 * controls.dropout)
+    topics = Topics.of(tables, fixed.emissions, problem)
 
     def step(index: Array, carry: tuple) -> tuple:
-        free, state, summed = carry
+        flat, state, summed = carry
         batch, noise, fold = jax.tree.map(lambda rows: rows[index], steps[:3])
-        data = Minibatch(batch, (noise >= hidden) / (1 - hidden / 256), tables, totals, fold)
+        data = Minibatch(batch, (noise >= hidden) / (1 - hidden / 256), topics, fold)
         gradient, label_loss = jax.grad(
             lambda free: objective.loss(fixed.updated(free), problem, data, controls.word_weight),
             has_aux=True,
-        )(free)
+        )(now := _like(free, flat))
         if axis is not None:
             gradient, label_loss = jax.lax.pmean((gradient, label_loss), axis)
-        moved = *_moved(free, gradient, state, problem, controls.schedule), summed + label_loss
+        moved = *_moved(now, gradient, state, problem, controls.schedule), summed + label_loss
         # Under x64 a user's head may widen what passes through it.
         return jax.tree.map(lambda new, old: new.astype(old.dtype), moved, carry)
 
-    return jax.lax.fori_loop(0, steps.n_used, step, (free, state, jnp.float32(0)))
+    last, state, summed = jax.lax.fori_loop(
+        0, steps.n_used, step, (_flat(free), state, jnp.float32(0))
+    )
+    return _like(free, last), state, summed

@@ -22,6 +22,7 @@ from topyro.corpus.documents import Corpus
 from topyro.corpus.padding import padded_size
 from topyro.corpus.passages import ROWS, SHARES
 from topyro.inference.method import VALIDATION
+from topyro.inference.runtime.workers import Workers, gathered_sample
 from topyro.inference.themes.meaning import meaning_adds
 from topyro.kernels.arithmetic import contract
 from topyro.kernels.variational.mean_field import PULL
@@ -76,19 +77,22 @@ class NoReader:
 class FoldReader(NoReader):
     """The two affine maps, 2 x dimensions + 1 x topics, with and without each fold."""
 
-    def __init__(self, part: PassageVectors, corpus: Corpus) -> None:
-        self._part, self._length = part, float(corpus.lengths.mean())
-        self._shape = padded_size(len(passages_in(corpus).vectors)), 2, part.n_topics
+    def __init__(self, part: PassageVectors, corpus: Corpus, workers: Workers) -> None:
+        self._part, self._workers = part, workers
+        self._length = float(workers.total(corpus.lengths.sum()) / workers.total(len(corpus)))
+        n_passages = max(workers.of_each(len(passages_in(corpus).vectors)))
+        self._shape = padded_size(n_passages), 2, part.n_topics
         self.scores = np.zeros(self._shape, np.float32)
         # Vectors that tell neither the words nor the target would only disturb the steps.
-        self._is_on = bool(part.prior.count) or _tell_target(corpus)
+        self._is_on = bool(part.prior.count) or _tell_target(corpus, workers)
         self._maps: dict[int | None, np.ndarray] = {}
 
     def fit(self, corpus: Corpus, folds: np.ndarray, counts: Any, class_topics: np.ndarray) -> None:
         passages = passages_in(corpus)
-        part, numbers = self._part, np.unique(folds).tolist()
+        part, numbers = self._part, np.unique(self._workers.joined(np.unique(folds))).tolist()
         sums = {fold: statistics(passages[folds == fold], counts) for fold in numbers}
         moments = {fold: _moments(corpus.take(folds == fold), part.centre) for fold in numbers}
+        sums, moments = self._workers.total((sums, moments))
         all_sums, all_moments = (np.sum([*each.values()], axis=0) for each in (sums, moments))
         ridge = _best_ridge(all_moments, moments.get(VALIDATION), passages.n_dimensions)
         classes = class_topics / np.maximum(class_topics.sum(axis=0), 1e-30)
@@ -125,10 +129,10 @@ class FoldReader(NoReader):
         return {SCORES: scores, PULLS: free["passage_switch"] * pulls, COUNT: np.asarray(count)}
 
 
-def fold_reader(model: Model, corpus: Corpus) -> NoReader:
+def fold_reader(model: Model, corpus: Corpus, workers: Workers) -> NoReader:
     """The reader that this model needs."""
     part = model.passages
-    return FoldReader(part, corpus) if isinstance(part, PassageVectors) else NoReader()
+    return FoldReader(part, corpus, workers) if isinstance(part, PassageVectors) else NoReader()
 
 
 def switched_off(params: Parameters) -> Parameters:
@@ -148,10 +152,9 @@ def as_entries(batch: Batch, topics: Array, free: Params, table: Any) -> tuple[B
     return batch._replace(inputs=inputs), jnp.hstack([topics, found[batch.owner]])
 
 
-def _tell_target(corpus: Corpus) -> bool:
-    known = corpus.take(
-        np.flatnonzero(corpus.labelled & (corpus.weights > 0))[:: 1 + len(corpus) // _MOST_TESTED]
-    )
+def _tell_target(corpus: Corpus, workers: Workers) -> bool:
+    known = corpus.take(corpus.labelled & (corpus.weights > 0))
+    known = gathered_sample(workers, known, _MOST_TESTED)
     return meaning_adds(known, np.ones((len(known), 1), np.float32))
 
 

@@ -22,11 +22,10 @@ _HARMLESS = 0.02
 LAST_ROUND = 1.5
 # Rounds of steps on a learned T, and the passes of EM that refit the topics after each.
 TRANSFORM_ROUNDS, REFIT_PASSES = 2, 2
-_TUNED_BY = {
-    "topic_word_prior": "log_smoothing",
-    "doc_topic_prior": "log_prior",
-    "damping": "damping",
-}
+_TUNED_BY = {"doc_topic_prior": "log_prior", "damping": "damping"}
+_SMOOTHING_STEP, _SMOOTHING_STEPS = 3.0, 2
+# A stage ends with the round that lowers the validation loss by fewer standard errors than this.
+_LEAST_GAIN = 1.0
 
 
 class Candidate(NamedTuple):
@@ -56,6 +55,12 @@ class Stages(NamedTuple):
             self.fewest_steps, -(-self.trainer.steps_in_a_pass // (self.n_reading_rounds or 1))
         )
 
+    @property
+    def enough_accuracy(self) -> float | None:
+        """The validation accuracy that leaves stage 3 too little to gain, if any does."""
+        model = self.trainer.model
+        return model.outcome.tuning.enough_accuracy if "label_weight" in model.tunable else None
+
     def reading(self) -> Stage:
         """Stage 2."""
         names = [
@@ -63,7 +68,7 @@ class Stages(NamedTuple):
         ]
         names += ["rarity_weight", "word_offsets"] if self.weigh_words else []
         names += ["log_scale", "length_power", "class_offsets", "head", *passages.MOVED]
-        schedule = Schedule(1.0, self.n_reading_rounds * self.round_size, 0.5)
+        schedule = Schedule(1.0, self.round_size, 0.5)
         controls = Controls(
             schedule, self.dropout, self.trainer.model.outcome.tuning.completion_weight
         )
@@ -105,40 +110,68 @@ class Stages(NamedTuple):
             Candidate(p, self.trainer.validate(p), [], {"reading_refined": False}) for p in options
         ]
         plain = min(tried, key=lambda candidate: candidate.validation.losses.sum())
-        params = plain.params
         if self.n_reading_rounds == 0:
             return plain
-        stage, size = self.reading(), self.round_size
+        plain = self._smoothed(plain)
+        stage, size, has_say = self.reading(), self.round_size, len(plain.validation.losses) > 1
+        patience = self.trainer.model.outcome.tuning.patience
 
         def one_round(state: tuple, number: int) -> tuple[tuple, dict[str, float]]:
             params, memory, loss = self.trainer.train(stage, state[0], state[1], size, (0, number))
-            return (params, memory), {"label_loss": loss} | self.trainer.validate(params).record
+            validation = self.trainer.validate(params)
+            gain = validation.z_score(validation._replace(losses=state[2]))
+            record = {"label_loss": loss, "gain": gain} | validation.record
+            return (params, memory, validation.losses), record
 
-        (params, _), history, _ = iterate(
+        def has_learnt(history: History) -> bool:
+            gains = [record["gain"] for record in history[-patience:]]
+            # Adam's first steps can overshoot. Without documents to validate on, nothing can tell.
+            return has_say and len(history) > 1 and max(gains) < _LEAST_GAIN
+
+        (params, *_), history, _ = iterate(
             one_round,
-            (params, initial_state(stage.split(params)[0])),
+            (plain.params, initial_state(stage.split(plain.params)[0]), plain.validation.losses),
             max_iter=self.n_reading_rounds,
             stage="reading",
+            done=has_learnt,
+            share=0.65,
         )
         validation = self.trainer.validate(params)
         if plain.validation.z_score(validation) > 1:
             return plain._replace(history=history)
         return Candidate(params, validation, history, {"reading_refined": True}, (stage,))
 
-    def fit_transform(self, read: Candidate, n_steps: int) -> Candidate:
+    def _smoothed(self, found: Candidate) -> Candidate:
+        """With beta a few steps up or down, while each lowers the validation loss.
+
+        Its gradient would pass through the topics of every entry, and double the cost of a step.
+        """
+        first = found
+        for factor in (1 / _SMOOTHING_STEP, _SMOOTHING_STEP):
+            for _ in range(_SMOOTHING_STEPS * ("topic_word_prior" in self.trainer.model.tunable)):
+                smoothing = np.float32(found.params.emissions["smoothing"] * factor)
+                params = found.params.setting(emissions={"smoothing": smoothing})
+                if (validation := self.trainer.validate(params)).z_score(found.validation) <= 0:
+                    break
+                found = found._replace(params=params, validation=validation)
+            if found is not first:
+                break
+        return found
+
+    def fit_transform(self, read: Candidate) -> Candidate:
         """Move the assignment's values, if it has any, and refit the topics in turn.
 
         A round that clearly does harm is undone.
         """
         trainer, found = self.trainer, read._replace(history=[])
-        controls = self.reading().controls._replace(schedule=Schedule(1.0, self.round_size, 0.5))
+        controls = self.reading().controls
         stage = Stage(objective.reading_loss, ("transform", "log_scale", "class_offsets"), controls)
         for number in range(TRANSFORM_ROUNDS if read.params.assignment else 0):
             start, state = trainer.start, initial_state(stage.split(found.params)[0])
             params, _, loss = trainer.train(
                 stage, found.params, state, self.round_size, (3, number)
             )
-            passes = trainer.recount(params, n_steps, REFIT_PASSES, "refit")
+            passes = trainer.recount(params, REFIT_PASSES, "refit")
             validation = trainer.validate(params)
             kept = found.validation.z_score(validation) <= 1
             record = {"stage": "transform", "iteration": number, "label_loss": loss, "kept": kept}
@@ -161,6 +194,9 @@ class Stages(NamedTuple):
         unmoved = read._replace(history=[], chosen=chosen)
         if self.max_topic_rounds == 0 or not weights.any() or not len(read.validation.losses):
             return unmoved
+        enough = self.enough_accuracy
+        if enough is not None and read.validation.record["validation_accuracy"] >= enough:
+            return unmoved
 
         def stage(weight: float) -> Stage:
             return self.topics(mean_length / weight)
@@ -173,19 +209,20 @@ class Stages(NamedTuple):
             )
             validation = self.trainer.validate(params)
             cost = self.trainer.word_loss(params)
-            better = validation.z_score(validation._replace(losses=losses)) > 0 and cost <= limit
-            record = {"label_loss": loss, "word_loss": cost, "label_weight": weight, "kept": better}
+            gain = validation.z_score(validation._replace(losses=losses))
+            better = gain > 0 and cost <= limit
+            record = {"label_loss": loss, "gain": gain, "word_loss": cost}
+            record |= {"label_weight": weight, "kept": better}
             state = (params, memory, validation.losses) if better else (before, memory, losses)
             return state, record | validation.record
 
-        unshifted = np.zeros_like(self.trainer.start.without_fold[0])
-        params = read.params.setting(emissions={"topic_shift": unshifted})
+        params = self.trainer.unshifted(read.params)
         (params, _, _), history, _ = iterate(
             one_round,
             (params, initial_state(stage(1).split(params)[0]), read.validation.losses),
             max_iter=self.max_topic_rounds,
             stage="topics",
-            done=lambda history: not history[-1]["kept"],
+            done=lambda history: not history[-1]["kept"] or history[-1]["gain"] < _LEAST_GAIN,
         )
         if not (kept := [record["label_weight"] for record in history if record["kept"]]):
             return unmoved._replace(history=history)

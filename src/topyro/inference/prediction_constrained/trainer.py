@@ -3,13 +3,14 @@
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import cache
+from operator import is_not
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from topyro.corpus.documents import Corpus
-from topyro.corpus.padding import pad_words
+from topyro.corpus.padding import pad_words, padded_size
 from topyro.inference import runtime
 from topyro.inference.calibration import Scored, Validation, as_new, score, validate
 from topyro.inference.method import VALIDATION, Split
@@ -22,20 +23,22 @@ from topyro.inference.prediction_constrained.cross_fitting import (
     cross_fit,
     starting_steps,
 )
-from topyro.inference.prediction_constrained.objective import Problem
+from topyro.inference.prediction_constrained.objective import Problem, Topics
 from topyro.inference.prediction_constrained.optimiser import Controls, Loss, Objective
 from topyro.inference.prediction_constrained.passages import fold_reader
 from topyro.inference.results import Fit
 from topyro.inference.runtime.loop import History
 from topyro.inference.runtime.workers import Threads, gathered
 from topyro.models.model import Model
-from topyro.models.parts.part import Parameters
+from topyro.models.parts.part import Parameters, Params
 from topyro.models.parts.proportions import ALPHA, Counted
 from topyro.text.vocabulary import document_frequency
 
 # Where the document prior is open, reading starts from this many tokens spread over the topics.
 _PRIOR_TOKENS, _PRIOR_RANGE = 10.0, (0.02, 0.2)
 _DOCUMENTS_FOR_START, _HEAD_STEPS = 50_000, 15
+# Each step works through the whole shift, and would hardly move the rarer words.
+_MOST_SHIFTED = 8192
 
 
 class Stage(NamedTuple):
@@ -60,22 +63,26 @@ class Trainer:
 
     _start: CrossFit
     _empty_logits: np.ndarray | None = None
+    # A stage's last round and its end ask about the same values.
+    _validated: tuple[tuple, Validation] | None = None
 
-    def __init__(self, model: Model, split: Split, n_steps: int) -> None:
+    def __init__(self, model: Model, split: Split, n_steps: int, n_start_steps: int) -> None:
         corpus, workers, total = split.corpus, split.workers, split.workers.total
         self.model, self._seed, self.workers = model, split.seed, workers
-        shape = batch_shape(
-            corpus, (N_FOLDS - 1) * workers.n_local * split.part, model.outcome.tuning.n_rows
-        )
+        n_folds = (N_FOLDS - 1) * workers.n_local * split.part
+        shape = batch_shape(corpus, n_folds, model.outcome.tuning, model.n_source_topics)
         self._shape = workers.first(np.array(shape)).tolist()
-        self._are_themes_whole = split.start_is_fitted
+        self._are_themes_whole, self._n_start_steps = split.start_is_fitted, n_start_steps
         self._compiling: dict[Loss, Future] = {}
         self._prevalence = model.proportions.near_zero(np.random.default_rng(0))
         self.use(corpus, split.folds)
-        self._passages = fold_reader(model, corpus)
+        self._passages = fold_reader(model, corpus, workers)
 
         frequency = total(document_frequency(corpus.counts))
         rarity = np.log1p(np.log((total(len(corpus)) + 1) / (frequency + 1)))
+        shifted = np.argsort(-pad_words(frequency, -1), kind="stable")[:_MOST_SHIFTED]
+        shift_rows = np.full(padded_size(model.n_words), len(shifted), np.int32)
+        shift_rows[shifted] = np.arange(len(shifted))
         self.problem = Problem(
             model.proportions,
             model.assignment,
@@ -85,7 +92,9 @@ class Trainer:
             class_prior=np.ones(model.n_classes, np.float32),
             rarity=pad_words(rarity - np.average(rarity, weights=frequency)),
             is_word=pad_words(np.ones((model.n_words, 1))),
-            head_start=model.outcome.zeros(),
+            shifted=shifted.astype(np.int32),
+            shift_rows=shift_rows,
+            **_head_at(model.outcome.zeros()),
             n_documents=np.float32(max(total((split.folds >= 0).sum()), 1)),
             passage_scores=self._passages.scores,
         )
@@ -99,7 +108,10 @@ class Trainer:
     def start(self, start: CrossFit) -> None:
         self._start = start
         self._passages.fit(self.corpus, self.folds, start.passage_counts, start.class_topics)
-        self.problem = self.problem._replace(passage_scores=self._passages.scores)
+        self.problem = self.problem._replace(
+            passage_scores=self._passages.scores,
+            topic_map=self.model.assignment.topic_map(start.training_assignment),
+        )
 
     def use(self, corpus: Corpus, folds: np.ndarray) -> None:
         """Go on with these documents."""
@@ -130,12 +142,13 @@ class Trainer:
             head_start = model.outcome.unconstrained(head)
         self._prevalence = model.proportions.first_values(self._first_alpha(), read)
         class_prior = start.class_prior.astype(np.float32)
-        self.problem = self.problem._replace(head_start=head_start, class_prior=class_prior)
+        self.problem = self.problem._replace(**_head_at(head_start), class_prior=class_prior)
 
-    def recount(self, params: Parameters, n_steps: int, n_passes: int, stage: str) -> History:
+    def recount(self, params: Parameters, n_passes: int, stage: str) -> History:
         """Go on with EM from the present counts, under the T of `params`."""
-        steps = starting_steps(self.model, self.corpus, self.workers, n_steps)
-        old, learned = self.start, self.model.assignment.constrain(params.assignment)
+        steps = starting_steps(self.model, self.corpus, self.workers, self._n_start_steps)
+        old = self.start
+        learned = old.assignment | self.model.assignment.descended(params.assignment)
         given = old.allowed, old.word_counts, n_passes, stage, learned, old.passage_counts
         self.start = cross_fit(steps, self.folds, *given)
         return self.start.history
@@ -144,16 +157,16 @@ class Trainer:
         """Have a spare thread compile the steps of `stage`."""
         if not isinstance(self.workers, Threads):
             return
-        shift = jax.ShapeDtypeStruct((len(self.problem.rarity), self.model.n_topics), np.float32)
-        params = self.initial_parameters().setting(emissions={"topic_shift": shift})
-        tables = jax.ShapeDtypeStruct((N_FOLDS, *shift.shape), np.float32)
+        params = self.unshifted(self.initial_parameters())
+        shape = N_FOLDS, len(self.problem.rarity), self.model.n_topics
+        tables = jax.ShapeDtypeStruct(shape, np.float32)
         problem, steps = self.problem, self.batches.steps(np.random.default_rng(0), 0, 1, True)
 
         def compile_steps() -> None:
             (free, fixed), controls = stage.split(params), jax.tree.map(np.float32, stage.controls)
             given = free, optimiser.initial_state(free), fixed, problem, tables, controls, None
             for some in steps:
-                optimiser.descend.lower(some, Objective(stage.loss), *given).compile()
+                optimiser.descend.prepare(some, Objective(stage.loss), *given)
 
         self._compiling[stage.loss] = runtime.in_background(compile_steps)
 
@@ -164,7 +177,7 @@ class Trainer:
             {"log_prior": np.log(self._first_alpha()), "prevalence": self._prevalence},
             model.assignment.first_values(),
             {
-                "log_smoothing": np.log(model.topic_word_prior),
+                "smoothing": model.topic_word_prior,
                 "damping": 0.5 if "damping" in model.tunable else model.damping,
                 "rarity_weight": 0.0,
                 "word_offsets": np.zeros_like(self.problem.rarity),
@@ -178,6 +191,11 @@ class Trainer:
             },
         )
         return jax.tree.map(lambda value: np.array(value, np.float32), params)
+
+    def unshifted(self, params: Parameters) -> Parameters:
+        """`params` with a shift of the topics that is 0."""
+        shift = np.zeros((len(self.problem.shifted), self.model.n_topics), np.float32)
+        return params.setting(emissions={"topic_shift": shift})
 
     def _first_alpha(self) -> np.ndarray:
         alpha = self.model.document_prior
@@ -209,7 +227,11 @@ class Trainer:
 
     def validate(self, params: Parameters) -> Validation:
         """Predict the validation documents from topics that leave them out."""
-        return validate(self.model, self.as_fit(params, VALIDATION), self._validation)
+        given, known = (params, self.start, self._validation), self._validated
+        if known is None or any(map(is_not, given, known[0])):
+            found = validate(self.model, self.as_fit(params, VALIDATION), self._validation)
+            known = self._validated = given, found
+        return known[1]
 
     def score(self, params: Parameters, fold: int, known: np.ndarray) -> list[Scored]:
         """Predict a fold's documents by their `known` words, from topics that leave them out."""
@@ -218,19 +240,21 @@ class Trainer:
 
     def word_loss(self, params: Parameters) -> float:
         """What the shifted topics cost the training set's words, in nats a token."""
-        counts = pad_words(self.start.word_counts)
-        return float(objective.word_loss(params.emissions, counts, self.problem.is_word))
+        topics = Topics.of(pad_words(self.start.word_counts), params.emissions, self.problem)
+        return float(objective.word_loss(params.emissions["topic_shift"], *topics[1:]))
 
     def as_fit(self, params: Parameters, fold: int | None = None) -> Fit:
         """The fit that `params` make of the counts outside `fold`, or of them all."""
         word_counts = self.start.word_counts if fold is None else self.start.without_fold[fold]
         model, words, real = self.model, params.emissions, slice(self.model.n_words)
-        topics = word_counts[real] + np.exp(words["log_smoothing"])
+        topics = word_counts[real] + words["smoothing"]
         if "topic_shift" in words:
-            topics *= np.exp(words["topic_shift"][real])
+            shifted = self.problem.shifted[real]
+            topics[shifted] *= np.exp(words["topic_shift"][real])
         values = Parameters(
             {ALPHA: np.exp(params.proportions["log_prior"])} | params.proportions["prevalence"],
-            model.assignment.constrain(params.assignment),
+            (self.start.assignment if fold is None else self.start.training_assignment)
+            | model.assignment.descended(params.assignment),
             {"topics": topics / topics.sum(axis=0, dtype=np.float64).astype(np.float32)}
             | self._passages.values(words, fold),
             model.outcome.constrained(params.outcome["head"]),
@@ -257,5 +281,13 @@ class Trainer:
         for fold in np.unique(self.folds[rows]):
             inside = self.folds[rows] == fold
             fit = self.as_fit(params, fold)
-            counts[inside] = infer(self.model, fit, self.corpus.counts[rows[inside]]).topic_counts
+            found = infer(self.model, fit, self.corpus.counts[rows[inside]]).topic_counts
+            counts[inside] = self.model.assignment.given_class(
+                found, self.corpus.labels[rows[inside]]
+            )
         return counts
+
+
+def _head_at(start: Params) -> dict[str, Any]:
+    sizes = jax.tree.map(lambda values: np.float32(np.abs(values).max(initial=1)), start)
+    return {"head_start": start, "head_sizes": sizes}

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from tqdm import tqdm
-
+from topyro import progress
 from topyro.inference.runtime.checkpoints import Saved
 from topyro.inference.runtime.settings import current
 
@@ -28,12 +27,14 @@ def iterate(
     max_iter: int,
     stage: str,
     done: Callable[[History], bool] = lambda history: False,
+    share: float = 1.0,
 ) -> Iterated[State]:
     """Run `step(state, iteration) -> (state, numbers to record)` until `done(history)`.
 
     For a checkpoint to resume to the same result, `state` is a pytree of arrays and numbers with a
     fixed structure, and `step` draws its randomness from `state` or from `iteration` alone. In a
-    sharded fit, every process must run the same loops, for the same number of iterations.
+    sharded fit, every process must run the same loops, for the same number of iterations. `share`
+    is the loop's part of the work that is left, for the progress bar.
     """
     if not max_iter:
         return Iterated(state, [], False)
@@ -41,8 +42,7 @@ def iterate(
     checkpoint = settings.checkpoints.next_loop() if settings.checkpoints else None
     state, history = checkpoint.resume(state) if checkpoint else Saved(state, [])
     finished = bool(history) and done(history)
-    bar = tqdm(desc=stage, total=max_iter, initial=len(history), disable=not settings.verbose)
-    with bar:
+    with progress.stage(stage, share):
         while not finished and len(history) < max_iter:
             state, numbers = step(state, len(history))
             numbers = {name: float(value) for name, value in numbers.items()}
@@ -51,10 +51,13 @@ def iterate(
             finished = done(history)
             if checkpoint:
                 checkpoint.offer(Saved(state, history), finished or len(history) == max_iter)
-            bar.set_postfix(numbers, refresh=False)
-            bar.update()
-        bar.total = len(history)
+            _show(numbers, len(history), max_iter)
     return Iterated(state, history, finished)
+
+
+def _show(numbers: dict[str, float], n_done: int, max_iter: int) -> None:
+    values = "".join(f", {name}={value:.4g}" for name, value in numbers.items())
+    progress.reach(n_done / max_iter, f"{n_done}/{max_iter}{values}")
 
 
 def _check_finite(numbers: dict[str, float], stage: str, iteration: int) -> None:
@@ -62,5 +65,5 @@ def _check_finite(numbers: dict[str, float], stage: str, iteration: int) -> None
         if not math.isfinite(value):
             raise FloatingPointError(
                 f"The {name} became {value} in iteration {iteration} of {stage}. Try larger "
-                "priors or a smaller step size, and check any head of your own for NaN."
+                "priors or a smaller step size, and check any part or program of your own for NaN."
             )

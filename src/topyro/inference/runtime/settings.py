@@ -18,6 +18,7 @@ import jax
 import joblib
 import numpy as np
 
+from topyro import progress
 from topyro.inference.runtime.checkpoints import Checkpoints
 
 Item = TypeVar("Item")
@@ -34,7 +35,6 @@ class Runtime:
     """The settings of the fit or prediction that is running."""
 
     n_jobs: int = 1
-    verbose: bool = False
     checkpoints: Checkpoints | None = None
     spare_threads: ThreadPoolExecutor | None = None
 
@@ -65,9 +65,10 @@ def running(
     """Put these settings in force. None is up to eight cores, and -1 all of them."""
     threads = prepare_process(n_jobs)
     pool = ThreadPoolExecutor(threads) if threads > 1 else None
-    token = _CURRENT.set(Runtime(threads, bool(verbose), checkpoints, pool))
+    token = _CURRENT.set(Runtime(threads, checkpoints, pool))
     try:
-        yield
+        with progress.shown(verbose):
+            yield
     finally:
         _CURRENT.reset(token)
         if pool is not None:
@@ -92,6 +93,11 @@ def in_background(function: Callable[[], object]) -> Future:
     skipped: Future = Future()
     skipped.set_result(None)
     return skipped
+
+
+def ahead(function: Callable[[], Result]) -> Callable[[], Result]:
+    """`function`, to be called once. A spare thread, if there is one, starts on it now."""
+    return function if current().spare_threads is None else in_background(function).result
 
 
 def host_rng(key: jax.Array) -> np.random.Generator:

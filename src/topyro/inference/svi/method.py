@@ -165,7 +165,7 @@ class _Run:
         if not (n_epochs := model.outcome.warm_up(int(np.ceil(_START_SHARE * self.n_epochs)))):
             return state, []
         state, history, _ = iterate(
-            partial(self.epoch, starting=True), state, max_iter=n_epochs, stage="start"
+            partial(self.epoch, starting=True), state, max_iter=n_epochs, stage="start", share=0.25
         )
         head = self._first_head(rng, self.as_fit(state))
         params = read_centre(self.problem, state, self.example)[1]

@@ -16,11 +16,14 @@ from topyro.inference.results import Posterior
 from topyro.inference.svi.step import Problem, Site, SVIState, at_state
 from topyro.models.model import Model
 from topyro.models.parts.part import Parameters, Params, exclusive
+from topyro.models.parts.passages import COUNT
 from topyro.models.parts.proportions import ALPHA
+from topyro.models.programs.axes import is_local, program_axes
 from topyro.models.programs.distributions import DirichletFactor
 
 _MAX_DRAWN_CELLS = 50_000_000
 _ROWS_AT_ONCE = 128
+_NOT_DRAWN = "topics", "transform_columns", ALPHA, COUNT
 _WRAPPERS = (
     dist.ExpandedDistribution,
     dist.Independent,
@@ -49,13 +52,20 @@ def draw_posterior(
     n_draws: int,
 ) -> Posterior:
     """Draws from the guide, with the topics cut down to the most frequent words that fit."""
-    n_kept = max(_MAX_DRAWN_CELLS // (n_draws * problem.model.n_topics), 1)
+    model = problem.model
+    n_kept = max(_MAX_DRAWN_CELLS // (n_draws * model.emissions.n_cells_of_word), 1)
     words = np.sort(np.argsort(-(corpus.weights @ corpus.counts), kind="stable")[:n_kept])
     seeds = rng.integers(2**31, size=n_draws, dtype=np.uint32)
     draws = jax.device_get(_draw(problem, state, batch, words, seeds))
     if "topics" in state.tables:
         draws["topics"] = _draw_topics(rng, np.asarray(state.tables["topics"]), words, n_draws)
-    return Posterior({name: value[None] for name, value in draws.items()}, words, {}, "guide")
+    draws |= model.proportions.draw_points(rng, draws, corpus.weights @ (corpus.lengths > 0))
+    axes = None
+    if problem.own_program is not None:
+        added = program_axes(model, problem.own_program, batch)
+        axes = {name: added[name] for name in added if name in draws}
+    chain = {name: value[None] for name, value in draws.items()}
+    return Posterior(chain, words, {}, "guide", axes)
 
 
 def guided_topic_counts(problem: Problem, params: Params, corpus: Corpus) -> np.ndarray:
@@ -87,8 +97,17 @@ def _draw(problem: Problem, state: SVIState, batch: Batch, words: Array, seeds: 
     def one(seed: Array) -> Params:
         seeded = handlers.seed(rng_seed=jax.random.key(seed))
         with at_state(state), handlers.substitute(substitute_fn=_real_draw), seeded:
-            found = _parameters(problem.model, problem.traces(batch)[1])
-        values, topics = found.assignment | found.outcome, found.emissions["topics"].T
+            program = problem.traces(batch)[1]
+            found = _parameters(problem.model, program)
+        values = {
+            name: site["value"]
+            for name, site in program.items()
+            if site["type"] == "sample" and not (site["is_observed"] or is_local(site))
+        }
+        values |= found.proportions | found.assignment | found.emissions | found.outcome
+        values |= {name: values[name][..., words] for name in problem.model.emissions.shapes}
+        topics = values["topics"].T
+        values = {name: value for name, value in values.items() if name not in _NOT_DRAWN}
         return values if "topics" in state.tables else values | {"topics": topics[:, words]}
 
     return jax.lax.map(one, seeds)

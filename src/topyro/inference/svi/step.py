@@ -26,6 +26,7 @@ from topyro.models.parts.part import Params, exclusive
 from topyro.models.programs import generative, guides
 from topyro.models.programs.added_sites import guide_with_added_sites
 from topyro.models.programs.distributions import DirichletFactor, dirichlet_concentration
+from topyro.models.programs.plates import run_own
 
 Site = dict[str, Any]
 
@@ -75,7 +76,10 @@ class Problem:
 
     def program(self, batch: Batch) -> None:
         """Run the program."""
-        (self.own_program or generative.program)(self.model, batch)
+        if self.own_program is None:
+            generative.program(self.model, batch)
+        else:
+            run_own(self.own_program, self.model, batch)
 
     def guide(self, batch: Batch) -> None:
         """Run the guide, with the pull of each site that a program of one's own adds."""

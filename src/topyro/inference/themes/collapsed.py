@@ -59,13 +59,14 @@ class Collapsed:
     def __init__(self, corpus: Corpus, alpha: np.ndarray, beta: np.ndarray | float = BETA) -> None:
         counts, self._alpha = corpus.counts, alpha.astype(np.float32)
         self._beta = np.broadcast_to(np.float32(beta), (corpus.n_words, len(alpha)))
-        self._corpus, self._content = corpus, 1 if corpus.content is None else corpus.content
+        self._corpus, self._content = corpus, 1 if corpus.topicality is None else corpus.topicality
         self._documents = np.repeat(np.arange(len(corpus)), np.diff(counts.indptr))
         weights = corpus.weights[self._documents]
         places = counts.indices, np.arange(counts.nnz)
         self._by_word = sparse.csc_array((weights, places), (corpus.n_words, counts.nnz))
         wanted = np.arange(0, counts.nnz, max(_CELLS_IN_A_BLOCK // len(alpha), 1))
         cuts = np.union1d(np.searchsorted(counts.indptr, wanted), len(corpus))
+        self._all_weigh_one = bool((weights == 1).all())
         self._blocks = []
         for first, last in pairwise(cuts):
             ends = counts.indptr[first : last + 1]
@@ -88,7 +89,9 @@ class Collapsed:
 
     def start(self, shares: np.ndarray) -> np.ndarray:
         """The state in which each entry follows its document's `shares` of the topics."""
-        return shares.astype(np.float32)[self._documents] * self._corpus.counts.data[:, None]
+        state = shares.astype(np.float32).take(self._documents, axis=0)
+        state *= self._corpus.counts.data[:, None]
+        return state
 
     def word_counts(self, state: np.ndarray) -> np.ndarray:
         """n, words x topics."""
@@ -137,10 +140,10 @@ class Collapsed:
             theta = in_document.take(block.documents, axis=0)
             theta -= own * weight[:, None]
             new = table.take(block.words, axis=0)
-            new -= own * block.weights
-            # Rounding may take a difference below zero.
-            new *= np.maximum(theta, _TINY, out=theta)
-            np.maximum(new, _TINY, out=new)
+            new -= own if self._all_weigh_one else own * block.weights
+            # Rounding may take a difference below zero. `maximum` takes three times as long.
+            new *= theta.clip(_TINY, np.inf, out=theta)
+            new.clip(_TINY, np.inf, out=new)
             new *= per_token
             total = new @ ones
             new *= _STEP * block.counts / total

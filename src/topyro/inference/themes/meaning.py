@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.passages import Passages, with_passages
+from topyro.inference.runtime.workers import Workers
 from topyro.inference.themes.counting import normalised
 from topyro.inference.themes.splitting import Pieces
 from topyro.models.model import Model
@@ -38,9 +39,13 @@ def _trust(model: Model, corpus: Corpus) -> float:
     return 0.0 if prior is None else min(prior.count / corpus.lengths.mean(), 1.0)
 
 
-def leading(model: Model, corpus: Corpus) -> Passages | None:
+def leading(model: Model, corpus: Corpus, workers: Workers) -> Passages | None:
     """The passages, if themes should start from them."""
-    return corpus.passages if _trust(model, corpus) > _TO_LEAD else None
+    return (
+        corpus.passages
+        if np.mean(workers.of_each(float(_trust(model, corpus)))) > _TO_LEAD
+        else None
+    )
 
 
 def cluster_passages(corpus: Corpus, n_topics: int, restarts: bool) -> np.ndarray:
@@ -132,6 +137,7 @@ def first_means(
     scores: np.ndarray | None,
     shares: np.ndarray,
     pieces: Pieces | None,
+    workers: Workers,
 ) -> np.ndarray | None:
     """Each topic's mean vector, if there are clusters. A piece has its class's part of one."""
     if scores is None:
@@ -143,7 +149,7 @@ def first_means(
         own = np.where(pieces.themes < 0, _OF_NO_THEME, own[:, pieces.themes])
     found = (matrix.T @ shares) * (own + 1e-3)
     found *= ((corpus.weights @ matrix) / found.sum(axis=1).clip(1e-30))[:, None]
-    return model.passages.means(statistics(passages, found))
+    return model.passages.means(workers.total(statistics(passages, found)))
 
 
 class WordsAlone:

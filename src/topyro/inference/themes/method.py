@@ -13,9 +13,10 @@ from topyro.inference.runtime.loop import iterate
 from topyro.inference.runtime.workers import Threads
 from topyro.inference.starts import starting_counts
 from topyro.inference.themes.collapsed import MOST_CELLS, Collapsed
-from topyro.inference.themes.counting import count_words, read_shares
+from topyro.inference.themes.counting import count_words, normalised, read_shares
 from topyro.inference.themes.meaning import passage_passes
 from topyro.inference.themes.sample import Sample
+from topyro.inference.themes.together import fit_together
 from topyro.models.model import Model
 from topyro.models.options import check_whole
 from topyro.models.parts.part import Limit, Operation
@@ -23,7 +24,7 @@ from topyro.models.parts.proportions import Counted
 
 # With so many documents that they need a sample, plain EM does as well from there on.
 _PASSES_OVER_ALL = 4
-_PREVALENCE_UPDATES = 15
+_PREVALENCE_UPDATES, _CONTENT_UPDATES = 15, 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,8 @@ class CollapsedVB(Method):
     Each word is assigned by what all other words say, which suits short texts, and counts by what
     it tells of the topics. Function words, numbers and phrases then follow their documents. The
     passes start from a factorisation, so no seed moves the result. On a large corpus they see a
-    sample, and a few passes of EM over every document follow.
+    sample, and a few passes of EM over every document follow. Under `LogisticNormal` the themes
+    only start EM on the content words, which fits the topics and their covariance together.
 
     Attributes:
         n_passes: The passes over the documents.
@@ -58,6 +60,16 @@ class CollapsedVB(Method):
     def fit(self, key: Array, model: Model, corpus: Corpus) -> Fit:
         """Fit `model` to `corpus`."""
         self.check(model)
+        if not model.proportions.shapes_topics:
+            return self._passes(model, corpus)
+        pooled, start, history = model.changed(content_factor=None), model.topic_prior.start, []
+        if start is None:
+            first = self._passes(pooled.changed(prevalence=None, n_covariates=0), corpus)
+            start, history = first.word_counts, first.history
+        fit = fit_together(key, pooled, corpus, start)
+        return _with_content(model, replace(fit, history=history + fit.history), corpus)
+
+    def _passes(self, model: Model, corpus: Corpus) -> Fit:
         sample = Sample.of(corpus, Threads(), MOST_CELLS / model.n_topics, corpus.passages)
         every = np.ones((1, model.n_topics), bool)
         prior, damped = model.emissions.concentration, sample.corpus.damped(sample.damping)
@@ -78,12 +90,12 @@ class CollapsedVB(Method):
             (passes.start(shares), meaning.start(shares)),
             max_iter=self.n_passes,
             stage="collapsed passes",
+            share=0.5,
         )
         found, whole = passes.word_counts(state), corpus.damped(sample.damping)
         for left in reversed(range(_PASSES_OVER_ALL if sample.is_partial else 1)):
-            topics, weights = map(
-                sample.widened, (passes.topics(found), passes.word_weights(found))
-            )
+            read = found
+            topics, weights = map(sample.widened, (passes.topics(read), passes.word_weights(read)))
             shares = meaning.shares(of_passages, corpus, read_shares(whole, topics, weights))
             counts = count_words(whole if left else corpus, shares, topics)
             found = counts[sample.columns]
@@ -96,7 +108,27 @@ class CollapsedVB(Method):
             history=history,
             passage_params=meaning.values(of_passages),
         )
-        return _with_prevalence(model, fit, corpus)
+        fit = _with_content(model, _with_prevalence(model, fit, corpus), corpus)
+        if fit.content_params is None:
+            return fit
+        # A word may tell the topics apart within each level, and not over all of them.
+        tables = model.emissions.likelihoods(fit.params.emissions)
+        *levels, pooled = tables.reshape(-1, model.n_words, model.n_topics)[:, sample.columns]
+        within = [passes.word_weights(read * level / pooled) for level in levels]
+        return replace(fit, word_weights=sample.widened(np.mean(within, axis=0)))
+
+
+def _with_content(model: Model, fit: Fit, corpus: Corpus) -> Fit:
+    """The sites of the words, if they have any, given the topics."""
+    part = model.emissions
+    for _ in range(_CONTENT_UPDATES if part.shapes else 0):
+        shares = normalised(infer(model, fit, corpus.counts, inputs=corpus.inputs).topic_counts)
+        table = part.tabled(fit.params.emissions)["topics"]
+        words, by_level = part.folded(count_words(part.entries(corpus), shares, table))
+        # These counts differ a little from the passes', and that is no level's own wording.
+        pooled = fit.params.emissions | part.maximise(words)[0]
+        fit = replace(fit, content_params=part.maximise_sites(pooled, by_level)[0])
+    return fit
 
 
 def _with_prevalence(model: Model, fit: Fit, corpus: Corpus) -> Fit:

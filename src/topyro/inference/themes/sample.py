@@ -39,10 +39,12 @@ class Sample(NamedTuple):
         cls, corpus: Corpus, workers: Workers, n_entries: float, passages: Passages | None = None
     ) -> Self:
         """About `n_entries` non-zero counts at most, which are the same in every process."""
-        content = np.ones(corpus.n_words, np.float32) if corpus.content is None else corpus.content
+        content = (
+            np.ones(corpus.n_words, np.float32) if corpus.topicality is None else corpus.topicality
+        )
         columns = np.flatnonzero(content)
         counts = with_passages(corpus.counts[:, columns], passages)
-        part = replace(corpus, counts=counts, content=content[columns])
+        part = replace(corpus, counts=counts, topicality=content[columns])
         usable = (part.lengths > 0) & (part.weights > 0)
         marks = fingerprints(corpus.counts)
         share = n_entries / max(workers.total(np.float32(part.counts.nnz)), 1)

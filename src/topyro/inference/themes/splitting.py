@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri
 
 from topyro.corpus.documents import Corpus
 from topyro.inference.themes.counting import normalised, with_open_rows, word_chances
-from topyro.text.vocabulary import document_frequency
+from topyro.text.tf_idf import inverse_document_frequency, log_tf_idf
 
 LEAST_Z, _LEAST_CORRELATION = 2.0, 0.05
 _ONE_WORD_CORRELATION = 0.2
@@ -54,7 +54,7 @@ def wording_evidence(
     targets = targets @ (
         np.eye(corpus.n_classes) if is_few else rng.normal(size=(corpus.n_classes, _MOST_CONTRASTS))
     )
-    table = _tf_idf(corpus.counts)
+    table = log_tf_idf(corpus.counts, inverse_document_frequency(corpus.counts) + 1)
     # The shares are not linear in the words, so the linear reading goes in beside them.
     linear = table @ (topics / np.maximum(topics.sum(axis=1, keepdims=True), 1e-30))
     features = np.column_stack([np.ones(len(corpus)), shares, np.sqrt(shares), linear])
@@ -88,13 +88,6 @@ def _one_word_tells(counts: sparse.csr_array, residuals: np.ndarray, least_z: fl
     z = np.abs(occurs @ residuals) / np.sqrt(np.maximum(variance, 1e-12))
     by_chance = -ndtri(ndtr(-least_z) / z.size / 2)
     return bool(z.max() > max(by_chance, _ONE_WORD_CORRELATION * np.sqrt(len(residuals))))
-
-
-def _tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
-    from sklearn.preprocessing import normalize
-
-    rarity = np.log((counts.shape[0] + 1) / (document_frequency(counts) + 1)) + 1
-    return sparse.csr_array(normalize(sparse.csr_array(counts.log1p() * rarity)))
 
 
 def _residuals(features: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ class ThemeSearch:
             return
         check_agreement(workers, model)
         size = _ENTRIES if self._is_open else min(_ENTRIES, MOST_CELLS / model.n_topics)
-        sample = Sample.of(corpus.hiding(~first), workers, size, leading(model, corpus))
+        sample = Sample.of(corpus.hiding(~first), workers, size, leading(model, corpus, workers))
         if not len(sample.corpus):
             return
         if self._is_open:
@@ -89,7 +89,7 @@ class ThemeSearch:
             corpus, shares = corpus.take(rows), shares[rows]
         counts, allowed = _first_counts(corpus, shares, themes, pieces)
         counts = workers.first(workers.total(counts))
-        means = first_means(model, corpus, themes.clusters, shares, pieces)
+        means = first_means(model, corpus, themes.clusters, shares, pieces, workers)
         known = replace(known, start=counts, allowed=allowed, means=means)
         return model.changed(n_topics=n_topics, topic_prior=known)
 

@@ -35,16 +35,18 @@ class Trial(NamedTuple):
     @classmethod
     def of(cls, word_counts: np.ndarray, unseen: Corpus) -> Self:
         """From the counts of a fit, words x topics."""
-        content = np.ones(unseen.n_words) if unseen.content is None else unseen.content
+        content = np.ones(unseen.n_words) if unseen.topicality is None else unseen.topicality
         totals = word_counts.sum(axis=1, keepdims=True)
         scores = word_counts * content[:, None] ** 2 / (totals + 1) ** (1 - _RELEVANCE)
         occurs = (unseen.counts > 0).tocsc()
         lengths = unseen.counts @ (content > 0)
+        n_words = min(_N_WORDS, len(scores))
+        leading = np.argpartition(-np.ascontiguousarray(scores.T), n_words - 1)[:, :n_words]
         found = [
             _meetings(occurs[:, words[score[words] > 0]].toarray(), lengths, unseen.groups)
-            for score, words in zip(scores.T, np.argsort(-scores.T)[:, :_N_WORDS], strict=True)
+            for score, words in zip(scores.T, leading, strict=True)
         ]
-        return cls(profiles(word_counts, unseen.content), *np.transpose(found))
+        return cls(profiles(word_counts, unseen.topicality), *np.transpose(found))
 
 
 def support(

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jax import Array
 
+from topyro import progress
 from topyro.corpus.documents import Corpus
 from topyro.inference import runtime
 from topyro.inference.method import Method
 from topyro.inference.prediction import infer
-from topyro.inference.results import Fit
+from topyro.inference.results import Fit, Posterior
 from topyro.inference.runtime.loop import History, iterate
 from topyro.inference.runtime.workers import Devices, Threads, Workers, check_agreement
 from topyro.inference.starts import starting_counts
@@ -24,6 +25,9 @@ from topyro.models.parts.proportions import Counted
 class VariationalEM(Method):
     """Deterministic variational EM: eqs. 7 to 14 of Guo et al. (2009), and the like for DiscLDA.
 
+    Every parameter is a point but T under `DirichletTransform`, which has a Dirichlet factor.
+    `to_arviz` gives draws from that.
+
     Attributes:
         max_iter: The most passes over the corpus, after those of the start.
         tol: Stop once the objective changes by less than this share of itself, twice running.
@@ -34,6 +38,7 @@ class VariationalEM(Method):
         n_start_passes: LogisticLDA's first passes, in which the head plays no part and, from a
             "classes" start, a document uses only its class's topics and some shared ones.
             With 0, every topic starts as a noisy copy of one class's word counts.
+            `GaussianMixtureHead` gets as many again, in which a document may use any topic.
         learn_prior: Learn alpha by Minka's fixed point (eq. 12).
         sharded: Spread the documents over all of `jax.devices()`. Under `jax.distributed`, each
             process passes its own share of the documents.
@@ -78,8 +83,12 @@ class VariationalEM(Method):
         check_agreement(workers, model)
         seed = int(workers.first(runtime.host_rng(key).integers(2**31, dtype=np.int32)))
         steps = Steps(model, corpus, workers, self.n_steps, self.learn_prior)
-        fits = (self._run(steps, np.random.default_rng([seed, i])) for i in range(self.n_init))
-        best = max(fits, key=lambda fit: fit.history[-1]["objective"])
+
+        def restart(number: int) -> Fit:
+            with progress.stage(share=1 / (self.n_init - number)):
+                return self._run(steps, np.random.default_rng([seed, number]))
+
+        best = max(map(restart, range(self.n_init)), key=lambda fit: fit.history[-1]["objective"])
         return replace(best, damping=model.damping)
 
     def _run(self, steps: Steps, rng: np.random.Generator) -> Fit:
@@ -92,7 +101,11 @@ class VariationalEM(Method):
             done=lambda history: has_settled(history, self.tol),
         )
         converged = outcome.converged or self.tol == 0
-        return steps.as_fit(outcome.state, history=history + outcome.history, converged=converged)
+        fit = steps.as_fit(outcome.state, history=history + outcome.history, converged=converged)
+        if not (draws := steps.model.assignment.draw_factor(rng, outcome.state.params.assignment)):
+            return fit
+        chain = {name: values[None] for name, values in draws.items()}
+        return replace(fit, posterior=Posterior(chain, np.zeros(0, np.int64), {}, "guide"))
 
     def _start(self, steps: Steps, rng: np.random.Generator) -> tuple[EMState, History]:
         model, corpus, workers = steps.model, steps.corpus, steps.workers
@@ -103,11 +116,13 @@ class VariationalEM(Method):
         state = steps.start(starting_counts(rng, self.seeding, model, corpus, allowed, workers))
         sites = model.proportions.near_zero(np.random.default_rng(0))
         state = state._replace(params=state.params.setting(proportions=sites))
+        n_confined, every = model.outcome.warm_up(self.n_start_passes), np.ones_like(allowed)
         state, history, _ = iterate(
-            lambda state, _: steps.confined(state, allowed),
+            lambda state, index: steps.confined(state, allowed if index < n_confined else every),
             state,
-            max_iter=model.outcome.warm_up(self.n_start_passes),
+            max_iter=n_confined + model.outcome.settling(self.n_start_passes),
             stage="start",
+            share=0.2,
         )
 
         def read() -> Counted:

@@ -14,7 +14,7 @@ from topyro.inference.runtime.workers import Workers
 from topyro.kernels.labels import Labels
 from topyro.kernels.variational.mean_field import DirichletPrior, DocumentPrior
 from topyro.models.model import Model
-from topyro.models.parts.part import Parameters, Params
+from topyro.models.parts.part import Parameters, Params, one_process
 from topyro.models.parts.proportions import ALPHA, Counted
 
 Record = dict[str, float]
@@ -44,7 +44,12 @@ class Steps:
         self._n_tokens = float(workers.total(self.corpus.n_tokens))
         self._class_prior = class_prior(workers.total(corpus.class_sizes()))
         self._guessing = workers.total(model.assignment.without_class(corpus).sum()) > 0
-        self._pass = Pass(workers, model.passages.for_training(self.corpus), n_steps)
+        self._entries = model.emissions.entries(self.corpus)
+        # Passages are rows of a process's own table, so the words' rows are summed afterwards.
+        is_own = corpus.passages is not None
+        self._passers = workers.alone() if is_own else workers
+        self._summed = workers.total if is_own else one_process
+        self._pass = Pass(self._passers, model.passages.for_training(self._entries), n_steps)
 
     def on(self, corpus: Corpus) -> "Steps":
         """The same steps over other documents."""
@@ -56,13 +61,14 @@ class Steps:
         assignment: Params | None = None,
         passage_counts: np.ndarray | None = None,
     ) -> EMState:
-        """The state that these counts imply. The other parts have no sites yet.
+        """The state that these counts imply. The proportions and the outcome have no sites yet.
 
         With neither `passage_counts` nor first means, a passage starts in its document's topics.
         """
         model = self.model
         emissions, log_prior = self._maximise(pad_words(word_counts), passage_counts)
-        params = Parameters({ALPHA: model.document_prior}, assignment or {}, emissions, {})
+        assignment = assignment or model.assignment.first_em_step(self._n_tokens)
+        params = Parameters({ALPHA: model.document_prior}, assignment, emissions, {})
         return EMState(params, log_prior, np.zeros((max(model.n_classes, 1), model.n_topics)))
 
     def __call__(self, state: EMState) -> tuple[EMState, Record]:
@@ -74,13 +80,19 @@ class Steps:
         update = part.maximise_alpha if self._learn_prior else part.maximise
         params = state.params._replace(
             proportions=update(old.proportions, documents),
+            assignment=model.assignment.maximise(old.assignment, found.transform_counts),
             outcome=model.outcome.em_step(old.outcome, documents),
         )
         return state._replace(params=params), record
 
     def confined(self, state: EMState, allowed: np.ndarray) -> tuple[EMState, Record]:
-        """An iteration in which only the topics move."""
-        return self._with_topics(state, *self.expect_confined(state.params, allowed))
+        """An iteration in which only the topics move, and a T that no gradient step will."""
+        found, tokens = self.expect_confined(state.params, allowed)
+        (state, record), part = self._with_topics(state, found, tokens), self.model.assignment
+        if part.is_descended:
+            return state, record
+        assignment = part.maximise(state.params.assignment, found.transform_counts)
+        return state._replace(params=state.params._replace(assignment=assignment)), record
 
     def expect_confined(
         self, params: Parameters, allowed: np.ndarray
@@ -93,19 +105,26 @@ class Steps:
         self, params: Parameters, prior: DocumentPrior, labels: Labels | None
     ) -> tuple[Expectation, np.ndarray]:
         """A pass, and the tokens that it finds by class and topic."""
-        corpus, run, part = self.corpus, self._pass, self.model.passages
+        corpus, run, part = self._entries, self._pass, self.model.passages
+        emissions = self.model.emissions
         if self._guessing:
-            corpus = self.with_guessed_labels(params)
-            run = Pass(self.workers, part.for_training(corpus), self.n_steps)
+            corpus = emissions.entries(self.with_guessed_labels(params))
+            run = Pass(self._passers, part.for_training(corpus), self.n_steps)
         topic_map = self.model.assignment.topic_map(params.assignment)
-        table, more = part.table(corpus, params.emissions)
-        found = run(table, prior, labels, topic_map)
+        table, more = part.table(corpus, emissions.tabled(params.emissions))
+        found = run(table, prior, labels, self.model.assignment.expected_map(params.assignment))
         words, passages, of_words = part.parted(corpus, found.word_counts, found.topic_counts)
-        found = Expectation(words, found.bound + more, found.topic_counts, passages)
+        words, bound, cells = self._summed((words, found.bound + more, found.transform_counts))
+        words, by_level = emissions.folded(words)
+        found = found._replace(word_counts=words, bound=float(bound), transform_counts=cells)
+        found = found._replace(passage_counts=passages, level_counts=by_level)
         return found, tokens_by_class(corpus, of_words, topic_map)
 
     def with_guessed_labels(self, params: Parameters) -> Corpus:
         """The corpus with each missing label set to its most probable class."""
+        # The default method's start has no prevalence yet.
+        sites = self.model.proportions.near_zero(np.random.default_rng(0)) | params.proportions
+        params = params._replace(proportions=sites)
         fit = PointEstimate.of(params, self.model.n_words, class_prior=self._class_prior)
         return with_guessed_labels(self.model, fit, self.corpus)
 
@@ -127,7 +146,7 @@ class Steps:
     def _maximise(self, word_counts: Any, passage_counts: Any) -> tuple[Params, Any]:
         words, log_prior = self.model.emissions.maximise(word_counts)
         passages, more = self.model.passages.maximise(
-            self.corpus, passage_counts, self.model.topic_prior.means
+            self.corpus, passage_counts, self.model.topic_prior.means, self.workers.total
         )
         return words | passages, log_prior + more if passages else log_prior
 
@@ -135,8 +154,12 @@ class Steps:
         self, state: EMState, found: Expectation, tokens: np.ndarray
     ) -> tuple[EMState, Record]:
         emissions, log_prior = self._maximise(found.word_counts, found.passage_counts)
+        of_priors = float(state.log_prior) + self.model.assignment.bound(state.params.assignment)
+        moved = state.params.emissions | emissions
+        sites, more = self.model.emissions.maximise_sites(moved, found.level_counts)
+        emissions, log_prior = emissions | sites, log_prior + more if sites else log_prior
         record = {
-            "objective": (found.bound + float(state.log_prior)) / self._n_tokens,
+            "objective": (found.bound + of_priors) / self._n_tokens,
             "bound": found.bound / self._n_tokens,
         }
         params = state.params._replace(emissions=emissions)

@@ -77,7 +77,7 @@ def drivers(
                 "Pass those too: drivers(model, documents, outcome, adjust)."
             )
         evidence, outcomes = _stored(fitted)
-        others, within = np.ones((len(evidence.rows), 1)), _within(evidence)
+        others = np.ones((len(evidence.rows), 1))
     else:
         if outcome is None:
             raise ValueError("Give each document's outcome: drivers(model, documents, outcome).")
@@ -90,16 +90,24 @@ def drivers(
         evidence = evidence.without(~known[evidence.rows], "have no outcome")
         evidence, others = _adjusted(evidence, adjust, formula, n)
         outcomes = outcomes._replace(values=outcomes.values[evidence.rows])
-        within = _within(evidence) if fitted is None else _within_given(fitted, documents, evidence)
     evidence.warn_of_few_clusters()
     if fitted is None:
         lines = numbered(evidence.proportions.shape[1], [])
-        return _table(evidence, outcomes, others, within, lines).assign(words="")
+        table = _table(evidence, outcomes, others, _within(evidence), lines)
+        return table.assign(**evidence.about(groups), words="")
+    table = fitted_drivers(fitted, documents, evidence, outcomes, others)
+    return described(table.assign(**evidence.about(groups)), fitted, evidence, n_words)
+
+
+def fitted_drivers(
+    fitted: Fitted, counts: Any, evidence: Evidence, outcomes: Outcomes, others: np.ndarray
+) -> pd.DataFrame:
+    """The table without its words. `counts` are needed for evidence that the fit did not store."""
+    within = _within_given(fitted, counts, evidence)
     lines = numbered(fitted.n_topics, fitted.names.merges)
     lines = {number: line for number, line in lines.items() if line in fitted.names.tested}
-    mixing = _mixing(fitted, evidence, list(lines.values()))
-    table = _table(evidence, outcomes, others, within, lines, mixing)
-    return described(table, fitted, evidence, n_words)
+    mixing = mixing_between(fitted, evidence, list(lines.values()))
+    return _table(evidence, outcomes, others, within, lines, mixing)
 
 
 def measure(rows: pd.DataFrame) -> str:
@@ -163,8 +171,8 @@ def _within_given(fitted: Fitted, counts: Any, evidence: Evidence) -> np.ndarray
     return within
 
 
-def _mixing(fitted: Fitted, evidence: Evidence, lines: list[list[int]]) -> np.ndarray:
-    """Among the words that shares are read from."""
+def mixing_between(fitted: Fitted, evidence: Evidence, lines: list[list[int]]) -> np.ndarray:
+    """`mixing_of` these lists of topics, among the words that shares are read from."""
     words, shares = reader_of(fitted).columns, fitted.topic_shares.clip(TINY)
     read = shares * fitted.result.topics[:, words].sum(axis=1).clip(TINY)
     sizes, totals = np.array([(read[line].sum(), shares[line].sum()) for line in lines]).T

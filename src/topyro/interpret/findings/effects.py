@@ -17,6 +17,7 @@ from topyro.interpret.findings.evidence import (
     from_sample,
     measured_words,
 )
+from topyro.interpret.findings.levels import without_wording
 from topyro.interpret.findings.tables import Merges, by_class, by_term, numbered
 from topyro.interpret.fitted import Fitted, Vocabulary, unwrap
 from topyro.models.options import check_choice, check_whole
@@ -49,7 +50,8 @@ def effects(
         model: A fitted model, or an array of proportions, documents x topics, from any source.
             Draws of them, as from `sample_proportions`, add their spread to the intervals.
         documents: Texts or counts. Those whose labels shaped the topics are left out.
-        data: A DataFrame with a row for each document. Without a formula, their labels.
+        data: A DataFrame with a row for each document. Without a formula, their labels. If it
+            holds the model's `content`, each level is read in its own words.
         formula: Such as `"party * bs(day, df=5)"`. It runs as Python code, so trust its author.
         groups: Each document's author, blog or the like. Errors allow for these, and for copies.
         sample_weight: Each document's weight in the estimates.
@@ -65,7 +67,8 @@ def effects(
         topic as it was measured). A table by class adds `share`, `share_elsewhere` and
         `n_in_class`, and one by a formula `comparison`, the term in plain words. What too few
         documents bear on has NaN for its interval and p-values. Where the fit measured the topics'
-        support, `role` says "theme" or "leftover", as in `topic_table`.
+        support, `role` says "theme" or "leftover", as in `topic_table`. With `groups`, `n_groups`
+        counts the independent ones.
 
         Further rows come last. A spline, or a factor of three levels or more, has one joint test
         for each topic, with no estimate; its coefficients name it in `part_of`. Topics of one name
@@ -91,6 +94,8 @@ def effects(
         if data is None:
             raise ValueError("Give the documents' labels as data, or a DataFrame and a formula.")
         evidence, n = gather(model, documents, groups, sample_weight, unseen, vocabulary, n_draws)
+        if fitted is not None:
+            evidence = without_wording(fitted, documents, evidence, data)
         if formula is None:
             evidence, table = _by_label(fitted, evidence, data, n, merges)
         else:
@@ -102,6 +107,7 @@ def effects(
             table = by_term(evidence, design.matrix, design.terms[1:], merges, design.blocks)
             table["comparison"] = table["term"].map(design.comparisons)
     warn_of_untested(table)
+    table = table.assign(**evidence.about(groups))
     if fitted is None:
         return table.assign(words="")
     table = table.sort_values("topic", key=lambda k: k < 0, kind="stable", ignore_index=True)

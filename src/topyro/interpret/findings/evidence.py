@@ -1,6 +1,7 @@
 """Choosing the documents that may serve as evidence, and reading their topics."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from topyro.exceptions import (
     warn,
 )
 from topyro.inference.records import EstimationSample
+from topyro.inference.results import Fit
 from topyro.interpret.fitted import TINY, Fitted
 from topyro.interpret.words import ranked_rows
 from topyro.training.seen import exposure
@@ -102,6 +104,10 @@ class Evidence(NamedTuple):
             warn(f"{how_many} documents are left out: they {reason}.", LeftOutWarning)
         return self.take(~unusable)
 
+    def about(self, groups: Any) -> dict[str, int]:
+        """The column by which a table records that its errors allow for `groups`, if they do."""
+        return {} if groups is None else {"n_groups": len(np.unique(self.clusters))}
+
     def warn_of_few_clusters(self) -> None:
         """Errors that allow for clusters rest on their number, not on that of the documents."""
         n = len(np.unique(self.clusters))
@@ -174,12 +180,13 @@ def from_documents(
             f"{spelled('pass unseen=True', 'give --unseen')}. "
             "Or fit it again with the default method."
         )
-    if n_draws is not None and result.without_covariates is not None:
-        raise ValueError("The covariates shaped this model's draws. Leave n_draws out.")
     counts, _ = fitted.read_words(documents)
     n, known = counts.shape[0], exposure(result, counts)
     clusters, weights = known.duplicates.joined(groups), check_weights(sample_weight, n)
     stored, seen, empty = known.set_aside, known.seen & ~known.set_aside, known.empty
+    if n_draws is not None:
+        # The draws are those of the last fit, which saw the labels that were set aside too.
+        stored, seen = np.zeros(n, bool), known.seen if fitted.estimator.model_.n_classes else seen
     reader = reader_of(fitted)
     shares, covariance = np.zeros((n, fitted.n_topics)), reader.token_covariance
     shares[known.new] = reader(counts[known.new])
@@ -210,8 +217,13 @@ def _at_draws(fitted: Fitted, counts: sparse.csr_array, n_draws: int) -> np.ndar
     own, fit = fitted.estimator, fitted.result
     shape = counts.shape[0], n_draws, fitted.n_topics
     check_size("The table of draws", shape, "Take fewer draws.", 2)
+    model, blind = own.model_, fit.without_covariates
+    if blind is not None:
+        # As in `reader_of`. Without draws of those topics, there are none to read through.
+        model = model.without_covariates()
+        fit = blind if isinstance(blind, Fit) else replace(fit, posterior=None)
     corpus = Corpus.without_labels(counts)
-    draws = Reading(own.model_, fit, own.inference_, corpus, None, own.n_jobs).draws(n_draws)
+    draws = Reading(model, fit, own.inference_, corpus, own.n_jobs).draws(n_draws)
     drawn = (draws.fit_at(number).topics for number in range(n_draws))
     readers = (ShareReader.of(topics, fit.class_topics, own.vocabulary_) for topics in drawn)
     return np.stack([reader(counts) for reader in readers], axis=1)

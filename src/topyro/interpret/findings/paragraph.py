@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from topyro.evaluation.regression import LEVEL
+from topyro.inference.themes.method import CollapsedVB
 from topyro.interpret.findings.references import REFERENCES
 from topyro.interpret.fitted import AnyModel, Fitted, unwrap
 from topyro.targets.base import PROBABILITY, STEPS
@@ -51,12 +52,12 @@ def methods_paragraph(model: AnyModel, *tables: pd.DataFrame) -> str:
 
     Args:
         model: A fitted model.
-        *tables: The whole tables of `effects` and `drivers` that you report. Each gets a sentence
-            on its tests. Without any, it describes those of `effects(model)`, if there are any.
+        *tables: The whole tables of findings that you report, such as those of `effects`. Each gets
+            a sentence. Without any, it describes the tests of `effects(model)`, if there are any.
     """
     fitted = unwrap(model)
     if not all(isinstance(each, pd.DataFrame) and "p_adjusted" in each for each in tables):
-        raise TypeError("After the model, give tables that effects or drivers returned.")
+        raise TypeError("After the model, give tables of findings, such as that of effects.")
     sentences = [
         *_fit(fitted),
         *_extras(fitted, model),
@@ -105,6 +106,8 @@ def _fit(fitted: Fitted) -> Iterator[str]:
     if "n_components_chosen" in settings:
         yield "The number of topics was chosen from the data."
     method = "online variational EM" if is_stream else _worded(own.inference_)
+    if type(own.inference_) is CollapsedVB and own.model_.proportions.shapes_topics:
+        method = f"variational EM on the content words, from the topics of {method}"
     doubt = "" if fit.converged else ", and did not meet its criterion of convergence"
     yield f"The model was fitted by {method}{doubt}."
     if fit.posterior is not None and fit.posterior.source == "mcmc":
@@ -128,7 +131,12 @@ def _extras(fitted: Fitted, model: Any) -> Iterator[str]:
         part = own.get_params(deep=False).get(role)
         if part is not None and not _is_built_in(part):
             yield f"Its {role} was custom code."
-    if own.prevalence is not None or own.model_.n_covariates:
+    if (content := own.model_.content_factor) is not None:
+        yield (
+            f"A topic's words differed by {content.name}, through sparse deviations (Eisenstein et "
+            "al. 2011; Roberts et al. 2016)."
+        )
+    if own.prevalence is not None or own.model_.n_covariates > (content.n_levels if content else 0):
         on = f" on {', '.join(own.covariates_.names)}" if own.model_.n_covariates else ""
         yield f"Topic proportions followed {_worded(own.model_.prevalence)}{on}."
     if n_seeded := own.model_.topic_prior.n_seeded:
@@ -202,15 +210,29 @@ def _tests(fitted: Fitted, tables: tuple[pd.DataFrame, ...]) -> Iterator[str]:
         yield f"Shares were {what or 'regressed on the target'} by weighted least squares."
     for table in tables:
         yield _tested(table)
+        if "n_groups" in table and len(table):
+            yield (
+                f"Those documents fell into {table['n_groups'].iloc[0]:,} groups, and the errors "
+                "were clustered by group."
+            )
+    pooled = " or the pooled" * (not tables or any("other" not in each for each in tables))
     yield (
-        "Standard errors are no smaller than the cluster jackknife's or the pooled ones, and "
+        f"Standard errors are no smaller than the cluster-robust{pooled} ones, and "
         "intervals are at 95%. P-values were adjusted over each table by the method of Holm and "
         "Šidák, and q-values are those of Benjamini and Hochberg."
     )
 
 
 def _tested(table: pd.DataFrame) -> str:
-    if "unit" in table:
+    if "word" in table:
+        return _tested_wording(table)
+    if "other" in table:
+        how = (
+            "We estimated the correlations of the topics' log amounts from pairs of tokens in a "
+            "document, by matching the moments of a logistic normal, on the assumption that most "
+            "pairs of topics are unrelated (after Friedman and Alm 2012)"
+        )
+    elif "unit" in table:
         outcome = _OUTCOMES.get(table["unit"].iloc[0], "the outcome")
         how = (
             f"We regressed {outcome} on all the shares together, corrected for their sampling "
@@ -224,8 +246,23 @@ def _tested(table: pd.DataFrame) -> str:
         terms = ", ".join(map(str, table.loc[parts == "", "term"].unique()))
         how = f"We regressed each topic's share on {terms} by weighted least squares"
         how += ", with one joint test for a term of several columns" * bool((parts != "").any())
-    made = table["p_adjusted"].dropna()
+    # The coefficients of a joint test are no tests of their own.
+    tests = table[table["part_of"] == ""] if "part_of" in table else table
+    made = tests["p_adjusted"].dropna()
     return (
         f"{how}. In {_counted(table['n_documents'].iloc[0], 'document')}, "
         f"{(made < LEVEL).sum():,} of {len(made):,} results had an adjusted p-value below {LEVEL}."
+    )
+
+
+def _tested_wording(table: pd.DataFrame) -> str:
+    if table.empty:
+        return "No word was common enough to test whether its use in a topic differs."
+    n_tests, n_documents = table[["n_tests", "n_documents"]].iloc[0]
+    return (
+        "We estimated each word's probability in each topic for each level apart, by regressing "
+        "its frequency on the shares that a document's other words give, so that a level's use of "
+        f"the topics is held fixed. In {_counted(n_documents, 'document')} and {n_tests:,} tests, "
+        f"{_counted((table['p_adjusted'] < LEVEL).sum(), 'preference')} of a level for a word had "
+        f"an adjusted p-value below {LEVEL}."
     )

@@ -11,6 +11,10 @@ REFERENCES = {
     "Machine Learning Research 3, 993-1022.",
     "Egami et al. 2022": "Egami, Fong, Grimmer, Roberts and Stewart (2022). How to make causal "
     "inferences using texts. Science Advances 8.",
+    "Eisenstein et al. 2011": "Eisenstein, Ahmed and Xing (2011). Sparse additive generative "
+    "models of text. International Conference on Machine Learning, 1041-1048.",
+    "Friedman and Alm 2012": "Friedman and Alm (2012). Inferring correlation networks from genomic "
+    "survey data. PLoS Computational Biology 8(9).",
     "Guo et al. 2009": "Guo, Lu, Li and Zhang (2009). LogisticLDA: Regularizing latent Dirichlet "
     "allocation by logistic regression. 23rd Pacific Asia Conference on Language, Information and "
     "Computation, 160-169.",
@@ -28,4 +32,7 @@ REFERENCES = {
     "411-418.",
     "Nigam et al. 2000": "Nigam, McCallum, Thrun and Mitchell (2000). Text classification from "
     "labeled and unlabeled documents using EM. Machine Learning 39, 103-134.",
+    "Roberts et al. 2016": "Roberts, Stewart and Airoldi (2016). A model of text for "
+    "experimentation in the social sciences. Journal of the American Statistical Association "
+    "111(515), 988-1003.",
 }

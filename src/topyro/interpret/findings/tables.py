@@ -23,6 +23,11 @@ def holm(p_values: np.ndarray, mirrored: bool = False) -> np.ndarray:
     return _adjusted(p_values, "holm-sidak", mirrored)
 
 
+def false_discovery_rates(p_values: np.ndarray, mirrored: bool = False) -> np.ndarray:
+    """Benjamini and Hochberg's q-values, over the same tests as `holm`."""
+    return _adjusted(p_values, "fdr_bh", mirrored)
+
+
 def _adjusted(p_values: np.ndarray, method: str, mirrored: bool = False) -> np.ndarray:
     distinct = p_values[:1] if mirrored else p_values
     adjusted, made = distinct.copy(), ~np.isnan(distinct)
@@ -108,7 +113,7 @@ def as_table(
             "high": (found.estimate + margin).ravel(),
             "p_value": found.p_value.ravel(),
             "p_adjusted": holm(counted, mirrored).ravel(),
-            "q_value": _adjusted(counted, "fdr_bh", mirrored).ravel(),
+            "q_value": false_discovery_rates(counted, mirrored).ravel(),
             "n_documents": n_documents,
         }
     )
@@ -156,7 +161,7 @@ def _in_two_steps(
     adjusted, ranks = np.full((2, *family.shape), np.nan)
     adjusted.flat[made] = np.maximum.accumulate(_sidak(family.flat[made], left))
     ranks.flat[made] = np.arange(1, m + 1)
-    q_values = _adjusted(family, "fdr_bh").copy()
+    q_values = false_discovery_rates(family).copy()
     for joint, rows in parts.items():
         # Where the joint test is right, one of its columns is not 0, and needs no allowance.
         within = _sidak(p_values[rows], len(rows) - 1)

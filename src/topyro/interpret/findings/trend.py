@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from topyro.interpret.findings.design import Design, build_design
 from topyro.interpret.findings.effects import described, gather
+from topyro.interpret.findings.levels import without_wording
 from topyro.interpret.findings.tables import listed, numbered
 from topyro.interpret.fitted import Vocabulary, unwrap
 from topyro.models.options import check_whole
@@ -48,9 +49,11 @@ def trend(
     check_whole("n_words", n_words)
     formula = formula or " * ".join(f"`{name}`" for name in (over, by) if name is not None)
     evidence, n = gather(model, documents, groups, sample_weight, unseen, vocabulary)
+    fitted = unwrap(model, vocabulary) if isinstance(model, BaseEstimator) else None
+    if fitted is not None:
+        evidence = without_wording(fitted, documents, evidence, data)
     design = build_design(evidence, data, n, formula)
     evidence, n_topics = design.evidence, evidence.proportions.shape[-1]
-    fitted = unwrap(model, vocabulary) if isinstance(model, BaseEstimator) else None
     lines = numbered(n_topics, [] if fitted is None else fitted.names.merges)
     if topics is None:
         topics = [k for k, line in lines.items() if fitted is None or line in fitted.names.shown]

@@ -15,14 +15,15 @@ from topyro.io.problems import quoted
 _MOST_GROUPS = 200
 _MOST_PERIODS, _FEWEST_PERIODS = 30, 4
 _DOCUMENTS_OF_A_PERIOD = 25
-# From the finest: pandas' name for a period, and how to write its start.
+_YEAR = 365.25
+# From the finest: pandas' name for a period, how to write its start, its own name, and its days.
 _CALENDAR = {
-    "h": "%Y-%m-%d %H:00",
-    "D": "%Y-%m-%d",
-    "W": "week of %Y-%m-%d",
-    "M": "%Y-%m",
-    "Q": "%Y Q%q",
-    "Y": "%Y",
+    "h": ("%Y-%m-%d %H:00", "hour", 1 / 24),
+    "D": ("%Y-%m-%d", "day", 1),
+    "W": ("week of %Y-%m-%d", "week", 7),
+    "M": ("%Y-%m", "month", _YEAR / 12),
+    "Q": ("%Y Q%q", "quarter", _YEAR / 4),
+    "Y": ("%Y", "year", _YEAR),
 }
 
 
@@ -32,6 +33,15 @@ class Column(NamedTuple):
     name: str
     values: pd.Series
     texts: np.ndarray
+
+
+class Periods(NamedTuple):
+    """Each date's period, the periods' names, and their length in words and in days or numbers."""
+
+    places: np.ndarray
+    names: list[str]
+    step: str
+    length: float
 
 
 def group_column(given: Any, n_documents: int) -> Column:
@@ -73,8 +83,8 @@ def label_notes(labels: Any, n_documents: int) -> np.ndarray:
     return np.array([text and f"labelled {text}" for text in as_text(cells)], dtype=object)
 
 
-def periods(dates: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each date's period and the periods' names: equal steps, as fine as the documents allow."""
+def periods(dates: pd.Series) -> Periods:
+    """Equal steps, as fine as the documents allow."""
     most = int(np.clip(len(dates) // _DOCUMENTS_OF_A_PERIOD, _FEWEST_PERIODS, _MOST_PERIODS))
     if dates.dtype.kind != "M":
         return _ranges(dates.to_numpy(float), most)
@@ -82,18 +92,21 @@ def periods(dates: pd.Series) -> tuple[np.ndarray, list[str]]:
     gap = dates.drop_duplicates().sort_values().diff().min()
     # pandas has periods only for the years that its nanoseconds reach.
     has_periods = dates.between(pd.Timestamp("1678"), pd.Timestamp("2261")).all()
-    for unit, pattern in _CALENDAR.items() if has_periods else ():
+    for unit, (pattern, step, days) in _CALENDAR.items() if has_periods else ():
         found = dates.dt.to_period(unit)
         first, last = found.min(), found.max()
         too_fine = gap >= 2 * (first.end_time - first.start_time)
         if last.ordinal - first.ordinal < most and not too_fine:
             steps = pd.period_range(first, last)
             starts = steps.start_time if unit == "W" else steps
-            return found.astype("int64").to_numpy() - first.ordinal, list(starts.strftime(pattern))
-    return _ranges(dates.dt.year.to_numpy(float), most)
+            places = found.astype("int64").to_numpy() - first.ordinal
+            return Periods(places, list(starts.strftime(pattern)), step, days)
+    years = _ranges(dates.dt.year.to_numpy(float), most)
+    step = "year" if years.length == 1 else f"{years.length:.12g} years"
+    return years._replace(step=step, length=_YEAR * years.length)
 
 
-def _ranges(values: np.ndarray, most: int) -> tuple[np.ndarray, list[str]]:
+def _ranges(values: np.ndarray, most: int) -> Periods:
     is_whole = bool((values == np.round(values)).all())
     step = round_step(np.ptp(values) / (most - 1))
     step = max(step, 1) if is_whole else step
@@ -101,7 +114,7 @@ def _ranges(values: np.ndarray, most: int) -> tuple[np.ndarray, list[str]]:
     starts = np.arange(places.min(), places.max() + 1) * step
     width = step - 1 if is_whole else step
     names = [f"{low:.12g} to {low + width:.12g}" if width else f"{low:.12g}" for low in starts]
-    return (places - places.min()).astype(int), names
+    return Periods((places - places.min()).astype(int), names, f"step of {step:.12g}", step)
 
 
 def _cells(given: Any, argument: str, n_documents: int) -> pd.Series:

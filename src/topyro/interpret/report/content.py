@@ -10,8 +10,14 @@ from topyro.interpret.findings.tables import by_class
 from topyro.interpret.fitted import LEFTOVER_HEADING, Fitted
 from topyro.interpret.history import curves
 from topyro.interpret.report.columns import Column
-from topyro.interpret.report.comparisons import group_record, trend_record
-from topyro.interpret.report.differences import effects_record, slopes, target_evidence
+from topyro.interpret.report.comparisons import comparisons
+from topyro.interpret.report.correlations import correlations_record
+from topyro.interpret.report.differences import (
+    drivers_record,
+    effects_record,
+    slopes,
+    target_evidence,
+)
 from topyro.interpret.report.documents.quoted import quote
 from topyro.interpret.report.documents.sample import draw_sample
 from topyro.interpret.report.given import Given
@@ -20,6 +26,7 @@ from topyro.interpret.report.records import Record, round_step, size_of
 from topyro.interpret.report.shown import Shown
 from topyro.interpret.report.tested import Tested
 from topyro.interpret.report.topics import class_records, search_index, topic_records
+from topyro.interpret.report.wording import wording_record
 from topyro.targets import Target
 
 # In bytes. Documents get what the rest leaves of the whole, and never more than their own limit.
@@ -39,10 +46,6 @@ def page_data(
 ) -> Record:
     """Everything, with documents named by their position in the list of those quoted."""
     fitted, target, shown = given.fitted, given.target, Shown(given.fitted)
-    comparisons = {
-        "trend": dates and trend_record(given, shown, dates),
-        "by": by and group_record(given, shown, by),
-    }
     effects, by_topic = _effects(given, shown, leading is not None and leading.is_set_aside)
     grid = target and grid_record(target, tested, held_out)
     if grid and leading and tested:
@@ -51,8 +54,10 @@ def page_data(
     sample = draw_sample(given, np.array([row for cell in cells for row in cell["documents"]]))
     topics = topic_records(given, shown, sample, ownership(fitted, by_topic).merged(shown.lines))
     classes = class_records(given, shown, sample)
-    data = comparisons | {
-        "wording": {"noun": target.noun, "given": target.given} if target else {"noun": "label"},
+    data: Record = comparisons(given, shown, dates, by) | {
+        "target": {"noun": target.noun, "given": target.given} if target else {"noun": "label"},
+        "wording": wording_record(given, shown, by),
+        "correlations": correlations_record(given, shown),
         "topics": topics,
         "leftoverHeading": LEFTOVER_HEADING,
         "classes": classes,
@@ -89,16 +94,19 @@ def _effects(given: Given, shown: Shown, is_set_aside: bool) -> tuple[Record | N
     if given.target is None or (found := target_evidence(given, is_set_aside)) is None:
         return None, None
     (evidence, values), target = found, given.target
-    words = {"words": shown.measured_words(evidence)}
+    drivers = drivers_record(given, shown, evidence, target.outcomes(values))
+    rest = {"words": shown.measured_words(evidence), "drivers": drivers}
     if target.step is not None:
         step = round_step(target.step)
         table = slopes(shown.to_test(evidence), values / step)
         if table is None:
             return None, None
-        return effects_record(table, shown, "unseen document") | words | {"step": step}, None
+        return effects_record(table, shown.numbers, "unseen document") | rest | {"step": step}, None
     members = target.members(values)
     table = by_class(shown.to_test(evidence), members, range(len(target.names)))
-    record = effects_record(table, shown, "unseen document", members) | words | {"step": None}
+    record = (
+        effects_record(table, shown.numbers, "unseen document", members) | rest | {"step": None}
+    )
     if is_set_aside:
         return record, None
     return record, by_class(

@@ -82,7 +82,7 @@ class Given:
     def predict(self, rows: np.ndarray) -> Prediction:
         """What the model says of these documents."""
         table = None if self.covariates is None else self.covariates.iloc[rows]
-        with _without_routine_warnings():
+        with without_routine_warnings():
             return self.fitted.predict(self.counts[rows], table)
 
     @cached_property
@@ -93,7 +93,7 @@ class Given:
     @cached_property
     def evidence(self) -> Evidence:
         """The documents that `effects` would use. It raises if there are none."""
-        with _without_routine_warnings():
+        with without_routine_warnings():
             return from_documents(self.fitted, self.counts, self.groups, None, self.vouched)[0]
 
     @cached_property
@@ -130,7 +130,7 @@ def checked_covariates(fitted: Fitted, table: Any, n_documents: int) -> pd.DataF
 
 
 @contextmanager
-def _without_routine_warnings() -> Iterator[None]:
+def without_routine_warnings() -> Iterator[None]:
     """A report is mostly given the training file, and the page says which documents count."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", LeftOutWarning)

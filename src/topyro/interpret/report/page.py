@@ -15,7 +15,8 @@ from topyro.diagnostics import diversity
 from topyro.evaluation.scores import HeldOut
 from topyro.exceptions import warn
 from topyro.interpret.evaluation import stored_held_out
-from topyro.interpret.fitted import AnyModel, Vocabulary, unwrap
+from topyro.interpret.findings.levels import content_of
+from topyro.interpret.fitted import AnyModel, Fitted, Vocabulary, unwrap
 from topyro.interpret.report import summary
 from topyro.interpret.report.columns import Column, date_column, group_column, label_notes
 from topyro.interpret.report.content import page_data
@@ -30,8 +31,9 @@ from topyro.text.masking import masked
 from topyro.version import __version__
 
 _SCRIPTS = (
-    *("elements", "address", "tables", "effects", "charts", "search", "documents", "classes"),
-    *("topics", "comparisons", "map", "mistakes", "print", "start"),
+    *("elements", "address", "expanding", "tables", "effects", "charts", "search", "documents"),
+    *("classes", "topics", "comparisons", "wording", "correlations", "map", "mistakes", "print"),
+    "start",
 )
 _STYLES = ("page", "parts", "print")
 
@@ -74,8 +76,9 @@ def write_report(
         dates: Each document's date, or a number such as its year. The page shows how topics move.
         by: Each document's group, such as its region. The page shows how the groups differ.
         groups: Each document's author, customer or the like, as in `effects`. The intervals for
-            `dates` and `by` allow for documents of one author being alike.
-        covariates: For a model that was fitted with covariates, those of `documents`.
+            `dates`, `by`, wording and correlations allow for documents of one author being alike.
+        covariates: For a model that was fitted with covariates, those of `documents`. With its
+            `content` among them, the page shows how the wording of each topic differs.
         unseen: Vouch that a model with no record of its training documents saw none of these.
         quotations: Whether the page holds the documents' words. Without them, it gives each
             document's row, label, prediction and topics.
@@ -93,7 +96,7 @@ def write_report(
         raise ValueError(
             "held_out is for other classes or another target. Compute it with evaluate(model, ...)."
         )
-    if groups is not None and dates is None and by is None:
+    if groups is not None and dates is None and by is None and not has_own_tests(fitted):
         raise ValueError(
             "groups says which documents share an author, and serves only dates or by. "
             "To compare groups, give them as by."
@@ -141,6 +144,11 @@ def write_report(
     return Path(path)
 
 
+def has_own_tests(fitted: Fitted) -> bool:
+    """Whether the report tests wording or correlations, which need no `dates` or `by`."""
+    return content_of(fitted) is not None or fitted.estimator.model_.proportions.correlates
+
+
 def _with_masked_groups(by: Column) -> Column:
     """A group that an address or a number names is told from the others by its place."""
     levels = enumerate(by.values.cat.categories, start=1)
@@ -162,7 +170,7 @@ def _page(
         cautions.append(
             "The fit stopped before it had settled. A longer one may find other topics."
         )
-    found, settings = summary.findings(data), fitted.estimator.settings_
+    themes, settings = summary.themes(data), fitted.estimator.settings_
     script = "\n".join(['"use strict";', *(_asset("scripts", f"{name}.js") for name in _SCRIPTS)])
     return render(
         "report/assets/page.html",
@@ -179,9 +187,8 @@ def _page(
         other_scores=scores[1:],
         stored=stored_held_out(given.model),
         covariates=vars(fitted.estimator).get("covariates_"),
-        found=found,
-        not_found=summary.not_found(data, target, found),
-        largest=[] if target and data["effects"] else summary.largest_topics(data),
+        themes=themes,
+        not_found=summary.not_found(data, target, themes),
         warnings=list(map(given.shown, cautions)),
         diversity=diversity(fitted.result.topics),
         aside=fitted.result.sample,

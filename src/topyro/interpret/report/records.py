@@ -10,9 +10,9 @@ from topyro.interpret.fitted import largest
 Record = dict[str, Any]
 
 
-def short(value: Any) -> float:
-    """Three significant digits, which is more than the page shows."""
-    return float(f"{value:.3g}")
+def short(value: Any, digits: int = 3) -> float:
+    """A few significant digits, which is no fewer than the page shows."""
+    return float(f"{value:.{digits}g}")
 
 
 def heaviest(weights: np.ndarray, n: int, faintest: float) -> list[tuple[int, float]]:

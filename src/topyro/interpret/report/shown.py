@@ -1,11 +1,13 @@
 """The topics as the page shows them: those of one name as one, and none that is hidden."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from topyro.interpret.findings.evidence import Evidence, measured_words
+from topyro.interpret.findings.tables import numbered
 from topyro.interpret.fitted import Fitted
 from topyro.interpret.words import mixed_topics
 
@@ -53,6 +55,18 @@ class Shown:
     def to_test(self, evidence: Evidence) -> Evidence:
         """The lines, and then the hidden topics: hiding a test must not help the others pass."""
         return evidence.summed(self.fitted.names.tested)
+
+    def places(self, topics: Iterable[int]) -> np.ndarray:
+        """Where each number of a finding's column `topic` is among the lines of `to_test`."""
+        names = self.fitted.names
+        lines, tested = numbered(self.fitted.n_topics, names.merges), names.tested
+        place_of = {number: tested.index(line) for number, line in lines.items() if line in tested}
+        return np.array([place_of[number] for number in topics], int)
+
+    def words_beside(self, places: Iterable[int], words: Iterable[str]) -> dict[int, list[str]]:
+        """As `measured_words`, from a finding's column `words`."""
+        found = dict(zip(places, words, strict=True))
+        return {k: found[i].split(", ") for i, k in enumerate(self.numbers) if i in found}
 
     def measured_words(self, evidence: Evidence) -> dict[int, list[str]]:
         """Each line's words in the fits that read `evidence`, by its number."""

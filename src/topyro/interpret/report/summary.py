@@ -1,6 +1,8 @@
-"""What the first screen says: the headline, and the surest findings."""
+"""What the first screen says: the themes that matter most, and the headline."""
 
+import itertools
 import math
+import textwrap
 from typing import NamedTuple
 
 import pandas as pd
@@ -13,9 +15,9 @@ from topyro.interpret.report.records import Record
 from topyro.interpret.report.scores import Score
 from topyro.targets import Target
 
-_MOST_FINDINGS = 4
-_LARGEST_TOPICS = 5
-_WORDS_IN_A_TITLE = 3
+_MOST_THEMES = 5
+_WORDS_OF_A_THEME = 6
+_LONGEST_PASSAGE = 160
 
 
 class Headline(NamedTuple):
@@ -32,11 +34,11 @@ def headline(fitted: Fitted, target: Target | None, score: Score | None, differs
     `differs` says that the page shows a topic that differs with the target.
     """
     if target is None:
-        reason = "The model was fitted without labels, so it predicts nothing."
         if not fitted.is_theme.any():
             advice = "The topics may be chance groupings of words. More or longer texts may help."
             return Headline("No clear theme was found in these documents.", advice, True)
-        return Headline("These are the topics that the documents talk about.", reason)
+        reason = "It describes what the documents talk about, and predicts nothing."
+        return Headline("The model was fitted without labels.", reason)
     noun = target.noun + "s" * target.several
     aside = fitted.result.sample
     if aside is not None and fails_to_predict(aside):
@@ -60,44 +62,58 @@ def headline(fitted: Fitted, target: Target | None, score: Score | None, differs
     return Headline(f"It is not clear that the texts predict the {noun}.", reason, True)
 
 
-def findings(data: Record) -> Record:
-    """The few surest rows of each table of effects, with names in place of numbers.
+def themes(data: Record) -> list[Record]:
+    """Those with the surest findings, so that each question gets a turn, or else the largest.
 
-    A leftover is no finding, however much it differs.
+    Each has its best finding for every question. A leftover is no theme, however much it differs.
     """
-    given = {topic["number"]: topic for topic in data["topics"] if not topic["leftover"]}
-    effects, by, trend = (data[name] or {"rows": []} for name in ("effects", "by", "trend"))
-    periods = [period["name"] for period in trend.get("periods", [])]
-    found = {
-        "by": _best(by, by["rows"], 1, by.get("names"), given),
-        "trend": _best(trend, trend["rows"], 1, None, given),
-    }
-    peaks = [] if found["trend"] else trend.get("peaks", [])
-    found["peak"] = _best(trend, peaks, 1, periods, given)
-    if not effects["rows"]:
-        found["by"] = _best(by, by["rows"], 2, by.get("names"), given)
-    room = _MOST_FINDINGS - sum(map(len, found.values()))
-    names = [item["name"] for item in data["classes"]] or None
-    found["target"] = _best(effects, effects["rows"], room, names, given)
-    return found
+    topics = {topic["number"]: topic for topic in data["topics"] if not topic["leftover"]}
+    found = _findings(data, topics)
+    ranked = {name: [row["topic"] for row in rows] for name, rows in found.items()}
+    others = [rows[0] for name, rows in ranked.items() if rows and name != "effects"]
+    room = _MOST_THEMES - len(others)
+    largest = sorted(topics, key=lambda number: -topics[number]["share"])
+    order = [*ranked["effects"][:room], *others, *itertools.chain(*ranked.values()), *largest]
+    chosen = list(dict.fromkeys(order))[:_MOST_THEMES]
+    return [_theme(data, topics[number], found) for number in chosen]
 
 
-def not_found(data: Record, target: Target | None, found: Record) -> list[str]:
+def not_found(data: Record, target: Target | None, leading: list[Record]) -> list[str]:
     """A sentence for each question that got no finding, since silence would pass for one."""
-    asked = [
-        (data["effects"], found["target"], f"differs by {target and target.noun}"),
-        (data["by"], found["by"], "differs between the groups"),
-        (data["trend"], found["trend"] + found["peak"], "moves with the date"),
+    claims = {
+        "effects": f"differs by {target and target.noun}",
+        "by": "differs between the groups",
+        "trend": "moves with the date",
+    }
+    factor = data["wording"] and data["wording"]["name"]
+    questions = {
+        "wording": f"the words of a theme differ by “{factor}”",
+        "correlations": "any two themes go together",
+    }
+    asked = {name: data[name] for name in claims | questions if data[name]}
+    return [
+        _no_finding(table, claims[name], name == "trend")
+        if name in claims
+        else _no_answer(table, questions[name])
+        for name, table in asked.items()
+        if not any(theme[name] for theme in leading)
     ]
-    return [_no_finding(table, claim) for table, rows, claim in asked if table and not rows]
 
 
-def _no_finding(table: Record, claim: str) -> str:
+def _no_answer(table: Record, question: str) -> str:
+    if table["rows"]:
+        return f"There is no clear sign that {question}. More documents might show it."
+    return f"Whether {question} was not tested. {table.get('untested', '')}"
+
+
+def _no_finding(table: Record, claim: str, is_trend: bool) -> str:
     if table["found"] or table.get("peaks"):
         return f"Only what is left over {claim} by more than chance would explain, and no theme."
     if table["tests"]:
         most = min(max(max(row["high"], -row["low"]) for row in table["rows"]), 1)
-        unit = f", for a rise of {table['step']:.12g}," if table.get("step") else ""
+        unit = ""
+        if step := table.get("step"):
+            unit = f" per {step}" if is_trend else f", for a rise of {step:.12g},"
         return (
             f"No topic {claim} by more than chance would explain. A difference of up to "
             f"{math.ceil(100 * most)} points{unit} could have been missed."
@@ -105,18 +121,38 @@ def _no_finding(table: Record, claim: str) -> str:
     return f"There are too few independent documents to tell whether a topic {claim}."
 
 
-def largest_topics(data: Record) -> list[Record]:
-    """For a report that has no tested difference to lead with."""
-    themes = [topic for topic in data["topics"] if not topic["leftover"]]
-    topics = sorted(themes, key=lambda topic: -topic["share"])[:_LARGEST_TOPICS]
-    return [topic | {"title": _title(topic)} for topic in topics]
+def _findings(data: Record, topics: dict[int, Record]) -> dict[str, list[Record]]:
+    """For each question, one clear row of each theme that has any, with the best first."""
+    effects, by, trend, wording, pairs = (
+        data[name] or {"rows": []} for name in ("effects", "by", "trend", "wording", "correlations")
+    )
+    lines = _best(trend["rows"], topics, None)
+    periods = [period["name"] for period in trend.get("periods", [])]
+    differing = _best(effects["rows"], topics, [item["name"] for item in data["classes"]] or None)
+    # Only a theme that differs is said to drive, or chance would have two tries.
+    drivers = (effects.get("drivers") or {"rows": []})["rows"]
+    driving = {row["topic"]: row for row in drivers if row["clear"]}
+    differing = [row | {"driver": driving.get(row["topic"])} for row in differing]
+    return {
+        "effects": sorted(differing, key=lambda row: row["driver"] is None),
+        "by": _best(by["rows"], topics, by.get("names")),
+        "trend": [_movement(trend, row) for row in lines]
+        + _best(trend.get("peaks", []), topics, periods),
+        "wording": _best(wording["rows"], topics, wording.get("names")),
+        "correlations": _partners(pairs["rows"], topics),
+    }
 
 
-def _best(
-    record: Record, rows: list[Record], n: int, terms: list[str] | None, themes: dict[int, Record]
-) -> list[Record]:
+def _partners(pairs: list[Record], topics: dict[int, Record]) -> list[Record]:
+    """Clear pairs of themes, each said once. Those that go together come first."""
+    rows = _best([row for row in pairs if row["term"] in topics], topics, None)
+    rows.sort(key=lambda row: row["estimate"] < 0)
+    return [row | {"other": topics[row["term"]]} for row in rows]
+
+
+def _best(rows: list[Record], topics: dict[int, Record], terms: list[str] | None) -> list[Record]:
     """Clear rows, each of another topic. A term's rises come first, and each term gets a turn."""
-    table = pd.DataFrame([row for row in rows if row["clear"] and row["topic"] in themes])
+    table = pd.DataFrame([row for row in rows if row["clear"] and row["topic"] in topics])
     if table.empty:
         return []
     table = surest_first(table)
@@ -125,19 +161,34 @@ def _best(
         table = table.drop_duplicates("topic")
         turns = table.groupby("term").cumcount() + len(table) * (table["estimate"] < 0)
         table = table.loc[turns.sort_values(kind="stable").index]
-        table = table.assign(term=[terms[term] for term in table["term"]])
-    titles = [
-        themes[k]["name"] or ", ".join(record["words"][k][:_WORDS_IN_A_TITLE])
-        for k in table["topic"]
-    ]
-    table = table.assign(
-        number=table["topic"],
-        title=titles,
-        passage=[themes[k]["passage"] or "" for k in table["topic"]],
-    )
-    return table[:n].to_dict("records")
+        table = table.assign(name=[terms[term] for term in table["term"]])
+    return table.to_dict("records")
 
 
-def _title(topic: Record) -> str:
-    words = topic["words"]["relevance"][:_WORDS_IN_A_TITLE]
-    return topic["name"] or ", ".join(word for word, _, _ in words)
+def _movement(trend: Record, line: Record) -> Record:
+    """A clear line with its ends, if they span half of the movement. Otherwise a peak says more."""
+    shares = trend["shares"][line["topic"]]
+    known = [each | share for each, share in zip(trend["periods"], shares, strict=True) if share]
+    path = [period["share"] * math.copysign(1, line["estimate"]) for period in known]
+    if path and path[-1] - path[0] > (max(path) - min(path)) / 2:
+        return line | {"ends": [known[0], known[-1]]}
+    peaks = [row for row in trend["peaks"] if row["topic"] == line["topic"]]
+    peak = max(peaks, key=lambda row: row["estimate"], default=None)
+    if peak is None or peak["estimate"] < 0 or not shares[peak["term"]]:
+        return line | {"ends": []}
+    return peak | {"name": trend["periods"][peak["term"]]["name"]}
+
+
+def _theme(data: Record, topic: Record, found: dict[str, list[Record]]) -> Record:
+    rows = {
+        name: next((row for row in each if row["topic"] == topic["number"]), None)
+        for name, each in found.items()
+    }
+    # Beside a finding stand the words of the topic that was measured, which a refit may have moved.
+    measured = [data[name]["words"][topic["number"]] for name, row in rows.items() if row]
+    words = measured[0] if measured else [word for word, _, _ in topic["words"]["relevance"]]
+    passage = topic["passage"] or ""
+    if len(passage) > _LONGEST_PASSAGE:
+        passage = textwrap.wrap(passage, _LONGEST_PASSAGE, break_on_hyphens=False)[0] + " …"
+    rest = {"passage": passage, "words": words[:_WORDS_OF_A_THEME], "stands_out": bool(measured)}
+    return topic | rows | rest

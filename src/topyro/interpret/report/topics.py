@@ -1,5 +1,7 @@
 """What the page says of each topic and each class, and the index of its search."""
 
+from typing import Any
+
 import numpy as np
 
 from topyro.diagnostics import coherence
@@ -9,6 +11,7 @@ from topyro.interpret.documents import most_typical
 from topyro.interpret.findings.ownership import EMPTY, Ownership
 from topyro.interpret.fitted import TINY, largest
 from topyro.interpret.passages import best_passages
+from topyro.interpret.report.documents.excerpts import written
 from topyro.interpret.report.documents.sample import Sample
 from topyro.interpret.report.given import Given
 from topyro.interpret.report.records import Record, heaviest, short
@@ -20,6 +23,7 @@ _WORDS_OF_A_CLASS = 10
 _MOST_LISTED = 8
 _EXAMPLES = 3
 _FEW_DOCUMENTS = 4
+_TEXTS_TO_JUDGE_BY, _WORDS_TO_JUDGE_BY = 100, 5
 _FAINTEST_WEIGHT = 0.005
 _SEARCHABLE_WORDS = 50_000
 # A search finds the topics in which a word has this part of its greatest weight, and of its uses.
@@ -39,7 +43,7 @@ def topic_records(given: Given, shown: Shown, sample: Sample, found: Ownership) 
     coherences = coherence(described + TINY, sample.counts) if has_pairs else None
     shares, of_classes = shown.summed(sample.proportions), shown.summed(fitted.class_weights)
     passages = []
-    if given.texts is not None and given.quotations:
+    if given.texts is not None and given.quotations and not _are_word_lists(given.texts):
         passages = best_passages(fitted, given.texts, shown.lines, given.mask)
 
     def word(line: int, column: int) -> tuple[str, float, float]:
@@ -69,6 +73,13 @@ def topic_records(given: Given, shown: Shown, sample: Sample, found: Ownership) 
         }
         for line, topics in enumerate(shown.lines)
     ]
+
+
+def _are_word_lists(texts: list[Any]) -> bool:
+    """Whether the texts are bags of words in alphabetical order, of which no passage reads."""
+    lists = [written(text).split() for text in texts[:_TEXTS_TO_JUDGE_BY]]
+    in_order = [words == sorted(words) for words in lists if len(words) >= _WORDS_TO_JUDGE_BY]
+    return sum(in_order) > 0.9 * len(lists)
 
 
 def _built_for(shown: Shown, topics: list[int]) -> str | None:

@@ -20,6 +20,19 @@ _MAX_ATTEMPTS = 50
 Key = Array | tuple[Array, Array]
 
 
+def draw_key(rng: np.random.Generator) -> np.ndarray:
+    """A key for the draws here."""
+    return rng.integers(2**32, size=2, dtype=np.uint32)
+
+
+def dirichlet_rows(rng: np.random.Generator, shapes: np.ndarray) -> np.ndarray:
+    """A Dirichlet draw for each row, in NumPy, and in logs, since tiny shapes underflow."""
+    shapes = shapes.astype(float)
+    logs = np.log(rng.gamma(shapes + 1)) - rng.exponential(size=shapes.shape) / shapes
+    gammas = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return gammas / gammas.sum(axis=1, keepdims=True)
+
+
 def _mix(x: Array) -> Array:
     """The finaliser of MurmurHash3: a bijection in which each bit flips half of all bits."""
     x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B)

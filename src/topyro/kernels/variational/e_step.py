@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from topyro.compiling import QUICK_TO_COMPILE, program
 from topyro.corpus.batches import Batch
 from topyro.corpus.tiles import Slab
 from topyro.kernels.arithmetic import LANES
@@ -65,7 +65,7 @@ def _fit_locals(
     return lax.cond(span == 1, in_one_tile, lambda: (ascend(count_over_tiles), first.counts))
 
 
-@jax.jit
+@program(cpu_options=QUICK_TO_COMPILE)
 def infer_slab(slab: Slab, word_topics: Array, prior: DocumentPrior, n_steps: Array) -> Array:
     """Section 3.3: topic counts without the label, tiles x slots x topics."""
 
@@ -80,7 +80,7 @@ def infer_slab(slab: Slab, word_topics: Array, prior: DocumentPrior, n_steps: Ar
     )
 
 
-@partial(jax.jit, donate_argnums=1)
+@program(donate_argnums=(1,), cpu_options=QUICK_TO_COMPILE)
 def expect_slab(
     slab: Slab,
     word_ratios: Array,

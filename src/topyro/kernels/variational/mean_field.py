@@ -7,12 +7,14 @@ the factor is kept, and an iteration costs two contractions. `entry_topics` is
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.tree_util import Partial
 
 from topyro.corpus.batches import Batch
 from topyro.corpus.documents import Inputs
@@ -76,6 +78,13 @@ class DocumentPrior:
         """E[theta]."""
         raise NotImplementedError
 
+    def urn(self) -> tuple[Array, Partial]:
+        """Pseudo-counts, and a function from those plus the counts to the next token's chances.
+
+        It takes and gives documents x topics x classes, and keeps the sum over the topics.
+        """
+        return self.uniform(), Partial(_expected_urn, self)
+
     def mean(self, topic_counts: Any, inputs: Inputs) -> Any:
         """`expected_theta` of documents with these inputs, in NumPy or JAX."""
         if not isinstance(topic_counts, np.ndarray):
@@ -90,6 +99,11 @@ class DocumentPrior:
     def padded(self, n_more: int) -> "DocumentPrior":
         """With further topics, which have no words and change no sum."""
         return _PaddedPrior(self, n_more)
+
+
+def _expected_urn(prior: DocumentPrior, urn: Array) -> Array:
+    counts = jnp.maximum(urn - prior.uniform()[..., None], 0)
+    return jax.vmap(prior.expected_theta, -1, -1)(counts) * urn.sum(axis=1, keepdims=True)
 
 
 @jax.jit
@@ -118,6 +132,9 @@ class DirichletPrior(DocumentPrior):
 
     def expected_theta(self, topic_counts: Any) -> Any:
         return mean_assignment(update_concentration(self.alpha, topic_counts))
+
+    def urn(self) -> tuple[Array, Partial]:
+        return self.alpha, Partial(jnp.asarray)
 
     def mean(self, topic_counts: Any, inputs: Inputs) -> Any:
         return self.expected_theta(topic_counts)
@@ -214,7 +231,9 @@ def coordinate_ascent(
 
     def step(_: Array, state: LocalState) -> LocalState:
         pull = 0.0 if label_term is None else label_term(mean_assignment(state.topic_counts))
-        factor = update_factor(prior, state.topic_counts, pull)
+        # Under differentiation, each value that it stored would be one more loop to compile.
+        update = jax.checkpoint(partial(update_factor, prior), prevent_cse=False)
+        factor = update(state.topic_counts, pull)
         return LocalState(factor, count(factor))
 
     uniform = lengths[..., None] * prior.uniform()

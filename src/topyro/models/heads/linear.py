@@ -17,6 +17,8 @@ from topyro.models.options import check_number
 _OFFSET = 1e-3
 # The starting weight of a topic that one class alone uses.
 _FULL_SUPPORT = 5.0
+# Tagged documents whose squared distance from the others is below this hardly differ from them.
+_SMALL_EXCESS = 0.01
 
 
 class Head(Protocol):
@@ -52,7 +54,9 @@ class UnitSphereHead:
     def __call__(self, assignment: Array, n_classes: int) -> Array:
         # The direction of a standard normal vector is uniform on the sphere.
         prior = dist.Normal().expand((n_classes, assignment.shape[-1])).to_event(2)
-        centres = onto_sphere(numpyro.sample("class_centres", prior))
+        centres = onto_sphere(
+            numpyro.sample("class_centres", prior, infer={"event_dims": ["score", "topic"]})
+        )
         return contract("...k,ck->...c", assignment, centres)
 
     def additive(self, params: dict[str, np.ndarray]) -> AdditiveScores:
@@ -91,8 +95,14 @@ class SoftmaxHead:
     def __call__(self, assignment: Array, n_classes: int) -> Array:
         prior = dist.Normal(0.0, self.prior_scale)
         shape = (n_classes, assignment.shape[-1])
-        weights = numpyro.sample("class_weights", prior.expand(shape).to_event(2))
-        intercepts = numpyro.sample("class_intercepts", prior.expand(shape[:1]).to_event(1))
+        weights = numpyro.sample(
+            "class_weights",
+            prior.expand(shape).to_event(2),
+            infer={"event_dims": ["score", "topic"]},
+        )
+        intercepts = numpyro.sample(
+            "class_intercepts", prior.expand(shape[:1]).to_event(1), infer={"event_dims": ["score"]}
+        )
         if self.power != 1:
             assignment = (assignment + _OFFSET) ** self.power - _OFFSET**self.power
         return contract("...k,ck->...c", assignment, weights) + intercepts
@@ -107,6 +117,8 @@ class SoftmaxHead:
         self, rng: np.random.Generator, assignment: np.ndarray, labels: np.ndarray, n_classes: int
     ) -> dict[str, np.ndarray]:
         """Each topic speaks for a class as far as that class's documents are the ones to use it."""
+        if labels.ndim == 2 and labels.shape[1] == n_classes:
+            return _start_for_tags(assignment**self.power, (labels > 0).astype(np.float32))
         if not scores_each_class(labels, n_classes):
             return {}
         means = np.zeros((n_classes, assignment.shape[-1]))
@@ -115,3 +127,14 @@ class SoftmaxHead:
             "class_weights": _FULL_SUPPORT * means / (means.sum(axis=0) + 1e-12),
             "class_intercepts": np.zeros(n_classes),
         }
+
+
+def _start_for_tags(features: np.ndarray, tagged: np.ndarray) -> dict[str, np.ndarray]:
+    """The average document has each tag's own odds, and the average tagged one a logit of 1."""
+    sizes = tagged.sum(axis=0)
+    log_odds = np.log((sizes + 0.5) / (len(tagged) - sizes + 0.5))
+    mean = features.sum(axis=0) / max(len(features), 1)
+    excess = tagged.T @ (features - mean) / (sizes[:, None] + 1)
+    steps = (np.abs(log_odds) + 1) / ((excess**2).sum(axis=1) + _SMALL_EXCESS)
+    weights = steps[:, None] * excess
+    return {"class_weights": weights, "class_intercepts": log_odds - weights @ mean}

@@ -97,7 +97,8 @@ class GaussianMixtureHead:
 
 
 def _normal(name: str, mean: float, scale: float, shape: tuple[int, ...]) -> Array:
-    return jnp.asarray(numpyro.sample(name, dist.Normal(mean, scale).expand(shape).to_event()))
+    prior, axes = dist.Normal(mean, scale).expand(shape).to_event(), ["score", "centre", "topic"]
+    return jnp.asarray(numpyro.sample(name, prior, infer={"event_dims": axes[: len(shape)]}))
 
 
 def _k_means(rng: np.random.Generator, points: np.ndarray, n: int) -> tuple[np.ndarray, float]:

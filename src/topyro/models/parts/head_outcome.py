@@ -13,6 +13,7 @@ from numpyro import handlers
 from numpyro.distributions import Distribution
 from scipy.special import softmax
 
+from topyro.compiling import program
 from topyro.corpus.batches import Batch
 from topyro.corpus.documents import Corpus
 from topyro.corpus.padding import in_blocks, over_blocks
@@ -26,19 +27,25 @@ from topyro.models.heads.mixture import GaussianMixtureHead
 from topyro.models.parts.outcome import Inferred, Outcome
 from topyro.models.parts.part import (
     CONJUGATE_ONLY,
+    Assigned,
+    Conditional,
+    Drawn,
     Limit,
-    Operation,
     Params,
+    Total,
     check_scores,
     example,
     exclusive,
     name_of,
+    one_process,
 )
 from topyro.models.parts.proportions import Counted
 from topyro.models.programs.plates import each_document, labelled_only, weighted
-from topyro.models.responses import Bernoulli, Categorical, as_response
+from topyro.models.responses import Categorical, as_response
 
 _FIRST_ITERATIONS = 30
+# Past this many documents x values of the sites, gradient steps start from the head's own values.
+_MOST_TO_OPTIMISE = 2e9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +59,8 @@ class HeadOutcome(Outcome):
     _labels = HeadLabels
 
     def limits(self) -> list[Limit]:
-        # Each process would scale a number by its own share of the documents.
-        scaled = () if isinstance(self.response, Bernoulli) else (Operation.DISTRIBUTE,)
-        lacks = (*CONJUGATE_ONLY, Operation.MAXIMISE, *scaled)
         name = f"the response {name_of(getattr(self.response, 'function', self.response))}"
-        return [Limit(name, "which is not one class a document", lacks)]
+        return [Limit(name, "which is not one class a document", CONJUGATE_ONLY)]
 
     def distribution(self, assignment: Array) -> Any:
         """The sub-program, with the sites of the head and of the response."""
@@ -101,6 +105,12 @@ class HeadOutcome(Outcome):
 
     def row_log_likelihood(self, params: Params, rows: tuple[Array, Array]) -> Array:
         return self.log_likelihood(params, self(params, rows[0]), rows[1])
+
+    def evidence(self, last: Drawn, given: Assigned) -> tuple[Any, np.ndarray]:
+        return (mean_assignment(given.topic_counts), given.corpus.labels), given.copies
+
+    def term_in_shares(self, last: Drawn, given: Assigned) -> Conditional:
+        return self.conditional(last, given)
 
     def means(self, params: Params, scores: np.ndarray) -> np.ndarray:
         """The mean of each document's target."""
@@ -166,30 +176,50 @@ class HeadOutcome(Outcome):
     def first_values(
         self, rng: np.random.Generator, confined: Counted, read: Callable[[], Counted]
     ) -> tuple[Params, np.ndarray | None]:
-        params, empty = self._without_words(self.initial(rng, confined), *confined[1:3])
+        size = len(confined.labels) * sum(site.size for site in self.shapes.values())
+        if size > _MOST_TO_OPTIMISE and isinstance(self.head, HasInitialValues):
+            params = self.initial(rng, documents := read())
+            average = mean_assignment(documents.topic_counts).mean(axis=0, keepdims=True)
+            return self.unconstrained(params), self.scores(params, Inferred(average))[0]
+        given = confined.labels, confined.weights, confined.total
+        params, empty = self._without_words(self.initial(rng, confined), *given)
         # Counts that were confined by the target predict it far too well to fit a head to.
         return self.unconstrained(self.maximise(params, read(), _FIRST_ITERATIONS)), empty
 
-    def empty_logits(self, params: Params, labels: np.ndarray, weights: np.ndarray) -> Any:
-        return self._without_words(params, labels, weights)[1]
+    def empty_logits(
+        self, params: Params, labels: np.ndarray, weights: np.ndarray, total: Total = one_process
+    ) -> Any:
+        return self._without_words(params, labels, weights, total)[1]
 
-    def _without_words(self, params: Params, labels: Any, weights: Any) -> tuple[Params, Any]:
+    def _without_words(
+        self, params: Params, labels: Any, weights: Any, total: Total
+    ) -> tuple[Params, Any]:
         """The sites that best predict the targets without their documents, and the scores."""
         uniform = np.ones((len(labels), self.n_topics), np.float32)
-        params = self.maximise(params, Counted(uniform, labels, weights, {}), _FIRST_ITERATIONS)
+        documents = Counted(uniform, labels, weights, {}, total)
+        params = self.maximise(params, documents, _FIRST_ITERATIONS)
         return params, self.scores(params, Inferred(uniform[:1]))[0]
 
 
 class ClassOutcome(HeadOutcome):
     """One class a document, ordered or not."""
 
+    is_one_class = True
+    # The start has split the themes by class, so the topics begin nearly right.
+    tuning = Outcome.tuning._replace(
+        n_start_steps=5, enough_accuracy=0.95, halves_rows=True, patience=1
+    )
+
     metrics = Outcome.metrics
     guessable = Outcome.guessable
+    collapses = True
 
     def limits(self) -> list[Limit]:
         return []
 
-    def _without_words(self, params: Params, labels: Any, weights: Any) -> tuple[Params, Any]:
+    def _without_words(
+        self, params: Params, labels: Any, weights: Any, total: Total
+    ) -> tuple[Params, Any]:
         return params, None
 
 
@@ -201,6 +231,12 @@ class _Additive(ClassOutcome):
     def for_sweeps(self, labels: Any) -> RunningLabels:
         scores = self.head.additive(labels.params)
         return RunningLabels(scores, labels.per_document, labels.per_token)
+
+
+class _Mixture(_Additive):
+    def settling(self, n_passes: int) -> int:
+        """Centres stay near their start, so the documents must lie where they will end up."""
+        return n_passes
 
 
 class _Softmax(_Additive):
@@ -242,7 +278,7 @@ class _UnitCentres(_Additive):
 
 
 # Matched by exact type: a subclass inherits `additive`, but may compute other logits.
-_FAST_PATHS = {SoftmaxHead: _Softmax, UnitSphereHead: _UnitCentres, GaussianMixtureHead: _Additive}
+_FAST_PATHS = {SoftmaxHead: _Softmax, UnitSphereHead: _UnitCentres, GaussianMixtureHead: _Mixture}
 
 
 def outcome_for(head: Any, response: Any, n_topics: int, n_classes: int) -> Outcome:
@@ -258,7 +294,7 @@ def outcome_for(head: Any, response: Any, n_topics: int, n_classes: int) -> Outc
     return outcome
 
 
-@jax.jit
+@program()
 def _scores(assignment: Array, outcome: HeadOutcome, params: Params) -> Array:
     return outcome(params, assignment)
 

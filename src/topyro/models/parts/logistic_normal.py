@@ -10,7 +10,7 @@ steps stalled. So the logits are centred, and the shift has a fixed variance.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -18,14 +18,17 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from jax import Array, lax
+from scipy.special import softmax
 
 from topyro.corpus.batches import Batch
-from topyro.corpus.documents import Inputs
+from topyro.corpus.documents import Corpus, Inputs
 from topyro.corpus.padding import over_blocks
 from topyro.kernels.arithmetic import contract
+from topyro.kernels.sampling.given_parts import Urn
 from topyro.kernels.variational.mean_field import DocumentPrior
 from topyro.models.options import check_number
-from topyro.models.parts.part import CONJUGATE_ONLY, Limit, Operation, Params
+from topyro.models.parts import logit_covariance, logit_draws
+from topyro.models.parts.part import CONJUGATE_ONLY, Assigned, Drawn, Limit, Params
 from topyro.models.parts.proportions import ALPHA, Counted, Proportions, ProportionsFamily
 from topyro.models.programs.plates import each_document
 
@@ -61,12 +64,14 @@ class LogisticNormal(ProportionsFamily):
 
 @dataclass(frozen=True)
 class _Correlated(Proportions):
+    shapes_topics = True
+
     n_covariates: int
     options: LogisticNormal
+    correlates: ClassVar[bool] = True
 
     def limits(self) -> list[Limit]:
-        lacks = (*CONJUGATE_ONLY, *[Operation.DISTRIBUTE] * bool(self.n_covariates))
-        return [Limit("LogisticNormal", "whose proportions are not a Dirichlet's", lacks)]
+        return [Limit("LogisticNormal", "whose proportions are not a Dirichlet's", CONJUGATE_ONLY)]
 
     def declare(self) -> Params:
         identity, constraint = np.eye(self.n_topics, dtype="f4"), dist.constraints.lower_cholesky
@@ -110,6 +115,31 @@ class _Correlated(Proportions):
             prior = dist.MultivariateNormal(centre, self._covariance(sites["covariance_root"]))
             return jax.nn.softmax(numpyro.sample("logits", prior))
 
+    @property
+    def without_prior(self) -> list[str]:
+        """A guide keeps the covariance as a point, but a sampler has its inverse Wishart."""
+        return []
+
+    def marginal(self, batch: Batch, alpha: Array) -> Array:
+        columns = [batch.covariates] if self.n_covariates else []
+        design = jnp.column_stack([jnp.ones(len(batch.labels), "float32"), *columns])
+        options = self.options
+        logits, root, slopes = logit_draws.regression_program(
+            jnp.log(alpha), design, options.prior_scale, options.prior_documents
+        )
+        for name, value in self._named(root, slopes).items():
+            numpyro.deterministic(name, value)
+        return jax.nn.softmax(logits)
+
+    def _named(self, root: Any, slopes: Any) -> Params:
+        """The sites, from the slopes as 1 + columns x topics."""
+        found = {
+            "covariance_root": root,
+            "prevalence_intercepts": slopes[0],
+            "prevalence_coefficients": slopes[1:].T,
+        }
+        return {name: found[name].astype("float32") for name in self.shapes}
+
     def guide(self, batch: Batch, prior: Any, topic_counts: Array) -> None:
         means, variances = prior.factor(topic_counts)
         with each_document(batch):
@@ -132,12 +162,71 @@ class _Correlated(Proportions):
         scatter = moments[n:, n:] - moments[n:, :n] @ slopes + np.diag(spread + extra)
         covariance = centring @ scatter @ centring / (moments[0, 0] + extra + n)
         covariance += extra / (extra + n) / self.n_topics
-        found = {
-            "covariance_root": np.linalg.cholesky(covariance),
-            "prevalence_intercepts": slopes[0],
-            "prevalence_coefficients": slopes[1:].T,
-        }
-        return params | {name: found[name].astype(np.float32) for name in self.shapes}
+        return params | self._named(np.linalg.cholesky(covariance), slopes)
+
+    def _centres(self, params: Params, corpus: Corpus) -> np.ndarray:
+        """Each document's mean logits."""
+        moved = np.log(params[ALPHA]) + params["prevalence_intercepts"]
+        if self.n_covariates:
+            moved = moved + corpus.covariates @ params["prevalence_coefficients"].T
+        return np.broadcast_to(moved, (len(corpus), self.n_topics))
+
+    def urn(self, last: Drawn, corpus: Corpus) -> Urn:
+        """Until the documents have logits, a Dirichlet of about the same mean and variance."""
+        if last.documents is not None:
+            return Urn(softmax(last.documents, axis=1), 0.0)
+        shares = softmax(self._centres(last.params, corpus), axis=1)
+        return Urn(shares * self.prior(last.params).precision.trace(), 1.0)
+
+    def draw_documents(
+        self, rng: np.random.Generator, last: Drawn, corpus: Corpus, topic_counts: np.ndarray
+    ) -> Drawn:
+        logits, prior = last.documents, self.prior(last.params)
+        if logits is None:
+            rows = topic_counts, corpus.inputs
+            means, variances = over_blocks(_factors, rows, prior).swapaxes(0, 1)
+            logits = rng.normal(means, np.sqrt(variances))
+        given = topic_counts, self._centres(last.params, corpus), prior.precision
+        return last._replace(documents=logit_draws.draw_logits(rng, logits, *given))
+
+    def draw(self, rng: np.random.Generator, last: Drawn, given: Assigned, adapt: bool) -> Drawn:
+        last = self.draw_documents(rng, last, given.corpus, given.topic_counts)
+        columns = [given.corpus.inputs["covariates"]] if self.n_covariates else []
+        design = np.column_stack([np.ones(len(given.corpus)), *columns])
+        logits, options = last.documents - np.log(last.params[ALPHA]), self.options
+        root, slopes = logit_draws.draw_regression(
+            rng, logits, design, options.prior_scale, options.prior_documents
+        )
+        return last.setting(self._named(root, slopes))
+
+    def log_joint(self, last: Drawn, given: Assigned) -> float:
+        """That of the logits and the tokens, given the sites."""
+        prior, centres = self.prior(last.params), self._centres(last.params, given.corpus)
+        terms = logit_draws.log_density(
+            last.documents, given.topic_counts, centres, prior.precision
+        )
+        return float((terms + prior.half_log_determinant).sum(dtype=float))
+
+    def draw_points(self, rng: np.random.Generator, draws: Params, n_documents: float) -> Params:
+        roots, weight = draws["covariance_root"], n_documents + self.options.prior_documents
+        if self.n_topics == 1:
+            return {}
+        return {"covariance_root": logit_covariance.draw_roots(rng, roots[0], weight, len(roots))}
+
+    def standardised(self, draws: Params) -> Params:
+        roots = draws["covariance_root"].astype(float)
+        triangular = np.linalg.cholesky(roots @ roots.swapaxes(-1, -2))
+        return draws | {"covariance_root": triangular.astype(np.float32)}
+
+    def readable(self, draws: Params) -> tuple[Params, Params]:
+        others = dict(draws)
+        if (roots := others.pop("covariance_root", None)) is None:
+            return draws, {}
+        tables = {"logit_covariance": logit_covariance.centred_covariance(roots)}
+        if self.n_topics >= logit_covariance.FEWEST_TOPICS:
+            found = logit_covariance.amount_correlations(tables["logit_covariance"])
+            tables["topic_correlations"] = found
+        return others, tables
 
     def tuned_prior(self, params: Params) -> DocumentPrior:
         """Here alpha would only move the mean away from where the words put it."""

@@ -23,13 +23,22 @@ from topyro.kernels.sampling.fixed_topics import harmonic_mean, topics_by_class
 from topyro.kernels.topic_maps import TopicMap
 from topyro.kernels.variational import e_step, evidence, mean_field
 from topyro.kernels.variational.mean_field import mean_assignment
-from topyro.models.parts.part import Limit, Operation, Params, Part
+from topyro.models.parts.part import (
+    Assigned,
+    Drawn,
+    Limit,
+    Operation,
+    Params,
+    Part,
+    Total,
+    one_process,
+)
 from topyro.models.parts.proportions import Counted
 from topyro.models.responses import Categorical, Response
 
 # A constant, so that a document's random numbers follow from its content alone.
 _HARMONIC_KEY = np.array([0x243F6A88, 0x85A308D3], np.uint32)
-_M_STEP_ITERATIONS = 10
+_M_STEP_ITERATIONS, _START_ITERATIONS = 10, 5
 
 
 class Inferred(NamedTuple):
@@ -54,7 +63,7 @@ class EStepInputs(NamedTuple):
 
 
 class Tuning(NamedTuple):
-    """What gradient steps must know of how an outcome's scores behave.
+    """What the default method must know of how an outcome's scores behave.
 
     Attributes:
         n_rows: The rows of a minibatch. The evidence reads each row once for every class.
@@ -62,12 +71,20 @@ class Tuning(NamedTuple):
             to describe the text as well.
         length_power: Where the calibration starts. Evidence adds up over the tokens.
         scale_precision: A head has a scale of its own, so a prior holds the calibration's.
+        n_start_steps: The mean-field iterations for each document in a pass of the start.
+        enough_accuracy: From this validation accuracy on, the topics shift only if asked to.
+        halves_rows: Whether half the rows will do where a round then still sees every document.
+        patience: The rounds in a row without gain that end the reading stage.
     """
 
     n_rows: int
     completion_weight: float
     length_power: float
     scale_precision: float
+    n_start_steps: int = 10
+    enough_accuracy: float | None = None
+    halves_rows: bool = False
+    patience: int = 1
 
 
 @dataclass(frozen=True)
@@ -77,9 +94,17 @@ class Outcome(Part):
     n_classes: int
     response: Response = Categorical()  # noqa: RUF009
 
-    tuning: ClassVar[Tuning] = Tuning(512, 0.06, 0.0, 400.0)
+    # The loss of rare tags can stall for a round, and then fall again.
+    tuning: ClassVar[Tuning] = Tuning(512, 0.06, 0.0, 400.0, patience=2)
     # Whether a sweep must call a function for each topic of a token, which lanes can share.
     is_costly_per_token: ClassVar[bool] = False
+    # Whether it has a head, and that gives each document one class.
+    is_one_class: ClassVar[bool] = False
+
+    @property
+    def n_readings(self) -> int:
+        """How many times prediction reads a document."""
+        return 1
 
     def limits(self) -> list[Limit]:
         return [Limit("LDA", "which has no labels to predict", (Operation.DESCEND,))]
@@ -145,6 +170,10 @@ class Outcome(Part):
         """Of these passes, those in which the topics take shape before the sites are fitted."""
         return 0
 
+    def settling(self, n_passes: int) -> int:
+        """Of as many again, those that EM then runs with every topic open to every class."""
+        return 0
+
     def first_em_step(
         self, rng: np.random.Generator, read: Callable[[], Counted], agreed: Callable
     ) -> Params:
@@ -154,6 +183,17 @@ class Outcome(Part):
     def initial(self, rng: np.random.Generator, documents: Counted) -> Params:
         """A start for each site."""
         return {}
+
+    def first_draw(self, rng: np.random.Generator, known: Params) -> Drawn:
+        return Drawn(known)
+
+    def start_from(self, rng: np.random.Generator, first: Drawn, given: Assigned) -> Drawn:
+        """If no site is known, a few steps of the optimiser from `initial`."""
+        if first.params:
+            return first
+        weights = (given.lengths > 0).astype(np.float32)
+        documents = Counted(given.topic_counts, given.corpus.labels, weights, {})
+        return Drawn(self.maximise(self.initial(rng, documents), documents, _START_ITERATIONS))
 
     def maximise(self, params: Params, documents: Counted, max_iter: int) -> Params:
         """The sites after some steps towards the mode, given the documents' topics."""
@@ -176,7 +216,9 @@ class Outcome(Part):
         """What calibration adds to the logits, where no site holds an intercept."""
         return {}
 
-    def empty_logits(self, params: Params, labels: np.ndarray, weights: np.ndarray) -> Any:
+    def empty_logits(
+        self, params: Params, labels: np.ndarray, weights: np.ndarray, total: Total = one_process
+    ) -> Any:
         """The logits of an empty document, or None where they are log p(y)."""
 
 
@@ -188,6 +230,10 @@ class BayesRule(Outcome):
 
     tuning: ClassVar[Tuning] = Tuning(256, 0.7, -0.5, 0.0)
 
+    @property
+    def n_readings(self) -> int:
+        return self.n_classes
+
     def limits(self) -> list[Limit]:
         return []
 
@@ -196,7 +242,8 @@ class BayesRule(Outcome):
 
     def infer_batch(self, batch: Batch, given: EStepInputs) -> Inferred:
         start = evidence.no_evidence(batch, given.topic_map)
-        return Inferred(*evidence.left_to_right(batch, *given[:3], start)[::-1])
+        prior = given.prior.given(batch.inputs)
+        return Inferred(*evidence.left_to_right(batch, *given[:2], prior, start)[::-1])
 
     def infer_by(self, own: Callable[[], Any], usual: Callable[[], Inferred]) -> Inferred:
         return usual()
@@ -213,10 +260,11 @@ class BayesRule(Outcome):
         self, inferred: Inferred, given: EStepInputs, inputs: Inputs, logits: Any
     ) -> Any:
         """The sum over y of p(y | w) E[T^y theta | y, w]."""
-        concentration = given.prior.alpha[:, None] + inferred.topic_counts
-        chances = logits.__array_namespace__().exp(log_softmax(logits))
-        shares = concentration * (chances / concentration.sum(axis=1))[:, None]
-        return mean_assignment(given.topic_map.to_topics(shares))
+        by_class, xp = inferred.topic_counts.swapaxes(1, 2), logits.__array_namespace__()
+        inputs = {name: xp.repeat(rows, self.n_classes, axis=0) for name, rows in inputs.items()}
+        theta = given.prior.mean(by_class.reshape(-1, by_class.shape[2]), inputs)
+        shares = theta.reshape(by_class.shape) * xp.exp(log_softmax(logits))[..., None]
+        return mean_assignment(given.topic_map.to_topics(shares.swapaxes(1, 2)))
 
     def first_offsets(self) -> Params:
         return {"class_offsets": np.zeros(self.n_classes)}

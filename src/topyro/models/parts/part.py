@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property, partial, wraps
 from typing import Any, NamedTuple, ParamSpec, Self, TypeVar
@@ -16,7 +17,10 @@ from numpyro import handlers
 from numpyro.infer import init_to_uniform
 from numpyro.infer.util import constrain_fn, log_density, potential_energy, unconstrain_fn
 
-from topyro.corpus.padding import in_blocks
+from topyro import compiling
+from topyro.corpus.documents import Corpus
+from topyro.corpus.padding import in_blocks, padded_size
+from topyro.models.parts.hamiltonian import Leapfrog, draw_sites
 
 Params = dict[str, Any]
 # The sum of some values over the processes that each hold a share of the documents.
@@ -88,17 +92,10 @@ class Operation(Enum):
     SAMPLE_GRADIENT = "MonteCarloEM"
     PROGRAM = "SVI"
     MARGINALISE = "NUTS"
-    STREAM = "partial_fit"
-    DISTRIBUTE = "several processes"
 
 
-# What only the collapsed, conjugate model has.
-CONJUGATE_ONLY = (
-    Operation.DRAW,
-    Operation.SAMPLE_GRADIENT,
-    Operation.MARGINALISE,
-    Operation.STREAM,
-)
+# What needs the collapsed sweeps, and so the conjugate parts of the papers' models.
+CONJUGATE_ONLY = (Operation.SAMPLE_GRADIENT,)
 
 
 class Limit(NamedTuple):
@@ -107,6 +104,57 @@ class Limit(NamedTuple):
     name: str
     reason: str
     lacks: tuple[Operation, ...]
+
+
+class Assigned(NamedTuple):
+    """What one draw of the tokens' topics gives the parts.
+
+    Attributes:
+        corpus: The documents, each of weight 1.
+        topic_counts: Documents x len(theta).
+        label_weight: How many times a target counts, or "length".
+        words: Tokens of each of the emissions' entries and each word topic.
+        passages: The same for each row of the passages' vectors.
+        transitions: Tokens in each cell of a dense T.
+    """
+
+    corpus: Corpus
+    topic_counts: np.ndarray
+    label_weight: float | str
+    words: Any = None
+    passages: Any = None
+    transitions: Any = None
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """Each document's tokens, with those that its passages are."""
+        return self.topic_counts.sum(axis=1)
+
+    @property
+    def copies(self) -> np.ndarray:
+        """How many times each document's target counts."""
+        weight: Any = self.lengths if self.label_weight == "length" else self.label_weight
+        return (self.corpus.labelled & (self.lengths > 0)).astype(np.float32) * weight
+
+
+class Drawn(NamedTuple):
+    """Where one chain has a part.
+
+    Attributes:
+        params: Its parameters.
+        documents: Its variables that have a row for each document, if it draws any.
+        leapfrog: How its trajectories are tuned, if it takes any.
+        diverging: Whether the last one diverged.
+    """
+
+    params: Params
+    documents: Any = None
+    leapfrog: Leapfrog | None = None
+    diverging: bool = False
+
+    def setting(self, values: Params) -> Self:
+        """With these values among its parameters."""
+        return self._replace(params=self.params | values)
 
 
 def name_of(piece: object) -> str:
@@ -118,7 +166,7 @@ class Part:
     """The base of every part, which is a frozen dataclass that holds sizes but no parameters.
 
     A part is a pytree without leaves, so equal parts share compiled code. A subclass declares its
-    global sites in `declare`, and gets their prior and an update by gradient from here.
+    global sites in `declare`, and gets their prior, an update by gradient and a draw from here.
     """
 
     def __init_subclass__(cls) -> None:
@@ -127,6 +175,11 @@ class Part:
     def limits(self) -> list[Limit]:
         """What this part cannot do."""
         return []
+
+    @property
+    def collapses(self) -> bool:
+        """Whether the collapsed sweeps of the papers' models cover it."""
+        return not self.shapes
 
     def declare(self) -> Any:
         """Run the part's global NumPyro sites, on an example of its input."""
@@ -139,6 +192,15 @@ class Part:
     def shapes(self) -> Params:
         """The shape and type of each site, found without compiling."""
         return jax.eval_shape(lambda: parameter_values(self.trace()))
+
+    @property
+    def without_prior(self) -> list[str]:
+        """The sites that are declared by `numpyro.param`."""
+
+        def points() -> Params:
+            return {name: 0 for name, site in self.trace().items() if site["type"] == "param"}
+
+        return list(jax.eval_shape(points))
 
     @exclusive
     def trace(self, given: Params | None = None) -> dict[str, Any]:
@@ -195,6 +257,42 @@ class Part:
             return {}
         return jax.device_get(_near_zero(self, rng.integers(2**31, dtype=np.int32)))
 
+    def evidence(self, last: Drawn, given: Assigned) -> tuple[Any, np.ndarray]:
+        """The rows of `row_log_likelihood` under a draw of the topics, and their weights."""
+        raise NotImplementedError
+
+    def conditional(self, last: Drawn, given: Assigned) -> "Conditional":
+        """The density of the sites. Rows of weight 0 fill it up to one of a few sizes."""
+        rows, weights = self.evidence(last, given)
+        places = np.arange(padded_size(len(weights)))
+        take = partial(np.take, indices=places, axis=0, mode="clip")
+        weights = (take(weights) * (places < len(weights))).astype(np.float32)
+        return Conditional(self, last.params, jax.tree.map(take, rows), weights)
+
+    def term_in_shares(self, last: Drawn, given: Assigned) -> "Conditional | None":
+        """What a token's move must weigh, if the part reads z-bar. Its rows begin with that."""
+        return None
+
+    def first_draw(self, rng: np.random.Generator, known: Params) -> Drawn:
+        """Where a chain starts: at the `known` parameters, and near 0 for the other sites."""
+        return Drawn(known if self.shapes.keys() <= known.keys() else self.near_zero(rng) | known)
+
+    def start_from(self, rng: np.random.Generator, first: Drawn, given: Assigned) -> Drawn:
+        """`first_draw` once the tokens have topics, for a part that an optimiser can then place."""
+        return first
+
+    def draw(self, rng: np.random.Generator, last: Drawn, given: Assigned, adapt: bool) -> Drawn:
+        """A move that keeps the part's conditional, by HMC. Only a burn-in may `adapt` it."""
+        if not self.shapes:
+            return last
+        density = jax.device_put(self.conditional(last, given))
+        sites, leapfrog, diverging = draw_sites(rng, density, last.leapfrog, adapt)
+        return last.setting(sites)._replace(leapfrog=leapfrog, diverging=diverging)
+
+    def log_joint(self, last: Drawn, given: Assigned) -> float:
+        """The part's terms of the log joint, with whatever is conjugate integrated out."""
+        return float(_log_joint(self.conditional(last, given))) if self.shapes else 0.0
+
     def ascend(
         self,
         params: Params,
@@ -224,6 +322,47 @@ class Part:
         return params | jax.device_get(_unflatten(self, sites, found.x.astype(np.float32)))
 
 
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Conditional:
+    """A part's log prior, plus the weighted log likelihood of some rows."""
+
+    part: Part
+    params: Params
+    rows: Any
+    weights: Any
+
+    @property
+    def sites(self) -> Params:
+        """Those of `params` that the part declares."""
+        return {name: self.params[name] for name in self.part.shapes}
+
+    def log_likelihoods(self, sites: Params) -> Array:
+        """Of each row, with these values in place of the present ones."""
+        found = self.part.row_log_likelihood(self.params | sites, self.rows)
+        return jnp.where(self.weights > 0, self.weights * found, 0).astype("float32")
+
+    def unconstrained(self) -> Params:
+        """The present sites, as a trajectory moves them."""
+        return self.part.unconstrain(self.sites)
+
+    def constrained(self, free: Params) -> Params:
+        """The sites at `free`."""
+        return self.part.constrain(free)
+
+    def energy(self, free: Params) -> Array:
+        """Each row counts from its present value, as float32 would round their plain sum away."""
+        gains = self.log_likelihoods(self.constrained(free)) - self.log_likelihoods({})
+        return self.part.prior_energy(free) - gains.sum()
+
+    def of_documents(self, documents: Array) -> Callable[[Array], Array]:
+        """The log likelihoods of some rows, as a function of the z-bar that they begin with."""
+        rest, weights = jax.tree.map(lambda rows: rows[documents], (self.rows[1:], self.weights))
+        return lambda shares: Conditional(
+            self.part, self.params, (shares, *rest), weights
+        ).log_likelihoods({})
+
+
 @exclusive
 def check_scores(piece: Any, role: str, like: str, n_inputs: int, n_scores: int, each: str) -> None:
     """Trace a head or a prevalence, without compiling it, to see that it gives enough columns."""
@@ -245,6 +384,11 @@ def check_scores(piece: Any, role: str, like: str, n_inputs: int, n_scores: int,
 def example(n_columns: int) -> Array:
     """Two documents, on which a sub-program is traced."""
     return jnp.full((2, n_columns), 1 / max(n_columns, 1), "float32")
+
+
+@jax.jit
+def _log_joint(density: Conditional) -> Array:
+    return density.part.log_prior(density.sites) + density.log_likelihoods({}).sum()
 
 
 @jax.jit
@@ -276,7 +420,7 @@ def _unflatten(part: Part, like: Params, free: Array) -> Params:
     return part.constrain(ravel_pytree(part.unconstrain(like))[1](free))
 
 
-@jax.jit
+@compiling.program()
 def _rows_loss(part: Part, params: Params, free: Array, rows: Any, weights: Array) -> Array:
     def loss(free: Array) -> Array:
         sites = _unflatten(part, {name: params[name] for name in part.shapes}, free)
@@ -285,7 +429,7 @@ def _rows_loss(part: Part, params: Params, free: Array, rows: Any, weights: Arra
     return ravel_pytree(jax.value_and_grad(loss)(free))[0]
 
 
-@jax.jit
+@compiling.program()
 def _prior_loss(part: Part, like: Params, free: Array) -> Array:
     def loss(free: Array) -> Array:
         return -part.log_prior(_unflatten(part, like, free))

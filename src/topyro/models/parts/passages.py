@@ -23,7 +23,16 @@ from topyro.corpus.padding import padded_size
 from topyro.corpus.passages import ROWS, SHARES, Passages
 from topyro.kernels.variational.mean_field import PULL
 from topyro.models.options import check_number
-from topyro.models.parts.part import CONJUGATE_ONLY, Limit, Operation, Params, Part
+from topyro.models.parts.part import (
+    CONJUGATE_ONLY,
+    Assigned,
+    Drawn,
+    Limit,
+    Params,
+    Part,
+    Total,
+    one_process,
+)
 from topyro.models.programs.distributions import Vector, closeness
 from topyro.models.programs.factors import subprogram_factors
 from topyro.models.programs.plates import weighted
@@ -105,9 +114,14 @@ class NoPassages(Part):
         """From a pass: the counts of the words and of the passages, and the words' topic counts."""
         return counts, None, topic_counts
 
-    def maximise(self, corpus: Corpus, counts: Any, start: Any = None) -> tuple[Params, float]:
+    def maximise(
+        self, corpus: Corpus, counts: Any, start: Any = None, total: Total = one_process
+    ) -> tuple[Params, float]:
         """The M-step from the passages' counts, or else a `start`'s means, and the log prior."""
         return {}, 0.0
+
+    def sums(self, corpus: Corpus, counts: Any) -> Any:
+        """The `statistics` of these documents' passages, if they have any."""
 
     def means(self, sums: np.ndarray) -> np.ndarray:
         """The mode given `statistics`: topics x dimensions, from the centre and in deviations."""
@@ -120,6 +134,14 @@ class NoPassages(Part):
     def for_prediction(self, corpus: Corpus, params: Params) -> tuple[Corpus, Any]:
         """New documents as the E-step takes them, and the rows that their entries index."""
         return corpus, params["topics"]
+
+    def tokens(self, corpus: Corpus) -> sparse.csr_array:
+        """The whole tokens that a sampler makes of them, documents x rows of the vectors."""
+        return sparse.csr_array((len(corpus), 0), dtype=np.float32)
+
+    def likelihoods(self, corpus: Corpus, params: Params) -> np.ndarray:
+        """Those of such a token under each topic."""
+        return np.zeros(0, np.float32)
 
     def with_vectors(self, batch: Batch, corpus: Corpus) -> Batch:
         """A batch of `corpus` as a program takes it."""
@@ -137,6 +159,10 @@ class NoPassages(Part):
         """The guide's factors. Returns `widened`, and each entry's likelihood under each topic."""
         return batch, topics
 
+    def marginal(self, batch: Batch, topics: Array) -> tuple[Batch, Array]:
+        """The sites, for a program that sums the assignments out. Returns what `guide` does."""
+        return batch, topics
+
     def values_in(self, program: dict[str, Any]) -> Params:
         return {}
 
@@ -149,8 +175,7 @@ class PassageVectors(NoPassages):
     prior: PassagePrior
 
     def limits(self) -> list[Limit]:
-        lacks = (*CONJUGATE_ONLY, Operation.DISTRIBUTE)
-        return [Limit("an encoder's vectors", "which are not counts of words", lacks)]
+        return [Limit("an encoder's vectors", "which are not counts of words", CONJUGATE_ONLY)]
 
     @property
     def centre(self) -> np.ndarray:
@@ -175,12 +200,17 @@ class PassageVectors(NoPassages):
         of_words = topic_counts * (corpus.lengths / topic_counts.sum(axis=1).clip(1e-30))[:, None]
         return words.copy(), rest[: len(passages.vectors)] / np.float32(self._count), of_words
 
-    def maximise(self, corpus: Corpus, counts: Any, start: Any = None) -> tuple[Params, float]:
+    def maximise(
+        self, corpus: Corpus, counts: Any, start: Any = None, total: Total = one_process
+    ) -> tuple[Params, float]:
         passages = passages_in(corpus)
         means = np.zeros((self.n_topics, passages.n_dimensions)) if start is None else start
         if counts is not None:
-            means = self.means(statistics(passages, counts))
+            means = self.means(total(self.sums(corpus, counts)))
         return self.values(means), -self._count * _PRIOR_DOCUMENTS * float((means**2).sum()) / 2
+
+    def sums(self, corpus: Corpus, counts: Any) -> Any:
+        return statistics(passages_in(corpus), counts)
 
     def means(self, sums: np.ndarray) -> np.ndarray:
         sizes = sums[-1, :, None]
@@ -205,12 +235,39 @@ class PassageVectors(NoPassages):
         entries = _with_entries(corpus, passages, float(params[COUNT]))
         return entries, _table(passages, params, n_rows)[0]
 
+    def tokens(self, corpus: Corpus) -> sparse.csr_array:
+        passages = passages_in(corpus)
+        ends = np.rint(self.prior.count * passages.shares.cumsum(axis=1))
+        return replace(passages, shares=np.diff(ends, prepend=np.float32(0))).matrix()
+
+    def likelihoods(self, corpus: Corpus, params: Params) -> np.ndarray:
+        passages, no_words = passages_in(corpus), {"topics": np.zeros((0, self.n_topics))}
+        return _table(passages, params | no_words, len(passages.vectors))[0]
+
+    def first_draw(self, rng: np.random.Generator, known: Params) -> Drawn:
+        return Drawn({SCORES: known[SCORES]})
+
+    def draw(self, rng: np.random.Generator, last: Drawn, given: Assigned, adapt: bool) -> Drawn:
+        centres, precision = self._posterior(given)
+        means = centres + rng.normal(size=centres.shape) * precision**-0.5
+        site = np.float32(means * len(self.prior.centre) ** 0.5)
+        return Drawn(self.values(means) | {"passage_means": site})
+
+    def log_joint(self, last: Drawn, given: Assigned) -> float:
+        centres, precision = self._posterior(given)
+        return float((precision * centres**2 - np.log(precision)).sum() / 2)
+
+    def _posterior(self, given: Assigned) -> tuple[np.ndarray, np.ndarray]:
+        """The centre and the precision of each topic's mean, in the unit of `means`."""
+        sums = statistics(passages_in(given.corpus), given.passages / self._count)
+        return self.means(sums), self._count * (sums[-1, :, None] + _PRIOR_DOCUMENTS)
+
     def declare(self) -> Any:
         # In units of one coordinate's spread, so that one step size suits every width.
         shape, spread = (self.n_topics, len(self.prior.centre)), len(self.prior.centre) ** -0.5
         scale = (self._count * _PRIOR_DOCUMENTS) ** -0.5 / spread
         prior = dist.Normal(0.0, scale).expand(shape).to_event(2)
-        return spread * numpyro.sample("passage_means", prior)
+        return spread * numpyro.sample("passage_means", prior, infer={"event_dims": ["dimension"]})
 
     def with_vectors(self, batch: Batch, corpus: Corpus) -> Batch:
         vectors = passages_in(corpus).vectors[batch.inputs[ROWS]] - self.centre
@@ -235,6 +292,15 @@ class PassageVectors(NoPassages):
         means = self._means_at(subprogram_factors(self.declare, posterior))
         found = likelihoods(closeness(batch.inputs[_VECTORS], lax.stop_gradient(means)))
         return self.widened(batch), jnp.hstack([topics, found[batch.owner]])
+
+    def marginal(self, batch: Batch, topics: Array) -> tuple[Batch, Array]:
+        means = self.declare()
+        numpyro.deterministic(SCORES, self.values(means)[SCORES])
+        scores = closeness(batch.inputs[_VECTORS], means)
+        # What `likelihoods` divides by.
+        scales = self._count * batch.inputs[SHARES] * nn.logsumexp(scores, axis=-1)
+        numpyro.factor("passages", scales.sum())
+        return self.widened(batch), jnp.hstack([topics, likelihoods(scores)[batch.owner]])
 
     def values_in(self, program: dict[str, Any]) -> Params:
         return self.values(self._means_at({"passage_means": program["passage_means"]["value"]}))

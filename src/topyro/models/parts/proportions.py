@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -15,15 +15,19 @@ from numpyro import handlers
 from scipy.special import digamma
 
 from topyro.corpus.batches import Batch
-from topyro.corpus.documents import Inputs
+from topyro.corpus.documents import Corpus, Inputs
+from topyro.corpus.padding import over_blocks
 from topyro.kernels.arithmetic import contract
+from topyro.kernels.sampling.assignments import log_polya
+from topyro.kernels.sampling.given_parts import Urn
 from topyro.kernels.variational.m_step import update_prior
 from topyro.kernels.variational.mean_field import DirichletPrior, DocumentPrior
 from topyro.models.options import check_number
 from topyro.models.parts.part import (
     CONJUGATE_ONLY,
+    Assigned,
+    Drawn,
     Limit,
-    Operation,
     Params,
     Part,
     Total,
@@ -33,7 +37,11 @@ from topyro.models.parts.part import (
     name_of,
     one_process,
 )
-from topyro.models.programs.distributions import Dirichlet, dirichlet_concentration
+from topyro.models.programs.distributions import (
+    Dirichlet,
+    dirichlet_concentration,
+    dirichlet_logits,
+)
 from topyro.models.programs.plates import each_document
 
 ALPHA = "doc_topic_prior"
@@ -56,7 +64,12 @@ class Counted(NamedTuple):
 class Proportions(Part):
     """theta ~ Dirichlet(alpha). Its branch of the parameters is alpha, beside any sites."""
 
+    # Whether topics that were fitted under a plain Dirichlet must be fitted again under this.
+    shapes_topics: ClassVar[bool] = False
+
     n_topics: int
+    # Whether topics may go together, beyond what covariates explain.
+    correlates: ClassVar[bool] = False
 
     def prior(self, params: Params) -> DocumentPrior:
         """What the E-step takes."""
@@ -72,6 +85,11 @@ class Proportions(Part):
         with each_document(batch):
             numpyro.sample("theta", Dirichlet(prior.alpha + topic_counts))
 
+    def marginal(self, batch: Batch, alpha: Array) -> Array:
+        """`sample`, as NUTS moves it."""
+        prior = jnp.broadcast_to(alpha, (len(batch.labels), self.n_topics))
+        return dirichlet_logits("proportions", prior, batch.lengths)
+
     def values_in(self, program: dict[str, Any]) -> Params:
         if self.shapes:
             return super().values_in(program)
@@ -81,6 +99,37 @@ class Proportions(Part):
 
     def row_log_likelihood(self, params: Params, rows: tuple[Inputs, Array]) -> Array:
         return self.prior(params).given(rows[0]).log_marginal(rows[1])
+
+    def evidence(self, last: Drawn, given: Assigned) -> tuple[Any, np.ndarray]:
+        return (given.corpus.inputs, given.topic_counts), given.corpus.weights
+
+    def urn(self, last: Drawn, corpus: Corpus) -> Urn:
+        """What a sweep draws each document's tokens from."""
+        return Urn(np.broadcast_to(last.params[ALPHA], (len(corpus), self.n_topics)), 1.0)
+
+    def draw_documents(
+        self, rng: np.random.Generator, last: Drawn, corpus: Corpus, topic_counts: np.ndarray
+    ) -> Drawn:
+        """The documents' own variables anew. A Dirichlet's theta is integrated out."""
+        return last
+
+    def log_joint(self, last: Drawn, given: Assigned) -> float:
+        if self.shapes:
+            return super().log_joint(last, given)
+        terms = log_polya(given.topic_counts.T, last.params[ALPHA][:, None])
+        return float(np.sum(np.asarray(terms), dtype=float))
+
+    def draw_points(self, rng: np.random.Generator, draws: Params, n_documents: float) -> Params:
+        """Draws of the sites that a guide holds as points, where their factor is known."""
+        return {}
+
+    def standardised(self, draws: Params) -> Params:
+        """`draws` in the form that the sites have, after their topics were renumbered."""
+        return draws
+
+    def readable(self, draws: Params) -> tuple[Params, Params]:
+        """The draws that mean something as they are, and tables of topics x topics that follow."""
+        return draws, {}
 
     def maximise(self, params: Params, documents: Counted) -> Params:
         """The M-step of the sites."""
@@ -136,6 +185,11 @@ class DirichletRegression:
 
     `alpha[d, k] = doc_topic_prior[k] * exp(intercepts[k] + coefficients[k] @ covariates[d])`
 
+    The covariates are standardised. For slopes in your own units, divide the estimator's
+    `prevalence_params_["prevalence_coefficients"]` by `covariates_.scales`, whose columns are
+    `covariates_.terms`. Only differences between a factor's levels have a meaning. In DiscLDA they
+    bear on the source topics, and not on the class prior.
+
     Attributes:
         prior_scale: The standard deviation of the normal prior on coefficients and intercepts.
     """
@@ -170,7 +224,7 @@ class RegressedProportions(Proportions):
     def limits(self) -> list[Limit]:
         name = f"the prevalence {name_of(self.prevalence)}"
         reason = "under which documents have priors of their own"
-        return [Limit(name, reason, (*CONJUGATE_ONLY, Operation.DISTRIBUTE))]
+        return [Limit(name, reason, CONJUGATE_ONLY)]
 
     def declare(self) -> Array:
         return self.factors(example(self.n_covariates))
@@ -183,8 +237,14 @@ class RegressedProportions(Proportions):
     def prior(self, params: Params) -> DocumentPrior:
         return _RegressedPrior(self, params)
 
+    def urn(self, last: Drawn, corpus: Corpus) -> Urn:
+        return Urn(over_blocks(_alphas, corpus.inputs, self.prior(last.params)), 1.0)
+
     def sample(self, batch: Batch, alpha: Array) -> Any:
         return super().sample(batch, alpha * self.factors(batch.covariates))
+
+    def marginal(self, batch: Batch, alpha: Array) -> Array:
+        return super().marginal(batch, alpha * self.factors(batch.covariates))
 
 
 @jax.tree_util.register_dataclass
@@ -200,6 +260,11 @@ class _RegressedPrior(DocumentPrior):
     def given(self, inputs: Inputs) -> DocumentPrior:
         with handlers.block(), handlers.substitute(data=self.params):
             return DirichletPrior(self.params[ALPHA] * self.part.factors(inputs["covariates"]))
+
+
+@jax.jit
+def _alphas(inputs: Inputs, prior: Any) -> Array:
+    return prior.given(inputs).alpha
 
 
 def proportions_for(prevalence: Any, n_topics: int, n_covariates: int) -> Proportions:

@@ -19,6 +19,7 @@ from numpyro.infer import init_to_uniform
 
 from topyro.corpus.batches import Batch
 from topyro.kernels.variational.mean_field import DirichletPrior
+from topyro.models.programs.axes import is_local
 from topyro.models.programs.distributions import dirichlet_concentration
 from topyro.models.programs.factors import unconstrained_factor
 
@@ -26,7 +27,6 @@ Site = dict[str, Any]
 Pull = Callable[[Array], Array]
 
 _BUILT_IN = frozenset({"topics", "theta", "z", "u", "w"})
-_LOCAL_PLATES = {"documents", "rows", "entries"}
 
 
 class Added(NamedTuple):
@@ -65,7 +65,7 @@ def guide_with_added_sites(
     for name, site in sites.items():
         if site["type"] == "param" and name not in values:
             values[name] = site["value"]
-        elif _is_latent(site) and name not in values and not _is_local(site):
+        elif _is_latent(site) and name not in values and not is_local(site):
             values[name] = numpyro.sample(name, unconstrained_factor(name, site, posterior))
     sites = _quiet_trace(_given(program, values), batch)
     prior = dirichlet_concentration(sites["theta"]["fn"]) if "theta" in sites else None
@@ -123,10 +123,6 @@ def _values(sites: dict[str, Site]) -> Site:
 
 def _is_latent(site: Site) -> bool:
     return site["type"] == "sample" and not site["is_observed"]
-
-
-def _is_local(site: Site) -> bool:
-    return any(frame.name in _LOCAL_PLATES for frame in site["cond_indep_stack"])
 
 
 @contextmanager

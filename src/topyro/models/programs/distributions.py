@@ -78,12 +78,15 @@ class OneHot(dist.Distribution):
 
 
 class Word(dist.Distribution):
-    """A word from the topic that the one-hot `assignment` picks, with a density linear in it."""
+    """A word from the topic that the one-hot `assignment` picks, with a density linear in it.
 
-    pytree_data_fields = ("assignment", "topics")
+    With `levels`, `topics` has a table for each level, and each entry reads that of its own.
+    """
 
-    def __init__(self, assignment: Array, topics: Any) -> None:
-        self.assignment, self.topics = assignment, jnp.asarray(topics)
+    pytree_data_fields = ("assignment", "topics", "levels")
+
+    def __init__(self, assignment: Array, topics: Any, levels: Any = None) -> None:
+        self.assignment, self.topics, self.levels = assignment, jnp.asarray(topics), levels
         super().__init__(assignment.shape[:-1], validate_args=False)
 
     @property
@@ -93,15 +96,20 @@ class Word(dist.Distribution):
 
     def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
         """Invert each topic's CDF: a categorical draw would take tokens x vocabulary."""
-        cdfs = jnp.cumsum(self.topics, axis=-1)
-        levels = 1 - jax.random.uniform(key, self.shape(sample_shape))
-        words = jax.vmap(lambda cdf: jnp.searchsorted(cdf, levels * cdf[-1]), out_axes=-1)(cdfs)
-        topic = jnp.broadcast_to(self.assignment.argmax(axis=-1), levels.shape)
+        cdfs = jnp.cumsum(self.topics, axis=-1).reshape(-1, self.topics.shape[-1])
+        heights = 1 - jax.random.uniform(key, self.shape(sample_shape))
+        words = jax.vmap(lambda cdf: jnp.searchsorted(cdf, heights * cdf[-1]), out_axes=-1)(cdfs)
+        topic = jnp.broadcast_to(self.assignment.argmax(axis=-1), heights.shape)
+        if self.levels is not None:
+            topic += self.levels * self.topics.shape[1]
         return jnp.take_along_axis(words, topic[..., None], axis=-1)[..., 0]
 
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
         """The log probability of the word under the assigned topic."""
-        return (self.assignment * safe_log(self.topics.T[value])).sum(axis=-1)
+        chances = (
+            self.topics.T[value] if self.levels is None else self.topics[self.levels, :, value]
+        )
+        return (self.assignment * safe_log(chances)).sum(axis=-1)
 
 
 class Vector(dist.Distribution):

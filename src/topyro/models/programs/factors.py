@@ -50,10 +50,13 @@ def unconstrained_factor(name: str, site: dict[str, Any], posterior: bool) -> di
     to_support = biject_to(support)
     centre: Any = numpyro.param(f"{name}_loc", site["value"], constraint=support)
     free = to_support.inv(centre)
+    # The axes of a plate stay out of the event, as they do in the program.
+    n_batch = len(site["fn"].batch_shape)
     if not posterior:
-        log_jacobian = jnp.sum(to_support.log_abs_det_jacobian(free, centre))
-        return dist.Delta(centre, -log_jacobian, event_dim=jnp.ndim(centre))
+        log_jacobian = jnp.asarray(to_support.log_abs_det_jacobian(free, centre))
+        log_jacobian = log_jacobian.sum(axis=tuple(range(n_batch, log_jacobian.ndim)))
+        return dist.Delta(centre, -log_jacobian, event_dim=jnp.ndim(centre) - n_batch)
     first = jnp.full(jnp.shape(free), _FIRST_SCALE)
     scale = numpyro.param(f"{name}_scale", first, constraint=constraints.positive)
-    normal = dist.Normal(free, scale).to_event()
+    normal = dist.Normal(free, scale).to_event(jnp.ndim(free) - n_batch)
     return dist.TransformedDistribution(normal, to_support, validate_args=False)

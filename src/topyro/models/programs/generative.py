@@ -27,13 +27,15 @@ def program(model: Model, batch: Batch, *, simulate: bool = False) -> None:
     of the pair (z, u), source topics x word topics. The words depend on the label, so scoring
     leaves out a document that has none.
 
-    Passages add "passage_means" and "e", and each is one more entry of "z".
+    Passages add "passage_means" and "e", and each is one more entry of "z". Content adds
+    "content_intercepts" and "content_coefficients".
     """
     topics = sample_topics(model)
     batch, to_word_topics = model.assignment.sample(model.passages.widened(batch), simulate)
     z = sample_assignments(batch, sample_proportions(model, batch))
     assignments = to_word_topics(z)
-    sample_words(model.passages.sample(batch, assignments), assignments, topics, simulate=simulate)
+    words = model.passages.sample(batch, assignments)
+    _sample_entries(words, model.emissions.word(words, assignments, topics), simulate)
     sample_labels(model, batch, z, simulate=simulate)
 
 
@@ -59,8 +61,12 @@ def sample_assignments(batch: Batch, theta: Array) -> Any:
 
 def sample_words(batch: Batch, assignments: Array, topics: Any, *, simulate: bool = False) -> Any:
     """The site "w": the word of each entry, from the topic assigned to it."""
+    return _sample_entries(batch, Word(assignments, topics), simulate)
+
+
+def _sample_entries(batch: Batch, word: Word, simulate: bool) -> Any:
     with each_token(batch):
-        return numpyro.sample("w", Word(assignments, topics), obs=None if simulate else batch.words)
+        return numpyro.sample("w", word, obs=None if simulate else batch.words)
 
 
 def mean_assignments(batch: Batch, z: Array) -> Array:

@@ -40,7 +40,8 @@ def guide(
     It is q(theta) q(z), eq. 2 of Guo et al. (2009), and for DiscLDA also q(u | z).
     """
     topics = lax.stop_gradient(guide_topics(model, posterior=posterior, simulate=simulate))
-    batch, entries = model.passages.guide(batch, topics.T[batch.words], posterior)
+    entries = model.emissions.guide_entries(batch, topics, posterior)
+    batch, entries = model.passages.guide(batch, entries, posterior)
     batch, entries, finish = model.assignment.guide(batch, entries, posterior, simulate)
     head_params = guide_head(model, posterior=posterior)
     sites = subprogram_factors(model.proportions.declare, posterior)
@@ -94,9 +95,10 @@ def fit_documents(
         prior = DirichletPrior(jnp.asarray(prior))
     entry_topics, head_params, prior = lax.stop_gradient((entry_topics, head_params, prior))
     terms = list(added.pulls)
-    if head_params is not None and (labels := model.labels(head_params)) is not None:
-        own = added.label_pulls
-        terms += [partial(labels.term, batch)] if own is None else own
+    if head_params is not None and added.label_pulls is not None:
+        terms += added.label_pulls
+    elif head_params is not None and (labels := model.labels(head_params)) is not None:
+        terms.append(partial(labels.term, batch))
     term: Any = (lambda assignment: sum(each(assignment) for each in terms)) if terms else None
     count = partial(mean_field.count_topics, batch, entry_topics)
     return mean_field.coordinate_ascent(count, prior, batch.lengths, n_steps, term)

@@ -1,12 +1,13 @@
 """The two levels of a batch as NumPyro plates, which programs and guides share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import jax.numpy as jnp
 import numpyro
 from numpyro import handlers
+from numpyro.primitives import Messenger
 
 from topyro.corpus.batches import Batch
 from topyro.corpus.targets import is_known
@@ -42,3 +43,23 @@ def labelled_only(batch: Batch) -> Batch:
         jnp.nan_to_num(batch.labels) if batch.labels.dtype.kind == "f" else batch.labels.clip(0)
     )
     return batch._replace(weights=batch.weights * is_known(batch.labels), labels=labels)
+
+
+def run_own(program: Callable[..., Any], model: Any, batch: Batch) -> Any:
+    """Run a user's program. Its "y" counts only the documents that have the model's target."""
+    if not model.n_classes:
+        return program(model, batch)
+    with _KnownTargets(is_known(jnp.asarray(batch.labels))):
+        return program(model, batch)
+
+
+class _KnownTargets(Messenger):
+    def __init__(self, known: Any) -> None:
+        super().__init__()
+        self.known = known
+
+    def process_message(self, msg: dict[str, Any]) -> None:
+        if msg["type"] != "sample" or msg["name"] != "y" or not msg["is_observed"]:
+            return
+        if any(plate.name == "documents" for plate in msg["cond_indep_stack"]):
+            msg["fn"] = msg["fn"].mask(self.known)

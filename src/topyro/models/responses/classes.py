@@ -81,7 +81,7 @@ class Ordinal(Categorical):
     def scores(self, head: Head, assignment: Any, n_classes: int) -> Any:
         anywhere = dist.Normal(0.0, _CUT_SCALE).expand((n_classes - 1,)).to_event(1)
         ordered = dist.TransformedDistribution(anywhere, dist.transforms.OrderedTransform())
-        cuts: Any = numpyro.sample("cut_points", ordered)
+        cuts: Any = numpyro.sample("cut_points", ordered, infer={"event_dims": ["cut"]})
         below = cuts - head(assignment, 1)
         # sigmoid(b) - sigmoid(a) as a product, since the difference would round to 0 in the tails.
         width = jnp.log(-jnp.expm1(-jnp.maximum(jnp.diff(cuts), 1e-6)))

@@ -8,13 +8,14 @@ function startClasses() {
     listItem({ at: "classes", class: item.name }, item.colour, make("strong", {}, own(item.name)), item.share, [fewTag(item), leadingWords(item)])));
   stepWithArrows(list);
   watch(["class"], () => {
-    const place = Math.max(classesInOrder.findIndex((item) => item.name === state.class), 0);
+    const place = state.class ? classesInOrder.findIndex((item) => item.name === state.class) : 0;
     markCurrent(list, place);
-    fill(byId("class-detail"), classDetail(classesInOrder[place]));
+    fill(byId("class-detail"), place < 0 ? missing(noun, state.class) : classDetail(classesInOrder[place]));
   });
   fill(byId("class-table"), table({
     title: `Every ${noun}`,
     file: `${noun}s`,
+    kind: "stacked",
     rows: classesInOrder,
     columns: [
       classColumn((item) => item),
@@ -26,8 +27,11 @@ function startClasses() {
 
 const ownTopics = (item) => data.topics.filter((topic) => topic.owner === item.number && !topic.leftover);
 
-function leadingWords({ words }) {
+// Where few single words are confirmed, its own themes say more.
+function leadingWords(item) {
+  const [{ words }, themes] = [item, ownTopics(item).slice(0, 3)];
   const standing = words.filter(({ evidence }) => evidence !== "not confirmed").slice(0, 5);
+  if (standing.length < 3 && themes.length) return own(themes.map((topic) => topicTitle(topic, 2)).join("; "));
   if (!standing.length) return "no word is confirmed";
   // Content words lead, even where only a function word is confirmed.
   const doubt = { "training data": "untested", "not confirmed": "may be chance" }[words[0].evidence];
@@ -39,12 +43,20 @@ function classDetail(item, mostExamples) {
   return [
     make("h3", {}, dot(item.colour), own(item.name)),
     note(`On ${percent(item.share)} of the training documents${data.weighted ? ", after class weights" : ""}.`),
-    item.few && make("p", { class: "warning" },
+    item.few && warning(
       `This ${noun} is on only ${item.few} of the documents given. If the model was fitted on as few, the words and topics below say little about it.`),
     effects && termEffects(effects, item.number, { title: "Topics that it has more or less of", file: `${noun}-${item.number}-differences`, colour: item.colour }),
+    data.trend && classComparison(item, data.trend.labels, "Over time", trendPanel),
+    data.by && classComparison(item, data.by.labels, "By group", groupsTable),
+    examples(`class-${item.number}`, item.examples, undefined, mostExamples),
     make("div", { class: "columns" }, classWords(item), classTopics(item)),
-    examples(item.examples, undefined, mostExamples),
   ];
+}
+
+function classComparison(item, record, title, draw) {
+  const subject = { number: item.number, file: `${noun}-${item.number}`, colour: item.colour, whole: "the documents", unit: "A point is one document in a hundred." };
+  const has = record && (record.shares?.[item.number] || effectsOfTopic(record, item).length > 0);
+  return has ? draw(record, subject) : [make("h4", {}, title), note(`Too few of the documents given have a known ${noun}, or this one, to tell.`)];
 }
 
 function classWords({ number, words }) {
@@ -73,6 +85,7 @@ function classTopics({ number, topics }) {
     title: "What it talks about",
     about: "This describes the training documents, and is no evidence of a difference.",
     file: `${noun}-${number}-topics`,
+    kind: "stacked",
     rows: topics,
     columns: [
       topicColumn(topic),
@@ -83,14 +96,23 @@ function classTopics({ number, topics }) {
 }
 
 // A number has no classes, only topics that rise or fall with it.
-function slopesTable(rows) {
+function slopesTable(rows, file) {
   return effectsTable({
     title: `Change in a topic's share when the ${noun} is ${data.effects.step} higher`,
-    about: `On ${counted(data.effects.n, data.effects.unit)}. ${HOW_TO_READ}`,
-    file: "differences",
+    about: `On ${counted(data.effects.n, data.effects.unit)}.`,
     nameColumn: effectTopicColumn(data.effects),
-    rows,
-    first: 12,
-    colour: (row) => data.palette[row.estimate > 0 ? 0 : 1],
+    file, rows, first: 12, colour: bySign,
+  });
+}
+
+function driversTable(rows, file) {
+  const { n, unit, decimals, suffix } = data.effects.drivers;
+  return effectsTable({
+    title: `Change in the ${noun} when a topic takes 10 points from the rest`,
+    about: `On ${counted(n, unit)}. The other topics keep their proportions, so one that only comes along with another gets no credit. This shows no cause.`,
+    estimate: suffix ? `Change, in${suffix}` : "Change",
+    format: signed((value) => value.toFixed(decimals)),
+    nameColumn: effectTopicColumn(data.effects),
+    file, rows, first: 12, colour: bySign,
   });
 }

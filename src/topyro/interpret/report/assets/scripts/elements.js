@@ -5,12 +5,14 @@ const GREY = "#8b93a1";
 const SVG_TAGS = new Set(["svg", "circle", "line", "polyline", "polygon", "text", "title"]);
 const topicsByNumber = new Map(data.topics.map((topic) => [topic.number, topic]));
 const classesInOrder = data.classOrder.map((number) => data.classes[number]);
-const { noun } = data.wording;
+const { noun } = data.target;
 
 const byId = (id) => document.getElementById(id);
 const whole = (n) => n.toLocaleString("en");
 const counted = (n, thing) => `${whole(n)} ${thing}${n === 1 ? "" : "s"}`;
-const percent = (share) => (share > 0 && share < 0.00005 ? "<0.01%" : `${(100 * share).toFixed((share < 0.0995) + (share > 0 && share < 0.00095))}%`);
+// As the sentences of the summary round them.
+const inPoints = (share) => (100 * share).toFixed((share < 0.0995) + (share > 0 && share < 0.00095) + (share > 0 && share < 0.000095));
+const percent = (share) => `${inPoints(share)}%`;
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const tint = (colour) => `--colour: ${colour}`;
 const classColour = (number) => data.classes[number]?.colour ?? GREY;
@@ -23,9 +25,12 @@ const leftoversLast = (items, topicOf) => [...items].sort((a, b) => topicOf(a).l
 const underHeading = (items, topicOf, show, heading) =>
   items.map((item, i) => [topicOf(item).leftover && !(i && topicOf(items[i - 1]).leftover) && heading(), show(item)]);
 
+// It cuts between words, unless that would leave little.
 function shorten(text, most) {
   const letters = [...text];
-  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
+  if (letters.length <= most) return text;
+  const space = letters.lastIndexOf(" ", most - 1);
+  return `${letters.slice(0, space > most / 3 ? space : most - 1).join("")}…`;
 }
 
 // Strings become text nodes, never markup. All that the user wrote reaches the page this way.
@@ -49,7 +54,11 @@ function fill(element, ...children) {
 }
 
 // The user's text, kept apart so that its direction cannot reorder the words around it.
-const own = (text) => make("bdi", {}, text);
+// Only a word that is too long for any column may be broken.
+const breakable = (text) => text.split(/(\S{22,})/).map((part, i) => (i % 2 ? make("span", { class: "long" }, part) : part));
+const own = (text) => make("bdi", {}, breakable(text));
+const warning = (...text) => make("p", { class: "warning" }, text);
+const missing = (thing, name) => warning(`This report has no ${thing} “`, own(shorten(name, 60)), "”. The link may be from another version of it.");
 const dot = (colour) => make("span", { class: "dot", style: tint(colour) });
 const note = (...text) => make("p", { class: "note" }, text);
 const tag = (text, kind = "") => make("span", { class: `tag ${kind}` }, text);
@@ -82,15 +91,20 @@ function stepWithArrows(list) {
     if (!next || event.altKey) return;
     event.preventDefault();
     next.focus();
-    next.click();
+    follow(next, list);
   });
 }
 
 // A menu that stands for one part of the address. The first choice is the default.
-function menu(id, key, at, choices) {
+// A value that it lacks leaves nothing chosen if `strict`.
+function menu(id, key, at, choices, strict = false) {
   const element = byId(id);
   fill(element, choices.map(([value, text]) => make("option", { value }, shorten(text, 60))));
-  element.addEventListener("change", () => go({ at, [key]: element.value }));
-  watch([key], () => (element.selectedIndex = Math.max(choices.findIndex(([value]) => String(value) === state[key]), 0)));
+  element.addEventListener("pointerdown", endRun);
+  element.addEventListener("change", () => go({ at, [key]: element.value }, element));
+  watch([key], () => {
+    const place = choices.findIndex(([value]) => String(value) === state[key]);
+    element.selectedIndex = strict && state[key] ? place : Math.max(place, 0);
+  });
   return element;
 }

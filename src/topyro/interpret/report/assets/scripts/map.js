@@ -25,18 +25,18 @@ function startMap() {
   const colouring = menu("map-colour", "colour", "documents", Object.keys(COLOURINGS).map((name) => [name, name]));
   let groups = [];
   const lit = () => groups.find((group) => group.name === state.lit);
-  const chosen = () => mapPoints[Number(state.dot)] ?? densest((lit() ?? groups[0]).points);
+  const chosen = () => (state.dot ? mapPoints[Number(state.dot)] : densest((lit() ?? groups[0]).points));
   watch(["colour"], () => (groups = drawMap(COLOURINGS[colouring.value])));
   watch(["colour", "lit", "dot"], () => {
     const [members, point] = [new Set(lit()?.points ?? mapPoints), chosen()];
     for (const button of byId("map-legend").children) button.setAttribute("aria-pressed", button.value === lit()?.name);
     for (const other of mapPoints) other.circle.setAttribute("class", other === point ? "chosen" : members.has(other) ? "" : "dimmed");
-    fill(byId("map-document"), documentCard(point.key));
+    fill(byId("map-document"), point ? documentCard("dot", point.key) : missing("dot", state.dot));
   });
   for (const [id, step] of [["map-previous", -1], ["map-next", 1]]) {
     byId(id).addEventListener("click", () => {
       const route = [...(lit()?.points ?? mapPoints)].sort((a, b) => a.x - b.x);
-      go({ at: "documents", dot: route.at((route.indexOf(chosen()) + step) % route.length).key });
+      go({ at: "documents", dot: route.at((route.indexOf(chosen()) + step) % route.length).key }, "dots");
     });
   }
 }

@@ -2,7 +2,7 @@
 
 // A wider grid fits neither a page nor the eye, and becomes a list of its cells.
 const MOST_COLUMNS = 20;
-const [ROW_NAME_WIDTH, COLUMN_WIDTH] = [130, 40];
+const [ROW_NAME_WIDTH, COLUMN_WIDTH, PAPER_WIDTH] = [170, 40, 650];
 
 const cellKey = (cell) => `${cell.row}-${cell.column}`;
 const cellName = ({ row, column }) => data.grid.phrase.map((part) => (part === 0 ? data.grid.rows[row] : part === 1 ? data.grid.columns[column] : part));
@@ -19,11 +19,11 @@ function startMistakes() {
   watch(["cell"], () => {
     const cell = grid.cells.find((each) => cellKey(each) === state.cell);
     for (const each of byId("confusion").querySelectorAll("[data-cell]")) each.setAttribute("aria-current", each.dataset.cell === state.cell);
-    byId("cell").hidden = !cell;
-    fill(byId("cell"), cell && [
+    byId("cell").hidden = !state.cell;
+    fill(byId("cell"), !cell ? state.cell && missing("count", state.cell) : [
       make("h3", {}, "Documents ", cellName(cell).map(own)),
       note(cellNote(cell), " ", link({ at: "mistakes", cell: "" }, "Back to the table")),
-      documentList(cell.documents),
+      documentList(`cell-${state.cell}`, cell.documents),
     ]);
   });
   if (grid.bins.length) drawCalibration(grid.bins);
@@ -39,17 +39,21 @@ function cellGrid({ title, corner, rows, columns, cells }) {
   const at = (row, column) => lookup.get(cellKey({ row, column }));
   const total = (row) => columns.reduce((sum, _, column) => sum + (at(row, column)?.n ?? 0), 0);
   const shade = (cell) => cell && `--colour: ${data.palette[cell.right ? 0 : 3]}; --strength: ${Math.round(6 + 44 * Math.sqrt(cell.n / total(cell.row)))}%`;
-  const upright = 8 * columns.join("  ").length > Math.min(byId("confusion").clientWidth, 700) - ROW_NAME_WIDTH && columns.some((name) => name.length > 3);
+  // Where the columns are the rows again and their names would not fit a sheet of paper, numbers stand for them.
+  const numbered = String(rows) === String(columns) && 8 * columns.join("  ").length > Math.min(byId("confusion").clientWidth, PAPER_WIDTH) - ROW_NAME_WIDTH
+    && columns.some((name) => name.length > 3);
+  const number = (place) => make("span", { class: "number" }, `#${place + 1}`);
   return table({
     title,
     file: "predictions",
-    kind: `grid ${upright ? "upright" : ""}`,
+    about: numbered && "Each column has the number of the row that names it.",
+    kind: "grid",
     rows: [...rows.keys()],
     first: MOST_COLUMNS,
     columns: [
-      { name: corner, cell: (row) => own(rows[row]), csv: [[corner, (row) => rows[row]]] },
+      { name: corner, cell: (row) => [numbered && [number(row), " "], own(rows[row])], csv: [[corner, (row) => rows[row]]] },
       ...columns.map((name, column) => ({
-        name: own(name),
+        name: numbered ? make("span", { title: name }, number(column)) : own(name),
         kind: "count",
         style: (row) => shade(at(row, column)),
         cell: (row) => (at(row, column) ? cellLink(at(row, column)) : 0),
@@ -64,7 +68,7 @@ function cellList({ corner, across, rows, columns, cells }) {
   return table({
     title: "What was predicted, with the most common mistakes first",
     file: "predictions",
-    kind: "pairs",
+    kind: "pairs stacked",
     rows: [...cells].sort((a, b) => a.right - b.right || b.n - a.n),
     first: 15,
     columns: [

@@ -2,6 +2,13 @@
 
 let undoPrinting = null;
 
+// A heading and the first table under it are one block, as browsers pass over break-after: avoid.
+function paperCard(detail) {
+  const parts = detail.flat(Infinity).filter(Boolean);
+  const n = 1 + parts.findIndex((part) => part.matches("div"));
+  return make("div", { class: "card" }, make("div", { class: "opening" }, parts.slice(0, n)), parts.slice(n));
+}
+
 function prepareToPrint() {
   if (undoPrinting) return;
   const pages = {
@@ -10,15 +17,13 @@ function prepareToPrint() {
     "group-pages": () => data.by.names.map((_, term) => groupDetail(term)),
   };
   const holders = Object.keys(pages).map(byId).filter(Boolean);
-  for (const holder of holders) fill(holder, pages[holder.id]().map((parts) => make("div", { class: "card" }, parts)));
-  const closed = [...document.querySelectorAll("details:not([open])")];
-  const shortened = [...document.querySelectorAll(".rest.printed[aria-expanded='false']")];
-  for (const details of closed) details.open = true;
-  for (const button of shortened) button.click();
+  for (const holder of holders) fill(holder, pages[holder.id]().map(paperCard));
+  const before = expanded;
+  const parts = [...document.querySelectorAll("details, .rest.printed")].map((each) => [each.dataset.expands, 1]);
+  restoreExpanded(Object.fromEntries(parts));
   undoPrinting = () => {
     for (const holder of holders) fill(holder);
-    for (const details of closed) details.open = false;
-    for (const button of shortened) button.click();
+    restoreExpanded(before);
   };
 }
 

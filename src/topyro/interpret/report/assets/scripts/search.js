@@ -8,7 +8,17 @@ const [BY_OWNER, BY_PART, BY_WORD, BY_NAME] = [1, 2, 3, 4];
 const folded = (text) => text.normalize("NFKD").toLowerCase()
   .replace(/[\u0300-\u036f\u00ad\u0640\ufe0e\ufe0f]/g, "").replace(/ß/g, "ss").replace(/ς/g, "σ").replace(/[’ʼ]/g, "'")
   .replace(/ı/g, "i").replace(/\u06cc/g, "\u064a").replace(/\u06a9/g, "\u0643");
-const termsOf = (query) => folded(query).split(/[\s,，、]+/).filter(Boolean);
+// Punctuation, but for what belongs to a word such as C#, @name or 5%.
+const MARKS = "(?:(?![#@%])[\\s\\p{P}])+";
+const trimmed = (term) => term.replace(new RegExp(`^${MARKS}|${MARKS}$`, "gu"), "");
+
+// Words and quoted phrases as they were typed. Mere punctuation counts only if there is nothing else.
+function typedTerms(query) {
+  const typed = folded(query).match(/["“”„«»「『][^"“”„«»」』]+["“”«»」』]?|[^\s,，、"“”„«»「」『』]+/gu) ?? [];
+  return typed.some(trimmed) ? typed.filter(trimmed) : typed;
+}
+
+const termsOf = (query) => typedTerms(query).flatMap((term) => (trimmed(term) || term).split(/\s+/));
 
 function once(compute) {
   let value;
@@ -60,13 +70,43 @@ function findTopics(query) {
     .sort((a, b) => b.grade - a.grade || b.weight - a.weight);
 }
 
+// A letter of a script that has spaces. Korean joins particles to its words, and so counts as none.
+const LETTER = `(?:(?!${UNSPACED.source}|\\p{sc=Hangul})[\\p{L}\\p{N}\\p{M}])`;
+const BOUNDARY = `(?:(?<!${LETTER})|(?!${LETTER}))`;
+const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+
+// A term matches whole words. Only if no document has those does it match their start, or any part.
+function patternOf(typed) {
+  const term = trimmed(typed);
+  const core = term ? term.split(new RegExp(MARKS, "u")).map(literal).join(MARKS) : literal(typed);
+  // Looking back only once the term is found keeps a search of megabytes quick.
+  const start = `${core}(?<=${BOUNDARY}${core})`;
+  const ways = [typed.endsWith("*") ? start : start + BOUNDARY, start, core].map((source) => new RegExp(source, "gu"));
+  const way = ways.findIndex((pattern) => searchTexts().some((text) => text.search(pattern) >= 0));
+  return { term, pattern: ways.at(way), inPart: way > 0 };
+}
+
 // Those with most of the topic first, or else those in which the first term is densest.
-function findDocuments(query, topic) {
-  const terms = termsOf(query);
-  const keys = [...data.documents.keys()].filter((key) => terms.every((term) => searchTexts()[key].includes(term)));
-  if (topic === undefined && !terms.length) return keys;
+function findDocuments(patterns, topic) {
+  const keys = [...data.documents.keys()].filter((key) => patterns.every((pattern) => searchTexts()[key].search(pattern) >= 0));
+  if (topic === undefined && !patterns.length) return keys;
   const weight = (key) => (topic === undefined
-    ? (searchTexts()[key].split(terms[0]).length - 1) / (searchTexts()[key].length + 100)
+    ? searchTexts()[key].match(patterns[0]).length / (searchTexts()[key].length + 100)
     : data.documents[key].topics.find(([number]) => number === topic)?.[1] ?? 0);
   return keys.map((key) => [key, weight(key)]).filter(([, value]) => value).sort((a, b) => b[1] - a[1]).map(([key]) => key);
+}
+
+// Where the patterns match, as pairs of places in `text`. Folding changes its length.
+function matchesIn(text, patterns) {
+  if (!patterns.length) return [];
+  const places = [];
+  let [plain, place] = ["", 0];
+  for (const letter of text) {
+    plain += folded(letter);
+    while (places.length < plain.length) places.push(place);
+    place += letter.length;
+  }
+  return patterns.flatMap((pattern) => [...plain.matchAll(pattern)])
+    .map(({ index, 0: { length } }) => [places[index], places[index + length] ?? text.length])
+    .sort(([a], [b]) => a - b);
 }

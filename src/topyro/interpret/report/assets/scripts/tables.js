@@ -20,6 +20,7 @@ function download(name, lines) {
 }
 
 // A column has a `name`, a `cell` for the page, and `csv`: pairs of a heading and a plain value.
+// `file` names the download, and the table in an address.
 // The first column names the row. Rows past `first` wait behind a button, and are printed unless `brief`.
 // If that column has `topic`, the rows of leftovers go last, under their heading.
 function table({ title, about, file, columns, rows: given, first = Infinity, kind = "", brief = false }) {
@@ -32,14 +33,8 @@ function table({ title, about, file, columns, rows: given, first = Infinity, kin
   const body = make("tbody", {}, lines(first));
   const fields = columns.flatMap((column) => column.csv);
   const save = () => download(file, [fields.map(([name]) => name), ...rows.map((row) => fields.map(([, value]) => value(row)))]);
-  const all = `Show all ${whole(rows.length)} rows`;
-  const toggle = ({ currentTarget: button }) => {
-    const open = button.getAttribute("aria-expanded") === "false";
-    fill(body, lines(open ? Infinity : first));
-    fill(button, open ? "Show fewer rows" : all);
-    button.setAttribute("aria-expanded", open);
-  };
-  return make("div", { class: `table ${kind}` },
+  const names = [`Show all ${whole(rows.length)} rows`, "Show fewer rows"];
+  return make("div", { class: `table ${kind}`, "data-file": file, tabindex: -1 },
     make("h4", {}, title),
     about && note(about),
     make("div", { class: "frame" },
@@ -47,7 +42,7 @@ function table({ title, about, file, columns, rows: given, first = Infinity, kin
         make("thead", {}, make("tr", {}, columns.map((column) => make("th", { scope: "col", class: column.kind }, column.name)))),
         body)),
     make("div", { class: "actions" },
-      rows.length > first && make("button", { class: brief ? "rest" : "rest printed", "aria-expanded": false, click: toggle }, all),
+      rows.length > first && expandButton(file, brief ? "rest" : "rest printed", names, (open) => fill(body, lines(open ? Infinity : first))),
       make("button", { class: "download", "aria-label": `Download CSV: ${title}`, click: save }, "Download CSV")));
 }
 

@@ -20,6 +20,7 @@ const STATUS_NOTES = {
 
 const ownerText = (topic) => data.classes[topic.owner]?.name ?? topic.status;
 const ownerTag = (topic) => topic.status && (topic.owner < 0 ? tag(topic.status) : tag(own(shorten(ownerText(topic), 40)), "owned"));
+const topicNamed = (text) => data.topics.find((topic) => topic.parts.some((part) => String(part) === text));
 const ranking = () => (Object.hasOwn(RANKINGS, state.words ?? "") ? state.words : "relevance");
 
 function startTopics() {
@@ -39,10 +40,10 @@ function startTopics() {
     fill(list, found.length ? items : note("No topic matches. Try part of a word, or search the documents below."));
     list.scrollTop = 0;
   });
-  const current = () => data.topics.find((topic) => topic.parts.some((part) => String(part) === state.topic)) ?? listed[0];
+  const current = () => (state.topic ? topicNamed(state.topic) : listed[0]);
   watch(["search", "order", "topic"], () => {
     markCurrent(list, listed.indexOf(current()));
-    fill(byId("topic-detail"), current() && topicDetail(current()));
+    fill(byId("topic-detail"), current() ? topicDetail(current()) : state.topic && missing("topic", state.topic));
   });
   watch(["words"], () => {
     const words = byId("topic-detail").querySelector(".words");
@@ -53,17 +54,19 @@ function startTopics() {
 }
 
 function topicItem({ topic, hit }) {
-  const details = hit?.word ? ["“", own(hit.word), `” is ${percent(hit.weight)} of its words`] : own(topicWords(topic, topic.name === null ? 3 : 0, 8));
+  const gist = topic.passage ? make("q", { dir: "auto" }, shorten(topic.passage, 80)) : own(topicWords(topic, topic.name === null ? 3 : 0, 8));
+  const details = hit?.word ? ["“", own(hit.word), `” is ${percent(hit.weight)} of its words`] : gist;
   return listItem({ at: "topics", topic: topic.number }, topicColour(topic), topicName(topic), topic.share, [ownerTag(topic), " ", details]);
 }
 
 function allTopics() {
   const rows = [...data.topics].sort(TOPIC_ORDERS[0][2]);
   const owners = rows.some((topic) => topic.status) ? [{ name: "Whose topic", cell: ownerTag, csv: [["Status", (topic) => topic.status], ["Owner", (topic) => data.classes[topic.owner]?.name]] }] : [];
-  const passages = rows[0].passage === null ? [] : [{ name: "Passage", cell: (topic) => own(topic.passage), csv: [["Passage", (topic) => topic.passage]] }];
+  const passages = rows[0].passage === null ? [] : [{ name: "Passage", kind: "prose", cell: (topic) => own(topic.passage), csv: [["Passage", (topic) => topic.passage]] }];
   return table({
     title: "Every topic",
     file: "topics",
+    kind: "stacked",
     rows,
     columns: [{ ...topicColumn((topic) => topic), cell: (topic) => topicLink(topic, 8) }, barColumn("Share of training words", rows, (topic) => topic.share, topicColour), ...owners, ...passages],
   });
@@ -71,9 +74,10 @@ function allTopics() {
 
 function topicDetail(topic, mostExamples) {
   const owner = data.classes[topic.owner];
+  const drivers = data.effects?.drivers ? effectsOfTopic(data.effects.drivers, topic) : [];
   return [
     make("h3", {}, dot(topicColour(topic)), `Topic ${topic.number}: `, own(topicTitle(topic, 4))),
-    topic.leftover && make("p", { class: "warning" }, "It is left over: its words do not keep together in other documents, so it may be no theme at all."),
+    topic.leftover && warning("It is left over: its words do not keep together in other documents, so it may be no theme at all."),
     topic.passage !== null && make("q", { class: "passage", dir: "auto" }, topic.passage),
     note(
       `It makes up ${percent(topic.share)} of the training words. `,
@@ -82,12 +86,15 @@ function topicDetail(topic, mostExamples) {
       owner ? ["It belongs to ", classLink(owner), ": in documents that the model had not seen, these have at least twice as much of it as any others."] : STATUS_NOTES[topic.status],
       topic.builtFor !== null && [" The model reserves it for ", own(topic.builtFor), " by design, which is no evidence."]),
     make("div", { class: "columns uneven" },
+      examples(`topic-${topic.number}`, topic.examples, topic.number, mostExamples),
       make("div", { class: "words" }, rankingSwitch(), wordsTable(topic), topic.coherence !== null &&
-        note(`Coherence ${topic.coherence.toFixed(2)}. Above 0, its top words meet in the same documents more often than by chance; 1 is always.`)),
-      make("div", {}, examples(topic.examples, topic.number, mostExamples))),
+        note(`Coherence ${topic.coherence.toFixed(2)}. Above 0, its top words meet in the same documents more often than by chance; 1 is always.`))),
     topicClasses(topic),
-    data.by && topicGroups(topic),
-    data.trend && topicTrend(topic),
+    drivers.length > 0 && driversTable(drivers, `topic-${topic.number}-drives`),
+    data.by && groupsTable(data.by, topicSubject(topic)),
+    data.trend && trendPanel(data.trend, topicSubject(topic)),
+    data.wording && wordingTable(topic),
+    data.correlations && partnersTable(topic),
   ];
 }
 
@@ -113,12 +120,12 @@ function wordsTable(topic) {
 
 function topicClasses(topic) {
   const tested = data.effects ? effectsOfTopic(data.effects, topic) : [];
-  if (!data.classes.length) return tested.length > 0 && slopesTable(tested);
-  const file = `topic-${topic.number}-${noun}s`;
+  const file = `topic-${topic.number}-differences`;
+  if (!data.classes.length) return tested.length > 0 && slopesTable(tested, file);
   if (tested.length) {
     return effectsTable({
       title: `${capital(noun)}s that have more or less of it`,
-      about: `Each is compared with all other documents, on ${counted(data.effects.n, data.effects.unit)}. ${HOW_TO_READ}`,
+      about: `Its share of a document with each ${noun} and of all the others, on ${counted(data.effects.n, data.effects.unit)}.`,
       file, rows: tested, first: 5, brief: true,
       nameColumn: classColumn((row) => data.classes[row.term]),
       colour: (row) => classColour(row.term),
