@@ -44,7 +44,7 @@ from topyro.kernels import arithmetic
 from topyro.kernels.sampling import draws
 from topyro.kernels.topic_maps import IdentityMap
 from topyro.kernels.variational import mean_field
-from topyro.models.parts.outcome import Outcome
+from topyro.models.parts.head_outcome import ClassOutcome
 
 N_CLASSES, N_TOPICS, N_STEPS = 4, 8, 20
 # Relative to the largest entry. Float32 sums in another order stay within it, and TF32 does not.
@@ -281,15 +281,16 @@ def speed(small):
             sweep = sweep_of(X, y, lanes, n_class_topics=3, n_shared_topics=20)
             rows.append({"lanes": f"{size}{mark}", "M tokens/s": rate(sweep, X.sum())})
         print_table("A Gibbs sweep of DiscLDA(3, 20)", rows)
-    half, tuning, rows = len(y) // 2, Outcome.tuning, []
+    half, tuning, rows = len(y) // 2, ClassOutcome.tuning, []
     corpus = topyro.Corpus.from_counts(X[:half])
     for size, mark in swept(tuning.n_rows):
         model = LogisticLDA(n_topics, random_state=0)
-        with mock.patch.object(Outcome, "tuning", tuning._replace(n_rows=size)):
+        tried = tuning._replace(n_rows=size, halves_rows=False)
+        with mock.patch.object(ClassOutcome, "tuning", tried):
             seconds = timed(model.fit, X[:half], y[:half])[1]
         rows.append(
             {
-                "rows in a minibatch": f"{batch_shape(corpus, 1, size)[0]}{mark}",
+                "rows in a minibatch": f"{batch_shape(corpus, 1, tried, 1)[0]}{mark}",
                 "seconds": seconds,
                 "M tokens/s": X[:half].sum() / seconds / 1e6,
                 "accuracy": model.score(X[half:], y[half:]),

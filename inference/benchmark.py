@@ -2,16 +2,14 @@
 
     python inference/benchmark.py [PART ...]
 
-The parts are e_step, gibbs, fits, plain_disc, sizes, folds, latency, scale and streaming. Run it on
-an idle Linux machine, once under each Python. Each fit runs in a process of its own, first with an
-empty cache and then with the one that this filled. The peers' times leave out making token lists.
+The parts are e_step, gibbs, sizes, folds, latency, scale, streaming and million.
+Run it on an idle Linux machine, once under each Python. fit_speed.py times whole default fits.
 """
 
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from operator import itemgetter
 from pathlib import Path
 
@@ -20,14 +18,13 @@ import gibbs_speed
 import jax
 import numpy as np
 import pandas as pd
+from fit_speed import our_fit
 from measuring import (
     compile_times,
     isolated,
     peak_memory,
     print_table,
-    slda_predictions,
     timed,
-    token_lists,
 )
 from scipy import sparse
 from sklearn.model_selection import KFold
@@ -106,62 +103,6 @@ def e_step():
 
 def gibbs():
     print_table("Gibbs sweeps", gibbs_speed.compare(*corpora.load("raw")[:2]))
-
-
-def our_fit(split, model):
-    predicted, seconds = timed(lambda: model.fit(*split[:2]).predict(split.X_test))
-    return {"seconds": seconds, "accuracy": np.mean(predicted == split.y_test)}
-
-
-def topica_fit(split, n_sweeps):
-    import topica
-
-    train, test = token_lists(split.X_train), token_lists(split.X_test)
-    began = time.perf_counter()
-    model = topica.DiscLDA(5, 10, alpha=1.0, beta=0.05, iters=n_sweeps, infer_sweeps=5)
-    model.fit(train, split.y_train.tolist(), progress=False)
-    predicted = np.array(model.predict(test))
-    return {"seconds": time.perf_counter() - began, "accuracy": np.mean(predicted == split.y_test)}
-
-
-def slda_fit(split, n_sweeps):
-    predicted, seconds = slda_predictions(split, 40, n_sweeps)
-    return {"seconds": seconds, "accuracy": np.mean(predicted == split.y_test)}
-
-
-def contest(corpus, peers, models, n_rounds=3):
-    """The runs of median time. All take turns, as a shared host's speed drifts."""
-    split, runs = corpora.load(corpus), defaultdict(list)
-    for _ in range(n_rounds):
-        for name, (run, n_sweeps) in peers.items():
-            runs[name].append(isolated(run, split, n_sweeps))
-        for name, model in models.items():
-            with tempfile.TemporaryDirectory() as cache:
-                for state in ("empty cache", "second process"):
-                    runs[f"{name}, {state}"].append(isolated(our_fit, split, model, cache=cache))
-    rows = [
-        {"": name} | sorted(each, key=itemgetter("seconds"))[n_rounds // 2]
-        for name, each in runs.items()
-    ]
-    ratios = [row | {"speed over the first": rows[0]["seconds"] / row["seconds"]} for row in rows]
-    print_table(f"Fit and predict, {corpus}, median of {n_rounds}", ratios)
-
-
-def fits():
-    contest(
-        "r8",
-        {"tomotopy sLDA": (slda_fit, 100)},
-        {"LogisticLDA()": topyro.LogisticLDA(random_state=0)},
-    )
-    contest(
-        "raw",
-        {"topica": (topica_fit, 30)},
-        {"DiscLDA(5, 10)": topyro.DiscLDA(5, 10, random_state=0)},
-    )
-
-
-def plain_disc():
-    contest("raw", {"topica": (topica_fit, 30)}, {"DiscLDA()": topyro.DiscLDA(random_state=0)}, 1)
 
 
 def few_documents(n_documents=300):
@@ -291,8 +232,47 @@ def streaming(n_rows=20_000):
     print_table("Peak memory of topyro predict", rows)
 
 
+def short_texts(n_rows, n_classes=10, n_themes=30, own_words=3000):
+    """Texts of 10 to 15 words with Zipf's law, whose vocabulary keeps growing with their number.
+
+    Four words in ten are of the text's theme, which gives its class nine times in ten.
+    """
+    rng = np.random.default_rng(0)
+    themes, lengths = rng.integers(n_themes, size=n_rows), rng.integers(10, 16, size=n_rows)
+    labels = np.where(rng.random(n_rows) < 0.9, themes, rng.integers(n_classes, size=n_rows))
+    of_token = themes.repeat(lengths)
+    general = rng.zipf(1.25, len(of_token)) % 10**7
+    ranks = (own_words ** rng.random(len(of_token))).astype(int)
+    own = 20 + ranks * n_themes + of_token
+    numbers, words = np.unique(np.where(rng.random(len(own)) < 0.4, own, general), False, True)
+    letters = str.maketrans("0123456789", "bdfgklmnrs")
+    names = np.array(["a".join(str(n).translate(letters)) + "o" for n in numbers], dtype=object)
+    texts = [" ".join(row) for row in np.split(names[words], lengths.cumsum()[:-1])]
+    return pd.DataFrame({"text": texts, "label": [f"class {n}" for n in labels % n_classes]})
+
+
+def fit_file(data, *flags):
+    arguments = ["fit", data, "--text", "text", *flags, "-q", "-o", data.with_suffix(".topyro")]
+    _, seconds = timed(lambda: command_line(list(map(str, arguments)), standalone_mode=False))
+    return {"seconds": seconds, "CPU seconds": time.process_time()}
+
+
+def million(sizes=(100_000, 1_000_000)):
+    rows, cases = [], {"with labels": ("--label", "label"), "without": ("--model", "lda")}
+    with tempfile.TemporaryDirectory() as folder:
+        files = {size: Path(folder, f"{size}.csv") for size in sizes}
+        for size, data in files.items():
+            short_texts(size).to_csv(data, index=False)
+        for name, flags in cases.items():
+            runs = {size: isolated(fit_file, data, *flags) for size, data in files.items()}
+            for size, run in runs.items():
+                ratio = run["seconds"] / runs[sizes[0]]["seconds"]
+                rows.append({"": f"{size:,} {name}"} | run | {"times the first": ratio})
+    print_table("topyro fit on short texts in a CSV file, with an empty cache", rows)
+
+
 if __name__ == "__main__":
     print(f"JAX {jax.__version__} on {jax.default_backend()}")
-    for part in (e_step, gibbs, fits, plain_disc, sizes, folds, latency, scale, streaming):
+    for part in (e_step, gibbs, sizes, folds, latency, scale, streaming, million):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

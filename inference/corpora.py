@@ -55,7 +55,7 @@ def split_table(name: str, validation: bool = False) -> list[pd.DataFrame]:
 
 def read_texts(name: str, part: str) -> tuple[list[str], np.ndarray]:
     """The texts and labels of the "train" or "test" part."""
-    if name in SHORT_TEXTS:
+    if name not in (*STEMMED, *PAIRS, "raw"):
         table = read_table(f"{name}-{part}")
         return table["text"].tolist(), np.array(table["label"].tolist())
     file = f"{name}-{part}-stemmed.txt.gz" if name in STEMMED else f"20news-raw-{part}.tsv.gz"

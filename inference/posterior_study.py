@@ -1,6 +1,8 @@
 """What a sweep costs, whether `sample_posterior` mixes on real text, and whether it covers.
 
 python inference/posterior_study.py [sweeps] [mixing [LDA] [LogisticLDA] [DiscLDA]] [coverage]
+
+Numbers after `mixing` are budgets of sweeps to compare, in place of the default.
 """
 
 import sys
@@ -48,7 +50,8 @@ def sweep_seconds(model, corpus, sweep, n_steps=2):
     with runtime.running(1):
         chains = topyro.Gibbs(sweep=sweep).chains(jax.random.key(0), model, corpus)
         rng, state = np.random.default_rng(0), chains.start(0)
-        chain, labels = state.chain, model.labels(state.head.params if state.head else {})
+        state = chains.move(rng, state, adapt=True)
+        chain, labels = state.chain, model.labels(state.head.params)
 
         def tokens():
             nonlocal chain
@@ -56,9 +59,9 @@ def sweep_seconds(model, corpus, sweep, n_steps=2):
             return chain
 
         def head():
-            return chains.heads(rng, state.head, chains.sweeps.document_counts(chain), False)
+            return model.outcome.draw(rng, state.head, chains.assigned(chain), False)
 
-        return cpu_seconds(tokens, n_steps), cpu_seconds(head, n_steps) if state.head else 0.0
+        return cpu_seconds(tokens, n_steps), cpu_seconds(head, n_steps) if labels else 0.0
 
 
 def sweep_rows(name, X, y, n_topics):
@@ -85,13 +88,13 @@ def sweeps():
     print_table("CPU time of a sweep", [row for case in cases for row in sweep_rows(*case)])
 
 
-def mixing_row(model, X, y):
-    """`sample_posterior` with no option, judged by ArviZ on each topic's ten top words."""
+def mixing_row(model, X, y, **options):
+    """`sample_posterior`, judged by ArviZ on each topic's ten top words."""
     model.fit(X, y)
     began = time.process_time()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        sampled = model.sample_posterior(X, y)
+        sampled = model.sample_posterior(X, y, **options)
     seconds, fit = time.process_time() - began, sampled.result_
     print(*(warning.message for warning in caught), sep="\n")
     top = np.argsort(-fit.topics[:, fit.posterior.words], axis=1)[None, None, :, :10]
@@ -101,6 +104,7 @@ def mixing_row(model, X, y):
     sizes = np.array([az.ess(entry.T, method="bulk") for entry in entries], float)
     return {
         "topics": len(fit.topics),
+        "R-hat under 1.05": np.mean(r_hats < 1.05),
         "median R-hat": np.median(r_hats),
         "worst R-hat": r_hats.max(),
         "median ESS": np.median(sizes),
@@ -116,9 +120,11 @@ def mixing():
         "LogisticLDA": topyro.LogisticLDA(),
         "DiscLDA": topyro.DiscLDA(topic_transform=topyro.DirichletTransform()),
     }
+    budgets = [{"max_sweeps": int(word)} for word in sys.argv if word.isdigit()] or [{}]
     for name in [name for name in models if name in sys.argv] or models:
-        row = mixing_row(models[name].set_params(random_state=0), *webkb_pages())
-        print_table("sample_posterior on 400 WebKB pages", [{"model": name} | row])
+        for budget in budgets:
+            row = mixing_row(models[name].set_params(random_state=0), *webkb_pages(), **budget)
+            print_table("sample_posterior on 400 WebKB pages", [{"model": name} | budget | row])
 
 
 ALPHA, BETA, N_WORDS, N_NEW = 0.3, 0.2, 30, 20
