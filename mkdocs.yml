@@ -24,36 +24,25 @@ validation:
 nav:
   - Start:
       - index.md
-      - coming-from.md
+      - other-packages.md
   - Guides:
-      - interpreting.md
-      - report.md
-      - findings.md
       - text.md
       - targets.md
       - steering.md
-      - samplers.md
-      - diagnostics.md
-      - posterior-study.md
-      - likelihood.md
-      - variants.md
-      - scikit-learn.md
-      - scale.md
-  - From a spreadsheet:
+      - interpreting.md
+      - findings.md
+      - report.md
       - command-line.md
-      - predicting.md
-      - wrong-labels.md
-      - naming.md
       - data-files.md
-  - Models:
-      - lda.md
-      - logistic-lda.md
-      - supervised-lda.md
-      - disc-lda.md
+      - scale.md
+  - Bayesian work:
+      - posterior.md
+      - study.md
+      - variants.md
+  - How it works:
+      - models.md
       - methods.md
-  - Results:
       - results.md
-      - papers.md
   - Reference:
       - api.md
       - guarantees.md

@@ -24,13 +24,14 @@ QUIET = [
 
 
 def photograph(report: Path, chromium: str) -> bytes:
-    """The first screen, and the top of the labels."""
+    """The first screen, and the top of the topics."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
         page = browser.new_page(viewport={"width": 1200, "height": 1240}, device_scale_factor=1.5)
         page.goto(report.as_uri())
-        page.locator("#class-list .item", has_text="signal").first.click()
+        page.locator(".theme h3 a").first.click()
         page.evaluate("scrollTo(0, 0)")
+        page.mouse.move(0, 0)
         return page.screenshot()
 
 
