@@ -137,7 +137,7 @@ def test_a_topic_that_was_fitted_with_its_companions_words_has_its_own_slope():
     X, y = sparse.csr_array(rng.multinomial(30, shares @ pure)), 3 * shares[:, 0]
     model = LDA(4).fit(X[:100])
     fitted = {"topics": expected @ pure, "class_topics": np.ones((1, 4)), "word_weights": None}
-    model.result_ = replace(model.result_, **fitted)
+    model.result_ = replace(model.result_, texts=None, **fitted)
     table = interpret.drivers(model, X, y)
     assert_allclose(table["estimate"], traded(np.array([3, 0, 0, 0]), shares), atol=0.06)
 

@@ -15,7 +15,7 @@ import topyro
 from topyro import interpret
 from topyro.corpus.counts import check_counts
 from topyro.corpus.duplicates import fingerprints
-from topyro.evaluation.shares import ShareReader
+from topyro.evaluation.cross_fitting import CrossFitted
 from topyro.evaluation.signal import no_signal
 from topyro.interpret.notebook import summary_html
 
@@ -133,7 +133,9 @@ def test_another_method_needs_new_documents(train):
 
 def test_plain_lda_counts_every_document(train):
     model = quick("lda-em").fit(train[0])
-    shares = ShareReader.of(model.components_, model.result_.class_topics)(train[0])
+    counts = sparse.csr_array(train[0], dtype=np.float32)
+    given = counts, fingerprints(counts), np.ones(counts.shape[0], bool), None
+    shares = CrossFitted.of(model.result_, *given).shares()
     law = train[1] == "law"
     table = interpret.effects(model, train[0], {"law": law}, "law")
     assert_allclose(table["estimate"], shares[law].mean(0) - shares[~law].mean(0), atol=1e-7)

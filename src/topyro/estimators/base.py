@@ -306,7 +306,9 @@ class TopicEstimator(
         model = model.changed(topic_prior=model.topic_prior.without_start())
         # The topics have moved on, and a stream's memory must not grow with its documents.
         chosen = {name: value for name, value in fit.chosen.items() if name != "n_documents"}
-        fit = replace(fit, sample=None, seen=None, support=None, is_theme=None, chosen=chosen)
+        fit = replace(
+            fit, sample=None, seen=None, texts=None, support=None, is_theme=None, chosen=chosen
+        )
         return self._store(model_=model, inference_=method, result_=fit, **learned)
 
     def _store(self, **learned: Any) -> Self:

@@ -9,7 +9,7 @@ import numpy as np
 
 from topyro.compiling import use_cache
 from topyro.corpus.documents import Corpus
-from topyro.corpus.duplicates import find_duplicates
+from topyro.corpus.duplicates import find_duplicates, fingerprints
 from topyro.diagnostics.alignment import closest_rows
 from topyro.diagnostics.chain_alignment import aligned_posterior
 from topyro.diagnostics.posterior.at_draws import N_SWEEPS, Reading
@@ -100,6 +100,8 @@ class SamplesPosterior:
             warn(doubt, ConvergenceWarning)
         if model.n_classes:
             fit = replace(fit, seen=_seen(documents, start))
+        else:
+            fit = replace(fit, texts=np.unique(fingerprints(corpus.counts)))
         learned |= known_columns(own) | {"model_": model, "inference_": method, "result_": fit}
         if model.n_covariates:
             learned["covariates_"] = own.covariates_

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from topyro.corpus.documents import Corpus
 from topyro.corpus.duplicates import fingerprints
+from topyro.evaluation.cross_fitting import CrossFitted
 from topyro.evaluation.shares import ShareReader
 from topyro.evaluation.signal import (
     FEWEST_FOR_SIGNAL,
@@ -46,6 +47,7 @@ def read_sample(
     measured: list[np.ndarray],
     method: Any = None,
     vocabulary: Any = None,
+    themes: Fit | None = None,
 ) -> EstimationSample | None:
     """Read each block through its fit, which is complete and calibrated.
 
@@ -55,6 +57,7 @@ def read_sample(
         measured: For each block, the counts of the topics whose shares are read, words x topics.
         method: The user's, which may have an E-step of its own.
         vocabulary: It tells phrases from words.
+        themes: The one table of all blocks as a fit, if their own words shaped it.
     """
     read = []
     for number, (block, table) in enumerate(zip(blocks, measured, strict=True), 1):
@@ -81,6 +84,12 @@ def read_sample(
     topics, tokens = _as_topics(np.average([table / table.sum() for table in tables], 0, sizes))
     words, (fit, newest, _), part = most_relevant(topics, tokens[0]), blocks[-1], parts[-1]
     noise = [reader.covariance_in(block.corpus.counts, p.weights) for block, _, reader, p in read]
+    covariance = np.average(noise, 0, [(p.weights / p.lengths).sum() for p in parts])
+    if themes is not None:
+        counts = sparse.vstack([block.corpus.counts for block in blocks], format="csr")[order]
+        every = np.ones(len(order), bool)
+        crossed = CrossFitted.of(themes, counts, found.fingerprints, every, vocabulary)
+        shares, covariance = crossed.shares(), crossed.covariance_in(every, found.weights)
     clusters = np.unique(found.groups, return_inverse=True)[1]
 
     def log_likelihood(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -116,7 +125,7 @@ def read_sample(
         blocks=found.blocks,
         reading=ShareReading(
             lengths=found.lengths,
-            token_covariance=np.average(noise, 0, [(p.weights / p.lengths).sum() for p in parts]),
+            token_covariance=covariance,
             top_words=words,
             top_probabilities=np.take_along_axis(topics, words, axis=1),
         ),

@@ -170,6 +170,7 @@ class Fit(PointEstimate):
         posterior: Draws, where the method gives a posterior.
         sample: The documents that were set aside to estimate findings on, if there were any.
         seen: The documents whose targets the fit saw, if known. Training records them.
+        texts: Without targets, the sorted fingerprints of the documents that shaped the topics.
         without_covariates: The fit that this one started from, which no covariate shaped.
         support: For each topic, how strongly documents that did not shape it bear it out, where
             the method measures that.
@@ -184,6 +185,7 @@ class Fit(PointEstimate):
     posterior: Posterior | None = None
     sample: EstimationSample | None = None
     seen: TrainingRecord | None = None
+    texts: np.ndarray | None = None
     without_covariates: PointEstimate | None = None
     support: np.ndarray | None = None
     is_theme: np.ndarray | None = None

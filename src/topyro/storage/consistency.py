@@ -77,6 +77,7 @@ _FIELDS: dict[type, dict[str, Any]] = {
         "posterior?": Posterior,
         "sample?": EstimationSample,
         "seen?": TrainingRecord,
+        "texts?": (Values(kinds="u"), "texts"),
         "without_covariates?": PointEstimate,
         "support?": (_SCORES, "topics"),
         "is_theme?": (Values(kinds="b"), "topics"),

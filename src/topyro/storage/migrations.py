@@ -221,7 +221,7 @@ _TO_VERSION_3: list[Step] = [
     add_fields("training_record", clique_share=0.0, common_words=None, common_fingerprints=None),
     add_fields("gibbs", program=None),
     add_fields("posterior", program_axes=None, is_symmetric=True),
-    add_fields("fit", support=None, is_theme=None),
+    add_fields("fit", support=None, is_theme=None, texts=None),
     add_fields("disc_lda", prevalence=None, seed_words=None),
     add_fields("disc_model", prevalence=None, n_covariates=0),
 ]

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from topyro import progress
 from topyro.corpus.documents import Corpus
-from topyro.corpus.duplicates import find_duplicates, linked_groups
+from topyro.corpus.duplicates import find_duplicates, fingerprints, linked_groups
 from topyro.diagnostics.alignment import closest_rows, equal_rows
 from topyro.diagnostics.completion import completion_perplexity, split_documents
 from topyro.evaluation.sample import Block, read_sample
@@ -146,9 +146,11 @@ def train(
         recorded = record and runtime.ahead(record)
         with progress.stage("refit", 0.9):
             fit = run.refit(corpus, blocks == last)
-        sample = read_sample(
-            model, read, _measured(model, read, fit, themes), method.inference, vocabulary
+        measured = _measured(model, read, fit, themes)
+        whole = (
+            None if themes is None else search.as_fit(fit, measured[-1], _texts(corpus, workers))
         )
+        sample = read_sample(model, read, measured, method.inference, vocabulary, whole)
         fit, seen = _with_support(fit, corpus, search, trials()), recorded() if recorded else None
 
     if scored is not None:
@@ -160,7 +162,13 @@ def train(
     words = _held_out_words(method, model, first, unseen.take(~unseen.labelled))
     chosen = search.chosen | fit.chosen | words | {"n_documents": int(workers.total(len(corpus)))}
     fit = replace(fit, sample=sample, seen=_all_seen(seen, earlier, workers), chosen=chosen)
+    if not corpus.n_classes:
+        fit = replace(fit, texts=_texts(corpus, workers))
     return model, fit, corpus
+
+
+def _texts(corpus: Corpus, workers: Workers) -> np.ndarray:
+    return np.unique(workers.joined(fingerprints(corpus.counts)))
 
 
 def _n_blocks(blocks: np.ndarray, workers: Workers) -> int:

@@ -11,7 +11,9 @@ from scipy import stats
 from toy_data import TOPICS
 
 from topyro import interpret
-from topyro.evaluation.shares import ShareReader
+from topyro.corpus.counts import check_counts
+from topyro.corpus.duplicates import fingerprints
+from topyro.evaluation.cross_fitting import CrossFitted
 from topyro.interpret.report import comparisons
 from topyro.interpret.report.columns import date_column, group_column, periods
 
@@ -86,8 +88,9 @@ def test_a_periods_share_is_the_mean_of_its_documents(report, lda, train):
     years[:3] = 2020
     trend = report(lda, train[0], dates=years)[1]["trend"]
     assert [period["name"] for period in trend["periods"]] == ["2020", "2021", "2022", "2023"]
-    read = ShareReader.of(lda.components_, lda.result_.class_topics)
-    expected = pd.Series(read(train[0])[:, 2]).groupby(years).agg(["mean", "sem"])
+    counts = check_counts(train[0])
+    read = CrossFitted.of(lda.result_, counts, fingerprints(counts), np.ones(120, bool), None)
+    expected = pd.Series(read.shares()[:, 2]).groupby(years).agg(["mean", "sem"])
     found = pd.DataFrame(trend["shares"]["2"])
     np.testing.assert_allclose(found["share"], expected["mean"], rtol=0.01)
     np.testing.assert_allclose(found["high"] - found["share"], 2.08 * expected["sem"], rtol=0.05)

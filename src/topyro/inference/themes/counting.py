@@ -25,6 +25,11 @@ def read_shares(corpus: Corpus, topics: np.ndarray, word_weights: np.ndarray) ->
     return np.concatenate(runtime.thread_map(read, range(0, len(corpus) or 1, _DOCUMENTS_AT_ONCE)))
 
 
+def improved_shares(counts: sparse.csr_array, shares: np.ndarray, topics: np.ndarray) -> np.ndarray:
+    """One more step of that EM, on counts that are weighted already."""
+    return normalised(shares * (_ratios(counts, shares, topics) @ topics))
+
+
 def count_words(corpus: Corpus, shares: np.ndarray, topics: np.ndarray) -> np.ndarray:
     """Expected tokens, words x topics. A word whose row of `topics` is 0 follows the `shares`."""
     topics = with_open_rows(topics)

@@ -8,6 +8,7 @@ import numpy as np
 from topyro.corpus.documents import Corpus
 from topyro.inference.defaults import choose_n_topics, room_for_classes
 from topyro.inference.method import Method
+from topyro.inference.results import Fit
 from topyro.inference.runtime.workers import Workers, check_agreement, gathered
 from topyro.inference.themes.collapsed import MOST_CELLS
 from topyro.inference.themes.counting import count_words, read_shares
@@ -109,6 +110,19 @@ class ThemeSearch:
             topics = counts / counts.sum(axis=0).clip(1e-30)
             shares = read_shares(damped, topics, themes.word_weights)
         return total(count_words(corpus, shares, topics))
+
+    def as_fit(self, fit: Fit, word_counts: np.ndarray, texts: np.ndarray) -> Fit:
+        """`fit` with those topics and the themes' weights of words, which no target shaped."""
+        assert self._themes is not None
+        sizes = word_counts.sum(axis=0, keepdims=True, dtype=float)
+        return replace(
+            fit,
+            topics=(word_counts / sizes.clip(1e-30)).T,
+            class_topics=sizes,
+            damping=self._damping,
+            word_weights=self._themes.word_weights,
+            texts=texts,
+        )
 
     @property
     def gives_start(self) -> bool:

@@ -81,8 +81,6 @@ def drivers(
     else:
         if outcome is None:
             raise ValueError("Give each document's outcome: drivers(model, documents, outcome).")
-        if fitted is not None:
-            documents = fitted.read_words(documents)[0]
         evidence, n = gather(model, documents, groups, sample_weight, unseen, vocabulary)
         if evidence.proportions.ndim > 2:
             raise ValueError("drivers takes documents x topics. For draws, give their mean.")
@@ -95,15 +93,15 @@ def drivers(
         lines = numbered(evidence.proportions.shape[1], [])
         table = _table(evidence, outcomes, others, _within(evidence), lines)
         return table.assign(**evidence.about(groups), words="")
-    table = fitted_drivers(fitted, documents, evidence, outcomes, others)
+    table = fitted_drivers(fitted, evidence, outcomes, others)
     return described(table.assign(**evidence.about(groups)), fitted, evidence, n_words)
 
 
 def fitted_drivers(
-    fitted: Fitted, counts: Any, evidence: Evidence, outcomes: Outcomes, others: np.ndarray
+    fitted: Fitted, evidence: Evidence, outcomes: Outcomes, others: np.ndarray
 ) -> pd.DataFrame:
-    """The table without its words. `counts` are needed for evidence that the fit did not store."""
-    within = _within_given(fitted, counts, evidence)
+    """The table without its words."""
+    within = _within_given(fitted, evidence)
     lines = numbered(fitted.n_topics, fitted.names.merges)
     lines = {number: line for number, line in lines.items() if line in fitted.names.tested}
     mixing = mixing_between(fitted, evidence, list(lines.values()))
@@ -158,15 +156,15 @@ def _within(evidence: Evidence) -> np.ndarray:
     return within_documents(evidence.proportions, *given)
 
 
-def _within_given(fitted: Fitted, counts: Any, evidence: Evidence) -> np.ndarray:
+def _within_given(fitted: Fitted, evidence: Evidence) -> np.ndarray:
     """That of the stored documents is known only for them all, and that of new ones exactly."""
     noisiness, within = evidence.weights / evidence.lengths, np.zeros((fitted.n_topics,) * 2)
     part = noisiness[evidence.stored].sum() / noisiness.sum()
     if fitted.result.sample is not None and evidence.stored.any():
         within += part * _within(from_sample(fitted.result.sample))
-    if not evidence.stored.all():
+    if evidence.read is not None and not evidence.stored.all():
         new = evidence.take(~evidence.stored)
-        covariance = reader_of(fitted).covariance_in(counts[new.rows], new.weights)
+        covariance = evidence.read.covariance_in(new.rows, new.weights)
         within += (1 - part) * _within(new._replace(token_covariance=covariance))
     return within
 
@@ -176,8 +174,12 @@ def mixing_between(fitted: Fitted, evidence: Evidence, lines: list[list[int]]) -
     words, shares = reader_of(fitted).columns, fitted.topic_shares.clip(TINY)
     read = shares * fitted.result.topics[:, words].sum(axis=1).clip(TINY)
     sizes, totals = np.array([(read[line].sum(), shares[line].sum()) for line in lines]).T
-    topics = measured_topics(fitted, evidence, lines)[:, words]
-    return mixing_of(topics * (totals / sizes)[:, None], sizes)
+    if evidence.read is not None and evidence.read.own.any():
+        # The passes of cross-fitting have given some of the words back already.
+        topics = np.array([read[line] @ evidence.read.topics[line] for line in lines])
+    else:
+        topics = measured_topics(fitted, evidence, lines)[:, words] * totals[:, None]
+    return mixing_of(topics / sizes[:, None], sizes)
 
 
 def _table(

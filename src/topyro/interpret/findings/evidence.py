@@ -13,6 +13,7 @@ from topyro.corpus.duplicates import check_groups, merged
 from topyro.corpus.labels import check_weights
 from topyro.corpus.limits import check_size
 from topyro.diagnostics.posterior.at_draws import Reading
+from topyro.evaluation.cross_fitting import CrossFitted
 from topyro.evaluation.regression import Estimates, Noise, joint_tests, over_draws, regress
 from topyro.evaluation.shares import ShareReader
 from topyro.exceptions import (
@@ -46,6 +47,7 @@ class Evidence(NamedTuple):
         stored: Whether it was read by the fit without the estimation sample, not the final one.
         lengths: Its tokens, or 1 where the proportions are taken as given.
         token_covariance: Of the shares of one token, for all rows. It is 0 for such proportions.
+        read: All the documents that were given, with their readers, if there are documents.
     """
 
     rows: np.ndarray
@@ -55,6 +57,7 @@ class Evidence(NamedTuple):
     stored: np.ndarray
     lengths: np.ndarray
     token_covariance: np.ndarray
+    read: CrossFitted | None = None
 
     @property
     def n_draws(self) -> int:
@@ -93,7 +96,7 @@ class Evidence(NamedTuple):
 
     def take(self, keep: np.ndarray) -> Self:
         """The documents that `keep` marks."""
-        return self._replace(**{name: getattr(self, name)[keep] for name in self._fields[:-1]})
+        return self._replace(**{name: getattr(self, name)[keep] for name in self._fields[:-2]})
 
     def without(self, unusable: np.ndarray, reason: str) -> Self:
         """The other documents. A warning says how many are left out, and why."""
@@ -157,10 +160,14 @@ def from_proportions(proportions: Any, groups: Any, sample_weight: Any) -> tuple
 
 def reader_of(fitted: Fitted) -> ShareReader:
     """That of new documents."""
-    fit = fitted.result
-    # A covariate that shaped the topics would seem to have an effect on them.
-    topics = (fit.without_covariates or fit).topics
-    return ShareReader.of(topics, fit.class_topics, fitted.estimator.vocabulary_)
+    fit = _blind(fitted.result)
+    return ShareReader.of(fit.topics, fit.class_topics, fitted.estimator.vocabulary_)
+
+
+def _blind(fit: Fit) -> Fit:
+    """A covariate that shaped the topics would seem to have an effect on them."""
+    blind = fit.without_covariates
+    return fit if blind is None else replace(fit, topics=blind.topics)
 
 
 def from_documents(
@@ -187,17 +194,17 @@ def from_documents(
     if n_draws is not None:
         # The draws are those of the last fit, which saw the labels that were set aside too.
         stored, seen = np.zeros(n, bool), known.seen if fitted.estimator.model_.n_classes else seen
-    reader = reader_of(fitted)
-    shares, covariance = np.zeros((n, fitted.n_topics)), reader.token_covariance
-    shares[known.new] = reader(counts[known.new])
+    usable, vocabulary = known.new & (weights > 0) & (n_draws is None), fitted.estimator.vocabulary_
+    read = CrossFitted.of(_blind(result), counts, known.fingerprints, usable, vocabulary)
+    shares, covariance = read.shares(), read.token_covariance
     if result.sample is not None and stored.any():
         aside, part = from_sample(result.sample), stored.sum() / (stored | known.new).sum()
         shares[stored] = aside.proportions[known.entries[stored]]
         covariance = part * aside.token_covariance + (1 - part) * covariance
         apart = -1 - np.arange(n)
         clusters = merged(clusters, np.where(stored, aside.clusters[known.entries], apart))
-    lengths = reader.lengths(counts)
-    found = Evidence(np.arange(n), shares, weights, clusters, stored, lengths, covariance)
+    lengths = read.whole.lengths(counts)
+    found = Evidence(np.arange(n), shares, weights, clusters, stored, lengths, covariance, read)
     found = found.take(weights > 0)
     found = found.without(empty[found.rows], "hold none of the model's words")
     reason = "are training documents, or copies of them, whose labels shaped the topics"
@@ -219,7 +226,7 @@ def _at_draws(fitted: Fitted, counts: sparse.csr_array, n_draws: int) -> np.ndar
     check_size("The table of draws", shape, "Take fewer draws.", 2)
     model, blind = own.model_, fit.without_covariates
     if blind is not None:
-        # As in `reader_of`. Without draws of those topics, there are none to read through.
+        # As in `_blind`. Without draws of those topics, there are none to read through.
         model = model.without_covariates()
         fit = blind if isinstance(blind, Fit) else replace(fit, posterior=None)
     corpus = Corpus.without_labels(counts)

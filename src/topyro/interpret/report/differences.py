@@ -55,7 +55,7 @@ def drivers_record(
     others = with_reader(np.ones((len(evidence.rows), 1)), evidence)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FewGroupsWarning)  # the page says that none was tested
-        table = fitted_drivers(given.fitted, given.counts, evidence, outcomes, others)
+        table = fitted_drivers(given.fitted, evidence, outcomes, others)
     table = table.assign(topic=shown.places(table["topic"]), term=0)
     table[["estimate", "low", "high"]] *= TEN_POINTS
     record = effects_record(table, shown.numbers, "unseen document")
