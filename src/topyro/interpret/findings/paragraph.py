@@ -205,6 +205,8 @@ def _tests(fitted: Fitted, tables: tuple[pd.DataFrame, ...]) -> Iterator[str]:
             "Each document's topic shares were read linearly from its word frequencies, so that "
             "their expectation does not depend on its length."
         )
+        if fitted.result.texts is not None and fitted.result.posterior is None:
+            yield "Training documents were read in five folds, each by topics refitted to the rest."
     if not tables:
         what = "compared between each class and the rest" if len(fitted.classes) else None
         yield f"Shares were {what or 'regressed on the target'} by weighted least squares."
