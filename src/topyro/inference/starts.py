@@ -17,6 +17,8 @@ from topyro.text.vocabulary import document_frequency
 _NMF_STEPS = 15
 # Rarer words cost as much as common ones, and say little of how documents group.
 _NMF_WORDS_A_TOPIC, _NMF_WORDS = 50, (2000, 5000)
+# Classes may differ in form, as kinds of question do, so function words and phrases keep this say.
+_SAY_IN_CLASSES = 0.5
 
 
 def starting_counts(
@@ -73,7 +75,7 @@ def factorised_counts(corpus: Corpus, allowed: np.ndarray) -> np.ndarray:
     """
     patterns, block_of = np.unique(main_users(allowed).T, axis=0, return_inverse=True)
     members = corpus.kind.membership(corpus.labels, corpus.n_classes) if len(allowed) > 1 else None
-    rarity = _rarity(corpus)
+    rarity = _rarity(corpus, 0 if members is None else _SAY_IN_CLASSES)
     counts = np.zeros((corpus.n_words, allowed.shape[1]), np.float32)
 
     for block, users in enumerate(patterns):
@@ -87,10 +89,10 @@ def factorised_counts(corpus: Corpus, allowed: np.ndarray) -> np.ndarray:
     return counts
 
 
-def _rarity(corpus: Corpus) -> np.ndarray:
+def _rarity(corpus: Corpus, least: float = 0) -> np.ndarray:
     """Inverse document frequency, and less for a word as far as it may not shape topics."""
     rarity = inverse_document_frequency(corpus.counts, np.float32) + 1
-    return rarity if corpus.topicality is None else rarity * corpus.topicality
+    return rarity if corpus.topicality is None else rarity * corpus.topicality.clip(least)
 
 
 def factorised_shares(
